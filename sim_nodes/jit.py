@@ -1,0 +1,66 @@
+"""The one way in which the package compiles a kernel.
+
+Numba drops a cached function when its own file changes, but not when a function that it calls
+does. Each module therefore caches into a folder named after its source and all that it imports.
+"""
+
+import hashlib
+import os
+import re
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Record = Any
+"""One row of a structured array. Kernels and `np.recarray` both read its fields as attributes."""
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+_IMPORT = re.compile(r"^from (sim_nodes[\w.]+) import", re.MULTILINE)
+_ROOT = Path(__file__).parent.parent
+
+
+@cache
+def _fingerprint(module: str) -> str:
+    path = _ROOT / (module.replace(".", "/") + ".py")
+    source = path.read_text(encoding="utf-8") if path.is_file() else ""
+    imported = "".join(_fingerprint(name) for name in _IMPORT.findall(source))
+    return hashlib.sha256((source + imported).encode()).hexdigest()[:16]
+
+
+def _compile(function: _Function, **options: bool) -> _Function:
+    config: Any = numba.config
+    theirs = config.CACHE_DIR
+    home = Path(theirs or os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    config.CACHE_DIR = str(home / "sim_nodes" / _fingerprint(function.__module__))
+    try:
+        jit: Any = numba.njit
+        compiler = jit(
+            cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options
+        )
+        return cast(_Function, compiler(function))
+    finally:
+        config.CACHE_DIR = theirs
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile a function that allocates nothing.
+
+    Without reference counting, passing a named tuple of arrays costs no more than a pointer.
+    """
+    return _compile(function, _nrt=False)
+
+
+def allocating_kernel(function: _Function) -> _Function:
+    """Compile a function that may create arrays. Not for code that runs on every step."""
+    return _compile(function, _nrt=True)
+
+
+def records(count: int, dtype: np.dtype[Any]) -> Array:
+    """Return zeroed rows whose fields read as attributes, in Python as in kernels."""
+    return np.zeros(count, np.dtype((np.record, dtype)))
