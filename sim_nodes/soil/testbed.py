@@ -1,0 +1,113 @@
+"""A single wheel on a carriage, and a vehicle of such wheels on a tilted bed."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+from pydantic import model_validator
+
+from sim_nodes.config import Config, number
+from sim_nodes.errors import InputError
+from sim_nodes.jit import Array, records
+from sim_nodes.soil.kernel import SHEAR
+from sim_nodes.soil.soil import ModelName, Soil, Wheel, pack_soil, pack_wheel
+from sim_nodes.soil.steady import settle
+
+_USUAL_SPEED = 0.1  # m/s, for a trial that gives only its slip
+
+
+class Trial(Config):
+    """One run: a load, and either a slip or both speeds."""
+
+    load: float = number(..., 0.01, 1e5, "N")
+    slip: float | None = number(None, -1, 1, "(rω - v) / rω when driving, (rω - v) / v in skid")
+    speed: float | None = number(None, 0, 10, "the hub's whole speed, m/s")
+    rim_speed: float | None = number(None, 0, 10, "rω, m/s")
+    slip_angle_deg: float = number(0.0, -90, 90, "from the heading to the hub's motion")
+
+    @model_validator(mode="after")
+    def _has_one_motion(self) -> Self:
+        if self.slip is None and (self.speed is None or self.rim_speed is None):
+            raise InputError("needs slip, or both speed and rim_speed")
+        vx, vy, rim = self.velocities()
+        if max(vx, abs(vy), rim) == 0:
+            raise InputError("neither the hub nor the rim moves")
+        if self.slip is not None and abs(self.slip - self.slip_ratio()) > 0.02:
+            raise InputError(f"slip is {self.slip:g}, but the speeds give {self.slip_ratio():.3f}")
+        return self
+
+    def velocities(self) -> tuple[float, float, float]:
+        """Return the hub's speed along and across the wheel, and the rim's speed."""
+        angle = math.radians(self.slip_angle_deg)
+        if self.speed is not None and self.rim_speed is not None:
+            return self.speed * math.cos(angle), self.speed * math.sin(angle), self.rim_speed
+        slip = self.slip or 0.0
+        hub, rim = min(1 - slip, 1) / math.cos(angle), min(1 + slip, 1)
+        if self.speed and hub:
+            size = self.speed / hub
+        elif self.rim_speed and rim:
+            size = self.rim_speed / rim
+        else:
+            size = _USUAL_SPEED / max(hub, rim)
+        return size * hub * math.cos(angle), size * hub * math.sin(angle), size * rim
+
+    def slip_ratio(self) -> float:
+        """Return the slip along the wheel's heading."""
+        vx, _, rim = self.velocities()
+        return (rim - vx) / max(rim, vx, 1e-12)
+
+
+class SteadyState(NamedTuple):
+    """One value a trial, NaN where the soil cannot carry the load."""
+
+    sinkage: Array  # m
+    drawbar: Array  # N
+    side_force: Array  # N, positive where it resists the sideways motion
+    torque: Array  # N m
+
+
+def _settle(soil: Soil, wheel: Wheel, rows: Array, gravity: float, model: ModelName) -> SteadyState:
+    out = np.empty((len(rows), 4))
+    packed = pack_soil(soil, wheel, gravity, model)[0], pack_wheel(wheel, model)[0]
+    settle(*packed, records(len(rows), SHEAR), rows, out)
+    return SteadyState(out[:, 0], out[:, 1], -np.sign(rows[:, 2]) * out[:, 2] + 0.0, out[:, 3])
+
+
+def run_trials(
+    soil: Soil,
+    wheel: Wheel,
+    trials: Sequence[Trial],
+    *,
+    gravity: float = 9.81,
+    model: ModelName = "wong_reece",
+) -> SteadyState:
+    """Run each trial to its steady state."""
+    rows = np.array([(trial.load, *trial.velocities()) for trial in trials]).reshape(-1, 4)
+    return _settle(soil, wheel, rows, gravity, model)
+
+
+def slip_on_slopes(
+    soil: Soil,
+    wheel: Wheel,
+    weight: float,
+    slopes: Array,
+    *,
+    gravity: float = 9.81,
+    model: ModelName = "wong_reece",
+) -> Array:
+    """Return the least slip at which a wheel hauls its `weight`, N, up each slope, rad.
+
+    It is 1 where no slip gives enough pull. Every wheel is taken to carry the same load on fresh
+    soil, so this is an estimate for a vehicle.
+    """
+    grid = np.linspace(-0.2, 1.0, 61)
+    rows = np.zeros((len(grid), 4))
+    rows[:, 1], rows[:, 3] = _USUAL_SPEED * np.minimum([1 - grid, 1 + grid], 1)
+    slips = []
+    for slope in slopes:
+        rows[:, 0] = weight * math.cos(slope)
+        pull = np.nan_to_num(_settle(soil, wheel, rows, gravity, model).drawbar, nan=-weight)
+        best = np.maximum.accumulate(pull) + 1e-9 * grid
+        slips.append(np.interp(weight * math.sin(slope), best, grid))
+    return np.array(slips)
