@@ -1,0 +1,72 @@
+"""One kinematic law for Ackermann, point turn and crab, and its inverse for odometry."""
+
+import math
+
+from sim_nodes.jit import Record, kernel
+from sim_nodes.rover.motors import HEALTHY, POSITION, VELOCITY
+from sim_nodes.rover.state import CHASSIS, WHEEL_COUNT, Bodies, Machine
+from sim_nodes.vec import clamp, inverse, quat, rotate, sub, vec
+
+# Steering errors, rad, above which the wheels wait and below which they run at full speed.
+_WAIT, _GO = 0.12, 0.04
+
+
+@kernel
+def _aim(steer: Record, vx: float, vy: float) -> float:
+    """Point a wheel along (vx, vy) or against it, whichever is nearer. Return its rim speed."""
+    speed = math.hypot(vx, vy)
+    if speed < 1e-9:
+        return 0.0
+    forward = math.atan2(vy, vx)
+    backward = forward - math.copysign(math.pi, forward)
+    nearer = abs(backward - steer.reference) < abs(forward - steer.reference) - 1e-3
+    reverse = abs(forward) > steer.high or (nearer and abs(backward) <= steer.high)
+    steer.mode, steer.target = POSITION, backward if reverse else forward
+    return -speed if reverse else speed
+
+
+@kernel
+def follow_twist(bodies: Bodies, machine: Machine) -> None:
+    """Give each wheel the velocity of its place on the body. Too fast a twist is scaled whole."""
+    vx, vy, wz = vec(machine.rig[0].twist)
+    error, excess = 0.0, 1.0
+    for i in range(WHEEL_COUNT):
+        place, drive, steer = (
+            machine.tyres[i].place,
+            machine.motors[i],
+            machine.motors[WHEEL_COUNT + i],
+        )
+        rim_speed = _aim(steer, vx - wz * place[1], vy + wz * place[0])
+        drive.mode, drive.target = VELOCITY, rim_speed / machine.wheel[0].radius
+        error = max(error, abs(steer.target - bodies.qpos[steer.dof + 1]))
+        excess = max(excess, abs(drive.target) / drive.max_speed)
+    share = clamp((_WAIT - error) / (_WAIT - _GO), 0.0, 1.0) / excess
+    for i in range(WHEEL_COUNT):
+        machine.motors[i].target *= share
+
+
+@kernel
+def count_odometry(bodies: Bodies, machine: Machine, dt: float) -> None:
+    """Integrate the planar twist that best fits the sound wheels' encoders."""
+    rig = machine.rig[0]
+    to_chassis = inverse(quat(bodies.xquat[CHASSIS]))
+    count = sx = sy = su = sv = moment = spread = 0.0
+    for i in range(WHEEL_COUNT):
+        tyre, drive = machine.tyres[i], machine.motors[i]
+        x, y, _ = rotate(to_chassis, sub(vec(bodies.xpos[tyre.body]), vec(bodies.xpos[CHASSIS])))
+        stretch = x - tyre.place[0]
+        tyre.place[0], tyre.place[1] = x, y
+        if drive.fault == HEALTHY:
+            rim = bodies.qvel[drive.dof] * machine.wheel[0].radius
+            angle = bodies.qpos[machine.motors[WHEEL_COUNT + i].dof + 1]
+            u, v = rim * math.cos(angle) - stretch / dt, rim * math.sin(angle)
+            count, sx, sy, su, sv = count + 1, sx + x, sy + y, su + u, sv + v
+            moment, spread = moment + x * v - y * u, spread + x * x + y * y
+    count = max(count, 1.0)
+    wz = (moment - (sx * sv - sy * su) / count) / max(spread - (sx * sx + sy * sy) / count, 1e-6)
+    vx, vy = (su + wz * sy) / count, (sv - wz * sx) / count
+    rig.odometry_twist[0], rig.odometry_twist[1], rig.odometry_twist[2] = vx, vy, wz
+    sin, cos = math.sin(rig.odometry[2]), math.cos(rig.odometry[2])
+    rig.odometry[0] += (vx * cos - vy * sin) * dt
+    rig.odometry[1] += (vx * sin + vy * cos) * dt
+    rig.odometry[2] += wz * dt
