@@ -40,9 +40,7 @@ def _compile(function: _Function, **options: bool) -> _Function:
     config.CACHE_DIR = str(home / "sim_nodes" / _fingerprint(function.__module__))
     try:
         jit: Any = numba.njit
-        compiler = jit(
-            cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options
-        )
+        compiler = jit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
         return cast(_Function, compiler(function))
     finally:
         config.CACHE_DIR = theirs
@@ -53,12 +51,26 @@ def kernel(function: _Function) -> _Function:
 
     Without reference counting, passing a named tuple of arrays costs no more than a pointer.
     """
-    return _compile(function, _nrt=False)
+    return _compile(function, _nrt=False, cache=True)
+
+
+def subkernel(function: _Function) -> _Function:
+    """The same for a function that only kernels call, which compiles much faster."""
+    return _compile(function, _nrt=False, no_cpython_wrapper=True)
+
+
+def specialise(function: _Function, *examples: object) -> _Function:
+    """Return a kernel for arguments of exactly these types, without the check on each call.
+
+    For a tuple of many arrays, that check takes longer than a haptic tick does.
+    """
+    dispatcher: Any = function
+    return cast(_Function, dispatcher.compile(tuple(map(numba.typeof, examples))))
 
 
 def allocating_kernel(function: _Function) -> _Function:
     """Compile a function that may create arrays. Not for code that runs on every step."""
-    return _compile(function, _nrt=True)
+    return _compile(function, _nrt=True, cache=True)
 
 
 def records(count: int, dtype: np.dtype[Any]) -> Array:

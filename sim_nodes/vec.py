@@ -2,7 +2,7 @@
 
 import math
 
-from sim_nodes.jit import Array, kernel
+from sim_nodes.jit import Array, kernel, subkernel
 
 Vec = tuple[float, float, float]
 Quat = tuple[float, float, float, float]
@@ -10,7 +10,7 @@ ZERO: Vec = (0.0, 0.0, 0.0)
 IDENTITY: Quat = (1.0, 0.0, 0.0, 0.0)
 
 
-@kernel
+@subkernel
 def clamp(value: float, low: float, high: float) -> float:
     return min(max(value, low), high)
 
@@ -20,78 +20,78 @@ def vec(a: Array) -> Vec:
     return (a[0], a[1], a[2])
 
 
-@kernel
+@subkernel
 def quat(a: Array) -> Quat:
     return (a[0], a[1], a[2], a[3])
 
 
-@kernel
+@subkernel
 def put(out: Array, values: tuple[float, ...]) -> None:
     for i, value in enumerate(values):
         out[i] = value
 
 
-@kernel
+@subkernel
 def add(a: Vec, b: Vec) -> Vec:
     return (a[0] + b[0], a[1] + b[1], a[2] + b[2])
 
 
-@kernel
+@subkernel
 def sub(a: Vec, b: Vec) -> Vec:
     return (a[0] - b[0], a[1] - b[1], a[2] - b[2])
 
 
-@kernel
+@subkernel
 def scale(a: Vec, s: float) -> Vec:
     return (a[0] * s, a[1] * s, a[2] * s)
 
 
-@kernel
+@subkernel
 def add_scaled(a: Vec, b: Vec, s: float) -> Vec:
     return (a[0] + b[0] * s, a[1] + b[1] * s, a[2] + b[2] * s)
 
 
-@kernel
+@subkernel
 def dot(a: Vec, b: Vec) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
-@kernel
+@subkernel
 def cross(a: Vec, b: Vec) -> Vec:
     return (a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0])
 
 
-@kernel
+@subkernel
 def norm(a: Vec) -> float:
     return math.sqrt(dot(a, a))
 
 
-@kernel
+@subkernel
 def unit(a: Vec) -> Vec:
     """Return `a` at length 1, or zero if it has no direction."""
     return scale(a, 1.0 / max(norm(a), 1e-150))
 
 
-@kernel
+@subkernel
 def limit(a: Vec, most: float) -> Vec:
     """Shorten `a` to at most `most`, keeping its direction."""
     length = norm(a)
     return scale(a, most / length) if length > most else a
 
 
-@kernel
+@subkernel
 def rotate(q: Quat, a: Vec) -> Vec:
     axis = (q[1], q[2], q[3])
     twice = scale(cross(axis, a), 2.0)
     return add(add_scaled(a, twice, q[0]), cross(axis, twice))
 
 
-@kernel
+@subkernel
 def inverse(q: Quat) -> Quat:
     return (q[0], -q[1], -q[2], -q[3])
 
 
-@kernel
+@subkernel
 def compose(p: Quat, q: Quat) -> Quat:
     """Return the rotation `q` followed by `p`, normalised."""
     a, b = (p[1], p[2], p[3]), (q[1], q[2], q[3])
@@ -101,7 +101,7 @@ def compose(p: Quat, q: Quat) -> Quat:
     return (w / size, v[0] / size, v[1] / size, v[2] / size)
 
 
-@kernel
+@subkernel
 def turned(q: Quat, rotation: Vec) -> Quat:
     """Return `q` turned further by a rotation vector in the world's axes."""
     angle = norm(rotation)
@@ -109,7 +109,7 @@ def turned(q: Quat, rotation: Vec) -> Quat:
     return compose((math.cos(angle / 2), axis[0], axis[1], axis[2]), q)
 
 
-@kernel
+@subkernel
 def turn_between(start: Quat, end: Quat) -> Vec:
     """Return the shortest rotation vector, in the world's axes, that takes `start` to `end`."""
     q = compose(end, inverse(start))

@@ -12,7 +12,7 @@ A state is `y = (q, p)`, with momenta `p = M(q) w`.
 import math
 from typing import NamedTuple
 
-from sim_nodes.jit import Array, kernel
+from sim_nodes.jit import Array, kernel, subkernel
 
 
 class Chain(NamedTuple):
@@ -49,7 +49,7 @@ def solve_rates(chain: Chain, y: Array, rates: Array) -> None:
         rates[i] /= low[i, i]
 
 
-@kernel
+@subkernel
 def derivative(chain: Chain, y: Array, out: Array) -> None:
     """Write Hamilton's equations, with damping and outside torques, into `out`."""
     n = y.size // 2

@@ -6,7 +6,7 @@ rounding stops the progress, since an early stop would show as a drift in energy
 
 import math
 
-from sim_nodes.jit import Array, kernel
+from sim_nodes.jit import Array, kernel, subkernel
 from sim_nodes.pendulum.equations import Chain, derivative
 
 INTEGRATORS = ("euler", "heun", "rk4", "verlet", "gauss")
@@ -18,14 +18,14 @@ _DIVERGED = 1e9
 _GAUSS_OFFSET = math.sqrt(3) / 6
 
 
-@kernel
+@subkernel
 def _stage(chain: Chain, y: Array, slope: Array, h: float, trial: Array, out: Array) -> None:
     for i in range(y.size):
         trial[i] = y[i] + h * slope[i]
     derivative(chain, trial, out)
 
 
-@kernel
+@subkernel
 def _explicit(chain: Chain, y: Array, h: float, method: int, work: Array) -> None:
     k1, k2, k3, k4, trial = work[0], work[1], work[2], work[3], work[4]
     derivative(chain, y, k1)
@@ -44,12 +44,12 @@ def _explicit(chain: Chain, y: Array, h: float, method: int, work: Array) -> Non
             y[i] += h / 6 * (k1[i] + 2 * k2[i] + 2 * k3[i] + k4[i])
 
 
-@kernel
+@subkernel
 def _settled(change: float, previous: float) -> bool:
     return change == 0.0 or _CONVERGED > change >= previous
 
 
-@kernel
+@subkernel
 def _implicit_half(chain: Chain, y: Array, first: int, h: float, work: Array) -> bool:
     """Solve x = x0 + h f(y) for x, the half of `y` that starts at index `first`."""
     slope, start = work[0], work[1]
@@ -70,7 +70,7 @@ def _implicit_half(chain: Chain, y: Array, first: int, h: float, work: Array) ->
     return False
 
 
-@kernel
+@subkernel
 def _verlet(chain: Chain, y: Array, h: float, work: Array) -> bool:
     """Störmer-Verlet: half a step of symplectic Euler, then half a step of its adjoint."""
     n, slope = y.size // 2, work[0]
@@ -83,7 +83,7 @@ def _verlet(chain: Chain, y: Array, h: float, work: Array) -> bool:
     return kicked and drifted
 
 
-@kernel
+@subkernel
 def _gauss(chain: Chain, y: Array, h: float, work: Array) -> bool:
     """Two-stage Gauss-Legendre, of order four."""
     k1, k2, y1, y2 = work[0], work[1], work[2], work[3]

@@ -6,7 +6,7 @@ import mujoco
 from llvmlite.binding import load_library_permanently
 from numba import types
 
-from sim_nodes.jit import kernel
+from sim_nodes.jit import kernel, subkernel
 from sim_nodes.rover.motors import drive_motor
 from sim_nodes.rover.obstacles import meet_rocks, rest_body
 from sim_nodes.rover.state import WHEEL_COUNT, Bodies, Machine
@@ -23,7 +23,7 @@ _kinematics = types.ExternalFunction("mj_step1", types.void(types.intp, types.in
 _dynamics = types.ExternalFunction("mj_step2", types.void(types.intp, types.intp))
 
 
-@kernel
+@subkernel
 def _apply_forces(bodies: Bodies, machine: Machine, ground: Ground) -> bool:
     rig = machine.rig[0]
     for body in range(len(bodies.xfrc_applied)):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sim_nodes.jit import Record, kernel
+from sim_nodes.jit import Record, subkernel
 from sim_nodes.vec import clamp
 
 BRAKE, VELOCITY, POSITION, FREE = range(4)
@@ -46,7 +46,7 @@ class Rating(NamedTuple):
     inertia: float  # of motor and gear at the joint, kg m²
 
 
-@kernel
+@subkernel
 def _approach(distance: float, acceleration: float, dt: float) -> float:
     """Return the fastest speed from which the motor can still stop within `distance`."""
     if abs(distance) < 1e-9:
@@ -55,7 +55,7 @@ def _approach(distance: float, acceleration: float, dt: float) -> float:
     return math.copysign(speed, distance)
 
 
-@kernel
+@subkernel
 def drive_motor(motor: Record, angle: float, rate: float, dt: float) -> None:
     """Advance the servo by `dt`, and leave the joint's torque in `motor.torque`."""
     mode = motor.mode if motor.fault == HEALTHY else motor.fault

@@ -2,7 +2,7 @@
 
 import math
 
-from sim_nodes.jit import Record, kernel
+from sim_nodes.jit import Record, subkernel
 from sim_nodes.rover.state import CHASSIS, WHEEL_COUNT, Bodies, Machine, apply_force, velocity_at
 from sim_nodes.terrain.window import Ground, surface
 from sim_nodes.vec import (
@@ -30,7 +30,7 @@ _DAMPING = 2.5  # N s/m for each kg
 _SEARCH_STRIDE = 0.25  # m of travel between searches for near rocks
 
 
-@kernel
+@subkernel
 def _list_near_rocks(bodies: Bodies, machine: Machine) -> None:
     rig, x, y = machine.rig[0], bodies.qpos[0], bodies.qpos[1]
     if math.hypot(x - rig.searched_at[0], y - rig.searched_at[1]) < _SEARCH_STRIDE:
@@ -44,7 +44,7 @@ def _list_near_rocks(bodies: Bodies, machine: Machine) -> None:
             rig.near_count += 1
 
 
-@kernel
+@subkernel
 def _nearest_on_wheel(bodies: Bodies, body: int, wheel: Record, point: Vec) -> Vec:
     hub, axle = vec(bodies.xpos[body]), rotate(quat(bodies.xquat[body]), (0.0, 1.0, 0.0))
     offset = sub(point, hub)
@@ -53,7 +53,7 @@ def _nearest_on_wheel(bodies: Bodies, body: int, wheel: Record, point: Vec) -> V
     return add_scaled(add(hub, radial), axle, clamp(along, -wheel.width / 2, wheel.width / 2))
 
 
-@kernel
+@subkernel
 def _nearest_on_body(bodies: Bodies, rig: Record, point: Vec) -> Vec:
     origin, turn, half = vec(bodies.xpos[CHASSIS]), quat(bodies.xquat[CHASSIS]), rig.half_body
     x, y, z = rotate(inverse(turn), sub(point, origin))
@@ -61,7 +61,7 @@ def _nearest_on_body(bodies: Bodies, rig: Record, point: Vec) -> Vec:
     return add(origin, rotate(turn, (clamp(x, -half[0], half[0]), clamp(y, -half[1], half[1]), z)))
 
 
-@kernel
+@subkernel
 def _press(
     bodies: Bodies, rig: Record, body: int, point: Vec, normal: Vec, depth: float, grip: Vec
 ) -> tuple[float, Vec]:
@@ -81,7 +81,7 @@ def _press(
     return pressure, held
 
 
-@kernel
+@subkernel
 def meet_rocks(bodies: Bodies, machine: Machine) -> None:
     rig = machine.rig[0]
     _list_near_rocks(bodies, machine)
@@ -104,7 +104,7 @@ def meet_rocks(bodies: Bodies, machine: Machine) -> None:
             put(rock.grip[part], held)
 
 
-@kernel
+@subkernel
 def rest_body(bodies: Bodies, rig: Record, ground: Ground) -> None:
     """Hold the body's corners out of the ground, for a rover that has bellied or tipped."""
     origin, turn = vec(bodies.xpos[CHASSIS]), quat(bodies.xquat[CHASSIS])

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sim_nodes.jit import Array, kernel
+from sim_nodes.jit import Array, subkernel
 from sim_nodes.vec import Vec, add, cross, sub, vec
 
 WHEEL_COUNT = 6
@@ -80,19 +80,19 @@ class Machine(NamedTuple):
     near: Array  # indices of the rocks within reach
 
 
-@kernel
+@subkernel
 def spin_of(bodies: Bodies, body: int) -> Vec:
     return vec(bodies.cvel[body])
 
 
-@kernel
+@subkernel
 def velocity_at(bodies: Bodies, body: int, point: Vec) -> Vec:
     """Return the velocity of a body's material point, all in the world's axes."""
     arm = sub(point, vec(bodies.subtree_com[CHASSIS]))
     return add(vec(bodies.cvel[body, 3:]), cross(spin_of(bodies, body), arm))
 
 
-@kernel
+@subkernel
 def apply_force(bodies: Bodies, body: int, point: Vec, force: Vec, torque: Vec) -> None:
     moment = add(torque, cross(sub(point, vec(bodies.xipos[body])), force))
     for axis in range(3):

@@ -2,7 +2,7 @@
 
 import math
 
-from sim_nodes.jit import Record, kernel
+from sim_nodes.jit import Record, subkernel
 from sim_nodes.rover.motors import HEALTHY, POSITION, VELOCITY
 from sim_nodes.rover.state import CHASSIS, WHEEL_COUNT, Bodies, Machine
 from sim_nodes.vec import clamp, inverse, quat, rotate, sub, vec
@@ -11,7 +11,7 @@ from sim_nodes.vec import clamp, inverse, quat, rotate, sub, vec
 _WAIT, _GO = 0.12, 0.04
 
 
-@kernel
+@subkernel
 def _aim(steer: Record, vx: float, vy: float) -> float:
     """Point a wheel along (vx, vy) or against it, whichever is nearer. Return its rim speed."""
     speed = math.hypot(vx, vy)
@@ -25,7 +25,7 @@ def _aim(steer: Record, vx: float, vy: float) -> float:
     return -speed if reverse else speed
 
 
-@kernel
+@subkernel
 def follow_twist(bodies: Bodies, machine: Machine) -> None:
     """Give each wheel the velocity of its place on the body. Too fast a twist is scaled whole."""
     vx, vy, wz = vec(machine.rig[0].twist)
@@ -45,7 +45,7 @@ def follow_twist(bodies: Bodies, machine: Machine) -> None:
         machine.motors[i].target *= share
 
 
-@kernel
+@subkernel
 def count_odometry(bodies: Bodies, machine: Machine, dt: float) -> None:
     """Integrate the planar twist that best fits the sound wheels' encoders."""
     rig = machine.rig[0]

@@ -2,7 +2,7 @@
 
 import math
 
-from sim_nodes.jit import Record, kernel
+from sim_nodes.jit import Record, kernel, subkernel
 from sim_nodes.rover.state import WHEEL_COUNT, Bodies, Machine, apply_force, spin_of, velocity_at
 from sim_nodes.soil.kernel import Motion, traction
 from sim_nodes.terrain.window import RUT_CELL, Ground, press_rut, region_at, rut_at, surface
@@ -19,7 +19,7 @@ def static_sinkage(soil: Record, wheel: Record, load: float) -> float:
     return float((3 * load / support) ** (2 / (2 * soil.n + 1)))
 
 
-@kernel
+@subkernel
 def _leave_rut(machine: Machine, ground: Ground, i: int, hub: Vec, axle: Vec) -> None:
     """Each half cell of travel, press the ground under the wheel and look at the ground ahead.
 
@@ -47,7 +47,7 @@ def _leave_rut(machine: Machine, ground: Ground, i: int, hub: Vec, axle: Vec) ->
             press_rut(ground, hub[0] + across * axle[0], hub[1] + across * axle[1], depth)
 
 
-@kernel
+@subkernel
 def _roll_onto(machine: Machine, i: int, travel: float) -> None:
     """Blend the ground under the wheel into the ground ahead, over a radius of travel."""
     tyre, values = machine.tyres[i], machine.soil_values
@@ -59,7 +59,7 @@ def _roll_onto(machine: Machine, i: int, travel: float) -> None:
             values[i, k] += share * (values[WHEEL_COUNT + tyre.region, k] - values[i, k])
 
 
-@kernel
+@subkernel
 def meet_soil(bodies: Bodies, machine: Machine, ground: Ground, i: int, dt: float) -> bool:
     """Apply the soil's wrench to wheel `i`. Return False if the ground there is unknown."""
     tyre, wheel, shear = machine.tyres[i], machine.wheel[0], machine.shear[i]

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sim_nodes.jit import Record, kernel
+from sim_nodes.jit import Record, kernel, subkernel
 
 WONG_REECE, BEKKER = 0, 1
 
@@ -73,13 +73,13 @@ class Traction(NamedTuple):
     twist: float  # about z, N m
 
 
-@kernel
+@subkernel
 def relax(value: float, source: float, rate: float, h: float) -> float:
     """Take an implicit step of x' = source - rate x."""
     return (value + h * source) / (1.0 + h * rate)
 
 
-@kernel
+@subkernel
 def _remember_motion(soil: Record, wheel: Record, state: Record, m: Motion, dt: float) -> None:
     hub, rim = math.hypot(m.vx, m.vy), abs(m.rim_speed)
     rolling = min(abs(m.vx), rim) if m.vx * m.rim_speed > 0 else 0.0
@@ -104,7 +104,7 @@ def _remember_motion(soil: Record, wheel: Record, state: Record, m: Motion, dt: 
     state.dig = relax(state.dig, carried, hub + carried / (_DEEPEST_DIG * wheel.radius), h)
 
 
-@kernel
+@subkernel
 def _climb_out(soil: Record, wheel: Record, state: Record) -> float:
     """Return the slope on which a wheel rises from a hole deeper than its slip now digs."""
     carried = soil.grouser_dig * wheel.grouser_height * state.spin
@@ -112,7 +112,7 @@ def _climb_out(soil: Record, wheel: Record, state: Record) -> float:
     return float(max(state.dig - kept, 0.0) / (_SETTLING_RADII * wheel.radius))
 
 
-@kernel
+@subkernel
 def _mobilise(
     state: Record, node: int, slide_x: float, slide_y: float, transport: float, h: float, dt: float
 ) -> tuple[float, float]:
@@ -146,7 +146,7 @@ class _Patch(NamedTuple):
     lever: float  # of the side force below the axle, m
 
 
-@kernel
+@subkernel
 def _wong_reece(
     soil: Record, wheel: Record, state: Record, m: Motion, depth: float, firmness: float, dt: float
 ) -> _Patch:
@@ -191,7 +191,7 @@ def _wong_reece(
     return _Patch(drawbar, side, normal, rim_force, strength, lever / max(strength, 1e-300))
 
 
-@kernel
+@subkernel
 def _bekker(
     soil: Record, wheel: Record, state: Record, m: Motion, depth: float, firmness: float, dt: float
 ) -> _Patch:
@@ -214,7 +214,7 @@ def _bekker(
     return _Patch(thrust - state.lead * compaction, side, normal, thrust, strength, wheel.radius)
 
 
-@kernel
+@subkernel
 def _wall_force(soil: Record, radius: float, sinkage: float) -> float:
     """Rankine's passive earth pressure over the buried part of the wheel's side."""
     root = soil.tan_friction + math.sqrt(1 + soil.tan_friction**2)  # tan(45° + φ/2)
@@ -225,7 +225,7 @@ def _wall_force(soil: Record, radius: float, sinkage: float) -> float:
     return float(chord * (weight + cohesion))
 
 
-@kernel
+@subkernel
 def _forget_shear(state: Record) -> None:
     for node in range(2 * _HALF):
         state.along[node] = state.across[node] = 0.0

@@ -2,14 +2,14 @@
 
 import math
 
-from sim_nodes.jit import Array, Record, kernel
+from sim_nodes.jit import Array, Record, kernel, subkernel
 from sim_nodes.soil.kernel import Motion, Traction, traction
 
 _FOREVER = 1e12  # s: one implicit step this long lands on the steady state
 _DEEPEST = 4.0  # wheel radii
 
 
-@kernel
+@subkernel
 def _held_at(soil: Record, wheel: Record, state: Record, trial: Array, sinkage: float) -> Traction:
     motion = Motion(sinkage, trial[1], trial[2], 0.0, trial[3], 0.0)
     state.dig = 0.0

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sim_nodes.jit import Array, kernel
+from sim_nodes.jit import Array, kernel, subkernel
 from sim_nodes.terrain.terrain import Terrain, around
 from sim_nodes.vec import Vec, unit
 
@@ -25,7 +25,7 @@ class Ground(NamedTuple):
     ruts: Array  # [east, north]: depth, m
 
 
-@kernel
+@subkernel
 def _cell(ground: Ground, x: float, y: float, size: float) -> tuple[float, float]:
     """Return a point's place in cells from the window's corner, kept inside the window."""
     last = _TILES * TILE / size - 1e-6
@@ -34,7 +34,7 @@ def _cell(ground: Ground, x: float, y: float, size: float) -> tuple[float, float
     return (min(u, last) if u > 0 else 0.0), (min(v, last) if v > 0 else 0.0)
 
 
-@kernel
+@subkernel
 def surface(ground: Ground, x: float, y: float) -> tuple[float, Vec]:
     """Return the undisturbed height and the unit normal. The height is NaN where unknown."""
     u, v = _cell(ground, x, y, HEIGHT_CELL)
@@ -52,13 +52,13 @@ def region_at(ground: Ground, x: float, y: float) -> int:
     return int(ground.regions[int(u + 0.5), int(v + 0.5)])
 
 
-@kernel
+@subkernel
 def rut_at(ground: Ground, x: float, y: float) -> float:
     u, v = _cell(ground, x, y, RUT_CELL)
     return float(ground.ruts[int(u), int(v)])
 
 
-@kernel
+@subkernel
 def press_rut(ground: Ground, x: float, y: float, depth: float) -> None:
     u, v = _cell(ground, x, y, RUT_CELL)
     ground.ruts[int(u), int(v)] = max(ground.ruts[int(u), int(v)], depth)

@@ -1,0 +1,309 @@
+"""Face-vertex and edge-edge contacts between the proxy and the facets of the leaves around it.
+
+The proxy never enters the scene, so each pair of a tool part and a facet has a separating plane.
+A facet that lies behind a nearer pair's plane takes over that plane's normal: this is what keeps
+seams, and faces buried between solids, from catching the tool.
+"""
+
+import math
+
+from sim_nodes.haptics.cubes import facets_in_box
+from sim_nodes.haptics.nearest import farthest, gap_between
+from sim_nodes.haptics.state import (
+    CROSSED_EDGES,
+    MAX_CONTACTS,
+    MAX_FACETS,
+    SCENE_VERTEX,
+    TOOL_VERTEX,
+    Work,
+    World,
+)
+from sim_nodes.haptics.tool import Polyhedra
+from sim_nodes.jit import Array, Record, subkernel
+from sim_nodes.vec import (
+    Vec,
+    add,
+    add_scaled,
+    cross,
+    dot,
+    inverse,
+    norm,
+    put,
+    quat,
+    rotate,
+    scale,
+    sub,
+    unit,
+    vec,
+)
+
+_SLACK = 1e-9  # m
+_SAME_POINT = 1e-7  # m
+_SAME_NORMAL = 1 - 1e-10
+_ROOM = 0.002  # m listed beyond need, so that the list lasts for some ticks
+
+
+@subkernel
+def _pose_vertices(tool: Polyhedra, work: Work, origin: Vec) -> None:
+    turn = quat(work.hold[0].proxy_turn)
+    for i in range(len(tool.vertices)):
+        put(work.vertices[i], add(origin, rotate(turn, vec(tool.vertices[i]))))
+
+
+@subkernel
+def _list_facets(world: World, tool: Polyhedra, work: Work, margin: float) -> None:
+    hold = work.hold[0]
+    _pose_vertices(tool, work, vec(hold.proxy))
+    covered = hold.listed >= 0
+    for k in range(3):
+        low, high = math.inf, -math.inf
+        for vertex in work.vertices:
+            low, high = min(low, vertex[k] - margin), max(high, vertex[k] + margin)
+        covered = covered and hold.low[k] <= low and high <= hold.high[k]
+        put(work.outline[0, k], (low - _ROOM, high + _ROOM))
+    if covered:
+        return
+    for k in range(3):
+        hold.low[k], hold.high[k] = work.outline[0, k, 0], work.outline[0, k, 1]
+    hold.listed = 0
+    for index in range(len(world.bodies)):
+        body, out = world.bodies[index], work.facets[hold.listed :]
+        low_corner, high_corner = (
+            sub(vec(hold.low), vec(body.placed)),
+            sub(vec(hold.high), vec(body.placed)),
+        )
+        found = facets_in_box(
+            world.tree, body.root, body.half, low_corner, high_corner, work.stack, world.seen, out
+        )
+        hold.crowded |= found > len(out)
+        for _ in range(min(found, len(out))):
+            work.facet_bodies[hold.listed] = index
+            hold.listed += 1
+
+
+@subkernel
+def _span(starts: Array, index: int) -> slice:
+    return slice(starts[index], starts[index + 1])
+
+
+@subkernel
+def _witness_kind(work: Work, size: int) -> int:
+    corners, one_of_tool, one_of_scene = work.simplex.corners, True, True
+    for k in range(1, size):
+        one_of_tool = one_of_tool and corners[k, 0] == corners[0, 0]
+        one_of_scene = one_of_scene and corners[k, 1] == corners[0, 1]
+    return TOOL_VERTEX if one_of_tool else SCENE_VERTEX if one_of_scene else CROSSED_EDGES
+
+
+@subkernel
+def find_pairs(world: World, tool: Polyhedra, work: Work, margin: float) -> tuple[int, bool]:
+    """List the pairs within `margin`, nearest first. Return their count, and whether any overlap."""
+    _list_facets(world, tool, work, margin)
+    surface = world.tree.surface
+    hold, count, posed_for, overlap = work.hold[0], 0, -1, False
+    for slot in range(hold.listed):
+        facet, body = work.facets[slot], work.facet_bodies[slot]
+        shift = vec(world.bodies[body].placed)
+        if body != posed_for:
+            _pose_vertices(tool, work, sub(vec(hold.proxy), shift))
+            posed_for = body
+        corners, outward = surface.points[_span(surface.starts, facet)], vec(surface.normals[facet])
+        for part in range(len(tool.vertex_starts) - 1):
+            vertices = work.vertices[_span(tool.vertex_starts, part)]
+            lowest = vec(vertices[farthest(vertices, scale(outward, -1.0))])
+            if dot(sub(lowest, vec(corners[0])), outward) > margin:
+                continue
+            gap = gap_between(vertices, corners, margin, work.simplex)
+            overlap = overlap or gap.distance == 0
+            if (
+                not 0 < gap.distance <= margin
+                or dot(gap.normal, outward) < -1e-6
+                or count == MAX_FACETS
+            ):
+                continue
+            pair = work.pairs[count]
+            pair.part, pair.facet, pair.body, pair.distance = part, facet, body, gap.distance
+            pair.kind = _witness_kind(work, gap.size)
+            put(pair.normal, gap.normal)
+            put(pair.point, add(gap.on_b, shift))
+            place = count
+            while place and work.pairs[work.order[place - 1]].distance > gap.distance:
+                work.order[place] = work.order[place - 1]
+                place -= 1
+            work.order[place], count = count, count + 1
+    return count, overlap
+
+
+@subkernel
+def _shadow(world: World, work: Work, rank: int) -> int:
+    """Return a nearer pair whose plane has this pair's whole facet behind it, or else this pair."""
+    pair, surface = work.pairs[work.order[rank]], world.tree.surface
+    corners, shift = (
+        surface.points[_span(surface.starts, pair.facet)],
+        vec(world.bodies[pair.body].placed),
+    )
+    for nearer in work.order[:rank]:
+        other = work.pairs[nearer]
+        if other.distance > 0 and other.part == pair.part:
+            normal = vec(other.normal)
+            highest = add(vec(corners[farthest(corners, normal)]), shift)
+            if dot(sub(highest, vec(other.point)), normal) < _SAME_POINT:
+                return int(nearer)
+    return int(work.order[rank])
+
+
+@subkernel
+def _add_contact(work: Work, body: int, kind: int, normal: Vec, point: Vec, gap: float) -> None:
+    """Add a contact unless it is there already. If there is no room, the widest gap gives way."""
+    hold, widest = work.hold[0], 0
+    for i in range(hold.contacts):
+        known = work.contacts[i]
+        if (
+            norm(sub(vec(known.point), point)) < _SAME_POINT
+            and dot(vec(known.normal), normal) > _SAME_NORMAL
+        ):
+            known.kind = min(known.kind, kind)
+            return
+        widest = i if known.gap > work.contacts[widest].gap else widest
+    if hold.contacts < MAX_CONTACTS:
+        widest = hold.contacts
+        hold.contacts += 1
+    elif gap >= work.contacts[widest].gap:
+        return
+    contact = work.contacts[widest]
+    contact.body, contact.kind, contact.gap = body, kind, gap
+    put(contact.normal, normal)
+    put(contact.point, point)
+    put(contact.arm, sub(add_scaled(point, normal, gap), vec(hold.proxy)))
+
+
+@subkernel
+def _facing_face(tool: Polyhedra, part: int, toward: Vec) -> int:
+    """Return the face at the part's farthest vertex along `toward` that best faces that way."""
+    vertices = tool.vertices[_span(tool.vertex_starts, part)]
+    tip = vec(vertices[farthest(vertices, toward)])
+    best, chosen = 1e-3, -1
+    for face in range(tool.face_starts[part], tool.face_starts[part + 1]):
+        normal, corner = (
+            vec(tool.faces.normals[face]),
+            vec(tool.faces.points[tool.faces.starts[face]]),
+        )
+        if dot(normal, toward) > best and abs(dot(sub(tip, corner), normal)) < _SAME_POINT:
+            best, chosen = dot(normal, toward), face
+    return chosen
+
+
+@subkernel
+def _clip(source: Array, count: int, out: Array, origin: Vec, outward: Vec) -> int:
+    """Keep the part of a polygon behind a plane. Column 3 tells whether the edge that leaves a
+    corner was made by a cut (1), and whether the corner was (2) and lies on two cuts (4)."""
+    kept = 0
+    for i in range(count):
+        a, b, marks = vec(source[i]), vec(source[(i + 1) % count]), int(source[i, 3])
+        ha, hb = dot(sub(a, origin), outward) - _SLACK, dot(sub(b, origin), outward) - _SLACK
+        if ha <= 0 and kept < len(out):
+            put(out[kept], (a[0], a[1], a[2], float(marks)))
+            kept += 1
+        if (ha <= 0) != (hb <= 0) and kept < len(out):
+            cut = add_scaled(a, sub(b, a), ha / (ha - hb))
+            on_cut = marks & 1
+            put(out[kept], (cut[0], cut[1], cut[2], 2.0 + 4 * on_cut + (1 if ha <= 0 else on_cut)))
+            kept += 1
+    return kept
+
+
+@subkernel
+def _overlay(
+    world: World, tool: Polyhedra, work: Work, pair: Record, normal: Vec, margin: float
+) -> None:
+    """Add the corners of the facet's overlap with the tool's nearest face, seen along `normal`."""
+    hold, surface = work.hold[0], world.tree.surface
+    turn = quat(hold.proxy_turn)
+    toward = rotate(inverse(turn), scale(normal, -1.0))
+    face = _facing_face(tool, pair.part, toward)
+    if face < 0:
+        return
+    corners, shift = (
+        surface.points[_span(surface.starts, pair.facet)],
+        sub(vec(world.bodies[pair.body].placed), vec(hold.proxy)),
+    )
+    count, side = min(len(corners), work.outline.shape[1]), 0
+    for i in range(count):
+        x, y, z = rotate(inverse(turn), add(vec(corners[i]), shift))
+        put(work.outline[0, i], (x, y, z, 0.0))
+    rim = tool.faces.points[_span(tool.faces.starts, face)]
+    for i in range(len(rim)):
+        outward = unit(cross(sub(vec(rim[(i + 1) % len(rim)]), vec(rim[i])), toward))
+        count = _clip(work.outline[side], count, work.outline[1 - side], vec(rim[i]), outward)
+        side = 1 - side
+    plane = vec(tool.faces.normals[face])
+    for corner in work.outline[side, :count]:
+        gap = dot(sub(vec(corner), vec(rim[0])), plane) / dot(toward, plane)
+        if 0 < gap <= margin:
+            kind = (
+                TOOL_VERTEX if corner[3] >= 6 else CROSSED_EDGES if corner[3] >= 2 else SCENE_VERTEX
+            )
+            point = add(vec(hold.proxy), rotate(turn, vec(corner)))
+            _add_contact(work, pair.body, kind, normal, point, gap)
+
+
+@subkernel
+def _is_spanned(work: Work, index: int) -> bool:
+    """Tell whether others with the same normal surround a contact, and are no wider."""
+    me = work.contacts[index]
+    normal, first = vec(me.normal), (0.0, 0.0, 0.0)
+    low = high = 0.0
+    for i in range(work.hold[0].contacts):
+        other = work.contacts[i]
+        if i == index or other.body != me.body or dot(vec(other.normal), normal) < _SAME_NORMAL:
+            continue
+        spoke = sub(vec(other.arm), vec(me.arm))
+        if abs(dot(sub(vec(other.point), vec(me.point)), normal)) > _SAME_POINT:
+            continue
+        first = first if norm(first) > 0 else spoke
+        angle = math.atan2(
+            dot(cross(first, spoke), normal),
+            dot(first, spoke) - dot(first, normal) * dot(spoke, normal),
+        )
+        low, high = min(low, angle), max(high, angle)
+    return high - low > math.pi - 1e-4
+
+
+@subkernel
+def _drop_spanned(work: Work) -> None:
+    """Keep only the corners of each flat patch, however many facets it lies on."""
+    hold, narrowest = work.hold[0], math.inf
+    for i in range(hold.contacts):
+        narrowest = min(narrowest, work.contacts[i].gap)
+    for i in range(hold.contacts - 1, -1, -1):
+        tied = 0
+        for j in range(hold.contacts):
+            tied += work.contacts[j].gap < narrowest + _SLACK
+        if (tied > 1 or work.contacts[i].gap >= narrowest + _SLACK) and _is_spanned(work, i):
+            hold.contacts -= 1
+            work.contacts[i] = work.contacts[hold.contacts]
+
+
+@subkernel
+def find_contacts(world: World, tool: Polyhedra, work: Work, margin: float) -> None:
+    """Fill `work.contacts` with every feature pair within `margin` of the proxy."""
+    hold = work.hold[0]
+    hold.contacts = 0
+    for rank in range(find_pairs(world, tool, work, margin)[0]):
+        pair, leader = work.pairs[work.order[rank]], _shadow(world, work, rank)
+        normal = vec(work.pairs[leader].normal)
+        _overlay(world, tool, work, pair, normal, margin)
+        if leader != work.order[rank]:
+            pair.distance = 0.0  # its own plane is not in use, so it shadows nothing
+            continue
+        covered = False
+        for contact in work.contacts[: hold.contacts]:
+            alike = dot(vec(contact.normal), normal) > _SAME_NORMAL and contact.body == pair.body
+            own_part = (
+                len(tool.vertex_starts) == 2
+                or norm(sub(vec(contact.point), vec(pair.point))) < _SAME_POINT
+            )
+            covered = covered or (alike and own_part and contact.gap < pair.distance + _SAME_POINT)
+        if not covered:
+            _add_contact(work, pair.body, pair.kind, normal, vec(pair.point), pair.distance)
+    _drop_spanned(work)
