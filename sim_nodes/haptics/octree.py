@@ -11,10 +11,10 @@ from sim_nodes.errors import InputError
 from sim_nodes.haptics.builder import Paint, build_tree
 from sim_nodes.haptics.cubes import Tree, facets_in_box, new_stack, probe
 from sim_nodes.haptics.material import Material
-from sim_nodes.haptics.nearest import Simplex, gap_between, new_simplex
+from sim_nodes.haptics.nearest import Gap, Simplex, gap_between, new_simplex
 from sim_nodes.haptics.surface import Surface
 from sim_nodes.jit import Array, kernel
-from sim_nodes.vec import vec
+from sim_nodes.vec import ZERO, vec
 
 _CHILD_SIGNS = np.array([[(child >> axis & 1) * 2 - 1 for axis in range(3)] for child in range(8)])
 _OFF_FACE = 1e-4  # of the resolution: how far beside a facet its two sides are sampled
@@ -37,11 +37,12 @@ class MassProperties(NamedTuple):
 
 
 @kernel
-def _least_gap(tree: Tree, facets: Array, shape: Array, best: float, simplex: Simplex) -> float:
+def _least_gap(tree: Tree, facets: Array, shape: Array, best: Gap, simplex: Simplex) -> Gap:
     starts = tree.surface.starts
     for facet in facets:
         corners = tree.surface.points[starts[facet] : starts[facet + 1]]
-        best = min(best, gap_between(shape, corners, best, simplex).distance)
+        gap = gap_between(shape, corners, best.distance, simplex)
+        best = gap if gap.distance < best.distance else best
     return best
 
 
@@ -134,17 +135,20 @@ class Octree:
             return math.inf
         if self.contains(np.vstack(shapes)).any():
             return 0.0
-        best, simplex, corners = math.inf, new_simplex(), self.tree.surface.points
+        best, corners = math.inf, self.tree.surface.points
         low, high = corners.min(axis=0), corners.max(axis=0)
         bounds = [
             np.linalg.norm(np.maximum(low - s.max(0), s.min(0) - high).clip(0)) for s in shapes
         ]
         for i in np.argsort(bounds):
             if bounds[i] < best:
-                best = _least_gap(
-                    self.tree, self._facets_near(shapes[i], best), shapes[i], best, simplex
-                )
+                best = self.gap(shapes[i], best).distance
         return best
+
+    def gap(self, shape: Array, reach: float) -> Gap:
+        """Measure from the surface to the hull of some points, or give `reach` if that is less."""
+        facets = self._facets_near(shape, reach)
+        return _least_gap(self.tree, facets, shape, Gap(reach, ZERO, ZERO, 0), new_simplex())
 
     def _cut_by(self, other: "Octree") -> Surface:
         """Return this surface in pieces that the other's does not cross."""

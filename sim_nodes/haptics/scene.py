@@ -25,6 +25,7 @@ from sim_nodes.haptics.surface import (
     height_surface,
     read_mesh,
     rock_surface,
+    sphere_surface,
 )
 from sim_nodes.jit import Array
 from sim_nodes.terrain import Terrain, TerrainConfig
@@ -50,6 +51,12 @@ class Boulder(Box):
     seed: int = number(0, 0, 2**31 - 1, "of its shape")
 
 
+class Ball(Config):
+    """A sphere centred on its origin, made of 320 facets."""
+
+    radius: float = number(..., 1e-4, 1e3, "m")
+
+
 class File(Config):
     file: InputFile = Field(description="path, relative to the file that names it")
 
@@ -64,6 +71,7 @@ class HeightMap(Box):
     """The solid under a patch of terrain. `size` is its length, its width and its depth."""
 
     terrain: TerrainConfig = Field(description="as for the rover, without its rocks")
+    centre: tuple[float, float] = Field((0.0, 0.0), description="of the patch on the map, m")
 
 
 class Placed(Config):
@@ -95,9 +103,13 @@ def cloud_surface(points: ArrayLike, resolution: float) -> Surface:
     return cell_surface(np.floor(rows / resolution).astype(np.int64), resolution)
 
 
-def plain_octree(surface: Surface, resolution: float, material: Material) -> Octree:
-    """Return an octree of one material."""
-    return SceneObject(box=Box(size=(1, 1, 1)), material=material).fill(surface, resolution)
+def cloud_octree(points: ArrayLike, resolution: float, material: Material) -> Octree:
+    """Return an octree of one material, filled wherever a cube holds a point."""
+
+    def paint(centres: Array, _: float) -> tuple[Array, Array]:
+        return np.zeros(len(centres), int), np.ones(len(centres), bool)
+
+    return Octree(cloud_surface(points, resolution), resolution, [material], paint)
 
 
 def _read_points(source: ScaledFile) -> Array:
@@ -117,6 +129,7 @@ def _ground(patch: HeightMap, resolution: float) -> Surface:
         (side / 2, min(round(side / resolution), _MOST_HEIGHTS) + 2) for side in patch.size[:2]
     ]
     x, y = (np.linspace(-reach, reach, count) for reach, count in spans)
+    x, y = x + patch.centre[0], y + patch.centre[1]
     heights = Terrain(patch.terrain).height(x[:, None], y)
     if np.isnan(heights).any():
         raise InputError("heightmap: the patch reaches past the map's edge, or into a hole")
@@ -128,6 +141,7 @@ class SceneObject(Placed):
 
     box: Box | None = Field(None, description="a source")
     rock: Boulder | None = Field(None, description="a source")
+    sphere: Ball | None = Field(None, description="a source")
     mesh: ScaledFile | None = Field(None, description="a source: a watertight mesh")
     points: ScaledFile | None = Field(None, description="a source: fills each cube with a point")
     heightmap: HeightMap | None = Field(None, description="a source")
@@ -142,7 +156,7 @@ class SceneObject(Placed):
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
-        self._need_one_of("box", "rock", "mesh", "points", "heightmap", "octomap")
+        self._need_one_of("box", "rock", "sphere", "mesh", "points", "heightmap", "octomap")
         if self.movable and self.movable.mass <= 0:
             raise InputError("movable.mass: must be above 0")
         return self
@@ -152,6 +166,8 @@ class SceneObject(Placed):
             return box_surface(np.array(self.box.size)), self.resolution
         if self.rock:
             return rock_surface(np.array(self.rock.size), self.rock.seed), self.resolution
+        if self.sphere:
+            return sphere_surface(self.sphere.radius), self.resolution
         if self.mesh:
             return Surface.of(
                 np.array(read_mesh(self.mesh.file, self.mesh.scale).triangles)
@@ -172,14 +188,12 @@ class SceneObject(Placed):
             uniform &= abs(outside) >= half * 0.999
         return material, uniform
 
-    def fill(self, surface: Surface, resolution: float) -> Octree:
-        materials = [self.material, *(region.material for region in self.regions)]
-        return Octree(surface, resolution, materials, self._paint)
-
     def build(self) -> Octree:
         """Return the object's octree, in the scene's frame."""
         surface, resolution = self._surface()
-        solid = self.fill(surface.placed(self.rotation(), np.array(self.position)), resolution)
+        materials = [self.material, *(region.material for region in self.regions)]
+        placed = surface.placed(self.rotation(), np.array(self.position))
+        solid = Octree(placed, resolution, materials, self._paint)
         operations = itertools.chain(
             ((Octree.__or__, other) for other in self.union),
             ((Octree.__and__, other) for other in self.intersect),
@@ -194,6 +208,9 @@ class SceneFile(Config):
     """A scene for the bridge: a list of objects, alone or under `scene`."""
 
     scene: tuple[SceneObject, ...] = Field(description="the objects")
+    origin: Triple = Field((0.0, 0.0, 0.0), description="where the master's centre is in it, m")
+    scale: float = number(1.0, 0.01, 1000, "metres in the scene for each of the master's")
+    frame: str = Field("", description="TF frame that it is drawn in; else the bridge's own")
 
     @classmethod
     def expand(cls, data: Any, info: ValidationInfo) -> Any:
@@ -206,7 +223,3 @@ def default_scene() -> tuple[SceneObject, ...]:
         SceneObject(box=Box(size=(0.24, 0.24, 0.02)), position=(0, 0, -0.04), resolution=0.004),
         SceneObject(rock=Boulder(size=(0.06, 0.05, 0.04)), position=(0.045, 0, -0.025)),
     )
-
-
-def load_scene(path: Path | None) -> tuple[SceneObject, ...]:
-    return SceneFile.from_file(path).scene if path else default_scene()

@@ -186,3 +186,9 @@ def rock_surface(size: Array, seed: int) -> Surface:
     inward = np.sum(normals * hull.equations[:, :3], axis=1) < 0
     triangles[inward] = triangles[inward, ::-1]
     return Surface.of(triangles)
+
+
+def sphere_surface(radius: float) -> Surface:
+    from trimesh.creation import icosphere
+
+    return Surface.of(np.array(icosphere(2, radius).triangles))

@@ -144,6 +144,17 @@ class Plant:
                 if height > clearance and math.dist(place[:2], (x, y)) < radius + room:
                     raise InputError(f"start: the rover would stand in the rock at ({x:g}, {y:g})")
 
+    def copy_from(self, other: "Plant") -> None:
+        """Take over the whole state of another plant of the same configuration."""
+        mujoco.mj_copyData(self.data, self.model, other.data)
+        self.model.eq_data[:] = other.model.eq_data
+        for name in ("rig", "motors", "tyres", "shear", "soils"):
+            getattr(self.machine, name)[:] = getattr(other.machine, name)
+        self.machine = self.machine._replace(
+            rocks=other.machine.rocks.copy(), near=other.machine.near.copy()
+        )
+        self.window.copy_from(other.window)
+
     def run_until(self, last: int) -> None:
         """Step until the count of steps since time zero is `last`."""
         while (outcome := run_until(self.bodies, self.machine, self.window.ground, last)) != DONE:

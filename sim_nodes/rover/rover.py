@@ -78,6 +78,11 @@ class Rover:
         """The adjuster's angle when each closed clutch was closed."""
         self._until = 0.0
 
+    def copy_from(self, other: "Rover") -> None:
+        """Take over the whole state of another rover of the same configuration, to look ahead."""
+        self.plant.copy_from(other.plant)
+        self.clutched_at, self._until = dict(other.clutched_at), other._until
+
     def advance(self, seconds: float) -> None:
         """Run on, to the nearest step. Raises SimulationError on divergence or off the map."""
         if not 0 <= seconds < math.inf:

@@ -107,6 +107,11 @@ class GroundWindow:
         self.ground.regions[:] = self.terrain.region(east, north)
         self.rocks = self.terrain.rocks(around(cx, cy, _TILES / 2 * TILE))
 
+    def copy_from(self, other: "GroundWindow") -> None:
+        for mine, theirs in zip(self.ground, other.ground, strict=True):
+            mine[:] = theirs
+        self._stored, self._tile, self.rocks = dict(other._stored), other._tile, other.rocks
+
     def ruts(self, reach: float = math.inf) -> Array:
         """Return a row of (x, y, depth) for each rutted cell in tiles within `reach` metres."""
         self._store()

@@ -1,0 +1,10 @@
+# ICube-Robotics/forcedimension_ros2. Far below the device's own 4000 N/m, since the loop crosses ROS.
+protocol: ros_array
+pose_topic: /fd/ee_pose
+force_topic: /fd/fd_controller/commands
+axes: [x, y, z]
+workspace_scale: 1.0
+reach: 0.3
+max_force: 8.0
+stiffness: 1000
+damping: 10.0

@@ -1,0 +1,9 @@
+# Haply 2DIY, version 3. Its plane becomes the scene's x-z plane: drawing the tip out presses down.
+protocol: haply_2diy_v3
+axes: [-x, -z, -y]
+home: [0.019, 0.08, 0]
+workspace_scale: 1.0
+reach: 0.17
+max_force: 2.0
+stiffness: 300
+damping: 2.0

@@ -1,0 +1,1 @@
+"""Master devices: wire protocols, safety, the simulated master and the 1 kHz servo."""

@@ -1,0 +1,157 @@
+"""The one interface that the servo needs of a device, and its serial implementation."""
+
+import contextlib
+import errno
+import termios
+import time
+from collections.abc import Sequence
+from typing import Protocol
+
+import serial
+
+from sim_nodes.errors import LinkError
+from sim_nodes.master.codecs import CODECS, NO_FORCE, Reading
+from sim_nodes.master.profile import Profile
+
+BOOT_TIME = 3.0  # s for which a board that resets on open may be silent
+_GREETING_PERIOD = 0.2
+_REOPEN_PERIOD = 0.25
+_REMEDIES = {
+    errno.ENOENT: "does not exist: plug the device in, and see `sim-nodes device-check` for ports",
+    errno.EACCES: "is forbidden: run `sudo usermod -aG dialout $USER`, then log in again",
+    errno.EAGAIN: "is busy: close the other program, such as a serial monitor or another bridge",
+    errno.EBUSY: "is busy: close the other program, or stop ModemManager",
+}
+_PORT_FAULTS = (OSError, termios.error)
+
+
+class Device(Protocol):
+    """No method may block for more than about a millisecond, except `close`."""
+
+    problem: str  # why it is not connected, or empty
+
+    @property
+    def errors(self) -> int:
+        """How many messages have been lost or damaged."""
+
+    def read(self, now: float) -> Reading | None:
+        """Return the newest position since the last call."""
+
+    def write(self, now: float, force: Sequence[float]) -> None:
+        """Set the force, in the device's axes."""
+
+    def close(self) -> None:
+        """Leave the device with no force."""
+
+
+def open_port(path: str, baud: int) -> serial.Serial:
+    """Open a port exclusively and with low latency, or raise LinkError with the remedy."""
+    try:
+        port = serial.Serial(path, baud, timeout=0, write_timeout=0.002, exclusive=True)
+    except (serial.SerialException, ValueError) as error:
+        remedy = _REMEDIES.get(getattr(error, "errno", None) or 0, f"is not a serial port: {error}")
+        raise LinkError(f"{path} {remedy}") from None
+    with contextlib.suppress(ValueError, OSError):  # only some adapters have the flag
+        port.set_low_latency_mode(True)
+    return port
+
+
+class SerialDevice:
+    """Opens the port, greets the device, and does both again whenever they are lost."""
+
+    def __init__(self, path: str, profile: Profile) -> None:
+        self._path, self._profile = path, profile
+        self._port: serial.Serial | None = None
+        self._codec = CODECS[profile.protocol]()
+        self._earlier_errors = 0
+        self._retry_at = self._sent_at = self._heard_at = -1e9
+        self.problem = f"{path} is not open yet"
+
+    @property
+    def errors(self) -> int:
+        return self._earlier_errors + self._codec.errors
+
+    @property
+    def is_open(self) -> bool:
+        return self._port is not None
+
+    def _drop(self, now: float, problem: str) -> None:
+        if self._port:
+            with contextlib.suppress(*_PORT_FAULTS):
+                self._port.close()
+        self._port, self.problem, self._retry_at = None, problem, now + _REOPEN_PERIOD
+
+    def read(self, now: float) -> Reading | None:
+        try:
+            if not self._port and now >= self._retry_at:
+                self._port = open_port(self._path, self._profile.baud)
+                self._earlier_errors, self._codec = self.errors, CODECS[self._profile.protocol]()
+                self._heard_at = now
+                self.problem = (
+                    f"{self._path} does not answer: check `master`, the baud and the firmware"
+                )
+            reading = self._codec.feed(self._port.read(4096)) if self._port else None
+        except LinkError as error:
+            self._drop(now, str(error))
+            return None
+        except _PORT_FAULTS:
+            self._drop(now, f"{self._path} was unplugged")
+            return None
+        if reading:
+            self._heard_at, self.problem = now, ""
+        elif self._port and now - self._heard_at > BOOT_TIME:
+            self._drop(now, self.problem or f"{self._path} has stopped answering")
+        return reading
+
+    def write(self, now: float, force: Sequence[float]) -> None:
+        codec = self._codec
+        if not self._port:
+            return
+        if not codec.greeted or codec.unanswered >= codec.window:
+            patience = self._profile.stale_after if codec.greeted else _GREETING_PERIOD
+            if now - self._sent_at < patience:
+                return
+            codec.errors += codec.greeted
+            codec.resynchronise()
+            force = NO_FORCE
+        self._sent_at = now
+        codec.unanswered += codec.greeted
+        try:
+            try:
+                self._port.write(codec.request(force) if codec.greeted else codec.greeting())
+            except serial.SerialTimeoutException:  # full: what waits there is out of date
+                codec.errors += 1
+                self._port.reset_output_buffer()
+        except _PORT_FAULTS:
+            self._drop(now, f"{self._path} was unplugged")
+
+    def close(self) -> None:
+        if self._port and self._codec.greeted:
+            _write_zero(self._port, self._codec.request(NO_FORCE))
+        self._drop(0.0, f"{self._path} is closed")
+
+
+def _write_zero(port: serial.Serial, message: bytes) -> None:
+    port.write_timeout = 0.1
+    for _ in range(3):
+        with contextlib.suppress(*_PORT_FAULTS):
+            port.write(message)
+        time.sleep(0.003)
+
+
+def send_zero(path: str, profile: Profile) -> None:
+    """Zero a device whose servo has died. Some have no watchdog, and would push for ever."""
+    codec = CODECS[profile.protocol]()
+    # Our protocol's greeting starts its count afresh. Another's might set up the encoders again.
+    greeting = codec.greeting() if profile.protocol == "sim_nodes" else b""
+    with open_port(path, profile.baud) as port:
+        _write_zero(port, greeting + codec.request(NO_FORCE))
+
+
+def await_answer(device: SerialDevice) -> None:
+    """Wait for a first position, with no force, or raise LinkError."""
+    while not device.read(now := time.monotonic()):
+        if not device.is_open:
+            raise LinkError(device.problem)
+        device.write(now, NO_FORCE)
+        time.sleep(0.002)

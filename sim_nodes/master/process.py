@@ -1,0 +1,116 @@
+"""The node's hold on its servo process."""
+
+import contextlib
+import os
+import socket
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+
+import numpy as np
+
+from sim_nodes.errors import LinkError
+from sim_nodes.jit import Array, Record
+from sim_nodes.master.device import SerialDevice, await_answer, send_zero
+from sim_nodes.master.exchange import BOARD, Setup, Stage, map_board, send
+from sim_nodes.master.profile import Profile, load_profile
+
+
+def choose_master(master: str, port: str, profile: str) -> tuple[Profile, str, str]:
+    """Decide once, at start-up. Return the profile, the port (empty if none), and any warning."""
+    found = load_profile(master, profile)
+    if master in ("simulated", "ros"):
+        return found, "", ""
+    try:
+        if not port:
+            raise LinkError("no port was given; `sim-nodes device-check` lists them")
+        with contextlib.closing(SerialDevice(port, found)) as device:
+            await_answer(device)
+    except LinkError as error:
+        if master != "auto":
+            raise
+        return load_profile("simulated"), "", f"using the SIMULATED master, because {error}"
+    return found, port, ""
+
+
+def percentiles(histogram: Array, shares: tuple[float, ...]) -> list[int]:
+    """Return the bins below which these shares of the counts lie."""
+    total = np.cumsum(histogram)
+    return [int(np.searchsorted(total, share * total[-1])) for share in shares]
+
+
+class ServoProcess:
+    """Starts the servo, and zeroes the device itself if the servo dies."""
+
+    def __init__(
+        self,
+        setup: Setup,
+        stage: Stage,
+        module: str = "sim_nodes.master.servo",
+        zero: Callable[[], None] | None = None,
+    ) -> None:
+        self._setup, self._zero = setup, zero or self._zero_serial
+        descriptor = os.memfd_create("sim_nodes_board")
+        os.ftruncate(descriptor, BOARD.itemsize)
+        self._board = map_board(descriptor)
+        self.orders: Record = self._board["orders"]
+        self.lateness: Array = self._board["lateness"]
+        self._last_report = self._board["report"].copy()
+        self.beat()
+        self._channel, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        passed = (theirs.fileno(), descriptor)
+        # In a session of its own, it outlives a kill of the node's group and can zero the force.
+        self.process = subprocess.Popen(
+            [sys.executable, "-m", module, *map(str, passed)],
+            pass_fds=passed,
+            stdin=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        theirs.close()
+        os.close(descriptor)
+        self._watcher = threading.Thread(target=self._watch, daemon=True)
+        self._watcher.start()
+        self._files = [send(self._channel, setup)]
+        self.set_stage(stage)
+
+    def _zero_serial(self) -> None:
+        if self._setup.port:
+            with contextlib.suppress(LinkError):  # unplugged, so it has no force to lose
+                send_zero(self._setup.port, self._setup.profile)
+
+    def _watch(self) -> None:
+        if self.process.wait() != 0:
+            self._zero()
+
+    @property
+    def alive(self) -> bool:
+        return self._watcher.is_alive()
+
+    def beat(self) -> None:
+        self.orders["heartbeat"] = time.monotonic()
+
+    def set_stage(self, stage: Stage) -> None:
+        # Holding the old scene's file a while longer spares the servo the work of freeing it.
+        self._files.append(send(self._channel, stage))
+        while len(self._files) > 2:
+            os.close(self._files.pop(0))
+
+    def report(self) -> Record:
+        """Return a whole report: the newest, unless the servo was stopped while writing it."""
+        for _ in range(100):
+            edition, report = self._board["edition"], self._board["report"].copy()
+            if edition % 2 == 0 and edition == self._board["edition"]:
+                self._last_report = report
+                break
+        return self._last_report
+
+    def close(self) -> None:
+        self._channel.close()
+        self._watcher.join(2.0)
+        if self.alive:
+            self.process.kill()
+            self._watcher.join()
+        while self._files:
+            os.close(self._files.pop())

@@ -1,0 +1,75 @@
+"""What the bridge must know of a device."""
+
+from pathlib import Path
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from sim_nodes.config import Config, Triple, canonical, number
+from sim_nodes.errors import InputError, unknown_name
+from sim_nodes.jit import Array
+from sim_nodes.share import config_folder
+
+MasterName = Literal["auto", "serial", "simulated", "inverse3", "haply_2diy", "ros"]
+ProtocolName = Literal[
+    "sim_nodes", "inverse3", "haply_2diy_v2", "haply_2diy_v3", "ros_wrench", "ros_array"
+]
+
+
+class Ratings(Config):
+    """What a device can render stably."""
+
+    max_force: float = number(3.3, 0.01, 200, "N")
+    stiffness: float = number(400.0, 1, 1e5, "N/m")
+    damping: float = number(4.0, 0, 1e3, "N s/m")
+
+
+class Profile(Ratings):
+    """A device's protocol, axes and ratings."""
+
+    protocol: ProtocolName = Field(description="how it is spoken to")
+    axes: tuple[str, str, str] = Field(
+        ("x", "y", "z"), description="the device's axis, with its sign, for the scene's x, y and z"
+    )
+    home: Triple = Field((0.0, 0.0, 0.0), description="the scene's origin, in the device's axes, m")
+    workspace_scale: float = number(1.0, 0.01, 1000, "metres in the scene for each of the device")
+    reach: float = number(0.15, 0.01, 2, "a position farther from home is implausible, m")
+    max_speed: float = number(1.5, 0.05, 10, "the force is cut above this, m/s")
+    rise_time: float = number(0.005, 0.001, 1, "shortest time from no force to `max_force`, s")
+    stale_after: float = number(0.02, 0.003, 0.5, "age at which a position is stale, s")
+    baud: int = number(1_000_000, 9600, 12_000_000, "of the serial port")
+    pose_topic: str = Field("measured_cp", description="`ros` only: PoseStamped")
+    force_topic: str = Field("body/servo_cf", description="`ros` only")
+
+    @model_validator(mode="after")
+    def _uses_each_axis(self) -> Self:
+        if sorted(axis.lower().removeprefix("-") for axis in self.axes) != ["x", "y", "z"]:
+            raise InputError("axes: must name x, y and z once each, with or without a minus")
+        return self
+
+    def to_scene(self) -> Array:
+        """Return the matrix from the device's axes to the scene's."""
+        signs = [[-1.0 if axis.startswith("-") else 1.0] for axis in self.axes]
+        return signs * np.eye(3)[["xyz".index(axis[-1].lower()) for axis in self.axes]]
+
+    @property
+    def over_ros(self) -> bool:
+        return self.protocol.startswith("ros")
+
+
+def load_profile(master: str, profile: str = "") -> Profile:
+    """Return a profile by name or path, or else the one that goes with `master`."""
+    shipped = {path.stem: path for path in sorted((config_folder() / "devices").glob("*.yaml"))}
+    master = "serial" if master == "auto" else master
+    if Path(profile).suffix.lower() in (".yaml", ".yml"):
+        found = Profile.from_file(Path(profile).expanduser())
+    elif (name := canonical(profile or master)) in shipped:
+        found = Profile.from_file(shipped[name])
+    else:
+        raise unknown_name("device profile", profile or master, shipped)
+    if not found.protocol.startswith("sim_nodes" if master in ("serial", "simulated") else master):
+        raise InputError(
+            f"profile '{profile}' speaks {found.protocol}, which is not master '{master}'"
+        )
+    return found

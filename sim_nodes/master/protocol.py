@@ -1,0 +1,51 @@
+"""Our wire protocol. hardware/protocol.md is its specification."""
+
+import struct
+import zlib
+from typing import NamedTuple
+
+SYNC = b"\xa5\x5a"
+VERSION = 1
+HELLO, FORCE, INFO, STATE = 0x01, 0x02, 0x81, 0x82
+BUTTON, WATCHDOG, SATURATED = 1, 2, 4
+MICRO = 1e-6  # a value's unit, in newtons or metres
+_BODY = struct.Struct("<2sBBHiiiI")
+FRAME_SIZE = _BODY.size + 4
+
+
+class Frame(NamedTuple):
+    kind: int
+    sequence: int
+    values: tuple[int, ...] = (0, 0, 0)
+    flags: int = 0
+    version: int = VERSION
+
+    def encode(self) -> bytes:
+        body = _BODY.pack(SYNC, self.version, self.kind, self.sequence, *self.values, self.flags)
+        return body + zlib.crc32(body).to_bytes(4, "little")
+
+
+def is_newer(sequence: int, last: int) -> bool:
+    return 0 < (sequence - last) % 2**16 < 2**15
+
+
+class Parser:
+    """Finds frames in a stream. After a bad one it moves on by a byte, so it skips no good one."""
+
+    def __init__(self) -> None:
+        self._buffer = b""
+        self.errors = 0
+
+    def feed(self, data: bytes) -> list[Frame]:
+        buffer, frames, at = self._buffer + data, [], 0
+        while (start := buffer.find(SYNC, at)) >= 0 and start + FRAME_SIZE <= len(buffer):
+            end = start + _BODY.size
+            if zlib.crc32(buffer[start:end]) == int.from_bytes(buffer[end : end + 4], "little"):
+                _, version, kind, sequence, x, y, z, flags = _BODY.unpack_from(buffer, start)
+                frames.append(Frame(kind, sequence, (x, y, z), flags, version))
+                at = start + FRAME_SIZE
+            else:
+                self.errors += 1
+                at = start + 1
+        self._buffer = buffer[start if start >= 0 else max(at, len(buffer) - 1) :]
+        return frames
