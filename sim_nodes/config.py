@@ -139,17 +139,23 @@ def by_tag(tag: str, models: Mapping[str, type[_Model]], data: Any) -> type[_Mod
     return models[canonical(names[0])]
 
 
-def read_yaml(path: Path) -> Any:
-    """Read YAML 1.2, in which `1.5e6` is a number and a repeated key is an error."""
+def parse_yaml(content: bytes | str, source: Path | str) -> Any:
+    """Parse YAML 1.2, in which `1.5e6` is a number and a repeated key is an error."""
+    if len(content) > MAX_YAML_BYTES:
+        raise InputError(f"{source}: YAML may have at most {MAX_YAML_BYTES} bytes")
     try:
-        if path.stat().st_size > MAX_YAML_BYTES:
-            raise InputError(f"{path}: a YAML file may have at most {MAX_YAML_BYTES} bytes")
-        return YAML(typ="safe", pure=True).load(path.read_bytes())
+        return YAML(typ="safe", pure=True).load(content)
+    except (YAMLError, ValueError, TypeError, RecursionError) as error:
+        reason = " ".join(str(error).split("To suppress")[0].split())
+        raise InputError(f"{source}: not valid UTF-8 YAML, indented by spaces: {reason}") from None
+
+
+def read_yaml(path: Path) -> Any:
+    try:
+        with path.open("rb") as file:
+            return parse_yaml(file.read(MAX_YAML_BYTES + 1), path)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-    except (YAMLError, ValueError, RecursionError) as error:
-        reason = " ".join(str(error).split("To suppress")[0].split())
-        raise InputError(f"{path}: not valid UTF-8 YAML, indented by spaces: {reason}") from None
 
 
 def input_file(path: Path | str, info: ValidationInfo) -> Path:
@@ -161,7 +167,7 @@ def input_file(path: Path | str, info: ValidationInfo) -> Path:
     return found
 
 
-def _gravity(value: object) -> float:
+def parse_gravity(value: object) -> float:
     try:
         return GRAVITIES.get(canonical(value)) or _parse_number(value, 0, 30)
     except InputError as error:
@@ -170,6 +176,7 @@ def _gravity(value: object) -> float:
 
 InputFile = Annotated[Path, AfterValidator(input_file)]
 Gravity = Annotated[
-    float, BeforeValidator(_gravity), Field(description="mars, moon, earth, or 0 to 30 m/s²")
+    float, BeforeValidator(parse_gravity), Field(description="mars, moon, earth, or 0 to 30 m/s²")
 ]
 Triple = tuple[float, float, float]
+Name = Annotated[str, AfterValidator(canonical)]

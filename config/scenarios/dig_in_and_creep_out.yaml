@@ -5,4 +5,4 @@ soil: dry_sand
 terrain: {slope_deg: 25}
 steps:
   - {do: drive, vx: 0.05, seconds: 120}
-  - {do: creep, cycles: 12}
+  - {do: creep, cycles: 24}

@@ -28,6 +28,13 @@ class DelayLine(Generic[_Item]):
         self._flying: list[tuple[float, int, _Item]] = []
         self._sent = self._delivered = 0
 
+    @property
+    def busy(self) -> bool:
+        return bool(self._flying)
+
+    def clear(self) -> None:
+        self._flying.clear()
+
     def send(self, now: float, item: _Item) -> None:
         config = self.config
         self._sent += 1

@@ -3,7 +3,6 @@
 import functools
 import itertools
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np

@@ -7,6 +7,7 @@ Forces are positive when pressing down.
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import Field
 
 from sim_nodes.config import Config, number
@@ -74,7 +75,7 @@ class WallEstimator:
 
 class Slave:
     def __init__(
-        self, config: SlaveConfig, wall: Wall, model: Wall, start: Array, seed: int
+        self, config: SlaveConfig, wall: Wall, model: Wall, start: ArrayLike, seed: int
     ) -> None:
         self.config, self.wall = config, wall
         self.position, self.velocity = np.array(start, float), np.zeros(3)

@@ -36,6 +36,7 @@ ORDERS = np.dtype(
 )
 REPORT = np.dtype(
     [
+        ("time", "f8"),
         ("ticks", "i8"),
         ("missed", "i8"),
         ("link_errors", "i8"),

@@ -157,7 +157,7 @@ def _loop(
         if ticks % _REPORT_EVERY == 0:
             board["edition"] += 1
             servo.report(report)
-            report["ticks"], report["missed"] = ticks, missed
+            report["time"], report["ticks"], report["missed"] = now, ticks, missed
             board["edition"] += 1
         elif select.select([channel], [], [], 0)[0]:
             servo.set_stage(receive(channel))

@@ -18,6 +18,7 @@ from sim_nodes.rover.description import CLUTCHES, JOINT_GROUPS, JOINTS, WHEELS
 from sim_nodes.rover.rover import Rover
 
 PERIOD = 0.05  # s
+CREEP_LOW, CREEP_HIGH, CREEP_SLIP = -0.08, 0.16, 0.2
 Mode = Generator[float, None, None]
 _Stage = partial[Iterator[None]]
 
@@ -166,7 +167,11 @@ def lower_wheel(rover: Rover) -> Mode:
 
 
 def creep(
-    rover: Rover, cycles: int, low: float = -0.08, high: float = 0.16, slip: float = 0.2
+    rover: Rover,
+    cycles: int,
+    low: float = CREEP_LOW,
+    high: float = CREEP_HIGH,
+    slip: float = CREEP_SLIP,
 ) -> Mode:
     """Inch forward, or backward for negative `cycles`, and end at the present height.
 

@@ -16,6 +16,7 @@ from sim_nodes.rover.config import RoverConfig
 from sim_nodes.rover.description import CLUTCHES, JOINTS, MOTORS, WHEELS
 from sim_nodes.rover.plant import Plant
 from sim_nodes.rover.state import WHEEL_COUNT
+from sim_nodes.terrain import Terrain
 
 _FAULTS = {"seized": motors.BRAKE, "free": motors.FREE, "none": motors.HEALTHY}
 _DRIVETRAIN = 2 * WHEEL_COUNT  # the motors that a twist commands
@@ -66,9 +67,9 @@ def _finite(what: str, *values: float) -> None:
 class Rover:
     """A six-wheel rover with an active suspension. Commands hold until others replace them."""
 
-    def __init__(self, config: RoverConfig | None = None) -> None:
+    def __init__(self, config: RoverConfig | None = None, terrain: Terrain | None = None) -> None:
         self.config = config or RoverConfig()
-        self.terrain = self.config.make_terrain()
+        self.terrain = terrain or self.config.make_terrain()
         self.reset()
 
     def reset(self) -> None:
@@ -87,7 +88,11 @@ class Rover:
         """Run on, to the nearest step. Raises SimulationError on divergence or off the map."""
         if not 0 <= seconds < math.inf:
             raise InputError(f"seconds must be finite and not negative, not {seconds}")
-        self._until += seconds
+        self.advance_to(self._until + seconds)
+
+    def advance_to(self, time: float) -> None:
+        """Run on to the step nearest a time, if that is still ahead."""
+        self._until = max(time, self._until)
         self.plant.run_until(round(self._until / self.plant.step))
 
     def drive(self, vx: float = 0.0, vy: float = 0.0, wz: float = 0.0) -> None:

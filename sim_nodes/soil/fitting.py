@@ -23,6 +23,7 @@ _UNSUPPORTED = 100.0  # residual of a trial whose load the soil cannot carry
 
 @dataclass(frozen=True)
 class Fit:
+    start: Soil
     soil: Soil
     spreads: dict[str, float]  # standard error of each fitted value
     warnings: list[str]
@@ -124,7 +125,7 @@ def fit_soil(start: Soil, data: Sequence[Measurements], values: Sequence[str] = 
     if buried := sum(int((part.regimes == "buried").sum()) for part in data):
         warnings.append(f"{buried} trials with the wheel buried past its axle were not fitted")
     fitted = [part.errors(soil) for part in data]
-    return Fit(soil, spreads, warnings, fitted, _left_out(start, names, data))
+    return Fit(start, soil, spreads, warnings, fitted, _left_out(start, names, data))
 
 
 def rms_by_regime(data: Measurements, errors: dict[str, Array]) -> dict[tuple[str, str], float]:

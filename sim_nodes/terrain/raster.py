@@ -24,7 +24,8 @@ class Raster:
     def __init__(self, path: Path, pixel_size: float | None, scale: float | None) -> None:
         self._path = path
         try:
-            with warnings.catch_warnings(category=NotGeoreferencedWarning, action="ignore"):
+            quiet = warnings.catch_warnings(category=NotGeoreferencedWarning, action="ignore")
+            with rasterio.Env(), quiet:
                 self._file = rasterio.io.DatasetReader(str(path), driver=_DRIVERS)
                 self._to_pixels = np.linalg.inv(self._pixel_axes(pixel_size))
         except RasterioError as error:
@@ -68,7 +69,7 @@ class Raster:
         shape = [min(side, _MOST_PIXELS_ACROSS) for side in (window.height, window.width)]
         try:
             with rasterio.Env(GDAL_CACHEMAX=_BLOCK_CACHE_MB * 2**20):
-                stored = self._file.read(1, window=window, masked=True, out_shape=shape)
+                stored = self._file.read(1, window=window, masked=True, out_shape=tuple(shape))
         except RasterioError as error:
             raise InputError(f"{self._path}: cannot be read: {error}") from None
         heights = stored.astype(float).filled(np.nan) * self._scale

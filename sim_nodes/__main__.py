@@ -1,0 +1,4 @@
+from sim_nodes.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,263 @@
+"""The `sim-nodes` command. Each subcommand imports only what it needs, to start quickly."""
+
+import importlib.util
+import signal
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from sim_nodes import __version__
+from sim_nodes.errors import InputError, SimNodesError
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_MASTERS = click.Choice(["auto", "serial", "simulated", "inverse3", "haply_2diy", "ros"], False)
+_overwrite = click.option("--overwrite", is_flag=True, help="Replace results that are there.")
+_port = click.option("--port", metavar="DEV", help="The master's serial port.")
+_profile = click.option("--profile", help="A device profile's name or file.")
+
+
+def _out(default: str | None = None) -> Callable[[Any], Any]:
+    given: dict[str, Any] = (
+        {"default": default, "show_default": True} if default else {"required": True}
+    )
+    return click.option(
+        "--out",
+        type=click.Path(path_type=Path),
+        metavar="DIR",
+        help="Folder for the results.",
+        **given,
+    )
+
+
+def _need_ros() -> None:
+    if importlib.util.find_spec("rclpy") is None:
+        raise SimNodesError(
+            "this needs ROS 2: source it, or on x86-64 Linux install the `ros` extra"
+        )
+
+
+def _ros_args(context: click.Context) -> list[str]:
+    return list(context.obj or [])
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__)
+def cli() -> None:
+    """A planetary rover on soft soil, a haptic bridge and a pendulum, with or without ROS 2."""
+
+
+@cli.command()
+@click.argument("scenario", type=_FILE)
+@_out()
+@_overwrite
+def run(scenario: Path, out: Path, overwrite: bool) -> None:
+    """Run a scenario at full speed, without ROS."""
+    from sim_nodes.studies import load_scenario, results
+
+    loaded = load_scenario(scenario)
+    results.claim_folder(out, results.FILES, overwrite)
+    try:
+        result = loaded.run()
+    except InputError as error:
+        raise InputError(f"{scenario}: {error}") from None
+    loaded.save(result, out, scenario.name)
+    for name, value in result.summary.items():
+        click.echo(f"{name:20} {value:.6g}" if isinstance(value, float) else f"{name:20} {value}")
+    click.echo(f"Report: {out / 'report.html'}")
+    if result.error:
+        raise SimNodesError(f"{scenario}: {result.error}. The results up to there are saved")
+
+
+@cli.command()
+@click.argument("sweep_file", type=_FILE)
+@_out()
+@click.option("--scheduler", metavar="ADDRESS", help="A dask scheduler; else the local cores.")
+@click.option("--jobs", type=click.IntRange(1, 1024), help="Local processes; else one a core.")
+@_overwrite
+def sweep(
+    sweep_file: Path, out: Path, scheduler: str | None, jobs: int | None, overwrite: bool
+) -> None:
+    """Run a scenario over a grid or a random sample. Run it again to resume."""
+    from tqdm import tqdm
+
+    from sim_nodes.studies.sweep import run_sweep
+
+    with tqdm(unit="case", delay=0.5) as bar:
+
+        def progress(done: int, total: int) -> None:
+            bar.total = total
+            bar.update(done - bar.n)
+
+        rows = run_sweep(
+            sweep_file, out, scheduler=scheduler, jobs=jobs, overwrite=overwrite, progress=progress
+        )
+    failed = sum(bool(row["error"]) for row in rows)
+    click.echo(
+        f"{len(rows)} cases, {failed} failed\nTable: {out / 'table.csv'}\nReport: {out / 'report.html'}"
+    )
+
+
+@cli.command()
+@click.argument("tables", nargs=-1, required=True, type=_FILE)
+@click.option(
+    "--soil", default="dry_sand", show_default=True, help="Preset or soil file to start from."
+)
+@click.option("--radius", type=float, required=True, help="The wheel's, m.")
+@click.option("--width", type=float, required=True, help="The wheel's, m.")
+@click.option(
+    "--grouser-height", type=float, multiple=True, help="m; once, or once for each table."
+)
+@click.option("--load", type=float, help="Weight on one wheel, N, for a table without that column.")
+@click.option("--gravity", default="earth", show_default=True, help="Of the test: a name, or m/s².")
+@click.option(
+    "--values", default="", help="Values to fit, with commas between; else a suggested few."
+)
+@_out()
+@_overwrite
+def fit(tables: tuple[Path, ...], out: Path, overwrite: bool, **given: Any) -> None:
+    """Fit a soil to testbed or slip-versus-slope CSV files."""
+    from sim_nodes.config import parse_gravity
+    from sim_nodes.soil import Soil, Wheel
+    from sim_nodes.soil.fitting import fit_soil
+    from sim_nodes.soil.measurements import Measurements
+    from sim_nodes.studies.fit import FILES, error_table, save_fit
+    from sim_nodes.studies.results import claim_folder
+
+    heights = given["grouser_height"] or (0.0,)
+    if len(heights) not in (1, len(tables)):
+        raise InputError("give --grouser-height once, or once for each table")
+    size, gravity = (
+        {key: given[key] for key in ("radius", "width")},
+        parse_gravity(given["gravity"]),
+    )
+    data = [
+        Measurements.read(
+            table, Wheel.parse(size | {"grouser_height": height}), gravity, given["load"]
+        )
+        for table, height in zip(tables, heights * len(tables), strict=False)
+    ]
+    start = Soil.parse(given["soil"], "--soil")
+    claim_folder(out, FILES, overwrite)
+    result = fit_soil(start, data, given["values"].replace(",", " ").split())
+    save_fit(out, data, result)
+    for name, spread in result.spreads.items():
+        click.echo(f"{name:16} {getattr(result.soil, name):<10g} ± {spread:.2g}")
+    for row in error_table(data, result):
+        click.echo("{:24} {:9} {:24} {!s:9} {!s:9} {!s}".format(*row))
+    for warning in result.warnings:
+        click.echo(f"Warning: {warning}", err=True)
+    click.echo(f"Soil: {out / 'soil.yaml'}\nReport: {out / 'report.html'}")
+
+
+@cli.command()
+@_out("out/figures")
+@_overwrite
+def figures(out: Path, overwrite: bool) -> None:
+    """Redraw the papers' result figures, and the creep experiment, from our own runs."""
+    from sim_nodes.studies.figures import FIGURES
+    from sim_nodes.studies.results import claim_folder
+
+    claim_folder(out, FIGURES, overwrite)
+    for name, draw in FIGURES.items():
+        draw().savefig(out / name, dpi=100)
+        click.echo(out / name)
+
+
+@cli.command()
+@click.argument("world", type=_FILE, required=False)
+@click.option(
+    "--block",
+    default="/dev/shm/sim_nodes_lockstep",
+    show_default=True,
+    help="Path of the shared block.",
+)
+@click.option("--period", default=0.2, show_default=True, help="Simulated seconds a turn.")
+@click.option(
+    "--timeout", default=60.0, show_default=True, help="Longest wait for the controller, s."
+)
+def lockstep(world: Path | None, block: str, period: float, timeout: float) -> None:
+    """Let an outside controller own the rover's clock. WORLD is a world file."""
+    from sim_nodes.rover import Rover, RoverConfig
+    from sim_nodes.rover.lockstep import serve
+
+    rover = Rover(RoverConfig.from_file(world) if world else None)
+    click.echo(f"Waiting for a controller at {block}")
+    serve(rover, block, period, timeout)
+
+
+@cli.command("device-check")
+@click.option(
+    "--master",
+    default="serial",
+    show_default=True,
+    type=click.Choice(["serial", "inverse3", "haply_2diy"], False),
+)
+@_port
+@_profile
+@click.option("--seconds", default=5.0, show_default=True, type=click.FloatRange(0.1, 3600))
+def device_check(master: str, port: str | None, profile: str | None, seconds: float) -> None:
+    """List the serial ports, or test the device on one. It sends no force."""
+    from sim_nodes.master.check import check_device, list_ports
+    from sim_nodes.master.profile import load_profile
+
+    click.echo("\n".join(["Serial ports:", *(list_ports() or ["none found"])]))
+    if port:
+        found = load_profile(master, profile or "")
+        findings = check_device(
+            port, found, seconds, lambda line: click.echo(f"\r{line}", nl=False)
+        )
+        click.echo(f"\n{findings}")
+    else:
+        click.echo("Add --port to test one.")
+
+
+@cli.command()
+@click.argument(
+    "systems",
+    nargs=-1,
+    type=click.Choice(["rover", "pendulum", "haptics", "teleop", "slave", "console"], False),
+)
+@click.option("--master", type=_MASTERS, help="The haptic device.  [default: auto]")
+@_port
+@_profile
+@click.pass_context
+def up(context: click.Context, systems: tuple[str, ...], **bridge: str | None) -> None:
+    """Run nodes, by default all but the slave. What follows --ros-args goes to each of them."""
+    _need_ros()
+    from sim_nodes.ros.supervisor import run_systems
+
+    run_systems(systems, {k: v for k, v in bridge.items() if v}, _ros_args(context), click.echo)
+
+
+@cli.command()
+@_out("out/demo")
+def demo(out: Path) -> None:
+    """Run a scripted mission over the live ROS graph, and write a report."""
+    _need_ros()
+    from sim_nodes.ros.demo import run_demo
+
+    run_demo(out, click.echo)
+
+
+@cli.command()
+@click.pass_context
+def keys(context: click.Context) -> None:
+    """Drive the rover and the pendulum from this terminal."""
+    _need_ros()
+    from sim_nodes.ros.keys import run_keys
+
+    run_keys(_ros_args(context))
+
+
+def main() -> None:
+    """Run the command, turning each of the package's own errors into one message."""
+    words = sys.argv[1:]
+    cut = words.index("--ros-args") if "--ros-args" in words else len(words)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        cli(words[:cut], "sim-nodes", obj=words[cut:])
+    except (SimNodesError, OSError) as error:
+        sys.exit(f"Error: {error}")

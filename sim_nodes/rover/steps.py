@@ -1,0 +1,148 @@
+"""What a rover can be asked to do, as written in a scenario's steps or sent to its node."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
+
+from sim_nodes.config import Config, Name, by_tag, number
+from sim_nodes.errors import unknown_name
+from sim_nodes.rover import modes
+from sim_nodes.rover.description import WHEELS
+from sim_nodes.rover.navigation import NavigatorConfig, goto
+from sim_nodes.rover.rover import Rover
+from sim_nodes.terrain.config import FARTHEST
+
+LONGEST = 1e6  # s
+
+
+class Step(Config):
+    do: Name = Field(description="which step this is")
+
+    def start(self, rover: Rover) -> modes.Mode:
+        """Return the mode, or raise RefusedError."""
+        raise NotImplementedError
+
+
+class Park(Step):
+    """Stand on the brakes."""
+
+    seconds: float = number(..., 0, LONGEST, "s")
+
+    def command(self, rover: Rover) -> None:
+        rover.stop()
+
+    def start(self, rover: Rover) -> modes.Mode:
+        self.command(rover)
+        began = rover.time
+        try:
+            while (elapsed := rover.time - began) < self.seconds - 1e-9:
+                yield elapsed / self.seconds
+        finally:
+            rover.stop()
+
+
+class Drive(Park):
+    """Follow a twist: forward, crab, turn, or any mix of them."""
+
+    vx: float = number(0.0, -10, 10, "forward, m/s")
+    vy: float = number(0.0, -10, 10, "to the left, m/s")
+    wz: float = number(0.0, -10, 10, "anticlockwise, rad/s")
+
+    def command(self, rover: Rover) -> None:
+        rover.drive(self.vx, self.vy, self.wz)
+
+
+class LiftBody(Step):
+    """Raise or lower the body."""
+
+    height: float = number(..., -2, 2, "from the nominal height, m")
+
+    def start(self, rover: Rover) -> modes.Mode:
+        return modes.lift_body(rover, self.height)
+
+
+class _OnWheel(Step):
+    wheel: Name = Field(description="front_left, middle_right and so on")
+
+    @field_validator("wheel")
+    @classmethod
+    def _is_a_wheel(cls, name: str) -> str:
+        if name not in WHEELS:
+            raise unknown_name("wheel", name, WHEELS)
+        return name
+
+
+class LiftWheel(_OnWheel):
+    """Lift one wheel. The rover can then drive on five."""
+
+    clearance: float = number(0.02, 0, 1, "above the soil, m")
+
+    def start(self, rover: Rover) -> modes.Mode:
+        return modes.lift_wheel(rover, self.wheel, self.clearance)
+
+
+class LowerWheel(Step):
+    """Put the lifted wheel down."""
+
+    def start(self, rover: Rover) -> modes.Mode:
+        return modes.lower_wheel(rover)
+
+
+class FailWheel(_OnWheel):
+    """Break a wheel's drive, or mend it."""
+
+    fault: Literal["seized", "free", "none"] = Field("seized", description="what happens to it")
+
+    def start(self, rover: Rover) -> modes.Mode:
+        rover.fail_wheel(self.wheel, self.fault)
+        yield 0.0
+
+
+class Creep(Step):
+    """Inch along by raising and lowering the body."""
+
+    cycles: int = number(..., -10_000, 10_000, "negative to go backwards")
+    low: float = number(modes.CREEP_LOW, -2, 2, "the body's lowest height, m")
+    high: float = number(modes.CREEP_HIGH, -2, 2, "its highest, m")
+    slip: float = number(modes.CREEP_SLIP, 0, 0.9, "at which the rolling wheels are driven")
+
+    def start(self, rover: Rover) -> modes.Mode:
+        return modes.creep(rover, self.cycles, self.low, self.high, self.slip)
+
+
+class Goto(Step, NavigatorConfig):
+    """Plan and drive to a goal, through the points of `via` if there are any."""
+
+    x: float = number(..., -FARTHEST, FARTHEST, "east, m")
+    y: float = number(..., -FARTHEST, FARTHEST, "north, m")
+    via: tuple[tuple[float, float], ...] = Field((), description="[x, y] points to pass first")
+
+    def start(self, rover: Rover) -> modes.Mode:
+        return goto(rover, [*self.via, (self.x, self.y)], self)
+
+
+STEPS: dict[str, type[Step]] = {
+    "drive": Drive,
+    "park": Park,
+    "lift_body": LiftBody,
+    "lift_wheel": LiftWheel,
+    "lower_wheel": LowerWheel,
+    "creep": Creep,
+    "fail_wheel": FailWheel,
+    "goto": Goto,
+}
+
+
+def _pick(data: Any, info: ValidationInfo) -> Step:
+    if isinstance(data, Step):
+        return data
+    return by_tag("do", STEPS, data).model_validate(data, context=info.context)
+
+
+AnyStep = Annotated[Step, BeforeValidator(_pick)]
+
+
+class Request(Config):
+    """One step, as sent to the node."""
+
+    mode: AnyStep

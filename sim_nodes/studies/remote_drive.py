@@ -1,0 +1,164 @@
+"""`kind: remote_drive`: a scripted operator drives through a delay, with or without help."""
+
+import cmath
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+from pydantic import Field
+
+from sim_nodes.config import number
+from sim_nodes.errors import RefusedError, SimulationError
+from sim_nodes.haptics.delay import DelayLine
+from sim_nodes.jit import Array
+from sim_nodes.rover import Rover, RoverConfig
+from sim_nodes.rover.planner import Planner
+from sim_nodes.rover.rover import Pose
+from sim_nodes.soil import Soil
+from sim_nodes.studies.report import curves, track_map
+from sim_nodes.studies.results import Result, Scenario
+from sim_nodes.teleop.driving import PERIOD, DrivingConfig, Hazards, drag_share, stick_twist
+from sim_nodes.teleop.ghost import STOP, Ghost, Telemetry, Twist
+from sim_nodes.terrain.config import Place
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+COLUMNS = ("t", "x", "y", "yaw", "shown_x", "shown_y", "vx", "wz", "fx", "fy", "collisions")
+_LOOK_AHEAD = 1.0  # m
+_GRIP = 4.0  # N that would push the stick through its whole travel
+_SAME_COLLISION = 5.0  # s
+_LINK_TIMEOUT = 0.5  # s
+
+
+def _drag(rover: Rover) -> float:
+    wheels = rover.wheels
+    return drag_share(wheels.slip, wheels.sinkage, rover.config.rover.wheel_radius)
+
+
+class _Operator:
+    """Has a safe route on a map, and steers along it by the rover that the screen shows."""
+
+    def __init__(self, route: Array) -> None:
+        self._route, self._next = route @ (1, 1j), 0
+
+    def stick(self, shown: Pose, force: Array) -> tuple[float, float]:
+        here = complex(shown.x, shown.y)
+        distances = abs(self._route - here)
+        self._next = max(self._next, int(distances.argmin()))
+        while self._next < len(self._route) - 1 and distances[self._next] < _LOOK_AHEAD:
+            self._next += 1
+        bearing = cmath.phase((self._route[self._next] - here) * cmath.exp(-1j * shown.yaw))
+        ahead = max(1 - abs(bearing), 0.0) * min(0.3 + distances[-1], 1.0)
+        return ahead + force[0] / _GRIP, max(-1.0, min(1.5 * bearing, 1.0)) + force[1] / _GRIP
+
+
+class RemoteDriveScenario(Scenario, RoverConfig, DrivingConfig):
+    """Reach a goal across rocks. A collision is a touch of one that is taller than `max_rock`."""
+
+    goal: Place = Field(description="where to go")
+    tolerance: float = number(0.5, 0.05, 10, "how near the goal counts as there, m")
+    ghost_soil: Soil | None = Field(None, description="what the ghost believes; else the true soil")
+    seconds: float = number(600.0, 0, 7200, "at which the operator gives up, s")
+
+    def _reachable_route(self, rover: Rover) -> tuple[Array, tuple[float, float]]:
+        """Plan to the goal or, if a rock is there, to the first clear spot beyond it."""
+        planner = Planner(self, rover.terrain, self.max_rock, 0.6)
+        start, goal = complex(self.start.x, self.start.y), complex(self.goal.x, self.goal.y)
+        for beyond in np.arange(0, 8, 0.5):
+            spot = goal + cmath.rect(beyond, cmath.phase(goal - start))
+            try:
+                return planner.route(rover.pose[:2], (spot.real, spot.imag)), (spot.real, spot.imag)
+            except RefusedError as error:
+                refusal = error
+        raise refusal
+
+    def run(self) -> Result:
+        rover = Rover(self)
+        route, goal = self._reachable_route(rover)
+        operator, hazards = _Operator(route), Hazards(self, self, rover.terrain)
+        telemetry = Telemetry(0.0, rover.pose)
+        ghost = (
+            Ghost(self.replace(soil=self.ghost_soil or self.soil), telemetry)
+            if self.prediction
+            else None
+        )
+        outward: DelayLine[Twist] = DelayLine(self, 0)
+        back: DelayLine[tuple[Telemetry, float]] = DelayLine(self, 1)
+        rows, error, twist, drag = [], None, STOP, 0.0
+        collisions, touched_at, heard_at = 0, -math.inf, 0.0
+        try:
+            while (t := rover.time) <= self.seconds and math.dist(
+                rover.pose[:2], goal
+            ) > self.tolerance:
+                back.send(t, (Telemetry(t, rover.pose), _drag(rover)))
+                telemetry, drag = (back.receive(t) or [(telemetry, drag)])[-1]
+                if ghost:
+                    ghost.correct(telemetry)
+                    ghost.command(t + self.delay, twist)
+                shown = ghost.rover.pose if ghost else telemetry.pose
+                force = (
+                    hazards.force(shown, twist, _drag(ghost.rover) if ghost else drag)
+                    if self.force
+                    else np.zeros(3)
+                )
+                twist = stick_twist(self, *operator.stick(shown, force))
+                outward.send(t, twist)
+                if ghost:
+                    ghost.command(t + self.delay, twist)
+
+                for arrived in outward.receive(t):
+                    heard_at = t
+                    rover.drive(*arrived)
+                if t - heard_at > _LINK_TIMEOUT:
+                    rover.stop()
+                if rover.plant.rig.tallest_rock > self.max_rock:
+                    collisions, touched_at = collisions + (t - touched_at > _SAME_COLLISION), t
+                pose = rover.pose
+                rows.append(
+                    (
+                        t,
+                        pose.x,
+                        pose.y,
+                        pose.yaw,
+                        *shown[:2],
+                        twist[0],
+                        twist[2],
+                        *force[:2],
+                        collisions,
+                    )
+                )
+                rover.advance(PERIOD)
+        except SimulationError as stop:
+            error = str(stop)
+        result = Result.of(COLUMNS, rows)
+        summary = {
+            "arrived": int(math.dist(rover.pose[:2], goal) <= self.tolerance),
+            "seconds": rover.time,
+            "collisions": collisions,
+            "max_shown_error": self._shown_error(result).max(initial=0),
+        }
+        return result.ending(summary, error)
+
+    def _shown_error(self, result: Result) -> Array:
+        """From what the screen showed to where the rover was when that moment's command arrived."""
+        log, lag = result.log, round(self.delay / PERIOD)
+        count = max(len(log["t"]) - lag, 0)
+        return np.hypot(
+            log["shown_x"][:count] - log["x"][lag:], log["shown_y"][:count] - log["y"][lag:]
+        )
+
+    def plots(self, result: Result) -> list["Figure"]:
+        log, errors = result.log, self._shown_error(result)
+        track = (
+            np.column_stack([log["x"], log["y"]])
+            if len(log["t"])
+            else np.array([[self.start.x, self.start.y]])
+        )
+        groups = {
+            "command": {"vx, m/s": log["vx"], "wz, rad/s": log["wz"]},
+            "force on the stick, N": {"ahead": log["fx"], "left": log["fy"]},
+            "screen's error, m": {"": np.append(errors, [np.nan] * (len(log["t"]) - len(errors)))},
+            "collisions": {"": log["collisions"]},
+        }
+        return [track_map(self.make_terrain(), {"track": track}), curves(log["t"], groups)]

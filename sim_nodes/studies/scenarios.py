@@ -1,0 +1,36 @@
+"""Scenario files, of every kind."""
+
+from pathlib import Path
+from typing import Any
+
+from sim_nodes.config import by_tag, read_yaml
+from sim_nodes.errors import InputError
+from sim_nodes.studies.pendulum import PendulumScenario
+from sim_nodes.studies.remote_drive import RemoteDriveScenario
+from sim_nodes.studies.results import Scenario
+from sim_nodes.studies.rover import RoverScenario
+from sim_nodes.studies.teleop import TeleopScenario
+from sim_nodes.studies.touch import TouchScenario
+from sim_nodes.studies.wheel import WheelScenario
+
+KINDS: dict[str, type[Scenario]] = {
+    "rover": RoverScenario,
+    "wheel": WheelScenario,
+    "pendulum": PendulumScenario,
+    "touch": TouchScenario,
+    "teleop": TeleopScenario,
+    "remote_drive": RemoteDriveScenario,
+}
+
+
+def parse_scenario(data: Any, source: Path | str = "scenario") -> Scenario:
+    try:
+        kind = by_tag("kind", KINDS, data)
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
+    return kind.parse(data, source)
+
+
+def load_scenario(path: Path | str) -> Scenario:
+    """Read and check a scenario file. Its `run` method returns a `Result`."""
+    return parse_scenario(read_yaml(Path(path)), Path(path))

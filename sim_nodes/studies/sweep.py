@@ -1,0 +1,210 @@
+"""One scenario over a grid or a random sample of its values."""
+
+import copy
+import hashlib
+import itertools
+import json
+import math
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from sim_nodes.config import Config, InputFile, canonical, number, read_yaml
+from sim_nodes.errors import InputError, unknown_name
+from sim_nodes.soil import Soil
+from sim_nodes.studies.report import Table, panels, plain, write_report
+from sim_nodes.studies.results import FORMAT, Summary, claim_folder
+from sim_nodes.studies.scenarios import parse_scenario
+from sim_nodes.studies.workers import fingerprint, run_locally, run_on_cluster, swap
+from sim_nodes.tables import write_table
+
+MAX_CASES = 100_000
+JOURNAL = "cases.jsonl"
+Values = dict[str, Any]
+
+
+class Sweep(Config):
+    """Keys are paths into the scenario, such as `soil.cohesion` or `steps.0.vx`."""
+
+    scenario: InputFile = Field(description="the scenario file")
+    grid: dict[str, list[Any]] = Field(
+        {}, description="values for each key: every combination runs"
+    )
+    random: dict[str, tuple[float, float]] = Field({}, description="[low, high] for each key")
+    samples: int = number(1, 1, MAX_CASES, "even draws of `random`, each run over the whole grid")
+    seed: int = number(0, 0, 2**31 - 1, "of those draws")
+    passes: dict[str, tuple[float, float]] = Field(
+        {}, description="[low, high] for results: adds a `passed` column, and plots its chance"
+    )
+
+    @model_validator(mode="after")
+    def _has_cases(self) -> Self:
+        if not self.grid and not self.random:
+            raise InputError("needs a grid or random values")
+        for key, (low, high) in (self.random | self.passes).items():
+            if low > high or key in self.grid:
+                raise InputError(f"{key}: needs low before high, and may not be in the grid too")
+        if not 0 < self.samples * math.prod(map(len, self.grid.values())) <= MAX_CASES:
+            raise InputError(f"a sweep must have from 1 to {MAX_CASES} cases")
+        return self
+
+    def cases(self) -> list[Values]:
+        random = np.random.default_rng(self.seed)
+        draws = [
+            {key: random.uniform(*ends) for key, ends in self.random.items()}
+            for _ in range(self.samples)
+        ]
+        points = [
+            dict(zip(self.grid, row, strict=True)) for row in itertools.product(*self.grid.values())
+        ]
+        return [point | draw for point in points for draw in draws]
+
+    def scenario_for(self, base: Any, values: Values) -> Any:
+        """Return the checked scenario as plain data, which names no file but its large inputs."""
+        data = copy.deepcopy(base)
+        for key in sorted(values, key=lambda key: key.count(".")):
+            self._assign(data, key, copy.deepcopy(values[key]))
+        scenario = parse_scenario(data, self.scenario)
+        return swap(
+            scenario.model_dump(exclude_unset=True, serialize_as_any=True), Path, fingerprint
+        )
+
+    def _assign(self, data: Any, key: str, value: object) -> None:
+        *parents, last = key.split(".")
+        for part in parents:
+            slot = _slot(data, part, key)
+            held = data[slot] if isinstance(data, list) else data.get(slot)
+            if canonical(part).endswith("soil") and not isinstance(held, Mapping):
+                held = Soil.parse(held or "utopia", self.scenario).model_dump()
+            data[slot] = {} if held is None else held
+            data = data[slot]
+        data[_slot(data, last, key)] = value
+
+
+def _slot(data: Any, part: str, key: str) -> Any:
+    if isinstance(data, Mapping):
+        return next((name for name in data if canonical(name) == canonical(part)), part)
+    if isinstance(data, list) and part.isdigit() and int(part) < len(data):
+        return int(part)
+    raise InputError(f"{key}: the scenario has no '{part}' there")
+
+
+def _read_journal(path: Path, identity: str) -> dict[int, Summary]:
+    """Return the finished cases. A last line that a kill cut short is dropped."""
+    content = path.read_bytes() if path.exists() else b""
+    whole = content[: content.rfind(b"\n") + 1]
+    header = {"format": FORMAT, "sweep": identity}
+    if not whole:
+        path.write_text(json.dumps(header) + "\n", encoding="utf-8")
+        return {}
+    try:
+        first, *entries = map(json.loads, whole.splitlines())
+    except ValueError:
+        first, entries = None, []
+    if first != header:
+        raise InputError(
+            f"{path.parent} holds another sweep: choose another --out, or add --overwrite"
+        )
+    with path.open("r+b") as file:
+        file.truncate(len(whole))
+    return dict(entries)
+
+
+def run_sweep(
+    path: Path,
+    folder: Path,
+    *,
+    scheduler: str | None = None,
+    jobs: int | None = None,
+    overwrite: bool = False,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> list[Values]:
+    """Run the cases that `folder` lacks, write its table and report, and return the rows."""
+    sweep = Sweep.from_file(path)
+    base, values = read_yaml(sweep.scenario), sweep.cases()
+    scenarios: dict[int, Any] = {}
+    refused: dict[int, Summary] = {}
+    for index, case in enumerate(values):
+        try:
+            scenarios[index] = sweep.scenario_for(base, case)
+        except InputError as error:
+            refused[index] = {"error": str(error)}
+    if not scenarios:
+        raise InputError(f"{path}: no case is valid. The first: {refused[0]['error']}")
+
+    journal = folder / JOURNAL
+    claim_folder(folder, ["table.csv", "report.html"], overwrite or journal.exists())
+    if overwrite:
+        journal.unlink(missing_ok=True)
+    identity = hashlib.sha256(json.dumps([values, scenarios], default=str).encode()).hexdigest()
+    done = _read_journal(journal, identity) | refused
+    left = {index: data for index, data in scenarios.items() if index not in done}
+    progress(len(done), len(values))
+    with journal.open("a", encoding="utf-8") as file:
+        for index, summary in (
+            run_on_cluster(left, scheduler) if scheduler else run_locally(left, jobs)
+        ):
+            print(json.dumps([index, summary]), file=file, flush=True)
+            done[index] = summary
+            progress(len(done), len(values))
+
+    rows = [_row(sweep, index, case, done[index]) for index, case in enumerate(values)]
+    header = list(dict.fromkeys(key for row in rows for key in row))
+    table = [[row.get(key) for key in header] for row in rows]
+    write_table(folder / "table.csv", header, table)
+    write_report(folder / "report.html", path.name, _report(sweep, rows, [header, *table]))
+    return rows
+
+
+def _row(sweep: Sweep, index: int, case: Values, summary: Summary) -> Values:
+    row: Values = {"case": index} | {
+        k: json.dumps(v) if isinstance(v, dict | list) else v for k, v in case.items()
+    }
+    row |= {f"result_{key}" if key in row else key: value for key, value in summary.items()}
+    if sweep.passes:
+        for key in sweep.passes:
+            if len(summary) > 1 and key not in summary:
+                raise unknown_name("result in passes", key, summary)
+        found = [(summary.get(key), *ends) for key, ends in sweep.passes.items()]
+        within = all(isinstance(v, int | float) and low <= v <= high for v, low, high in found)
+        row["passed"] = int(within and not summary["error"])
+    return row
+
+
+def _report(sweep: Sweep, rows: list[Values], table: Table) -> Iterator[Any]:
+    """Plot each result against the first key, with a line for each value of the second."""
+    if failed := sum(bool(row["error"]) for row in rows):
+        yield f"{failed} of {len(rows)} cases failed. The table gives each one's reason."
+    across, apart = [*sweep.grid, *sweep.random][0], [*sweep.grid, "", ""][1]
+    inputs = {"case", "error", *sweep.grid, *sweep.random}
+    results = sorted(
+        (key for key in map(str, table[0]) if key not in inputs), key=lambda key: key != "passed"
+    )
+    if results:
+        figure, axes = panels(math.ceil(len(results) / 2), 2, height=2.6)
+        numeric = all(type(row[across]) in (int, float) for row in rows)
+        for axis, name in zip(axes, results, strict=False):
+            for label in dict.fromkeys(row.get(apart) for row in rows):
+                groups: dict[Any, list[float]] = {}
+                for row in rows:
+                    if row.get(apart) == label and row.get(name) is not None:
+                        groups.setdefault(
+                            row[across] if numeric else plain(row[across]), []
+                        ).append(row[name])
+                means = [np.mean(group) for group in groups.values()]
+                (line,) = axis.plot(
+                    list(groups), means, "o-" if sweep.grid else ".", label=plain(label)[:40]
+                )
+                if name != "passed":
+                    dots = [(x, y) for x, group in groups.items() for y in group]
+                    axis.plot(*zip(*dots, strict=True), ".", color=line.get_color(), alpha=0.25)
+            axis.set(xlabel=plain(across), ylabel="chance of passing" if name == "passed" else name)
+        for axis in axes[len(results) :]:
+            axis.remove()
+        if apart:
+            axes[0].legend(title=plain(apart), fontsize="small")
+        yield figure
+    yield table

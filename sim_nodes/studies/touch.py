@@ -1,0 +1,84 @@
+"""`kind: touch`: a tool is led along a path, with no master and so no device limits."""
+
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from sim_nodes.config import number
+from sim_nodes.errors import InputError, SimulationError
+from sim_nodes.haptics import Environment, SceneObject, Tool
+from sim_nodes.haptics.state import TICK
+from sim_nodes.jit import Array
+from sim_nodes.master.simulated import Script
+from sim_nodes.studies.report import curves
+from sim_nodes.studies.results import Result, Scenario, limit_rows, log_ticks
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+COLUMNS = ("t", "x", "y", "z", "fx", "fy", "fz", "tx", "ty", "tz", "fv", "ee")
+LONGEST = 3600.0  # s
+
+
+class TouchScenario(Scenario, Script):
+    """The scene's wrench on a tool, at 1 kHz."""
+
+    scene: tuple[SceneObject, ...] = Field(description="the objects")
+    tool: Tool = Field(Tool(), description="`point`, a box, a mesh, or a list of them")
+    log_every: float = number(0.01, TICK, 1e6, "s")
+
+    @model_validator(mode="after")
+    def _ends_in_time(self) -> Self:
+        limit_rows(self.path[-1].t, self.log_every)
+        if self.path[-1].t > LONGEST:
+            raise InputError(f"path: may last at most {LONGEST:g} s")
+        return self
+
+    def _turns(self, times: Array) -> Array:
+        from scipy.spatial.transform import Rotation, Slerp
+
+        knots = [-1.0, *(waypoint.t for waypoint in self.path)]
+        angles = [waypoint.rpy_deg for waypoint in (self.path[0], *self.path)]
+        between = Slerp(knots, Rotation.from_euler("xyz", angles, degrees=True))
+        return np.roll(between(np.minimum(times, knots[-1])).as_quat(), 1, axis=1)
+
+    def run(self) -> Result:
+        environment, rows, error = Environment(self.scene, self.tool), [], None
+        logged = set(log_ticks(self.path[-1].t, self.log_every, TICK))
+        times = np.arange(max(logged) + 1) / round(1 / TICK)
+        try:
+            for tick, (position, turn) in enumerate(
+                zip(self.positions(times), self._turns(times), strict=True)
+            ):
+                force, torque = environment.move(position, turn)
+                if tick in logged:
+                    kinds = [contact.kind for contact in environment.contacts]
+                    rows.append(
+                        (
+                            times[tick],
+                            *position,
+                            *force,
+                            *torque,
+                            kinds.count("fv"),
+                            kinds.count("ee"),
+                        )
+                    )
+        except SimulationError as stop:
+            error = str(stop)
+        sizes = np.linalg.norm(np.array(rows).reshape(-1, 12)[:, 4:10].reshape(-1, 2, 3), axis=2)
+        most = sizes.max(axis=0, initial=0)
+        summary = {"seconds": times[-1], "max_force": most[0], "max_torque": most[1]}
+        return Result.of(COLUMNS, rows).ending(summary, error)
+
+    def plots(self, result: Result) -> list["Figure"]:
+        labels = {
+            "position, m": COLUMNS[1:4],
+            "force, N": COLUMNS[4:7],
+            "torque, N m": COLUMNS[7:10],
+            "contacts": COLUMNS[10:],
+        }
+        log = result.log
+        return [
+            curves(log["t"], {label: {n: log[n] for n in names} for label, names in labels.items()})
+        ]

@@ -1,0 +1,56 @@
+"""`kind: wheel`: one wheel on a carriage."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from pydantic import Field, ValidationInfo, field_validator
+
+from sim_nodes.config import Gravity, input_file
+from sim_nodes.soil import Soil, Trial, Wheel, run_trials
+from sim_nodes.soil.measurements import read_trials
+from sim_nodes.soil.soil import ModelName
+from sim_nodes.studies.report import panels
+from sim_nodes.studies.results import Result, Scenario
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class WheelScenario(Scenario):
+    """A row of steady-state results for each trial."""
+
+    model: ModelName = Field("wong_reece", description="the wheel-soil model")
+    wheel: Wheel = Field(Wheel(), description="its size")
+    soil: Soil = Field(description="a preset, a mapping or a soil file")
+    gravity: Gravity = 9.81
+    trials: tuple[Trial, ...] = Field(min_length=1, description="or a CSV file with these columns")
+
+    @field_validator("trials", mode="before")
+    @classmethod
+    def _from_file(cls, value: Any, info: ValidationInfo) -> Any:
+        return read_trials(input_file(value, info)) if isinstance(value, str) else value
+
+    def run(self) -> Result:
+        steady = run_trials(
+            self.soil, self.wheel, self.trials, gravity=self.gravity, model=self.model
+        )
+        slips = [trial.slip_ratio() if trial.slip is None else trial.slip for trial in self.trials]
+        log = {
+            "load": np.array([trial.load for trial in self.trials]),
+            "slip": np.array(slips),
+            "slip_angle_deg": np.array([trial.slip_angle_deg for trial in self.trials]),
+        } | steady._asdict()
+        sunk = np.flatnonzero(np.isnan(steady.sinkage))
+        error = f"trials[{sunk[0]}]: the soil cannot carry this load" if len(sunk) else None
+        means = {f"mean_{name}": values.mean() for name, values in steady._asdict().items()}
+        return Result(log, {}).ending({"trials": len(self.trials)} | means, error)
+
+    def plots(self, result: Result) -> list["Figure"]:
+        log = result.log
+        figure, axes = panels(2, 2, height=2.8)
+        units = {"drawbar": "N", "sinkage": "m", "side_force": "N", "torque": "N m"}
+        for axis, (name, unit) in zip(axes, units.items(), strict=True):
+            dots = axis.scatter(log["slip"], log[name], c=log["slip_angle_deg"], vmin=0, vmax=90)
+            axis.set(xlabel="slip", ylabel=f"{name.replace('_', ' ')}, {unit}")
+        figure.colorbar(dots, ax=axes, label="slip angle, °", shrink=0.7)
+        return [figure]

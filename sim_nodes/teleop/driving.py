@@ -1,0 +1,105 @@
+"""The master as a stick: the twist that it asks for, and what the hand feels of the ground ahead."""
+
+import math
+
+import numpy as np
+from pydantic import Field
+
+from sim_nodes.config import number
+from sim_nodes.haptics import Material, Octree
+from sim_nodes.haptics.delay import DelayConfig
+from sim_nodes.haptics.scene import cloud_octree
+from sim_nodes.jit import Array
+from sim_nodes.rover import RoverConfig
+from sim_nodes.rover.planner import steepest_slopes
+from sim_nodes.rover.rover import Pose
+from sim_nodes.teleop.ghost import Twist
+from sim_nodes.terrain import Terrain
+from sim_nodes.terrain.terrain import around
+
+PERIOD = 0.1  # s between commands
+_DEAD_BAND = 0.08  # of the stick's travel
+_CELL = 0.1  # m
+_SURVEY, _RESURVEY = 6.0, 2.0  # m around the rover, and m of travel after which it is done again
+_WARNING = 0.7  # m from a hazard at which the force sets in
+_MAX_SLIP = 0.6
+
+
+class DrivingConfig(DelayConfig):
+    """Driving through a delay."""
+
+    prediction: bool = Field(True, description="whether a ghost shows where the rover will be")
+    force: bool = Field(True, description="whether the hand feels hazards, slip and sinkage")
+    speed: float = number(0.15, 0.001, 1, "at full stick, m/s")
+    turn_rate: float = number(0.12, 0.001, 1, "at full stick, rad/s")
+    max_rock: float = number(0.12, 0, 5, "a taller rock is a hazard, m")
+    warning_force: float = number(1.5, 0, 20, "on the hand, when a hazard is about to be met, N")
+    drag_force: float = number(1.0, 0, 20, "against the hand at full stick and full slip, N")
+
+
+def stick_twist(config: DrivingConfig, ahead: float, left: float) -> Twist:
+    """Return the twist for a stick whose axes run from -1 to 1."""
+    ahead, left = (
+        math.copysign(min(max(abs(axis) - _DEAD_BAND, 0) / (1 - _DEAD_BAND), 1), axis)
+        for axis in (ahead, left)
+    )
+    return (config.speed * ahead, 0.0, config.turn_rate * left)
+
+
+def drag_share(slips: Array, sinkages: Array, radius: float) -> float:
+    """Return how heavy the going is, from 0 to 1."""
+    return min(float(np.abs(slips).mean() + sinkages.mean() / radius), 1.0)
+
+
+class Hazards:
+    """An octree of the terrain that the rover should not meet: rocks, steep ground and holes."""
+
+    def __init__(self, config: DrivingConfig, world: RoverConfig, terrain: Terrain) -> None:
+        self._config, self._terrain, self._rover = config, terrain, world.rover
+        self._steepest = steepest_slopes(world, _MAX_SLIP)
+        self._centre = (math.inf, math.inf)
+        self.octree: Octree | None = None
+
+    def _survey(self, pose: Pose) -> None:
+        self._centre = (pose.x, pose.y)
+        offsets = np.arange(-_SURVEY, _SURVEY, _CELL) + _CELL / 2
+        x, y = np.meshgrid(
+            *(round(c / _CELL) * _CELL + offsets for c in self._centre), indexing="ij"
+        )
+        span = self._rover.wheelbase / 2
+        east = self._terrain.height(x + span, y) - self._terrain.height(x - span, y)
+        north = self._terrain.height(x, y + span) - self._terrain.height(x, y - span)
+        slope = np.arctan2(np.hypot(east, north), 2 * span)
+        hazard = ~(slope <= self._steepest[self._terrain.region(x, y)])
+        for cx, cy, _, radius, height in self._terrain.rocks(around(pose.x, pose.y, _SURVEY)):
+            if height > self._config.max_rock:
+                hazard |= np.hypot(x - cx, y - cy) < radius
+        x, y = x[hazard], y[hazard]
+        points = np.column_stack([x, y, np.nan_to_num(self._terrain.height(x, y), nan=pose.z)])
+        self.octree = cloud_octree(points, _CELL, Material()) if len(points) else None
+
+    def force(self, pose: Pose, twist: Twist, drag: float) -> Array:
+        """Return the force on the stick, in the rover's axes: drag, and a push from hazards."""
+        held_back = self._config.drag_force * drag * twist[0] / self._config.speed
+        return self._warning(pose, twist[0] < 0) - (held_back, 0, 0)
+
+    def _warning(self, pose: Pose, reversing: bool) -> Array:
+        """Each half of the leading edge is pushed away from the hazard nearest to it."""
+        if math.dist(self._centre, pose[:2]) > _RESURVEY:
+            self._survey(pose)
+        push = np.zeros(2)
+        if self.octree is None:
+            return np.zeros(3)
+        sin, cos, sign = math.sin(pose.yaw), math.cos(pose.yaw), -1 if reversing else 1
+        to_map, d = np.array([[cos, -sin], [sin, cos]]), self._rover
+        nose, side = sign * (d.wheelbase / 2 + d.wheel_radius), (d.track + d.wheel_width) / 2
+        for far in (side, -side):
+            ends = np.array([[nose, 0], [nose, far]]) @ to_map.T + pose[:2]
+            bumper = np.array([[*end, pose.z + dz] for end in ends for dz in (-2, 2)])
+            gap = self.octree.gap(bumper, _WARNING)
+            away = np.array(gap.normal[:2]) @ to_map if gap.distance else np.array([-sign, 0.0])
+            away[1] -= math.copysign(
+                max(-sign * away[0], 0), far
+            )  # head on, steer to the free side
+            push += (1 - gap.distance / _WARNING) * away * (1, sign) / 2
+        return np.append(self._config.warning_force * push, 0.0)
