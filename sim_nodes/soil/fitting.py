@@ -45,7 +45,7 @@ def suggest_values(data: Sequence[Measurements]) -> list[str]:
         "grouser_shear": grousers,
         "grouser_dig": grousers and sinkage,
         "bulldozing": sideways,
-        "shear_modulus": not sinkage,
+        "shear_modulus": not sinkage and not grousers,
     }
     return [name for name, wanted in useful.items() if wanted]
 

@@ -29,3 +29,16 @@ soils:
   # Zhurong's site, mid-range of Ding et al. 2022. n and shear_modulus are our choice.
   utopia:
     {<<: *usual, n: 1.0, kc: 0, kphi: 3.63e6, cohesion: 3750, friction_deg: 27.5, shear_modulus: 0.015}
+  # Carnegie Mellon's testbed sand, as its authors tuned it. All seven extensions are fitted.
+  cmu_sand:
+    {n: 1.46, kc: 0, kphi: 8.0e6, cohesion: 1000, friction_deg: 29, shear_modulus: 0.021,
+     exit_ratio: 0.4948, slip_sinkage: 0.4241, skid_sinkage: 0.4205, side_sinkage: 1.253,
+     grouser_shear: 2.661, grouser_dig: 0.7071, bulldozing: 0.8093}
+  # Tohoku University's dry sand, as published. exit_ratio and grouser_shear are fitted.
+  tohoku_sand:
+    {<<: *usual, n: 1.38, kc: 85.0e3, kphi: 450.0e3, cohesion: 0, friction_deg: 27.5, shear_modulus: 0.012,
+     exit_ratio: 1.0, grouser_shear: 4.541}
+  # NASA's GRC-1, as others simulate it. exit_ratio and grouser_shear are fitted.
+  grc1:
+    {<<: *usual, n: 1.27, kc: -202.0e3, kphi: 2990.0e3, cohesion: 1587, friction_deg: 21, shear_modulus: 0.0184,
+     exit_ratio: 0.2509, grouser_shear: 1.325}

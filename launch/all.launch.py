@@ -1,0 +1,8 @@
+"""The rover, its navigator, the pendulum, the haptic bridge and the delayed link."""
+
+from launch import LaunchDescription
+from sim_nodes.ros.launching import describe
+
+
+def generate_launch_description() -> LaunchDescription:
+    return describe(["rover", "navigator", "pendulum", "haptic_bridge", "teleop"])

@@ -1,0 +1,8 @@
+"""The pendulum."""
+
+from launch import LaunchDescription
+from sim_nodes.ros.launching import describe
+
+
+def generate_launch_description() -> LaunchDescription:
+    return describe(["pendulum"])

@@ -1,0 +1,12 @@
+"""The haptic bridge and a slave that presses a real wall, through a delay."""
+
+from launch import LaunchDescription
+from sim_nodes.ros.launching import describe
+from sim_nodes.share import config_folder
+
+
+def generate_launch_description() -> LaunchDescription:
+    return describe(
+        ["haptic_bridge", "slave"],
+        {"haptic_bridge": {"scene": str(config_folder() / "scenes" / "wall.yaml")}},
+    )

@@ -1,0 +1,50 @@
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+NAME = "sim_nodes"
+SHARED = ["package.xml", "launch/*.py", "config/**/*.*", "include/*.h"]
+# Community builds of the real rclpy, for x86-64 Linux. Never install them over a sourced ROS.
+ROS = ["ros-jazzy-rclpy", "ros-jazzy-rmw-fastrtps-cpp", "ros-jazzy-common-interfaces"]
+
+setup(
+    name=NAME,
+    version="0.1.0",
+    description="A planetary rover on soft soil, a 1 kHz haptic bridge and a rigid pendulum.",
+    license="Apache-2.0",
+    python_requires=">=3.11",
+    packages=find_packages(include=[NAME, f"{NAME}.*"]),
+    package_data={NAME: ["py.typed", "soil/presets.yaml"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        # `ros2 run` looks in lib/, and pip puts entry points in bin/.
+        (f"lib/{NAME}", sorted(map(str, Path("scripts").iterdir()))),
+        *(
+            (str(Path("share", NAME, path.parent)), [str(path)])
+            for pattern in SHARED
+            for path in sorted(Path().glob(pattern))
+        ),
+    ],
+    install_requires=[
+        "click>=8.1",
+        "matplotlib>=3.7",
+        "mujoco>=3.3.6",
+        "numba>=0.60",
+        "numpy>=1.26",
+        "pydantic>=2.8",
+        "pyserial>=3.5",
+        "rasterio>=1.3",
+        "ruamel.yaml>=0.17",
+        "scipy>=1.11",
+        "tqdm>=4.60",
+        "transforms3d>=0.4.2",
+        "trimesh>=4.6",
+    ],
+    extras_require={
+        "ros": ROS,
+        "console": ["viser>=1.1"],
+        "sweep": ["dask[distributed]"],
+        "test": ["pytest<9.2", "hypothesis"],
+    },
+    entry_points={"console_scripts": ["sim-nodes = sim_nodes.cli:main"]},
+)

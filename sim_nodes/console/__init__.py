@@ -1,0 +1,1 @@
+"""The browser console: an ordinary client of the ROS interface."""

@@ -1,0 +1,94 @@
+"""The terrain in the browser, with its rocks and ruts."""
+
+import math
+from typing import Any
+
+import numpy as np
+import trimesh
+
+from sim_nodes.console.robot import linear_colours
+from sim_nodes.jit import Array
+from sim_nodes.terrain import Terrain
+from sim_nodes.terrain.terrain import around
+from sim_nodes.terrain.window import RUT_CELL
+
+_SAND, _RUT, _STONE = np.array([0.86, 0.66, 0.48]), (120, 74, 46), (112, 88, 76)
+_REDRAW = 5.0  # m of travel
+_ROCK_REACH = 45.0  # m
+# Fine under the rover and coarse towards the horizon.
+_OFFSETS = 3.2 * np.sinh(np.linspace(-4.1, 4.1, 161))
+_SUN = np.array([0.5, -0.6, 0.62])
+
+
+class Ground:
+    def __init__(self, scene: Any, parent: str, terrain: Terrain) -> None:
+        self._scene, self._parent, self._terrain = scene, parent, terrain
+        self._centre = (math.inf, math.inf)
+        self._ruts = np.zeros((0, 3))
+
+    def follow(self, x: float, y: float) -> None:
+        if math.dist(self._centre, (x, y)) > _REDRAW:
+            self._centre = (x, y)
+            self._draw_soil(x + _OFFSETS, y + _OFFSETS)
+            self._draw_rocks(self._terrain.rocks(around(x, y, _ROCK_REACH)))
+
+    def _draw_soil(self, x: Array, y: Array) -> None:
+        east, north = np.meshgrid(x, y, indexing="ij")
+        heights = self._terrain.height(east, north)
+        slope_x, slope_y = np.nan_to_num(np.gradient(heights, x, y))
+        shade = (
+            0.92
+            - 0.9 * (slope_x * _SUN[0] + slope_y * _SUN[1])
+            - 0.12 * (self._terrain.region(east, north) > 0)
+        )
+        shade += 0.012 * np.random.default_rng(0).standard_normal(shade.shape)
+        index = np.arange(heights.size).reshape(heights.shape)
+        a, b, c, d = index[:-1, :-1], index[1:, :-1], index[1:, 1:], index[:-1, 1:]
+        faces = np.stack([a, b, c, a, c, d], axis=-1).reshape(-1, 3)
+        faces = faces[np.isfinite(heights.ravel()[faces]).all(axis=1)]
+        vertices = np.column_stack([east.ravel(), north.ravel(), np.nan_to_num(heights).ravel()])
+        colours = linear_colours(shade.reshape(-1, 1) * _SAND)
+        mesh = trimesh.Trimesh(vertices, faces, vertex_colors=colours, process=False)
+        self._scene.add_mesh_trimesh(f"{self._parent}/soil", mesh, cast_shadow=False)
+
+    def _draw_rocks(self, rocks: Array) -> None:
+        ball = trimesh.creation.icosphere(1)
+        turns = np.sin(
+            1e3 * rocks[:, [0, 1, 3, 4]] + 1
+        )  # a turn of its own for each, wherever we are
+        turns /= np.linalg.norm(turns, axis=1, keepdims=True)
+        self._scene.add_batched_meshes_simple(
+            f"{self._parent}/rocks",
+            ball.vertices,
+            ball.faces,
+            turns,
+            rocks[:, :3],
+            batched_scales=1.04 * rocks[:, 3],
+            batched_colors=linear_colours(np.array(_STONE) / 255),
+            flat_shading=True,
+            lod="off",
+        )
+
+    def draw_ruts(self, cells: Array) -> None:
+        """Darken the ground at rows of (x, y, z)."""
+        if np.array_equal(cells, self._ruts):
+            return
+        self._ruts = cells
+        square = RUT_CELL / 2 * np.array([[-1, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0]])
+        corners = (cells[:, None] + square).reshape(-1, 3)
+        corners[:, 2] = np.nan_to_num(self._terrain.height(corners[:, 0], corners[:, 1])) + 0.006
+        faces = (4 * np.arange(len(cells))[:, None] + [0, 1, 2, 0, 2, 3]).reshape(-1, 3)
+        self._scene.add_mesh_simple(
+            f"{self._parent}/ruts",
+            corners,
+            faces,
+            color=_RUT,
+            cast_shadow=False,
+            visible=len(cells) > 0,
+        )
+
+    def hit(self, origin: Array, direction: Array) -> Array | None:
+        """Return where a ray first meets the ground, if it does within 150 m."""
+        points = origin + np.arange(0, 150, 0.02)[:, None] * direction
+        below = np.flatnonzero(points[:, 2] <= self._terrain.height(points[:, 0], points[:, 1]))
+        return points[below[0]] if len(below) else None

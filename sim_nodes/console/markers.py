@@ -1,0 +1,96 @@
+"""Draws the same marker messages that RViz gets."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import trimesh
+from visualization_msgs.msg import Marker
+
+from sim_nodes.console.robot import linear_colours
+from sim_nodes.ros import messages
+
+Place = tuple[str, float]
+"""The scene node that stands for a frame, and how much larger than life it is drawn."""
+_SHAPES = {"cube": trimesh.creation.box((1, 1, 1)), "sphere": trimesh.creation.icosphere(2, 0.5)}
+_KINDS = {
+    Marker.CUBE: "cube",
+    Marker.CUBE_LIST: "cube",
+    Marker.SPHERE: "sphere",
+    Marker.SPHERE_LIST: "sphere",
+}
+
+
+class MarkerView:
+    """One topic's markers. A shape is made once and then changed, which the browser does cheaply."""
+
+    def __init__(self, scene: Any, topic: str, place_of: Callable[[str], Place | None]) -> None:
+        self._scene, self._prefix, self._place_of = scene, topic.replace("/", "_"), place_of
+        self._handles: dict[tuple[str, int], Any] = {}
+
+    def show(self, array: Any) -> None:
+        for marker in array.markers:
+            key, place = (marker.ns, marker.id), self._place_of(marker.header.frame_id)
+            if marker.action == Marker.DELETEALL:
+                for handle in self._handles.values():
+                    handle.visible = False
+            elif marker.action == Marker.DELETE or not place:
+                if key in self._handles:
+                    self._handles[key].visible = False
+            else:
+                self._draw(key, marker, *place)
+
+    def _draw(self, key: tuple[str, int], marker: Any, parent: str, zoom: float) -> None:
+        name = f"{parent}/{self._prefix}_{marker.ns}_{marker.id}"
+        points = zoom * np.array(
+            [(p.x, p.y, p.z) for p in marker.points] or [(0, 0, 0)], np.float32
+        )
+        size = zoom * messages.xyz(marker.scale)
+        rgb = np.array([255 * marker.color.r, 255 * marker.color.g, 255 * marker.color.b], np.uint8)
+        fixed: dict[str, Any]
+        if marker.type in _KINDS:
+            shape, make = _SHAPES[_KINDS[marker.type]], self._scene.add_batched_meshes_simple
+            fixed = {
+                "vertices": shape.vertices,
+                "faces": shape.faces,
+                "flat_shading": len(shape.faces) < 20,
+                "lod": "off",
+            }
+            changing = {
+                "batched_wxyzs": np.tile(np.float32([1, 0, 0, 0]), (len(points), 1)),
+                "batched_positions": points,
+                "batched_scales": np.tile(size.astype(np.float32), (len(points), 1)),
+                "batched_colors": linear_colours(rgb / 255),
+            }
+        elif marker.type == Marker.TRIANGLE_LIST:
+            make, changing = self._scene.add_mesh_simple, {}
+            fixed = {
+                "vertices": points,
+                "faces": np.arange(len(points)).reshape(-1, 3),
+                "color": rgb,
+                "flat_shading": True,
+            }
+        elif marker.type == Marker.ARROW:
+            make, changing = self._scene.add_arrows, {"points": points[None]}
+            fixed = {
+                "colors": rgb,
+                "shaft_radius": size[0] / 2,
+                "head_radius": size[1] / 2,
+                "head_length": size[2],
+            }
+        else:
+            make, fixed = self._scene.add_line_segments, {"colors": rgb, "thickness": size[0]}
+            changing = {"points": np.stack([points[:-1], points[1:]], axis=1)}
+        changing |= {
+            "position": zoom * messages.xyz(marker.pose.position),
+            "wxyz": messages.turn(marker.pose.orientation),
+            "visible": True,
+        }
+        handle = self._handles.get(key)
+        if handle is None or handle.name != name:
+            if handle is not None:
+                handle.remove()
+            self._handles[key] = make(name, **fixed, **changing)
+        else:
+            for field, value in changing.items():
+                setattr(handle, field, value)

@@ -1,0 +1,1 @@
+"""The nodes: thin adapters around the library, and the only importer of rclpy."""

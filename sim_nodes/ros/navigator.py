@@ -1,0 +1,132 @@
+"""The `navigator` node. It learns the ground from `rover/world`."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticStatus
+from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
+from nav_msgs.msg import Odometry, Path
+from std_msgs.msg import Header, String
+
+from sim_nodes.errors import InputError, RefusedError, SimNodesError
+from sim_nodes.ros import messages
+from sim_nodes.ros.messages import ERROR, MAP, OK, WARN
+from sim_nodes.ros.node import LATCHED, SimNode, run_node
+from sim_nodes.ros.parameters import NavigatorParameters
+from sim_nodes.rover import RoverConfig
+from sim_nodes.rover.navigation import Navigator
+from sim_nodes.rover.rover import Pose
+
+_WAYPOINT_SPACING = 1.0  # m: a denser path is thinned to this
+
+
+class NavigatorNode(SimNode[NavigatorParameters]):
+    def __init__(self) -> None:
+        super().__init__("navigator", NavigatorParameters)
+        self._world: RoverConfig | None = None
+        self._navigator: Navigator | None = None
+        self._pose: Pose | None = None
+        self._updated, self._creeping = 0.0, False
+        self._told: tuple[str, int] = ("", 0)
+        self._drive = self.create_publisher(
+            TwistStamped if self.params.stamped_cmd_vel else Twist, "cmd_vel", 10
+        )
+        self._mode = self.create_publisher(String, "rover/mode/command", 10)
+        self._plan = self.create_publisher(Path, "navigator/plan", LATCHED)
+        self._status = self.create_publisher(DiagnosticStatus, "navigator/status", LATCHED)
+        self.listen(String, "rover/world", self._on_world, LATCHED)
+        self.listen(DiagnosticStatus, "rover/mode/status", self._on_mode, LATCHED)
+        self.listen(Odometry, "rover/ground_truth", lambda m: self._on_pose("ground_truth", m), 1)
+        self.listen(Odometry, "odom", lambda m: self._on_pose("odometry", m), 1)
+        self.listen(PoseStamped, "goal_pose", lambda m: self._go(m.header.frame_id, [m]))
+        self.listen(Path, "navigator/path", lambda m: self._go(m.header.frame_id, m.poses))
+        self.offer(
+            "navigator/cancel",
+            lambda: self._end(WARN, "cancelled", "cancelled") if self._navigator else None,
+        )
+        self._end(OK, "idle", "idle")
+
+    def _on_world(self, message: Any) -> None:
+        self._world = RoverConfig.parse(json.loads(message.data), "rover/world")
+
+    def _on_mode(self, message: Any) -> None:
+        state = messages.read_values(message).get("state")
+        if self._creeping and message.name == "creep" and state != "running":
+            self._creeping, self._updated = False, 0.0
+            if state != "done":
+                self._end(ERROR, "failed", f"stuck, and could not creep: {message.message}")
+
+    def _send(self, vx: float, vy: float, wz: float) -> None:
+        self._drive.publish(
+            messages.twist((vx, vy, wz), self.stamp() if self.params.stamped_cmd_vel else None)
+        )
+
+    def _show_plan(self, route: Any) -> None:
+        heights = self._terrain.height(route.real, route.imag) if len(route) else []
+        poses = [
+            messages.pose(self.stamp(), MAP, (p.real, p.imag, z + 0.05))
+            for p, z in zip(route, heights, strict=True)
+        ]
+        self._plan.publish(Path(header=Header(stamp=self.stamp(), frame_id=MAP), poses=poses))
+
+    def _end(self, level: bytes, state: str, text: str) -> None:
+        if self._navigator:
+            self._send(0, 0, 0)
+        self._navigator, self._creeping, self._told = None, False, ("", 0)
+        self._show_plan([])
+        self._status.publish(messages.status("navigator", level, text, {"state": state}))
+
+    def _go(self, frame: str, poses: Sequence[Any]) -> None:
+        try:
+            if frame not in ("", MAP, "odom") or not poses:
+                raise InputError(f"needs at least one pose, in the frame {MAP} or odom")
+            if not (self._world and self._pose):
+                raise RefusedError("the rover has not been heard from yet")
+            points = [complex(*messages.xyz(pose.pose.position)[:2]) for pose in poses]
+            goals = [points[-1]]
+            for point in points[-2::-1]:
+                goals += [point] * (abs(point - goals[-1]) >= _WAYPOINT_SPACING)
+            self._terrain = self._world.make_terrain()
+            navigator = Navigator(self._world, self._terrain, self.params)
+            navigator.set_goals(self._pose[:2], [(goal.real, goal.imag) for goal in goals[::-1]])
+        except SimNodesError as error:
+            self._end(ERROR, "refused", str(error))
+            raise
+        self._navigator, self._updated = navigator, 0.0
+
+    def _on_pose(self, source: str, message: Any) -> None:
+        if source != self.params.pose_source:
+            return
+        pose = self._pose = messages.read_pose(message.pose.pose)
+        navigator, now = self._navigator, messages.from_stamp(message.header.stamp)
+        if not navigator or self._creeping or 0 <= now - self._updated < 0.1:
+            return
+        elapsed, self._updated = now - self._updated if self._updated else 0.0, now
+        try:
+            order = navigator.update(pose.x, pose.y, pose.yaw, elapsed)
+        except RefusedError as error:
+            self._end(ERROR, "failed", str(error))
+            return
+        if order is None:
+            self._end(OK, "arrived", "arrived")
+            return
+        if order.creep:
+            self._creeping = True
+            self._mode.publish(String(data=json.dumps({"do": "creep", "cycles": order.creep})))
+        else:
+            self._send(order.vx, order.vy, order.wz)
+        if self._told != (told := (navigator.activity, id(navigator.route))):
+            self._told = told
+            self._show_plan(navigator.route)
+            self._status.publish(
+                messages.status("navigator", OK, navigator.activity, {"state": "running"})
+            )
+
+
+def main() -> None:
+    run_node(NavigatorNode)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,192 @@
+"""The `pendulum` node."""
+
+import math
+import time
+from collections import deque
+from typing import Any
+
+import numpy as np
+from geometry_msgs.msg import Point, PoseStamped, WrenchStamped
+from nav_msgs.msg import Odometry
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64, Header
+from transforms3d.euler import euler2quat
+from transforms3d.quaternions import rotate_vector
+from visualization_msgs.msg import Marker, MarkerArray
+
+from sim_nodes.errors import SimulationError
+from sim_nodes.jit import Array
+from sim_nodes.pendulum import Pendulum
+from sim_nodes.ros import messages
+from sim_nodes.ros.messages import ERROR, MAP, OK
+from sim_nodes.ros.node import SimNode, run_node
+from sim_nodes.ros.parameters import PendulumParameters
+from sim_nodes.teleop import payload
+
+FRAME = "pendulum_base"
+_PERIOD, _DRAW_PERIOD = 0.02, 0.05  # s
+_LONGEST_CATCH_UP = 5.0  # s
+_TRACE_POINTS = 160
+_COLOURS = ((0.2, 0.6, 1.0), (1.0, 0.75, 0.2), (1.0, 0.3, 0.35))
+# The master's workspace, twice life size, beside the hanging chain. The hand gets a fifth of the
+# force, since a stiffer contact would buzz across the delay of two topics.
+_TOUCH_SCALE, _TOUCH_ASIDE, _TOUCH_FORCE = 2.0, -0.07, 0.2
+_COSMETIC = {"integrator", "trace", "position"}
+
+
+class PendulumNode(SimNode[PendulumParameters]):
+    def __init__(self) -> None:
+        super().__init__("pendulum", PendulumParameters)
+        topics = {"joint_states": JointState, "pivot": PoseStamped, "markers": MarkerArray}
+        topics |= dict.fromkeys(("energy", "kinetic_energy", "potential_energy"), Float64)
+        self._out = {
+            name: self.create_publisher(kind, f"pendulum/{name}", 10)
+            for name, kind in topics.items()
+        }
+        self._reaction = self.create_publisher(WrenchStamped, "haptic/external_force", 10)
+        self._inputs: list[Any] = []
+        self._start(self.params)
+        self._pendulum.advance(0)  # compiles it now, and not in the first tick
+        self.offer("pendulum/reset", lambda: self._start(self.params))
+        self.every(_PERIOD, lambda: None if self.params.on_rover else self._run_to(self.seconds()))
+        self.every(_DRAW_PERIOD, self._draw)
+        self.every(1.0, self._diagnose)
+
+    def _start(self, params: PendulumParameters) -> None:
+        self._pendulum, self._fault = Pendulum(params.make_pendulum()), ""
+        self._traces: list[deque[Any]] = [deque(maxlen=_TRACE_POINTS) for _ in params.lengths[-3:]]
+        self._now = self._touched = -math.inf
+        self._pivot, self._heading = np.array(params.position), euler2quat(0, 0, 0)
+        self._velocity, self._tool, self._last_tool = np.zeros(3), np.zeros(2), np.zeros(2)
+        while self._inputs:
+            self.destroy_subscription(self._inputs.pop())
+        if params.on_rover:
+            self._inputs.append(self.listen(Odometry, "rover/payload_mount", self._on_mount))
+        if params.touch:
+            self._inputs.append(self.listen(PoseStamped, "haptic/pose", self._on_tool, 1))
+
+    def reconfigure(self, params: PendulumParameters, changed: set[str]) -> None:
+        if changed - _COSMETIC:
+            self._start(params)
+        self._pendulum.integrator = params.integrator
+        if not params.on_rover:
+            self._pivot = np.array(params.position)
+
+    def _on_tool(self, message: Any) -> None:
+        x, _, z = _TOUCH_SCALE * messages.xyz(message.pose.position)
+        self._tool = np.array([_TOUCH_ASIDE + x, z - 0.7 * sum(self.params.lengths)])
+        if time.monotonic() - self._touched > 0.2:
+            self._last_tool = self._tool
+        self._touched = time.monotonic()
+
+    def _on_mount(self, message: Any) -> None:
+        """The chain swings in the upright plane along the mast's heading."""
+        pose, now = messages.read_pose(message.pose.pose), messages.from_stamp(message.header.stamp)
+        velocity = rotate_vector(
+            messages.xyz(message.twist.twist.linear), messages.turn(message.pose.pose.orientation)
+        )
+        if 0 < now - self._now < _LONGEST_CATCH_UP:
+            east, north, up = (velocity - self._velocity) / (now - self._now)
+            self._pendulum.accelerate_pivot(
+                east * math.cos(pose.yaw) + north * math.sin(pose.yaw), up
+            )
+        self._pivot, self._heading, self._velocity = (
+            np.array(pose[:3]),
+            euler2quat(0, 0, pose.yaw),
+            velocity,
+        )
+        self._run_to(now)
+
+    def _advance(self, seconds: float) -> None:
+        if time.monotonic() - self._touched > 0.2:
+            payload.push_with_tool(self._pendulum, None)
+            self._pendulum.advance(seconds)
+            return
+        count, total = math.ceil(seconds / payload.PERIOD), np.zeros(2)
+        for tool in np.linspace(self._last_tool, self._tool, count + 1)[1:]:
+            total += payload.push_with_tool(self._pendulum, tool)
+            self._pendulum.advance(seconds / count)
+        fx, fz = -_TOUCH_FORCE * total / count
+        self._last_tool = self._tool
+        self._reaction.publish(messages.wrench(self.stamp(), FRAME, (fx, 0, fz)))
+
+    def _run_to(self, now: float) -> None:
+        elapsed, self._now = now - self._now, now
+        if self._fault:
+            return
+        try:
+            if 0 < elapsed < _LONGEST_CATCH_UP:
+                self._advance(elapsed)
+        except SimulationError as error:
+            self._fault = f"{error}. It has stopped; `pendulum/reset` starts it again"
+            self.get_logger().error(self._fault)
+            return
+        pendulum, stamp = self._pendulum, messages.to_stamp(now)
+        for trace, (x, z) in zip(
+            self._traces, pendulum.points[-len(self._traces) :].tolist(), strict=True
+        ):
+            trace.append(Point(x=x, z=z))
+        names = [f"pendulum_joint{i + 1}" for i in range(len(pendulum.angles))]
+        state = JointState(header=Header(stamp=stamp), name=names)
+        state.position, state.velocity = pendulum.angles.tolist(), pendulum.rates.tolist()
+        self._out["joint_states"].publish(state)
+        for name in ("energy", "kinetic_energy", "potential_energy"):
+            self._out[name].publish(Float64(data=getattr(pendulum, name)))
+
+    def _transforms(self, joints: Array) -> list[Any]:
+        stamp, angles = self.stamp(), self._pendulum.angles
+        links = [
+            messages.transform(
+                stamp, (FRAME, f"pendulum_link{i + 1}"), joints[i], euler2quat(0, angle, 0)
+            )
+            for i, angle in enumerate(angles)
+        ]
+        return [messages.transform(stamp, (MAP, FRAME), self._pivot, self._heading), *links]
+
+    def _draw(self) -> None:
+        joints = np.insert(self._pendulum.points, 1, 0, axis=1)
+        self.broadcast(lambda: self._transforms(joints))
+        self._out["pivot"].publish(messages.pose(self.stamp(), MAP, self._pivot, self._heading))
+        if not self._out["markers"].get_subscription_count():
+            return
+        markers = [
+            messages.marker(
+                FRAME, ("rods", 0), Marker.LINE_STRIP, (0.025, 0, 0), (0.9, 0.9, 0.92), joints
+            ),
+            messages.marker(
+                FRAME, ("joints", 0), Marker.SPHERE_LIST, (0.06,) * 3, (0.15, 0.15, 0.2), joints
+            ),
+        ]
+        for index, rgb in enumerate(_COLOURS):
+            markers.append(
+                messages.marker(FRAME, ("traces", index), Marker.LINE_STRIP, (0.008, 0, 0), rgb)
+            )
+            if self.params.trace and index < len(self._traces) and len(self._traces[index]) > 1:
+                markers[-1].points = list(self._traces[index])
+            else:
+                markers[-1].action = Marker.DELETE
+        tool = [(self._tool[0], 0, self._tool[1])]
+        markers.append(
+            messages.marker(
+                FRAME,
+                ("tool", 0),
+                Marker.SPHERE_LIST,
+                (1.4 * payload.RADIUS,) * 3,
+                (1, 0.4, 0.1),
+                tool,
+            )
+        )
+        markers[-1].action = Marker.ADD if self.params.touch else Marker.DELETE
+        self._out["markers"].publish(MarkerArray(markers=markers))
+
+    def _diagnose(self) -> None:
+        values = {"integrator": self._pendulum.integrator, "time": self._pendulum.time}
+        self.diagnose(ERROR if self._fault else OK, self._fault or "running", values)
+
+
+def main() -> None:
+    run_node(PendulumNode)
+
+
+if __name__ == "__main__":
+    main()

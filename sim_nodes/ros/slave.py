@@ -1,0 +1,85 @@
+"""The `slave` node: the remote arm, and the delay line to it in both directions."""
+
+from typing import Any
+
+from geometry_msgs.msg import PoseStamped, WrenchStamped
+from nav_msgs.msg import Odometry
+from std_msgs.msg import Float64MultiArray
+
+from sim_nodes.haptics.delay import DelayLine
+from sim_nodes.haptics.slave import Slave, Target, Wall
+from sim_nodes.haptics.state import TICK
+from sim_nodes.ros import messages
+from sim_nodes.ros.haptic_markers import FRAME
+from sim_nodes.ros.node import SimNode, run_node
+from sim_nodes.ros.parameters import SlaveParameters
+
+_LONGEST_CATCH_UP = 0.2  # s
+
+
+class SlaveNode(SimNode[SlaveParameters]):
+    def __init__(self) -> None:
+        super().__init__("slave", SlaveParameters)
+        p = self.params
+        wall = Wall(
+            height=p.wall_height,
+            mass=p.wall_mass,
+            damping=p.wall_damping,
+            stiffness=p.wall_stiffness,
+        )
+        start = (0.0, 0.0, max(p.wall_height, 0.0))
+        self._slave = Slave(p, wall, Wall(height=p.model_height), start, p.seed)
+        self._outward: DelayLine[Target] = DelayLine(p, 0)
+        self._back: DelayLine[tuple[float, Wall]] = DelayLine(p, 1)
+        self._now, self._felt = self.seconds(), 0.0
+        self._pose = self.create_publisher(PoseStamped, "slave/pose", 10)
+        self._force = self.create_publisher(WrenchStamped, "slave/force", 10)
+        self._estimate = self.create_publisher(Float64MultiArray, "haptic/wall", 10)
+        self._feedback = self.create_publisher(WrenchStamped, "haptic/external_force", 10)
+        self.listen(WrenchStamped, "haptic/contact_force", self._on_force)
+        self.listen(Odometry, "haptic/tool", self._on_tool)
+        self.every(0.01, self._tick)
+
+    def reconfigure(self, params: SlaveParameters, changed: set[str]) -> None:
+        self._outward.config = self._back.config = params
+
+    def _on_force(self, message: Any) -> None:
+        self._felt = max(float(messages.xyz(message.wrench.force)[2]), 0.0)
+
+    def _on_tool(self, message: Any) -> None:
+        motion = messages.xyz(message.pose.pose.position), messages.xyz(message.twist.twist.linear)
+        self._outward.send(
+            self.seconds(),
+            Target(*motion, self._felt if self.params.feedback == "virtual" else None),
+        )
+
+    def _tick(self) -> None:
+        now, stamp, slave, params = self.seconds(), self.stamp(), self._slave, self.params
+        self._now = min(max(self._now, now - _LONGEST_CATCH_UP), now)
+        while self._now + TICK <= now:
+            self._now += TICK
+            for target in self._outward.receive(self._now):
+                slave.command(target)
+            slave.tick()
+        self._pose.publish(messages.pose(stamp, FRAME, slave.position))
+        self._force.publish(messages.wrench(stamp, FRAME, (0, 0, slave.force)))
+        self._back.send(now, (slave.force, slave.estimator.wall))
+        for force, wall in self._back.receive(now)[-1:]:
+            if params.feedback == "direct":
+                self._feedback.publish(messages.wrench(stamp, "slave", (0, 0, force)))
+            elif params.estimate:
+                values = [
+                    wall.height - params.model_height,
+                    wall.mass,
+                    wall.damping,
+                    wall.stiffness,
+                ]
+                self._estimate.publish(Float64MultiArray(data=[float(value) for value in values]))
+
+
+def main() -> None:
+    run_node(SlaveNode)
+
+
+if __name__ == "__main__":
+    main()

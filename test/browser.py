@@ -1,0 +1,41 @@
+"""Headless Chromium on the console's page."""
+
+import contextlib
+import shutil
+
+import pytest
+
+QUIET = "--disable-background-networking --disable-component-update --disable-sync --disable-quic"
+SOFTWARE_GL = "--use-angle=swiftshader --enable-unsafe-swiftshader"
+
+
+@contextlib.contextmanager
+def open_page(address, width, height):
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("needs Chromium")
+    with playwright.sync_playwright() as driver:
+        browser = driver.chromium.launch(
+            executable_path=chromium, args=f"{QUIET} {SOFTWARE_GL}".split()
+        )
+        page = browser.new_page(viewport={"width": width, "height": height})
+        page.set_default_timeout(90_000)
+        page.requested = []
+        page.on("request", lambda request: page.requested.append(request.url))
+        page.goto(address)
+        page.get_by_role("button", name="Stop").wait_for()
+        for close in page.get_by_role("alert").get_by_role("button").all():
+            close.dispatch_event("click")
+        yield page
+        browser.close()
+
+
+def press(page, role, name):
+    """Click without waiting for frames, which software rendering makes slow."""
+    page.get_by_role(role, name=name, exact=True).dispatch_event("click")
+
+
+def inputs(page, label):
+    return page.locator(
+        f"xpath=//p[normalize-space(.)='{label}']/ancestor::div[.//input][1]//input[not(@type='hidden')]"
+    )

@@ -1,0 +1,72 @@
+"""The console in a real browser, with each effect seen on the topics."""
+
+import socket
+
+import pytest
+from graph import running
+
+# isort: split
+from browser import inputs, open_page, press
+
+from sim_nodes.ros import messages
+
+pytest.importorskip("viser")
+
+
+def test_the_page_drives_lifts_touches_and_switches(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    nodes = {
+        "rover": {},
+        "navigator": {},
+        "pendulum": {},
+        "haptic_bridge": {"publish_rate": 30},
+        "teleop": {},
+    }
+    with running(nodes | {"console": {"http_port": port, "shadows": False}}) as graph:
+        graph.bridge_is("active")
+        graph.until(
+            lambda: (
+                "console" in graph.node.get_node_names()
+                and socket.socket().connect_ex(("127.0.0.1", port)) == 0
+            ),
+            "the page",
+        )
+
+        def rolling():
+            return abs(graph.joints("velocity")["rear_left_wheel"]) > 0.1
+
+        with open_page(f"http://127.0.0.1:{port}", 760, 560) as page:
+            inputs(page, "Forward, m/s").fill("0.1")
+            graph.until(lambda: graph.pose.x > 0.1, "driving")
+            press(page, "button", "Stop")
+            graph.until(lambda: not rolling(), "the stop")
+
+            press(page, "tab", "Modes")
+            press(page, "button", "Lift body")
+            graph.state_is("rover/mode/status", "done")
+            assert graph.joints()["left_adjuster"] > 0.2
+
+            press(page, "tab", "Master")
+            inputs(page, "Hand, mm").nth(0).fill("45")
+            graph.until(lambda: graph.master_position()[0] > 0.04, "the hand over the rock")
+            inputs(page, "Hand, mm").nth(2).fill("-15")
+            graph.until(lambda: graph.force[2] > 0.5, "the rock's force")
+
+            press(page, "tab", "Swing")
+            inputs(page, "Integrator").first.dispatch_event("click")
+            press(page, "option", "heun")
+            graph.until(
+                lambda: messages.read_values(graph.diagnostics["pendulum"])["integrator"] == "heun",
+                "Heun",
+            )
+            page.screenshot(path=tmp_path / "console.png")
+
+            press(page, "tab", "Drive")
+            inputs(page, "Forward, m/s").fill("-0.1")
+            graph.until(rolling, "driving")
+            assert all(
+                url.startswith((f"http://127.0.0.1:{port}", "blob:", "data:"))
+                for url in page.requested
+            )
+        graph.until(lambda: not rolling(), "the stop after closing the page")

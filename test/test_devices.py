@@ -1,0 +1,239 @@
+"""Each driver's bytes, and the serial link under faults."""
+
+import contextlib
+import math
+import struct
+import time
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from emulators import Haply2Diy, Haply2DiyV2, Inverse3, Ours
+from pytest import approx
+
+from sim_nodes.cli import cli
+from sim_nodes.errors import LinkError
+from sim_nodes.master.check import diagnose
+from sim_nodes.master.codecs import CODECS, HAPLY_V2, HAPLY_V3, SimNodesCodec
+from sim_nodes.master.device import SerialDevice, await_answer, open_port
+from sim_nodes.master.process import choose_master
+from sim_nodes.master.profile import load_profile
+from sim_nodes.master.protocol import FORCE, INFO, Frame
+from sim_nodes.master.simulated import Hand, PtyMaster, SimulatedMaster
+
+DRIVERS = {
+    "serial": (Ours, "serial", ""),
+    "inverse3": (Inverse3, "inverse3", ""),
+    "2diy_v3": (Haply2Diy, "haply_2diy", ""),
+    "2diy_v2": (Haply2DiyV2, "haply_2diy", "haply_2diy_v2"),
+}
+SET_UP = "01 05 03 {0} 01 03 {0} 01 00 00 {1}"
+
+
+@contextlib.contextmanager
+def connected(driver, folder, boot=0.0):
+    kind, master, profile = DRIVERS[driver]
+    emulator = kind(folder / "port", boot)
+    try:
+        with contextlib.closing(
+            SerialDevice(str(emulator.link), load_profile(master, profile))
+        ) as device:
+            await_answer(device)
+            yield emulator, device
+    finally:
+        emulator.unplug()
+
+
+def exchange(device, count, force=(0, 0, 0), deadline=20):
+    """Return this many positions."""
+    positions, end = [], time.monotonic() + deadline
+    while len(positions) < count and time.monotonic() < end:
+        device.write(time.monotonic(), force)
+        time.sleep(0.001)
+        if reading := device.read(time.monotonic()):
+            positions.append(reading.position)
+    return np.array(positions)
+
+
+def test_inverse3_bytes():
+    codec = CODECS["inverse3"]()
+    assert codec.greeting() == b"\x0a"
+    assert codec.request((1, -2, 0.5)).hex(" ") == "2a 00 00 80 3f 00 00 00 c0 00 00 00 3f"
+
+
+@pytest.mark.parametrize(
+    ("name", "arms", "set_up", "home", "tip", "torques"),
+    [
+        (
+            "haply_2diy_v3",
+            HAPLY_V3,
+            SET_UP.format("01", "00 00 40 41 00 80 98 45 00 00 28 43 00 80 98 45"),
+            0.019 + 0.035742j,
+            0.009984 + 0.124879j,
+            (-0.145967, 0.029277),
+        ),
+        (
+            "haply_2diy_v2",
+            HAPLY_V2,
+            SET_UP.format("00", "00 00 74 c2 00 00 28 46 00 00 71 43 00 00 28 46"),
+            0.022133j,
+            -0.012018 + 0.137364j,
+            (-0.146176, -0.015224),
+        ),
+    ],
+)
+def test_2diy_bytes_and_kinematics(name, arms, set_up, home, tip, torques):
+    codec, angles = CODECS[name](), np.radians([130, 60])
+    assert codec.greeting().startswith(bytes.fromhex("00 00" + set_up))
+    assert arms.tip(np.radians(arms.home_deg)) == approx(home, abs=1e-6)
+    assert arms.tip(angles) == approx(tip, abs=1e-6)
+    assert arms.torques(angles, 1 + 2j) == approx(torques, abs=1e-6)
+    codec.feed(struct.pack("<B2f", 5, 60, 130))
+    scaled_together = np.array(torques[::-1]) * 0.123 / abs(torques[0])
+    assert struct.unpack("<BB2f", codec.request((1, 2, 0))) == approx(
+        (2, 5, *scaled_together), abs=1e-6
+    )
+
+
+def test_haplys_inverse3_client_agrees_with_our_driver(tmp_path):
+    haply = pytest.importorskip("HaplyHardwareAPI")
+    with connected("inverse3", tmp_path) as (emulator, device):
+        emulator.position = (0.011, -0.122, 0.033)
+        ours, sent = exchange(device, 3, (1, -2, 0.5))[-1], emulator.forces[-1]
+        device.close()
+        time.sleep(0.1)
+        open_port(str(emulator.link), 115200).close()
+        theirs = haply.Inverse3(haply.SerialStream(str(emulator.link)))
+        assert theirs.device_wakeup_dict()["device_id"] in (1234, "04D2")
+        assert theirs.end_effector_force([1, -2, 0.5])[0] == approx(ours, abs=1e-7)
+        assert emulator.forces[-1] == approx(sent)
+
+
+@pytest.mark.parametrize(
+    ("driver", "arms", "version"), [("2diy_v3", HAPLY_V3, 3), ("2diy_v2", HAPLY_V2, 2)]
+)
+def test_haplys_2diy_client_agrees_with_our_driver(driver, arms, version, tmp_path):
+    haply = pytest.importorskip("HaplyHAPI")
+    with connected(driver, tmp_path) as (emulator, device):
+        emulator.position = (0.03, 0.1)
+        ours, sent, greeting = (
+            exchange(device, 5, (0.4, -0.7, 0))[-1],
+            emulator.forces[-1],
+            emulator.received[:28],
+        )
+        device.close()
+        time.sleep(0.1)
+        emulator.received = b""
+        theirs = haply.Device(5, haply.Board("test", str(emulator.link), 115200))
+        theirs.set_mechanism(haply.Pantograph(version))
+        for joint, port in ((1, 2), (2, 1)):
+            theirs.add_actuator(joint, int(arms.anticlockwise[joint - 1]), port)
+            theirs.add_encoder(
+                joint,
+                int(arms.anticlockwise[joint - 1]),
+                arms.home_deg[joint - 1],
+                arms.counts,
+                port,
+            )
+        theirs.device_set_parameters()
+        for _ in range(2):
+            theirs.device_write_torques()
+            theirs.device_read_data()
+            assert theirs.get_device_position(theirs.get_device_angles()) == approx(
+                ours[:2], abs=1e-6
+            )
+            theirs.set_device_torques([0.4, -0.7])
+        assert emulator.forces[-1] == approx(sent, abs=1e-6)
+        assert emulator.received[:28] == greeting
+
+
+@pytest.mark.parametrize("driver", DRIVERS)
+def test_the_link_survives_boot_noise_split_and_damaged_replies_and_unplugging(driver, tmp_path):
+    with connected(driver, tmp_path, boot=0.5) as (emulator, device):
+        truth, random = [*emulator.rest, 0][:3], np.random.default_rng(0)
+
+        def mangle(reply):
+            cut = random.integers(1, 8)
+            return [[reply[:cut], reply[cut:]], [reply[1:]], [b"?" + reply], []][
+                random.choice(4, p=[0.88, 0.04, 0.04, 0.04])
+            ]
+
+        emulator.mangle = mangle
+        assert exchange(device, 100) == approx(np.tile(truth, (100, 1)), abs=1e-6)
+        assert device.errors > 0
+        emulator.unplug()
+        assert not len(exchange(device, 2, deadline=0.4)[1:])
+        assert "plug" in device.problem
+        emulator.plug()
+        assert exchange(device, 3)[-1] == approx(truth, abs=1e-6)
+
+
+def test_a_device_that_stops_reading_finds_few_forces_waiting_and_zero_last(tmp_path):
+    with connected("serial", tmp_path) as (emulator, device):
+        emulator.deaf = True
+        time.sleep(0.05)
+        exchange(device, 99, (1, 0, 0), deadline=0.5)
+        with contextlib.suppress(OSError):
+            while True:
+                device._port.write(bytes(4096))
+        exchange(device, 99, (1, 0, 0), deadline=0.2)
+        emulator.deaf = False
+        assert len(exchange(device, 5)) == 5
+        assert sum(force.any() for force in emulator.forces) <= 20
+
+
+def test_a_port_that_cannot_be_opened_gets_its_remedy(tmp_path, monkeypatch):
+    with pytest.raises(LinkError, match="does not exist: plug"):
+        choose_master("serial", str(tmp_path / "none"), "")
+    with connected("serial", tmp_path) as (emulator, _):
+        with pytest.raises(LinkError, match="is busy: close"):
+            choose_master("serial", str(emulator.link), "")
+        _, port, warning = choose_master("auto", str(emulator.link), "")
+        assert not port and "SIMULATED" in warning
+
+    def forbidden(*_):
+        raise PermissionError(13, "denied")
+
+    with monkeypatch.context() as patch, pytest.raises(LinkError, match="dialout"):
+        patch.setattr("os.open", forbidden)
+        open_port(str(tmp_path / "port"), 9600)
+
+
+def test_another_protocol_version_is_named():
+    with pytest.raises(LinkError, match="speaks protocol 2"):
+        SimNodesCodec().feed(Frame(INFO, 0, version=2).encode())
+
+
+def test_the_simulated_master_has_a_limit_a_watchdog_and_an_order():
+    with (
+        contextlib.closing(PtyMaster(SimulatedMaster(Hand(), 3.3))) as device,
+        open_port(device.path, 9600) as port,
+    ):
+        for sequence, newtons in ((7, 30), (6, -1)):
+            port.write(Frame(FORCE, sequence, (newtons * 10**6, 0, 40 * 10**6)).encode())
+            time.sleep(0.01)
+            device.tick()
+        assert device.master.force == approx([1.98, 0, 2.64])
+        for _ in range(15):
+            device.tick()
+        assert not device.master.force.any()
+
+
+def test_device_check_shows_the_position_and_sends_no_force(tmp_path):
+    emulator = Inverse3(tmp_path / "port")
+    emulator.position = (0.01, -0.02, 0.03)
+    arguments = [
+        "device-check",
+        "--master",
+        "inverse3",
+        "--port",
+        str(emulator.link),
+        "--seconds",
+        "0.5",
+    ]
+    output = CliRunner().invoke(cli, arguments).output
+    emulator.unplug()
+    assert "x +0.0100  y -0.0200  z +0.0300" in output and "round trips a second" in output
+    assert math.isclose(abs(np.array(emulator.forces)).max(), 0)
+    assert "latency_timer" in diagnose(0.016, 0, 10**6)
+    assert "baud is too slow" in diagnose(0.005, 0, 115200)

@@ -1,0 +1,88 @@
+import contextlib
+import math
+import random
+import shutil
+import subprocess
+import sys
+import time
+
+import pytest
+from conftest import ROOT
+
+from sim_nodes import InputError
+from sim_nodes.errors import LinkError
+from sim_nodes.rover import Rover
+from sim_nodes.rover.description import JOINT_GROUPS
+from sim_nodes.rover.lockstep import Client
+
+
+@contextlib.contextmanager
+def dynamics(block):
+    command = [sys.executable, "-m", "sim_nodes", "lockstep", "--block", block]
+    with subprocess.Popen(
+        command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def test_a_controller_that_sleeps_at_random_gets_identical_results(tmp_path):
+    runs, naps = [], random.Random(0)
+    with dynamics(tmp_path / "block") as process:
+        with Client(tmp_path / "block") as link:
+            for longest_nap in (0, 0.02):
+                state, states = link.reset(), []
+                for _ in range(50):
+                    time.sleep(naps.uniform(0, longest_nap))
+                    state = link.step(
+                        wheels=[0.5] * 6, steering=[0.3 * math.sin(state["time"])] * 6, mast=[1, 0]
+                    )
+                    states.append(state.tobytes())
+                runs.append(states)
+            with pytest.raises(InputError, match="finite"):
+                link.step(wheels=[math.nan] * 6)
+            assert link.state["time"] == 10
+        assert process.wait(10) == 0
+    assert runs[0] == runs[1]
+    assert state["pose"][0] > 0.5
+    assert not (tmp_path / "block").exists()
+
+
+def test_a_c_controller_sees_what_the_library_computes(tmp_path):
+    if not shutil.which("cc"):
+        pytest.skip("needs a C compiler")
+    source = ROOT / "examples/lockstep_controller.c"
+    subprocess.run(
+        ["cc", "-Wall", "-Werror", f"-I{ROOT}/include", source, "-o", tmp_path / "c"], check=True
+    )
+    with dynamics(tmp_path / "block") as process:
+        words = subprocess.check_output([tmp_path / "c", tmp_path / "block"], text=True).split()
+        assert process.wait(10) == 0
+    rover = Rover()
+    holding = [
+        joint for group in ("steering", "adjusters", "mast") for joint in JOINT_GROUPS[group]
+    ]
+    rover.command(
+        velocities=dict.fromkeys(JOINT_GROUPS["wheels"], 0.4), positions=dict.fromkeys(holding, 0)
+    )
+    while rover.pose.x < 0.5:
+        rover.advance(0.2)
+    assert [*map(float, words[1::2])] == [rover.time, rover.pose.x, rover.wheels.torque[5]]
+
+
+def test_each_side_notices_the_others_death(tmp_path):
+    with dynamics(tmp_path / "block") as process:
+        link = Client(tmp_path / "block")
+        with pytest.raises(LinkError, match="in use"):
+            Client(tmp_path / "block")
+        process.kill()
+        with pytest.raises(LinkError, match="dynamics has gone"):
+            link.step()
+        link._end.close()
+    with dynamics(tmp_path / "block") as process:
+        dying = "import os, sys; from sim_nodes.rover.lockstep import Client; c = Client(sys.argv[1]); c.step(); os._exit(1)"
+        subprocess.run([sys.executable, "-c", dying, tmp_path / "block"], check=False)
+        assert process.wait(10) == 1
+        assert "controller has gone" in process.stderr.read()

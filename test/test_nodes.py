@@ -1,0 +1,280 @@
+"""All the nodes together, through topics."""
+
+import json
+import math
+import os
+import pty
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from graph import running
+
+# isort: split
+import checks
+from conftest import ROOT
+from geometry_msgs.msg import PoseStamped, WrenchStamped
+from pytest import approx
+from rcl_interfaces.srv import DescribeParameters
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Bool, Float64, String
+
+from sim_nodes.ros import messages
+from sim_nodes.ros.parameters import NODES
+
+ROCK = "{terrain: {slope_deg: 0, rocks: [{x: 3, y: 0.5, height: 0.3}]}}"
+MODES = "rover/mode/status"
+
+
+@pytest.fixture(scope="module")
+def system(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("nodes")
+    (folder / "world.yaml").write_text(ROCK)
+    rover = {"world": str(folder / "world.yaml"), "real_time_factor": 3, "command_timeout": 1}
+    nodes = {
+        "rover": rover,
+        "navigator": {"speed": 0.2},
+        "pendulum": {},
+        "haptic_bridge": {},
+        "teleop": {},
+    }
+    with (folder / "log").open("w") as log, running(nodes, output=log) as graph:
+        graph.log = (folder / "log").read_text
+        graph.bridge_is("active")
+        yield graph
+    assert [process.returncode for process in graph.processes.values()] == [0] * 5
+    assert "Traceback" not in graph.log()
+
+
+@pytest.fixture
+def graph(system):
+    assert system.call("rover/reset").success
+    system.spin(0.3)
+    return system
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        checks.rover_drives_and_stops_by_itself,
+        checks.pendulum_swings_and_keeps_its_energy,
+        checks.master_feels_the_floor,
+        checks.rviz_layout_is_served,
+    ],
+)
+def test_shared_check(graph, check):
+    check(graph)
+
+
+def test_auto_says_that_its_master_is_simulated(graph):
+    assert "using the SIMULATED master" in graph.log()
+    assert graph.log().count("[rover]: tf2_msgs is not installed") <= 1
+
+
+def test_bad_commands_are_dropped_and_the_nodes_live(graph):
+    graph.keep("cmd_vel", messages.twist((math.nan, 0, 0)), 1)
+    graph.tell("rover/cmd/wheels", JointState(name=["front_left_wheel"], velocity=[1.0, 2.0]))
+    graph.tell("rover/cmd/mast", JointState(name=["periscope"], position=[1.0]))
+    graph.tell("haptic/scene", String(data="[{box: {size: [1, 1, 1]}, resolution: 1e-5}]"))
+    graph.hand(math.inf, 0, 0)
+    wanted = [
+        "not finite",
+        "as many positions or velocities",
+        "valid: mast_pan, mast_tilt",
+        "would fit",
+        "haptic/hand: dropped",
+    ]
+    graph.until(lambda: all(text in graph.log() for text in wanted), "the warnings")
+    assert graph.log().count("cmd_vel: dropped") <= 3
+    assert graph.pose.x == approx(0, abs=1e-3)
+
+
+def test_joint_topics_and_the_latest_source_wins(graph):
+    graph.tell("rover/cmd/mast", JointState(name=["mast_tilt"], position=[0.4]))
+    graph.tell(
+        "rover/cmd/adjusters",
+        JointState(name=["left_adjuster", "right_adjuster"], position=[0.05, 0.05]),
+    )
+    graph.tell("rover/cmd/clutches", JointState(name=["left_bogie"], position=[0.0]))
+    graph.keep("cmd_vel", messages.twist((0.1, 0, 0)), 1)
+    graph.tell("rover/cmd/steering", JointState(name=["rear_left_steer"], position=[-0.2]))
+    graph.keep("rover/cmd/wheels", JointState(name=["front_left_wheel"], velocity=[-0.3]), 2)
+    angles, rates = graph.joints(), graph.joints("velocity")
+    assert [angles[name] for name in ("mast_tilt", "left_adjuster", "rear_left_steer")] == approx(
+        [0.4, 0.05, -0.2], abs=0.01
+    )
+    assert (rates["front_left_wheel"], rates["rear_right_wheel"]) == approx((-0.3, 0), abs=0.02)
+    graph.wait(2)
+    assert graph.joints("velocity")["front_left_wheel"] == approx(0, abs=0.01)
+
+
+def test_pause_step_and_reset_never_turn_the_clock_back(graph):
+    graph.reply(lambda: graph.pause(True))
+    graph.spin(0.4)
+    paused = graph.now
+    assert graph.call("rover/step").success and graph.call("rover/reset").success
+    graph.spin(0.4)
+    assert graph.now == approx(paused + 0.2, abs=0.006)
+    graph.reply(lambda: graph.pause(False))
+    assert not graph.call("rover/step").success
+
+
+def test_a_mode_can_be_started_watched_refused_and_cancelled(graph):
+    start = graph.pose.z
+    graph.tell("rover/mode/command", String(data="{do: lift_body, height: 0.1}"))
+    graph.state_is(MODES, "done")
+    assert graph.pose.z - start == approx(0.1, abs=0.005)
+    graph.tell("rover/mode/command", String(data="{do: lift_body, height: 0.9}"))
+    assert "limits" in graph.state_is(MODES, "refused").message
+    graph.tell("rover/mode/command", String(data="{do: creep, cycles: 9}"))
+    graph.state_is(MODES, "running")
+    graph.call("rover/stop")
+    graph.state_is(MODES, "cancelled")
+
+
+def test_the_navigator_reaches_a_goal_or_says_why_not(graph):
+    graph.goal(3, 0.5)
+    assert "too near a rock" in graph.state_is("navigator/status", "refused").message
+    graph.goal(1.2, -1.2)
+    graph.state_is("navigator/status", "arrived")
+    graph.wait(1)
+    assert math.dist(graph.pose[:2], (1.2, -1.2)) < 0.1
+
+
+def test_in_lockstep_only_a_current_stamp_releases_a_period(graph):
+    assert graph.set("rover", lockstep=True).successful
+    graph.spin(0.4)
+    start, command = graph.now, JointState(name=["front_left_wheel"], velocity=[0.5])
+    graph.tell("rover/cmd/joints", command)
+    for period in range(1, 6):
+        command.header.stamp = graph.truth.header.stamp
+        graph.tell("rover/cmd/joints", command)
+        graph.tell("rover/cmd/joints", command)  # late by now, so it releases nothing
+        graph.until(
+            lambda period=period: graph.now > start + 0.2 * period - 0.01, "the next period"
+        )
+    graph.spin(0.3)
+    assert graph.now == approx(start + 1, abs=0.006)
+    graph.until(
+        lambda: "gone silent" in getattr(graph.diagnostics.get("rover"), "message", ""),
+        "the time-out",
+    )
+    graph.set("rover", lockstep=False)
+
+
+def test_parameters_are_described_and_checked(graph):
+    for node in graph.processes:
+        names = list(NODES[node].model_fields)
+        reply = graph.reply(
+            lambda node=node, names=names: graph._ask(
+                DescribeParameters, f"{node}/describe_parameters", names=names
+            )
+        )
+        assert all(descriptor.description for descriptor in reply.descriptors)
+    assert "valid: euler" in graph.set("pendulum", integrator="leapfrog").reason
+    assert not graph.set("rover", real_time_factor=-1).successful
+    assert graph.set("pendulum", lengths=[0.5], masses=[1.0], angles=[1.0]).successful
+    assert len(graph.fresh(JointState, "pendulum/joint_states").name) == 1
+    assert graph.fresh(Float64, "pendulum/energy").data == approx(3.71 * 0.25 * math.cos(1))
+    assert graph.set(
+        "pendulum", lengths=[0.4, 0.4, 0.2], masses=[2.0, 2.0, 1.0], angles=[math.pi] * 3
+    ).successful
+
+
+@pytest.mark.parametrize("setting", ["on_rover", "touch"])
+def test_the_rover_or_the_tool_sets_a_hanging_pendulum_swinging(graph, setting):
+    assert graph.set("pendulum", angles=[math.pi] * 3, **{setting: True}).successful
+    graph.wait(1)
+    assert graph.fresh(Float64, "pendulum/kinetic_energy").data < 1e-4
+    if setting == "touch":
+        graph.hand(0.05, 0, 0.02)
+        graph.until(lambda: graph.force[0] < -0.05, "the pendulum's push on the hand")
+    else:
+        graph.keep("cmd_vel", messages.twist((0.2, 0, 0)), 1)
+    graph.until(lambda: graph.latest["pendulum/kinetic_energy"].data > 2e-3, "a swing")
+    graph.hand(0, 0, 0)
+    graph.set("pendulum", **{setting: False})
+
+
+def test_a_point_cloud_replaces_the_scene_while_it_runs(graph):
+    x, y = np.mgrid[-0.03:0.03:0.002, -0.03:0.03:0.002].reshape(2, -1)
+    scenes = graph.bridge_is("active")["scenes"]
+    graph.tell(
+        "haptic/cloud",
+        messages.cloud(messages.to_stamp(0), "", "xyz", np.column_stack([x, y, x * 0 - 0.012])),
+    )
+    graph.until(lambda: graph.bridge_is("active")["scenes"] != scenes, "the new scene")
+    graph.hand(0, 0, -0.02)
+    graph.until(lambda: graph.force[2] == approx(1.5, abs=0.05), "the cloud's force")
+    graph.call("haptic/emergency_stop")
+    graph.until(lambda: not graph.force.any(), "no force")
+    graph.hand(0, 0, 0)
+    graph.bridge_is("emergency stop")
+    graph.call("haptic/release")
+    graph.set("haptic_bridge", scene="")
+    graph.bridge_is("active")
+
+
+def test_the_stick_drives_through_the_delay_only_while_the_button_is_held(graph):
+    assert (
+        graph.set("teleop", delay=2.0).successful
+        and graph.set("haptic_bridge", mode="drive").successful
+    )
+    graph.hand(0.04, 0, 0)
+    graph.wait(4)
+    assert graph.pose.x == approx(0, abs=1e-3)
+    graph.keep("haptic/button", Bool(data=True), 1.5)
+    assert graph.pose.x == approx(0, abs=1e-3)
+    graph.keep("haptic/button", Bool(data=True), 4)
+    ghost = graph.newest(PoseStamped, "teleop/ghost")
+    graph.keep(
+        "haptic/button", Bool(data=True), messages.from_stamp(ghost.header.stamp) + 2 - graph.now
+    )
+    assert ghost.pose.position.x == approx(graph.pose.x, abs=0.08)
+
+    def warned():
+        graph.send("haptic/button", Bool(data=True))
+        return graph.newest(WrenchStamped, "haptic/external_force").wrench.force.x < -0.4
+
+    graph.until(warned, "the rock's push")
+    assert graph.pose.x < 3 - 0.36 - 0.925 - 0.3  # felt well before the wheel meets it
+    graph.wait(5)
+    assert abs(graph.joints("velocity")["front_left_wheel"]) < 1e-2
+    graph.hand(0, 0, 0)
+    graph.set("teleop", delay=0.0)
+
+    assert graph.set("haptic_bridge", mode="probe").successful
+    graph.until(lambda: graph.master_position()[2] == approx(0.5, abs=0.02), "the ground's frame")
+    graph.hand(0, -0.03, -0.025)
+    graph.until(lambda: graph.force[2] > 0.5, "the ground's force")
+    assert -0.2 < graph.master_position()[2] < 0
+    graph.hand(0, 0, 0)
+    graph.set("haptic_bridge", mode="touch")
+
+
+def test_keys_drive_the_rover_and_switch_the_integrator(graph):
+    terminal, theirs = pty.openpty()
+    with subprocess.Popen(
+        [sys.executable, "-m", "sim_nodes", "keys"], stdin=theirs, stdout=subprocess.PIPE
+    ) as keys:
+        try:
+            graph.until(lambda: os.write(terminal, b"w") and graph.pose.x > 0.1, "driving")
+            integrator = lambda: messages.read_values(graph.diagnostics["pendulum"])["integrator"]  # noqa: E731
+            graph.until(
+                lambda: os.write(terminal, b"3") and (graph.spin(0.5) or integrator() == "rk4"),
+                "RK4",
+            )
+        finally:
+            os.write(terminal, b"q")
+        assert keys.wait(20) == 0
+
+
+def test_the_rclpy_example(graph):
+    output = subprocess.check_output(
+        [sys.executable, ROOT / "examples/ros_controller.py"], text=True, timeout=60
+    )
+    graph.spin(0.3)
+    assert "Arrived" in output
+    assert graph.pose.x == approx(1, abs=0.1)
+    assert json.loads(graph.newest(String, "rover/world", True).data)["terrain"]["slope_deg"] == 0

@@ -1,0 +1,164 @@
+"""Nodes in other line-ups: with TF, with a slave, under `up`, and in the demo."""
+
+import importlib.util
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import pytest
+from graph import observer, running
+
+# isort: split
+from conftest import ROOT
+from geometry_msgs.msg import WrenchStamped
+from pytest import approx
+from std_msgs.msg import Float64MultiArray
+
+from sim_nodes.ros import messages
+
+SIM_NODES = [sys.executable, "-m", "sim_nodes"]
+
+
+def alive(pid):
+    status = Path(f"/proc/{pid}/status")
+    try:
+        return "zombie" not in status.read_text()
+    except OSError:
+        return False
+
+
+@pytest.fixture
+def tf2_msgs(tmp_path, monkeypatch):
+    """Build the message package where ROS lacks it, and let child processes find it."""
+    if importlib.util.find_spec("tf2_msgs"):
+        return
+    cmake = shutil.which("cmake", path=sysconfig.get_path("scripts"))
+    if not (
+        cmake and shutil.which("c++") and Path(sysconfig.get_path("include"), "Python.h").exists()
+    ):
+        pytest.skip(
+            "building tf2_msgs needs `make test`'s tools, a C++ compiler and Python's headers"
+        )
+    source, build, prefix = (
+        shutil.copytree(ROOT / "test/tf2_msgs", tmp_path / "src"),
+        tmp_path / "build",
+        tmp_path / "tf",
+    )
+    (source / "package.xml.in").rename(source / "package.xml")
+    options = {
+        "CMAKE_PREFIX_PATH": sys.prefix,
+        "Python3_EXECUTABLE": sys.executable,
+        "CMAKE_INSTALL_PREFIX": prefix,
+        "BUILD_TESTING": "OFF",
+    }
+    configure = ["-S", source, "-B", build, *(f"-D{key}={value}" for key, value in options.items())]
+    for arguments in (configure, ["--build", build, "-j2", "--target", "install"]):
+        subprocess.run(
+            [cmake, *arguments], check=True, env=os.environ | {"AMENT_PREFIX_PATH": sys.prefix}
+        )
+    monkeypatch.setenv("PYTHONPATH", str(next(prefix.glob("lib/python*/*-packages"))), prepend=":")
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(prefix / "lib"), prepend=":")
+
+
+def test_tf_agrees_with_the_urdf(tf2_msgs):
+    with running({"rover": {}, "pendulum": {}, "haptic_bridge": {}}):
+        assert (
+            subprocess.run(
+                [sys.executable, ROOT / "test/checks.py"], check=False, timeout=300
+            ).returncode
+            == 0
+        )
+
+
+def test_the_live_slave_finds_the_real_wall_and_the_model_follows():
+    slave = {"delay": 0.3, "wall_height": -0.025, "wall_stiffness": 1592.5}
+    with running(
+        {"haptic_bridge": {"scene": str(ROOT / "config/scenes/wall.yaml")}, "slave": slave}
+    ) as graph:
+        graph.bridge_is("active")
+        graph.hand(0, 0, -0.04)
+
+        def pressing():
+            return graph.newest(WrenchStamped, "slave/force").wrench.force.z
+
+        series = 0.015 / (1 / 400 + 1 / 300 + 1 / 1592.5)
+        graph.until(
+            lambda: (graph.force[2], pressing()) == approx((series, series), rel=0.03),
+            "both forces to agree",
+        )
+        rise, _, _, stiffness = graph.newest(Float64MultiArray, "haptic/wall").data
+        assert (rise, stiffness) == approx((0.005, 1592.5), rel=0.1)
+
+
+def test_ctrl_c_leaves_nothing_behind():
+    command = [
+        *SIM_NODES,
+        "up",
+        "rover",
+        "haptics",
+        "--master",
+        "simulated",
+        "--ros-args",
+        "-p",
+        "stamped_cmd_vel:=true",
+    ]
+    with (
+        subprocess.Popen(command, start_new_session=True, stderr=subprocess.PIPE, text=True) as up,
+        observer() as graph,
+    ):
+        try:
+            servo = int(graph.bridge_is("active")["servo_pid"])
+            graph.keep("cmd_vel", messages.twist((0.1, 0, 0), messages.to_stamp(0)), 1.5)
+            assert graph.pose.x > 0.05
+            family = [
+                servo,
+                *map(int, Path(f"/proc/{up.pid}/task/{up.pid}/children").read_text().split()),
+            ]
+            mapped = {
+                word
+                for pid in family
+                for word in Path(f"/proc/{pid}/maps").read_text().split()
+                if word.startswith("/dev/shm/")
+            }
+        finally:
+            os.killpg(up.pid, signal.SIGINT)
+        assert up.wait(30) == 0
+        assert len(family) == 4 and not any(map(alive, family))
+        assert "Traceback" not in up.stderr.read()
+    assert not [name for name in mapped if Path(name).exists() and "lttng" not in name]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["rover", "--ros-args", "-p", "soil:=clay"], "valid: dry_sand"),
+        (["pendulum", "--ros-args", "-p", "integrater:=rk4"], "did you mean 'integrator'"),
+        (["haptics", "--master", "serial", "--port", "/dev/none"], "/dev/none does not exist"),
+    ],
+)
+def test_a_node_that_cannot_start_says_why(arguments, message):
+    result = subprocess.run(
+        [*SIM_NODES, "up", *arguments], capture_output=True, text=True, timeout=60, check=False
+    )
+    assert result.returncode == 1
+    assert message in result.stderr and "Traceback" not in result.stderr
+
+
+def test_the_demo_leaves_a_report(tmp_path):
+    subprocess.run([*SIM_NODES, "demo", "--out", tmp_path], check=True, timeout=400)
+    page = (tmp_path / "report.html").read_text()
+    cells = dict(
+        row.removeprefix("<td>").split("</td><td>")
+        for row in page.split("</td></tr>")[:-1]
+        for row in [row.rpartition("<tr>")[2]]
+    )
+    assert float(cells["distance driven, m"]) > 4
+    assert float(cells["greatest contact force, N"]) > 0.8
+    assert (
+        page.count("data:image/png") == 2
+        and "http" not in page.replace("base64", "\0").split("\0")[0]
+    )

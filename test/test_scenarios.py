@@ -1,0 +1,166 @@
+"""The reference scenarios run unchanged, through the command."""
+
+import json
+import math
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from pytest import approx
+
+from sim_nodes.cli import cli
+from sim_nodes.haptics.delay import DelayConfig, DelayLine
+from sim_nodes.rover import WHEELS
+from sim_nodes.share import config_folder
+from sim_nodes.studies import load_scenario
+from sim_nodes.studies.scenarios import parse_scenario
+
+
+@pytest.fixture
+def run(shared, tmp_path):
+    """Run a scenario twice, check what every kind promises, and return its log."""
+
+    def run(name):
+        for folder in ("first", "second"):
+            arguments = [
+                "run",
+                str(shared / f"scenarios/{name}.yaml"),
+                "--out",
+                str(tmp_path / folder),
+            ]
+            CliRunner().invoke(cli, arguments, catch_exceptions=False)
+        assert (tmp_path / "first/log.csv").read_bytes() == (
+            tmp_path / "second/log.csv"
+        ).read_bytes()
+        assert json.loads((tmp_path / "first/summary.json").read_text())["error"] is None
+        assert "data:image/png" in (tmp_path / "first/report.html").read_text()
+        return np.genfromtxt(tmp_path / "first/log.csv", delimiter=",", names=True)
+
+    return run
+
+
+def wheels(rows, quantity):
+    return np.array([rows[f"{quantity}_{wheel}"] for wheel in WHEELS])
+
+
+def test_rover_slope(run):
+    log = run("rover_slope")
+    assert log["t"].tolist() == list(range(661))
+    assert 2 < log["x"][60] < 3
+    assert np.ptp(log["x"][60:]) < 0.002
+    assert wheels(log[-1], "load").sum() == approx(240 * 3.71, rel=1e-3)
+
+
+def test_rover_gale(run):
+    log = run("rover_gale")
+    assert log["yaw"][-1] == approx(1.5, abs=0.15)
+    assert (log["x"][-1], log["y"][-1]) == approx(
+        (10 * math.sin(1.5), 10 * (1 - math.cos(1.5))), abs=1.8
+    )
+
+
+def test_rover_modes(run):
+    log = run("rover_modes")
+    rest, lift, _, lifted, _, _, crab, ahead, back, goto = (
+        log[log["step"] == step] for step in range(10)
+    )
+    assert lift["z"][-1] - rest["z"][-1] == approx(0.1, abs=0.005)
+    assert max(abs(lift["roll"]).max(), abs(lift["pitch"]).max()) < math.radians(1)
+    assert not lifted["load_middle_left"].any()
+    assert wheels(lifted[-1], "load").sum() == approx(240 * 3.71, rel=1e-3)
+    assert crab["y"][-1] - crab["y"][0] > 1.3
+    assert abs(crab["yaw"]).max() < math.radians(2)
+    assert ahead["x"][-1] - ahead["x"][0] > 0.5 < back["x"][0] - back["x"][-1]
+    for creep in (ahead, back):
+        rates = abs(wheels(creep, "rate"))
+        anchored = np.minimum(rates[:2].max(axis=0), rates[2:].max(axis=0))
+        assert np.quantile(anchored, 0.98) < 0.01 and anchored.max() < 0.04
+    assert math.dist((goto["x"][-1], goto["y"][-1]), (4, -2)) < 0.1
+
+
+def test_wheel_testbed(run):
+    log = run("wheel_testbed")
+    assert log["drawbar"][:2] == approx([8.20025, 27.0045], abs=0.1)
+    assert log["slip"][2] == approx(1 - 0.03 * math.cos(math.radians(15)) / 0.04)
+    assert log["side_force"][0] == 0 < log["side_force"][2]
+
+
+def test_pendulum_rods(run, shared):
+    log, reference = (
+        run("pendulum_rods"),
+        np.genfromtxt(shared / "data/pendulum/reference_rods.csv", delimiter=",", names=True),
+    )
+    for name in reference.dtype.names:
+        assert log[name] == approx(reference[name], abs=1e-8)
+
+
+def test_touch_press(run):
+    log = run("touch_press")
+    assert log["fz"][[50, 150, 250, 400]] == approx([0, 9.385, 12.25, 12.25], rel=1e-6)
+    assert abs(log["fx"]).max() + abs(log["fy"]).max() < 1e-9
+    assert log["fv"][[50, 150]].tolist() == [0, 1]
+
+
+def test_teleop_delay(run, shared):
+    logs = {
+        4: run("teleop_delay"),
+        0: load_scenario(shared / "scenarios/teleop_delay.yaml").replace(delay=0).run().log,
+    }
+    for delay, log in logs.items():
+        virtual, count = log["virtual_force"], len(log["t"]) - 100 * delay
+        assert virtual.max() > 8
+        for other in (log["master_force"][:count], log["slave_force"][100 * delay :]):
+            assert np.sqrt(np.mean((other - virtual[:count]) ** 2)) < 0.01 * virtual.max()
+
+
+@pytest.mark.parametrize("link", [{}, {"jitter": 0.05, "loss": 0.2}], ids=["steady", "lossy"])
+def test_the_slave_limits_its_force_and_the_model_follows_its_estimate(link):
+    result = (
+        load_scenario(config_folder() / "scenarios/wall_mismatch.yaml")
+        .replace(seconds=24, **link)
+        .run()
+    )
+    log = result.log
+    assert result.summary["wall_height"] == approx(0.005, abs=5e-4)
+    assert result.summary["wall_stiffness"] == approx(1592.5, rel=0.1)
+    assert log["slave_force"][:1000].max() < log["virtual_force"][:600].max() + 5.5
+    assert abs(np.diff(log["master_force"])).max() < 1
+    assert log["virtual_force"][1800:2000] == approx(log["slave_force"][2200:2400], abs=2)
+
+
+def test_direct_feedback_comes_a_round_trip_late():
+    log = (
+        parse_scenario({"kind": "teleop", "delay": 1, "feedback": "direct", "seconds": 5}).run().log
+    )
+    touched, felt = (log["t"][log[name] > 0.2][0] for name in ("virtual_force", "master_force"))
+    assert felt - touched == approx(2, abs=0.05)
+
+
+def test_a_lossy_line_is_seeded_and_keeps_order():
+    def arrivals(seed):
+        line, heard = DelayLine(DelayConfig(delay=1, jitter=0.005, loss=0.25, seed=seed), 0), []
+        for tick in range(4000):
+            line.send(tick / 100, tick)
+            heard += [(sent, tick) for sent in line.receive(tick / 100)]
+        return np.array(heard)
+
+    sent, heard = arrivals(1).T
+    assert np.array_equal(arrivals(1), arrivals(1)) and not np.array_equal(arrivals(1), arrivals(2))
+    assert (np.diff(sent) > 0).all() and set(heard - sent) == {101}
+    assert len(sent) == approx(0.75 * 3900, rel=0.03)
+
+
+def test_the_ghost_is_where_the_rover_will_be():
+    scenario = load_scenario(config_folder() / "scenarios/rock_field.yaml").replace(
+        goal={"x": 8, "y": 2}
+    )
+    helped, blind = scenario.run().summary, scenario.replace(prediction=False).run().summary
+    assert helped["arrived"] and not helped["collisions"]
+    assert helped["max_shown_error"] < 0.05 < 0.8 < blind["max_shown_error"]
+
+
+def test_a_run_that_stops_early_keeps_its_log():
+    steps = [{"do": "park", "seconds": 1}, {"do": "lift_body", "height": 1}]
+    result = parse_scenario({"kind": "rover", "steps": steps}).run()
+    assert result.error.startswith("steps[1] (lift_body): a height of 1 m is past")
+    assert result.log["t"][-1] == 1

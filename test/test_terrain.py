@@ -1,0 +1,132 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import rasterio
+from pytest import approx
+from rasterio.transform import Affine
+
+from sim_nodes import InputError, SimulationError
+from sim_nodes.rover import Rover, RoverConfig
+from sim_nodes.terrain import Terrain, TerrainConfig
+
+pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
+ROWS, COLUMNS = np.mgrid[:41, :41]
+LEVELS = (1000 + 10 * COLUMNS - 20 * ROWS).astype("uint16")  # rises to the east and to the north
+NORTH_UP = Affine(2, 0, 5e5, 0, -2, 4e6)
+
+
+def write(path, heights, driver="GTiff", scale=None, **options):
+    size = {
+        "height": heights.shape[0],
+        "width": heights.shape[1],
+        "count": 1,
+        "dtype": heights.dtype,
+    }
+    with rasterio.open(path, "w", driver=driver, **size, **options) as file:
+        file.write(heights, 1)
+        if scale:
+            file.scales, file.offsets = (scale,), (-4500,)
+    return path
+
+
+def pds3(folder):
+    LEVELS.astype(">i2").tofile(folder / "map.img")
+    (folder / "map.lbl").write_text(
+        'PDS_VERSION_ID = PDS3\nRECORD_TYPE = FIXED_LENGTH\nRECORD_BYTES = 82\n^IMAGE = "map.img"\n'
+        "OBJECT = IMAGE\nLINES = 41\nLINE_SAMPLES = 41\nSAMPLE_TYPE = MSB_INTEGER\nSAMPLE_BITS = 16\n"
+        "SCALING_FACTOR = 0.01\nOFFSET = 1737400\nEND_OBJECT = IMAGE\n"
+        "OBJECT = IMAGE_MAP_PROJECTION\nMAP_SCALE = 2 <METERS/PIXEL>\nEND_OBJECT = IMAGE_MAP_PROJECTION\nEND\n"
+    )
+    return {"file": folder / "map.lbl"}
+
+
+MAPS = {
+    "float": lambda d: {"file": write(d / "a.tif", LEVELS * 0.01 - 4500, transform=NORTH_UP)},
+    "scaled": lambda d: {"file": write(d / "a.tif", LEVELS, scale=0.01, transform=NORTH_UP)},
+    "south up": lambda d: {
+        "file": write(d / "a.tif", LEVELS[::-1] * 0.01, transform=Affine(2, 0, 0, 0, 2, 9))
+    },
+    "oblong pixels": lambda d: {
+        "file": write(d / "a.tif", LEVELS[::2] * 0.01, transform=Affine(2, 0, 0, 0, -4, 9))
+    },
+    "png": lambda d: {"file": write(d / "a.png", LEVELS, "PNG"), "pixel_size": 2, "scale": 0.01},
+    "pds3": pds3,
+}
+
+
+@pytest.mark.parametrize("make", MAPS.values(), ids=MAPS)
+def test_every_format_gives_the_same_ground(make, tmp_path):
+    terrain = Terrain(TerrainConfig.parse(make(tmp_path)))
+    assert terrain.height([0, 10, 0, -7.3], [0, 0, 10, 3.1]) == approx(
+        [0, 0.5, 1.0, -0.055], abs=1e-6
+    )
+    assert np.isnan(terrain.height(41, 0))
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (
+            lambda d: write(
+                d / "a.tif", LEVELS, transform=Affine(1e-4, 0, 9, 0, -1e-4, 9), crs="EPSG:4326"
+            ),
+            "in degrees",
+        ),
+        (lambda d: write(d / "a.png", LEVELS, "PNG"), "pixel_size"),
+        (lambda d: write(d / "a.tif", LEVELS * 0, transform=NORTH_UP, nodata=0), "no data at all"),
+        (lambda d: (d / "a.tif").write_text("heights") and d / "a.tif", "not a GeoTIFF"),
+    ],
+)
+def test_a_map_that_cannot_be_used_says_why(make, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        Terrain(TerrainConfig(file=make(tmp_path)))
+
+
+@pytest.mark.parametrize(("yaw", "stop"), [(0, 9.2), (180, -19.2)], ids=["hole", "edge"])
+def test_the_rover_stops_at_a_hole_or_the_edge(yaw, stop, tmp_path):
+    heights = np.where(COLUMNS > 30, -9999.0, 0.0)
+    path = write(tmp_path / "a.tif", heights, transform=Affine(1, 0, 0, 0, -1, 9), nodata=-9999)
+    rover = Rover(RoverConfig.parse({"terrain": {"file": path}, "start": {"yaw_deg": yaw}}))
+    rover.drive(0.25)
+    with pytest.raises(SimulationError, match="edge, or a hole"):
+        rover.advance(200)
+    assert (rover.pose.x, rover.pose.z) == approx((stop, 0.39), abs=0.15)
+    with pytest.raises(InputError, match="off the map"):
+        Rover(RoverConfig.parse({"terrain": {"file": path}, "start": {"x": 15}}))
+
+
+def test_a_huge_map_is_never_read_whole(tmp_path):
+    size = {
+        "height": 20_000,
+        "width": 20_000,
+        "count": 1,
+        "dtype": "float32",
+        "transform": NORTH_UP,
+    }
+    rasterio.open(
+        tmp_path / "huge.tif", "w", driver="GTiff", sparse_ok=True, tiled=True, **size
+    ).close()
+    program = (
+        "import sys; from sim_nodes.rover import *\n"
+        "rover = Rover(RoverConfig.parse({'terrain': {'file': sys.argv[1]}}))\n"
+        "rover.drive(0.2); rover.advance(60); assert rover.pose.x > 10\n"
+        "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+    )
+    assert (
+        int(subprocess.check_output([sys.executable, "-c", program, tmp_path / "huge.tif"]))
+        < 700_000
+    )
+
+
+def test_procedural_ground_depends_on_its_seed_and_not_on_the_order_of_visits():
+    x, y = np.mgrid[-60:60:0.5, -60:60:0.5]
+    first, second, other = (Terrain(TerrainConfig(seed=seed)) for seed in (4, 4, 5))
+    assert second.height(x[100:], y[100:]) == approx(first.height(x, y)[100:], abs=1e-12)
+    assert abs(other.height(x, y) - first.height(x, y)).max() > 0.5
+    rocks = first.rocks((-50, -50, 50, 50))
+    assert len(rocks) == approx(0.04 * 100**2, rel=0.2)
+    assert {tuple(rock[:2]) for rock in second.rocks((0, 0, 30, 30))} < {
+        tuple(rock[:2]) for rock in rocks
+    }

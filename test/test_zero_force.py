@@ -1,0 +1,153 @@
+"""However the bridge ends, the last force that each device gets is zero."""
+
+import contextlib
+import os
+import signal
+import threading
+import time
+
+import numpy as np
+import pytest
+from graph import running
+
+# isort: split
+from emulators import Emulator
+from geometry_msgs.msg import PoseStamped, WrenchStamped
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from std_msgs.msg import Float64MultiArray
+from test_devices import DRIVERS
+from test_processes import alive
+
+from sim_nodes.master.profile import load_profile
+from sim_nodes.ros import messages
+
+ROS_DRIVERS = {"crtk": "ros", "forcedimension": "forcedimension"}
+
+
+class RosDriver(Emulator):
+    def __init__(self, profile):
+        self.position, self.forces, self._plugged, self._ending = self.rest, [], True, False
+        node = self._node = Node("driver")
+        poses = node.create_publisher(PoseStamped, profile.pose_topic, 1)
+        node.create_timer(
+            0.004,
+            lambda: (
+                self._plugged
+                and poses.publish(messages.pose(messages.to_stamp(0), "", self.position))
+            ),
+        )
+        if profile.protocol == "ros_array":
+            node.create_subscription(
+                Float64MultiArray,
+                profile.force_topic,
+                lambda m: self.forces.append(np.array(m.data)),
+                10,
+            )
+        else:
+            node.create_subscription(
+                WrenchStamped,
+                profile.force_topic,
+                lambda m: self.forces.append(messages.xyz(m.wrench.force)),
+                10,
+            )
+        self._thread = threading.Thread(target=self._serve)
+        self._thread.start()
+
+    def _serve(self):
+        executor = SingleThreadedExecutor()
+        executor.add_node(self._node)
+        while not self._ending:
+            executor.spin_once(0.05)
+
+    def plug(self):
+        self._plugged = True
+
+    def unplug(self):
+        self._plugged = False
+
+    def close(self):
+        self._ending = True
+        self._thread.join()
+        self._node.destroy_node()
+
+
+@contextlib.contextmanager
+def bridged(driver, folder):
+    kind, master, name = DRIVERS.get(driver) or (None, "ros", ROS_DRIVERS[driver])
+    # An emulator in a busy test process is no real-time device.
+    profile = load_profile(master, name).replace(stale_after=0.2, max_speed=10)
+    (folder / "profile.yaml").write_text(profile.model_dump_json())
+    settings = {
+        "master": master,
+        "profile": str(folder / "profile.yaml"),
+        "port": str(folder / "port"),
+        "publish_rate": 20,
+    }
+    with contextlib.ExitStack() as stack:
+        if kind:
+            stack.callback((device := kind(folder / "port")).unplug)
+        graph = stack.enter_context(running({"haptic_bridge": settings}))
+        if not kind:
+            stack.callback((device := RosDriver(profile)).close)
+        graph.until(lambda: len(device.forces) > 100, "the servo", 180)
+        yield graph, device
+
+
+def press(graph, device):
+    def pushing():
+        device.move(device.rest, 0.1)
+        device.move(device.pressed, 0.2)
+        time.sleep(0.4)
+        return np.linalg.norm(device.forces[-1]) > 0.02
+
+    graph.until(pushing, "a force")
+
+
+@pytest.mark.parametrize("driver", [*DRIVERS, *ROS_DRIVERS])
+@pytest.mark.parametrize(
+    ("victim", "number"),
+    [
+        ("node", signal.SIGINT),
+        ("node", signal.SIGTERM),
+        ("node", signal.SIGKILL),
+        ("servo", signal.SIGKILL),
+    ],
+    ids=["SIGINT", "SIGTERM", "SIGKILL node", "SIGKILL servo"],
+)
+def test_the_last_force_is_zero(driver, victim, number, tmp_path):
+    with bridged(driver, tmp_path) as (graph, device):
+        press(graph, device)
+        node, servo = graph.processes["haptic_bridge"], int(graph.bridge_is("")["servo_pid"])
+        graph.until(lambda: device.forces[-1].any(), "a force")
+        os.kill(node.pid if victim == "node" else servo, number)
+        graph.until(lambda: node.poll() is not None and not alive(servo), "both processes to end")
+        time.sleep(0.2)
+        assert not device.forces[-1].any()
+
+
+@pytest.mark.parametrize("driver", [*DRIVERS, *ROS_DRIVERS])
+def test_force_returns_by_a_ramp_after_replugging(driver, tmp_path):
+    with bridged(driver, tmp_path) as (graph, device):
+        press(graph, device)
+        device.unplug()
+        time.sleep(0.5)
+        device.forces.clear()
+        device.plug()
+        graph.bridge_is("until the tool is out of contact")
+        assert not np.any(device.forces)
+
+        push = messages.wrench(messages.to_stamp(0), "test", (1, 0, 0))
+        graph.tell("haptic/external_force", push)
+        for position in np.linspace(device.pressed, device.rest, 10):
+            device.position = position
+            graph.send("haptic/external_force", push)
+            graph.spin(0.05)
+        graph.until(
+            lambda: graph.send("haptic/external_force", push) or graph.force[0] > 0.999,
+            "the whole force",
+        )
+        sizes = np.linalg.norm(device.forces, axis=1)
+        rising = sizes[np.flatnonzero(sizes)[0] :]
+        assert rising[0] < 0.1 * rising[-1]
+        assert (rising < 0.9 * rising[-1]).sum() > 20
