@@ -96,7 +96,8 @@ def sweep(
         )
     failed = sum(bool(row["error"]) for row in rows)
     click.echo(
-        f"{len(rows)} cases, {failed} failed\nTable: {out / 'table.csv'}\nReport: {out / 'report.html'}"
+        f"{len(rows)} cases, {failed} failed\n"
+        f"Table: {out / 'table.csv'}\nReport: {out / 'report.html'}"
     )
 
 
@@ -224,7 +225,7 @@ def device_check(master: str, port: str | None, profile: str | None, seconds: fl
 @_port
 @_profile
 @click.pass_context
-def up(context: click.Context, systems: tuple[str, ...], **bridge: str | None) -> None:
+def up(context: click.Context, /, systems: tuple[str, ...], **bridge: str | None) -> None:
     """Run nodes, by default all but the slave. What follows --ros-args goes to each of them."""
     _need_ros()
     from sim_nodes.ros.supervisor import run_systems

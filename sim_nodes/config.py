@@ -17,7 +17,8 @@ from pydantic import (
     model_validator,
 )
 from pydantic.fields import FieldInfo
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from sim_nodes.errors import InputError, unknown_name
 
@@ -67,9 +68,9 @@ class Config(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, data: Any, info: ValidationInfo) -> Any:
-        data = data if isinstance(data, cls) else cls.expand(data, info)
         if isinstance(data, cls):
             return data
+        data = cls.expand(data, info)
         if not isinstance(data, Mapping):
             raise InputError(f"must be a mapping with keys among {', '.join(cls.model_fields)}")
         clean = {}

@@ -1,4 +1,4 @@
-"""Checks of the running system, shared by the tests that use launch_testing and those that do not."""
+"""Checks of the running system, shared by the tests with and without launch_testing."""
 
 import math
 from xml.etree.ElementTree import fromstring

@@ -1,4 +1,4 @@
-"""Devices on pseudo-terminals, written from their wire facts and sharing no code with the drivers."""
+"""Devices on pseudo-terminals, which share no code with the drivers."""
 
 import math
 import os

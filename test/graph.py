@@ -71,6 +71,10 @@ class Graph(Client):
     def force(self):
         return messages.xyz(self.newest(WrenchStamped, "haptic/force").wrench.force)
 
+    @property
+    def integrator(self):
+        return messages.read_values(self.diagnostics["pendulum"])["integrator"]
+
     def joints(self, field="position"):
         state = self.newest(JointState, "joint_states")
         return dict(zip(state.name, getattr(state, field), strict=True))

@@ -8,8 +8,6 @@ from graph import running
 # isort: split
 from browser import inputs, open_page, press
 
-from sim_nodes.ros import messages
-
 pytest.importorskip("viser")
 
 
@@ -57,7 +55,7 @@ def test_the_page_drives_lifts_touches_and_switches(tmp_path):
             inputs(page, "Integrator").first.dispatch_event("click")
             press(page, "option", "heun")
             graph.until(
-                lambda: messages.read_values(graph.diagnostics["pendulum"])["integrator"] == "heun",
+                lambda: graph.integrator == "heun",
                 "Heun",
             )
             page.screenshot(path=tmp_path / "console.png")

@@ -1,8 +1,11 @@
 """Each driver's bytes, and the serial link under faults."""
 
 import contextlib
+import importlib
 import math
 import struct
+import subprocess
+import sys
 import time
 
 import numpy as np
@@ -96,16 +99,24 @@ def test_2diy_bytes_and_kinematics(name, arms, set_up, home, tip, torques):
 
 
 def test_haplys_inverse3_client_agrees_with_our_driver(tmp_path):
-    haply = pytest.importorskip("HaplyHardwareAPI")
+    pytest.importorskip("HaplyHardwareAPI")
     with connected("inverse3", tmp_path) as (emulator, device):
         emulator.position = (0.011, -0.122, 0.033)
         ours, sent = exchange(device, 3, (1, -2, 0.5))[-1], emulator.forces[-1]
         device.close()
-        time.sleep(0.1)
-        open_port(str(emulator.link), 115200).close()
-        theirs = haply.Inverse3(haply.SerialStream(str(emulator.link)))
-        assert theirs.device_wakeup_dict()["device_id"] in (1234, "04D2")
-        assert theirs.end_effector_force([1, -2, 0.5])[0] == approx(ours, abs=1e-7)
+        emulator.unplug()
+        emulator.plug()
+        emulator.forces.clear()
+        # In a process of its own, since it would hold the interpreter's lock against the emulator.
+        program = (
+            "import sys, HaplyHardwareAPI as haply\n"
+            "stream = haply.SerialStream(sys.argv[1]); device = haply.Inverse3(stream)\n"
+            "print(device.device_wakeup()[0], *device.end_effector_force([1, -2, 0.5])[0])"
+        )
+        output = subprocess.check_output(
+            [sys.executable, "-c", program, emulator.link], text=True, timeout=60
+        )
+        assert [*map(float, output.split()[-4:])] == approx([1234, *ours], abs=1e-7)
         assert emulator.forces[-1] == approx(sent)
 
 
@@ -113,7 +124,7 @@ def test_haplys_inverse3_client_agrees_with_our_driver(tmp_path):
     ("driver", "arms", "version"), [("2diy_v3", HAPLY_V3, 3), ("2diy_v2", HAPLY_V2, 2)]
 )
 def test_haplys_2diy_client_agrees_with_our_driver(driver, arms, version, tmp_path):
-    haply = pytest.importorskip("HaplyHAPI")
+    haply = importlib.reload(pytest.importorskip("HaplyHAPI"))  # it keeps state in its classes
     with connected(driver, tmp_path) as (emulator, device):
         emulator.position = (0.03, 0.1)
         ours, sent, greeting = (
@@ -122,7 +133,8 @@ def test_haplys_2diy_client_agrees_with_our_driver(driver, arms, version, tmp_pa
             emulator.received[:28],
         )
         device.close()
-        time.sleep(0.1)
+        emulator.unplug()
+        emulator.plug()
         emulator.received = b""
         theirs = haply.Device(5, haply.Board("test", str(emulator.link), 115200))
         theirs.set_mechanism(haply.Pantograph(version))

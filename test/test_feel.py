@@ -68,7 +68,7 @@ def test_the_papers_material_neither_buzzes_nor_bounces(hand, depth):
     first = np.flatnonzero(force)[0]
     assert (force[first:] > 0).all() and (z[first:] < 0).all()
     assert np.ptp(z[-1000:]) < 1e-4
-    assert force[-1000:].std() < 0.02
+    assert force[-1000:].std() < 0.01
     assert force[-1000:].mean() == approx(depth / (1 / hand.stiffness + 1 / 300 + 1 / K), rel=0.03)
     assert not rig.run(0.5, [0, 0, 0.02])[-50:, 3:].any()
 

@@ -31,7 +31,7 @@ class Board:
         self.counts, self.button = (0, 0, 0), 0
 
     def poll(self):
-        """Return the force that the PWM pins give, and the µs after which the motors were last cut."""
+        """Return the force on the PWM pins, and the µs after which the motors were last cut."""
         print(*self.counts, self.button, file=self.process.stdin)
         *duties, cut_after = map(int, self.process.stdout.readline().split())
         return np.array(duties) * NEWTONS_PER_DUTY, cut_after

@@ -65,7 +65,8 @@ def test_a_wrong_scenario_names_its_file_and_the_cause(text, message, tmp_path):
 
 def test_spelling_does_not_matter(tmp_path):
     saved(tmp_path, "\ufeffPreset: Dry Sand\r\nKPHI: 1.5e6\r\n\r\n", "my soil.YAML")
-    loose = 'Kind: Rover\nGravity: MARS\nSoil: my soil.YAML\nSteps: [{Do: Park, Seconds: "1"}]\nlog-every: 1E-1\n'
+    loose = "Kind: Rover\nGravity: MARS\nSoil: my soil.YAML\n"
+    loose += 'Steps: [{Do: Park, Seconds: "1"}]\nlog-every: 1E-1\n'
     clean = PARK + "soil: {preset: dry_sand, kphi: 1500000}"
     assert (
         load_scenario(saved(tmp_path, loose)).model_dump()

@@ -82,7 +82,8 @@ def test_each_side_notices_the_others_death(tmp_path):
             link.step()
         link._end.close()
     with dynamics(tmp_path / "block") as process:
-        dying = "import os, sys; from sim_nodes.rover.lockstep import Client; c = Client(sys.argv[1]); c.step(); os._exit(1)"
+        dying = "import os, sys; from sim_nodes.rover.lockstep import Client\n"
+        dying += "c = Client(sys.argv[1]); c.step(); os._exit(1)"
         subprocess.run([sys.executable, "-c", dying, tmp_path / "block"], check=False)
         assert process.wait(10) == 1
         assert "controller has gone" in process.stderr.read()

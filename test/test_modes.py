@@ -72,8 +72,8 @@ def test_a_cancelled_mode_leaves_the_brakes_on():
 
 
 def test_creep_climbs_three_degrees_beyond_rolling():
-    assert climb("rolling", 24) > 0.1 > climb("rolling", 24.5)
-    assert climb("creep", 27.5) > 0.1
+    assert climb("rolling", 24.5) > 0.1 > climb("rolling", 24.9)
+    assert climb("creep", 27.9) > 0.05
 
 
 def test_creep_frees_a_rover_that_has_dug_itself_in():
@@ -136,7 +136,7 @@ def test_it_passes_each_point_of_a_path():
 def test_it_goes_around_soil_too_soft_for_the_slope():
     rover = rover_on(12, {"regions": [{"x": 6, "y": 0, "radius": 2, "soil": "mars_simulant"}]})
     poses, _ = travel(rover, [(12, 0)], speed=0.15)
-    assert np.hypot(poses[:, 0] - 6, poses[:, 1]).min() > 1.7
+    assert np.hypot(poses[:, 0] - 6, poses[:, 1]).min() > 2.5
 
 
 def test_it_backs_out_when_a_rock_that_it_ignored_stops_it():

@@ -260,9 +260,8 @@ def test_keys_drive_the_rover_and_switch_the_integrator(graph):
     ) as keys:
         try:
             graph.until(lambda: os.write(terminal, b"w") and graph.pose.x > 0.1, "driving")
-            integrator = lambda: messages.read_values(graph.diagnostics["pendulum"])["integrator"]  # noqa: E731
             graph.until(
-                lambda: os.write(terminal, b"3") and (graph.spin(0.5) or integrator() == "rk4"),
+                lambda: os.write(terminal, b"3") and (graph.spin(0.5) or graph.integrator == "rk4"),
                 "RK4",
             )
         finally:

@@ -40,7 +40,7 @@ def test_matches_a_real_triple_pendulum(shared):
         ("euler", 1, 1e-4),
         ("heun", 2, 1e-3),
         ("verlet", 2, 1e-3),
-        ("rk4", 4, 4e-3),
+        ("rk4", 4, 2e-3),
         ("gauss", 4, 4e-3),
     ],
 )

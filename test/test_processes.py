@@ -44,7 +44,7 @@ def tf2_msgs(tmp_path, monkeypatch):
             "building tf2_msgs needs `make test`'s tools, a C++ compiler and Python's headers"
         )
     source, build, prefix = (
-        shutil.copytree(ROOT / "test/tf2_msgs", tmp_path / "src"),
+        shutil.copytree(ROOT / "test/tf_message", tmp_path / "src"),
         tmp_path / "build",
         tmp_path / "tf",
     )

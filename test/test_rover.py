@@ -49,7 +49,9 @@ def test_it_drives_steadily_under_any_gravity(gravity, soil):
         0.05,
     )
     assert rover.wheels.load.sum() == approx(240 * gravity, rel=0.005)
-    assert 0.02 < rover.twist[0] < 0.0501
+    start = rover.pose.x
+    assert 0.02 < (driven(rover, 10, 0.05).pose.x - start) / 10 < 0.053
+    assert rover.wheels.torque.sum() > 0
 
 
 @pytest.mark.parametrize("model", ["wong_reece", "bekker"])

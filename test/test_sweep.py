@@ -12,7 +12,8 @@ from sim_nodes import InputError
 from sim_nodes.studies.sweep import Sweep, run_sweep
 from sim_nodes.studies.workers import run_case, run_remote_case
 
-SCENARIO = "kind: rover\nsoil: utopia\nterrain: {file: map.tif}\nsteps: [{do: drive, vx: 0.1, seconds: 4}]\nlog_every: 1\n"
+SCENARIO = "kind: rover\nsoil: utopia\nterrain: {file: map.tif}\n"
+SCENARIO += "steps: [{do: drive, vx: 0.1, seconds: 4}]\nlog_every: 1\n"
 SWEEP = """
 scenario: drive.yaml
 grid: {start.x: [0, 5, 10, 99], steps.0.vx: [0.05, 0.1]}

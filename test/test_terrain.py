@@ -35,9 +35,11 @@ def pds3(folder):
     LEVELS.astype(">i2").tofile(folder / "map.img")
     (folder / "map.lbl").write_text(
         'PDS_VERSION_ID = PDS3\nRECORD_TYPE = FIXED_LENGTH\nRECORD_BYTES = 82\n^IMAGE = "map.img"\n'
-        "OBJECT = IMAGE\nLINES = 41\nLINE_SAMPLES = 41\nSAMPLE_TYPE = MSB_INTEGER\nSAMPLE_BITS = 16\n"
+        "OBJECT = IMAGE\nLINES = 41\nLINE_SAMPLES = 41\n"
+        "SAMPLE_TYPE = MSB_INTEGER\nSAMPLE_BITS = 16\n"
         "SCALING_FACTOR = 0.01\nOFFSET = 1737400\nEND_OBJECT = IMAGE\n"
-        "OBJECT = IMAGE_MAP_PROJECTION\nMAP_SCALE = 2 <METERS/PIXEL>\nEND_OBJECT = IMAGE_MAP_PROJECTION\nEND\n"
+        "OBJECT = IMAGE_MAP_PROJECTION\nMAP_SCALE = 2 <METERS/PIXEL>\n"
+        "END_OBJECT = IMAGE_MAP_PROJECTION\nEND\n"
     )
     return {"file": folder / "map.lbl"}
 

@@ -23,8 +23,7 @@ class ConsoleNode(SimNode[ConsoleParameters]):
             self._server = server = viser.ViserServer(
                 self.params.host, self.params.http_port, "sim_nodes", False
             )
-        theme = {"dark_mode": True, "show_logo": False, "show_share_button": False}
-        server.gui.configure_theme(**theme)
+        server.gui.configure_theme(dark_mode=True, show_logo=False, show_share_button=False)
         server.gui.main_panel.dock_right()
         server.gui.main_panel.set_width(360)
         client = Client(self)

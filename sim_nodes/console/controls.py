@@ -1,7 +1,7 @@
 """What the page can do. Its events arrive on viser's threads, and run later on the node's."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from queue import SimpleQueue
 from typing import Any
 
@@ -77,7 +77,7 @@ class Controls:
         )
 
     def _group(
-        self, label: str, actions: dict[str, Callable[[], object]], drives: bool = False
+        self, label: str, actions: Mapping[str, Callable[[], object]], drives: bool = False
     ) -> None:
         group = self._gui.add_button_group(label, tuple(actions))
         group.on_click(self._later(lambda _: actions[group.value](), drives))

@@ -22,7 +22,7 @@ _KINDS = {
 
 
 class MarkerView:
-    """One topic's markers. A shape is made once and then changed, which the browser does cheaply."""
+    """One topic's markers. A shape is made once and then changed, which is cheaper."""
 
     def __init__(self, scene: Any, topic: str, place_of: Callable[[str], Place | None]) -> None:
         self._scene, self._prefix, self._place_of = scene, topic.replace("/", "_"), place_of
@@ -48,6 +48,7 @@ class MarkerView:
         size = zoom * messages.xyz(marker.scale)
         rgb = np.array([255 * marker.color.r, 255 * marker.color.g, 255 * marker.color.b], np.uint8)
         fixed: dict[str, Any]
+        changing: dict[str, Any]
         if marker.type in _KINDS:
             shape, make = _SHAPES[_KINDS[marker.type]], self._scene.add_batched_meshes_simple
             fixed = {
@@ -57,7 +58,7 @@ class MarkerView:
                 "lod": "off",
             }
             changing = {
-                "batched_wxyzs": np.tile(np.float32([1, 0, 0, 0]), (len(points), 1)),
+                "batched_wxyzs": np.tile(np.array([1, 0, 0, 0], np.float32), (len(points), 1)),
                 "batched_positions": points,
                 "batched_scales": np.tile(size.astype(np.float32), (len(points), 1)),
                 "batched_colors": linear_colours(rgb / 255),

@@ -98,7 +98,8 @@ class Readouts:
                 )
                 text = html.escape(f"{detail}: {status.message}" if detail else status.message)
                 lines.append(
-                    f'<span style="color:{_LEVELS.get(status.level, "#ff6b6b")}">●</span> <b>{label}</b> {text}'
+                    f'<span style="color:{_LEVELS.get(status.level, "#ff6b6b")}">●</span> '
+                    f"<b>{label}</b> {text}"
                 )
         return "<br>".join([*lines, *[html.escape(self.notice)] * bool(self.notice)])
 
@@ -114,7 +115,8 @@ class Readouts:
             f'<tr><td align="left">{label}</td><td>{"</td><td>".join(row)}</td></tr>'
             for label, row in rows.items()
         )
-        return f'<table style="width:100%;text-align:right;font-variant-numeric:tabular-nums">{"".join(cells)}</table>'
+        style = "width:100%;text-align:right;font-variant-numeric:tabular-nums"
+        return f'<table style="{style}">{"".join(cells)}</table>'
 
     def refresh(self) -> None:
         force = self._client.latest.get("haptic/force")

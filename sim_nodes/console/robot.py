@@ -73,7 +73,7 @@ class Robot:
             link, mesh = element.attrib["name"], _link_mesh(element)
             scene.add_mesh_trimesh(f"{self.paths[link]}/shape", mesh)
             whole.append(mesh.copy().apply_translation(offsets[link]))
-        shell = trimesh.util.concatenate(whole)
+        shell: Any = trimesh.util.concatenate(whole)
         look = {"color": _GHOST, "opacity": 0.4, "cast_shadow": False, "visible": False}
         self.ghost = scene.add_mesh_simple(f"{parent}/ghost", shell.vertices, shell.faces, **look)
 

@@ -105,7 +105,7 @@ class View:
 
     def _on_plan(self, message: Any) -> None:
         points = np.array(
-            [messages.xyz(pose.pose.position) for pose in message.poses] or [(0, 0, 0)] * 2
+            [messages.xyz(pose.pose.position) for pose in message.poses] or [np.zeros(3)] * 2
         )
         segments = np.stack([points[:-1], points[1:]], axis=1)
         self._scene.add_line_segments(

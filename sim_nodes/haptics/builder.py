@@ -24,8 +24,9 @@ def refuse_too_fine(cells: float, resolution: float, extent: float) -> None:
     if needed > 1:
         raise InputError(
             f"a resolution of {resolution:g} m is too fine for an object of this size and place "
-            f"({cells:.2g} boundary cells, of at most {MAX_BOUNDARY_CELLS:.0e}; {extent:.3g} m from "
-            f"the origin): {1.1 * needed * resolution:.2g} m would fit. Is the mesh's scale right?"
+            f"({cells:.2g} boundary cells, of at most {MAX_BOUNDARY_CELLS:.0e}; "
+            f"{extent:.3g} m from the origin): {1.1 * needed * resolution:.2g} m would fit. "
+            "Is the mesh's scale right?"
         )
 
 

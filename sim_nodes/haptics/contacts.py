@@ -97,7 +97,7 @@ def _witness_kind(work: Work, size: int) -> int:
 
 @subkernel
 def find_pairs(world: World, tool: Polyhedra, work: Work, margin: float) -> tuple[int, bool]:
-    """List the pairs within `margin`, nearest first. Return their count, and whether any overlap."""
+    """List the pairs within `margin`, nearest first. Return their count, and if any overlap."""
     _list_facets(world, tool, work, margin)
     surface = world.tree.surface
     hold, count, posed_for, overlap = work.hold[0], 0, -1, False

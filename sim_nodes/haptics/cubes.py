@@ -73,7 +73,7 @@ def touches(surface: Surface, facet: int, centre: Vec, half: float) -> bool:
 
 @subkernel
 def crossings(surface: Surface, facets: Array, start: Vec, end: Vec) -> int:
-    """Return how often a segment enters the solid through these facets, less how often it leaves."""
+    """Return how often a segment enters through these facets, less how often it leaves."""
     total, path = 0, sub(end, start)
     for facet in facets:
         first, last = surface.starts[facet], surface.starts[facet + 1] - 1

@@ -47,7 +47,8 @@ def read_octomap(path: Path) -> OctoMap:
             f"{path}: not an OctoMap .bt file; convert an .ot file with convert_octree"
         )
     words = struct.iter_unpack("<H", body[: len(body) // 2 * 2])
-    pending, occupied = [(*[-_ROOT_SIDE // 2] * 3, _ROOT_SIDE)], []
+    pending = [(*[-_ROOT_SIDE // 2] * 3, _ROOT_SIDE)]
+    occupied: list[tuple[int, ...]] = []
     nodes, free = 1, 0
     while pending:
         x, y, z, side = pending.pop()

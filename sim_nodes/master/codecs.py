@@ -78,7 +78,7 @@ class SimNodesCodec(Codec):
             elif (
                 frame.kind == protocol.STATE and lag <= self._LATE and frame.sequence != self._heard
             ):
-                self.errors += 1 < (frame.sequence - self._heard) % 2**16
+                self.errors += (frame.sequence - self._heard) % 2**16 > 1
                 self._heard, self.unanswered = frame.sequence, lag
                 reading = Reading(
                     [v * MICRO for v in frame.values], bool(frame.flags & protocol.BUTTON)
@@ -148,7 +148,7 @@ class FiveBar(NamedTuple):
         return self._points(angles)[2]
 
     def torques(self, angles: Sequence[float], force: complex) -> tuple[float, float]:
-        """Split the force along the two lower links, and take each part's moment about its joint."""
+        """Split the force along the lower links, and take each part's moment about its joint."""
         first, second, tip = self._points(angles)
         one, two = tip - first, tip - second
         area = _cross(one, two)

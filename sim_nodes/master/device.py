@@ -64,6 +64,7 @@ class SerialDevice:
         self._port: serial.Serial | None = None
         self._codec = CODECS[profile.protocol]()
         self._earlier_errors = 0
+        self._doubted = True  # it gets no force until it has answered
         self._retry_at = self._sent_at = self._heard_at = -1e9
         self.problem = f"{path} is not open yet"
 
@@ -98,7 +99,7 @@ class SerialDevice:
             self._drop(now, f"{self._path} was unplugged")
             return None
         if reading:
-            self._heard_at, self.problem = now, ""
+            self._heard_at, self.problem, self._doubted = now, "", False
         elif self._port and now - self._heard_at > BOOT_TIME:
             self._drop(now, self.problem or f"{self._path} has stopped answering")
         return reading
@@ -113,7 +114,8 @@ class SerialDevice:
                 return
             codec.errors += codec.greeted
             codec.resynchronise()
-            force = NO_FORCE
+            self._doubted = True
+        force = NO_FORCE if self._doubted else force
         self._sent_at = now
         codec.unanswered += codec.greeted
         try:

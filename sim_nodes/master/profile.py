@@ -35,6 +35,7 @@ class Profile(Ratings):
     home: Triple = Field((0.0, 0.0, 0.0), description="the scene's origin, in the device's axes, m")
     workspace_scale: float = number(1.0, 0.01, 1000, "metres in the scene for each of the device")
     reach: float = number(0.15, 0.01, 2, "a position farther from home is implausible, m")
+    resolution: float = number(5e-5, 0, 1e-2, "of its position, m")
     max_speed: float = number(1.5, 0.05, 10, "the force is cut above this, m/s")
     rise_time: float = number(0.005, 0.001, 1, "shortest time from no force to `max_force`, s")
     stale_after: float = number(0.02, 0.003, 0.5, "age at which a position is stale, s")

@@ -29,6 +29,7 @@ class Guard:
     def __init__(self, profile: Profile) -> None:
         self._profile = profile
         self.position, self.velocity = np.zeros(3), np.zeros(3)
+        self._trailing = np.zeros(3)
         self.state = STALE
         self.seen_at = -math.inf
         self._fault = ACTIVE
@@ -47,8 +48,13 @@ class Guard:
         elapsed, continuous = max(now - self.seen_at, TICK), self._fault != IMPLAUSIBLE
         if elapsed > LOST_AFTER or not continuous:
             self.velocity, self._armed, continuous = np.zeros(3), False, False
+            self._trailing = position
         else:
-            rate = (position - self.position) / elapsed
+            # With this much play, dither between two encoder counts has no velocity, and no buzz.
+            play = 0.51 * self._profile.resolution
+            stride = position - self._trailing
+            stride -= np.minimum(np.maximum(stride, -play), play)
+            self._trailing, rate = self._trailing + stride, stride / elapsed
             self.velocity = self.velocity + (rate - self.velocity) * (
                 elapsed / (elapsed + _VELOCITY_TIME)
             )
@@ -79,7 +85,7 @@ class Guard:
         return self._output
 
     def _slew(self, direction: Array, wanted: float) -> Array:
-        """Step towards the wanted force along its direction or, until that is near, along the last."""
+        """Step along the wanted direction or, until that is in reach, back along the last."""
         step = self._profile.max_force * TICK / self._profile.rise_time
         last, along = math.hypot(*self._output), float(self._output @ direction)
         room = step**2 - (last**2 - along**2)

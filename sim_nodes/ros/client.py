@@ -119,8 +119,9 @@ class Client:
             self._executor = SingleThreadedExecutor()
             self._executor.add_node(self.node)
         end = time.monotonic() + seconds
-        while (left := end - time.monotonic()) > 0:
-            self._executor.spin_once(left)
+        while time.monotonic() < end:
+            # Given a new time-out, rclpy starts its round afresh, and starves what comes last.
+            self._executor.spin_once(0.01)
 
     def until(self, condition: Callable[[], Any], what: str, timeout: float = 30.0) -> Any:
         """Spin until `condition` gives something, and return that."""

@@ -171,11 +171,9 @@ def run_demo(folder: Path, say: Callable[[str], None]) -> None:
             client.spin(1.0)
             if client.node.count_subscribers("cmd_vel"):
                 raise RefusedError(
-                    "something already listens to cmd_vel here: stop it, or use another ROS_DOMAIN_ID"
+                    "something listens to cmd_vel already: stop it, or use another ROS_DOMAIN_ID"
                 )
-            say(
-                "Starting the nodes. A first start compiles their kernels, which takes half a minute."
-            )
+            say("Starting the nodes. A first start compiles for about half a minute.")
             with Nodes(nodes | ({"console": {}} if has_console() else {})) as running:
                 mission.wait_for(running)
                 mission.run(running)

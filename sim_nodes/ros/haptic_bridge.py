@@ -1,4 +1,4 @@
-"""The `haptic_bridge` node. The servo process does the touching; this feeds it and reports on it."""
+"""The `haptic_bridge` node. It feeds the servo process, and reports on it."""
 
 import threading
 import time

@@ -1,4 +1,4 @@
-"""Between numbers and messages. Every value goes through `float`: an int is corrupted on the wire."""
+"""Between numbers and messages. All go through `float`: an int is corrupted on the wire."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence

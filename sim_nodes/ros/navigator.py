@@ -63,7 +63,7 @@ class NavigatorNode(SimNode[NavigatorParameters]):
         )
 
     def _show_plan(self, route: Any) -> None:
-        heights = self._terrain.height(route.real, route.imag) if len(route) else []
+        heights = self._terrain.height(route.real, route.imag).tolist() if len(route) else []
         poses = [
             messages.pose(self.stamp(), MAP, (p.real, p.imag, z + 0.05))
             for p, z in zip(route, heights, strict=True)

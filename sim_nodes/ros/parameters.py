@@ -119,7 +119,7 @@ class PendulumParameters(Parameters):
         columns = {key: values for key, values in columns.items() if values is not None}
         if len({len(values or ()) for values in columns.values()}) > 1:
             raise InputError(
-                "lengths, masses, coms, inertias and dampings must be equally long: set them together"
+                "lengths, masses and the other lists must be equally long: set them together"
             )
         count = len(self.lengths)
         return PendulumConfig.parse(
@@ -146,7 +146,7 @@ class BridgeParameters(Parameters):
     profile: str = Field("", description="a device profile's name or file; else the master's own")
     mode: Literal["touch", "drive", "probe"] = Field(
         "touch",
-        description="touch the scene, act as the rover's stick, or touch the ground beside the rover",
+        description="touch the scene, drive the rover, or probe the ground beside it",
     )
     scene: str = Field("", description="a scene file, or `empty`; else a rock on a floor")
     tool: str = Field("point", description="a tool in YAML, as in a scenario")

@@ -1,4 +1,4 @@
-"""Who commands the rover: a running mode, else the latest twist or joint command, until it is stale."""
+"""Who commands the rover: a running mode, else the latest command until it is stale."""
 
 from collections.abc import Callable
 from typing import Any

@@ -87,7 +87,7 @@ class RoverState:
         return bool(self._out[topic].get_subscription_count())
 
     def _transforms(self, stamp: Any, truth: Array, odometry: tuple[Array, Array]) -> list[Any]:
-        """`map` to `odom` takes up the odometry's drift, so that the chain ends at the true pose."""
+        """`map` to `odom` takes up the drift, so that the chain ends at the true pose."""
         drift = qmult(truth[3:], qinverse(odometry[1]))
         chain = [
             messages.transform(

@@ -101,9 +101,7 @@ def run_systems(
         for system in chosen
         for node in SYSTEMS[system]
     }
-    say(
-        f"Starting {', '.join(nodes)}. A first start compiles for about a minute. Ctrl-C stops them."
-    )
+    say(f"Starting {', '.join(nodes)}. A first start compiles for a while. Ctrl-C stops them.")
     with Nodes(nodes, ros_args) as running:
         try:
             while True:

@@ -79,7 +79,7 @@ class TeleopNode(SimNode[TeleopParameters]):
             self._hazards = Hazards(params, self._world, self._world.make_terrain())
 
     def _stop(self) -> None:
-        """Drop all that is in flight. A real link could not, but a simulator's stop button should."""
+        """Drop all that is in flight. A real link could not, but a stop button here should."""
         if self._sending or self._outward.busy:
             self._deliver(STOP)
         self._outward.clear()

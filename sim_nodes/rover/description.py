@@ -75,7 +75,7 @@ class Description(Config):
     def expand(cls, data: Any, info: ValidationInfo) -> Any:
         if isinstance(data, str | Path):
             path = input_file(data, info)
-            return cls.parse(read_yaml(path) or {}, path)
+            return cls.parse(read_yaml(path) or {}, path).model_dump()
         return data
 
     @model_validator(mode="after")

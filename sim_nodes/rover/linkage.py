@@ -28,7 +28,7 @@ def _arms(d: Description, angle: float) -> tuple[complex, complex]:
 
 
 def _level(d: Description, angle: float) -> complex:
-    """Return the turn of the whole side that puts a free bogie and the front wheel on the ground."""
+    """Return the side's turn that puts a free bogie and the front wheel on the ground."""
     front, bogie = _arms(d, angle)
     span, leg = front - bogie, d.wheel_drop - d.bogie_drop
     return cmath.exp(-1j * (cmath.phase(span) + math.asin(leg / abs(span))))

@@ -1,6 +1,7 @@
 """The stepping loop: MuJoCo's two half-steps, with motors, soil and rocks between them."""
 
 from pathlib import Path
+from typing import Any
 
 import mujoco
 from llvmlite.binding import load_library_permanently
@@ -19,8 +20,8 @@ _WILDEST_RATE = 200.0  # m/s or rad/s
 
 # Linked by name and not by address, so that the compiled loop can be cached.
 load_library_permanently(str(next(Path(mujoco.__file__).parent.glob("libmujoco.so*"))))
-_kinematics = types.ExternalFunction("mj_step1", types.void(types.intp, types.intp))
-_dynamics = types.ExternalFunction("mj_step2", types.void(types.intp, types.intp))
+_kinematics: Any = types.ExternalFunction("mj_step1", types.void(types.intp, types.intp))
+_dynamics: Any = types.ExternalFunction("mj_step2", types.void(types.intp, types.intp))
 
 
 @subkernel

@@ -15,7 +15,7 @@ def _text(values: Iterable[float]) -> str:
 
 
 def ratings(d: Description) -> dict[str, Rating]:
-    """Return each motor's limits. Its gear's inertia, seen from the joint, grows with its torque."""
+    """Return each motor's limits. Its gear's inertia at the joint grows with its torque."""
     groups = {
         "wheels": Rating(d.wheel_torque, d.wheel_speed, d.mass * d.wheel_radius**2 / 5),
         "steering": Rating(d.steer_torque, d.steer_speed, d.steer_torque / 60),

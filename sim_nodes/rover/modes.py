@@ -8,6 +8,7 @@ between items, as `perform` does. Closing the iterator cancels the mode and sets
 import math
 from collections.abc import Generator, Iterator, Sequence
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -125,7 +126,7 @@ def lift_body(rover: Rover, height: float) -> Mode:
 
 
 def lift_wheel(rover: Rover, wheel: str, clearance: float = 0.02) -> Mode:
-    """Lift one wheel about `clearance` metres clear of the soil, with the least change of height."""
+    """Lift one wheel about `clearance` metres off the soil, with the least change of height."""
     if canonical(wheel) not in WHEELS:
         raise unknown_name("wheel", wheel, WHEELS)
     _need_open_clutches(rover)
@@ -184,6 +185,6 @@ def creep(
     angles = [_adjuster(rover), *turns, _adjuster(rover)]
     stages = [
         partial(_stroke, rover, end, (end < start) == (cycles > 0), slip)
-        for start, end in zip(angles, angles[1:], strict=False)
+        for start, end in pairwise(angles)
     ]
     return _run(rover, stages)

@@ -27,8 +27,12 @@ def steepest_slopes(config: RoverConfig, max_slip: float) -> Array:
     """Return for each soil the slope, rad, on which slip reaches `max_slip`, up to the rating."""
     slopes = np.linspace(0, _RATED_SLOPE, 11)
     weight = max(config.rover.mass * config.gravity / 6, 1.0)
-    options = {"gravity": config.gravity, "model": config.model}
-    slips = (slip_on_slopes(s, config.rover.wheel, weight, slopes, **options) for s in config.soils)
+    slips = (
+        slip_on_slopes(
+            s, config.rover.wheel, weight, slopes, gravity=config.gravity, model=config.model
+        )
+        for s in config.soils
+    )
     return np.array([np.interp(max_slip, slip, slopes) for slip in slips])
 
 
@@ -49,7 +53,8 @@ class Planner:
             np.nan_to_num(heights), round(self._reach / cell) | 1, mode="nearest"
         )
         slope = np.arctan(np.hypot(*np.gradient(footprint, cell)))
-        steepness = slope / self._steepest[self._terrain.region(x[:, None], y)]
+        steepest = self._steepest[self._terrain.region(x[:, None], y)]
+        steepness = slope / ndimage.minimum_filter(steepest, 2 * round(self._reach / cell) + 1)
 
         rocks = self._terrain.rocks((x[0], y[0], x[-1], y[-1]))
         discs = [(*rock[:2], rock[3] + self._reach) for rock in rocks if rock[4] > self._max_rock]
@@ -100,7 +105,7 @@ class Planner:
             if (route := self._search(start, goal, margin, avoid)) is not None:
                 return route
         raise RefusedError(
-            f"no route to ({goal[0]:g}, {goal[1]:g}): rocks, steep ground or the map's edge bar the way"
+            f"no route to ({goal[0]:g}, {goal[1]:g}): rocks, slopes or the map's edge bar it"
         )
 
 

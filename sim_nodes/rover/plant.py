@@ -110,7 +110,7 @@ class Plant:
         yaw = math.radians(start.yaw_deg)
         heading = np.array([[math.cos(yaw), math.sin(yaw)], [-math.sin(yaw), math.cos(yaw)]])
         feet = hubs[:, :2] @ heading
-        heights = self.window.terrain.height(*(feet + (start.x, start.y)).T)
+        heights = self.window.terrain.height(*np.add(feet, (start.x, start.y)).T)
         if np.isnan(heights).any():
             raise InputError(
                 f"start: ({start.x:g}, {start.y:g}) is off the map, or on a hole in it"

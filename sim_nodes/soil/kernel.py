@@ -32,10 +32,23 @@ _NORMAL_DAMPING = 0.02  # s, times the contact's stiffness
 SOIL = np.dtype(
     [
         (name, "f8")
-        for name in (
-            "n log_modulus cohesion tan_friction shear_modulus unit_weight exit_ratio slip_sinkage"
-            " skid_sinkage side_sinkage grouser_shear grouser_dig bulldozing a1 v0"
-        ).split()
+        for name in [
+            "n",
+            "log_modulus",
+            "cohesion",
+            "tan_friction",
+            "shear_modulus",
+            "unit_weight",
+            "exit_ratio",
+            "slip_sinkage",
+            "skid_sinkage",
+            "side_sinkage",
+            "grouser_shear",
+            "grouser_dig",
+            "bulldozing",
+            "a1",
+            "v0",
+        ]
     ]
 )
 WHEEL = np.dtype([("radius", "f8"), ("width", "f8"), ("grouser_height", "f8"), ("model", "i8")])

@@ -122,7 +122,7 @@ class Measurements:
         return {name: getattr(result, name) for name in self.measured}
 
     def errors(self, soil: Soil) -> dict[str, Array]:
-        """Return model minus measurement: forces over load, torque over load and radius, else SI."""
+        """Return model minus measurement: forces over load, torque over load times radius."""
         units = {
             "drawbar": self.loads,
             "side_force": self.loads,

@@ -64,7 +64,7 @@ class Soil(Config):
             content = read_yaml(path)
             if not isinstance(content, Mapping):
                 raise InputError(f"{path}: a soil file must be a mapping of soil values")
-            return cls.parse(content, path)
+            return cls.parse(content, path).model_dump()
         if isinstance(data, str):
             data = {"preset": data}
         if isinstance(data, Mapping):

@@ -26,7 +26,8 @@ def _rover_log(*steps: dict[str, Any]) -> dict[str, Array]:
 
 
 def _period_costs() -> list[float]:
-    rover, costs = Rover(RoverConfig.parse(_FLAT)), []
+    rover = Rover(RoverConfig.parse(_FLAT))
+    costs: list[float] = []
     creep = modes.creep(rover, 3)
     while True:
         start = time.process_time()
@@ -95,7 +96,7 @@ def climb(gait: str, slope_deg: float) -> float:
 
 def creep_climb() -> "Figure":
     figure, (axis,) = panels(1, height=3.8)
-    slopes = np.arange(0, 35)
+    slopes = range(35)
     for gait in ("rolling", "creep"):
         axis.plot(slopes, [climb(gait, slope) for slope in slopes], "o-", markersize=4, label=gait)
     axis.axhline(0.1, color="gray", linestyle=":", label="90% slip")

@@ -10,7 +10,7 @@ from ruamel.yaml import YAML
 from sim_nodes.soil import Soil
 from sim_nodes.soil.fitting import Fit, rms_by_regime
 from sim_nodes.soil.measurements import Measurements
-from sim_nodes.studies.report import Table, panels, plain, write_report
+from sim_nodes.studies.report import Part, Table, panels, plain, write_report
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -102,5 +102,10 @@ def save_fit(folder: Path, data: Sequence[Measurements], fit: Fit) -> None:
     ]
     soils = {"fitted": fit.soil, "textbook": fit.start.textbook()}
     table: Table = [("value", "start", "fitted", "standard error"), *values]
-    parts = [*fit.warnings, table, error_table(data, fit), *(compare(part, soils) for part in data)]
+    parts: list[Part] = [
+        *fit.warnings,
+        table,
+        error_table(data, fit),
+        *(compare(part, soils) for part in data),
+    ]
     write_report(folder / "report.html", "Soil fit", parts)

@@ -5,7 +5,7 @@ import html
 import io
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -17,9 +17,10 @@ if TYPE_CHECKING:
 
 Table = Sequence[Sequence[object]]
 """A header, then rows."""
+Part: TypeAlias = "str | Table | Figure"
 _MOST_ROWS = 300
 _STYLE = """
-body { font: 15px/1.5 system-ui, sans-serif; color: #222; max-width: 980px; margin: 2em auto; padding: 0 1em }
+body { font: 15px/1.5 system-ui, sans-serif; max-width: 980px; margin: 2em auto; padding: 0 1em }
 table { border-collapse: collapse; margin: 1em 0; display: block; overflow-x: auto }
 th, td { padding: .2em 1.2em .2em 0; text-align: left; border-bottom: 1px solid #ddd }
 img { max-width: 100%; margin: .5em 0 }
@@ -70,7 +71,7 @@ def track_map(terrain: Terrain, tracks: Mapping[str, Array]) -> "Figure":
     points = np.vstack(list(tracks.values()))
     centre = (points.max(axis=0) + points.min(axis=0)) / 2
     reach = np.array([1.7, 1]) * (max(np.ptp(points, axis=0) / (1.7, 1)) * 0.55 + 3)
-    west, south, east, north = *(centre - reach), *(centre + reach)
+    (west, south), (east, north) = centre - reach, centre + reach
     x, y = np.linspace(west, east, 340), np.linspace(south, north, 200)
     heights = terrain.height(x, y[:, None])
     figure, (axis,) = panels(1, height=4.7)
@@ -108,7 +109,7 @@ def _table(rows: Table) -> str:
     return f"<table>{''.join(lines)}</table>{more}"
 
 
-def write_report(path: Path, title: str, parts: Iterable["str | Table | Figure"]) -> None:
+def write_report(path: Path, title: str, parts: Iterable[Part]) -> None:
     """Write notes, tables and figures, in order, to a page that needs no other file."""
     body = []
     for part in parts:

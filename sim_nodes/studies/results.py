@@ -34,7 +34,7 @@ class Result:
     error: str | None = None
 
     @classmethod
-    def of(cls, columns: Sequence[str], rows: Sequence[Sequence[float]]) -> "Result":
+    def of(cls, columns: Sequence[str], rows: Sequence[Sequence[float] | Array]) -> "Result":
         values = np.array(rows, float).reshape(-1, len(columns)).T
         counts = ("step", "fv", "ee", "collisions")
         log = {
@@ -74,7 +74,8 @@ class Scenario(Config):
 def limit_rows(seconds: float, log_every: float) -> None:
     if seconds / log_every > MAX_ROWS:
         raise InputError(
-            f"log_every: {seconds:g} s would give over {MAX_ROWS} rows: use {seconds / MAX_ROWS:.2g} or more"
+            f"log_every: {seconds:g} s would give over {MAX_ROWS} rows: "
+            f"use {seconds / MAX_ROWS:.2g} or more"
         )
 
 

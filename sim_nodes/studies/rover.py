@@ -72,7 +72,7 @@ class RoverScenario(Scenario, RoverConfig):
         rover, error = Rover(self), None
         recorder = _Recorder(rover, self.log_every)
         try:
-            for recorder.step, step in enumerate(self.steps):  # noqa: B020
+            for recorder.step, step in enumerate(self.steps):
                 before, began = rover.pose, rover.time
                 if isinstance(step, Park):
                     step.command(rover)

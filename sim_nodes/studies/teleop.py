@@ -75,7 +75,14 @@ class TeleopScenario(Scenario, DelayConfig):
         )
         coupling.put(start)
         master = SimulatedMaster(self.hand, self.master.max_force, start.tolist())
-        guard = Guard(Profile(protocol="sim_nodes", reach=2, **self.master.model_dump()))
+        guard = Guard(
+            Profile(
+                protocol="sim_nodes",
+                reach=2,
+                resolution=self.hand.encoder_step,
+                **self.master.model_dump(),
+            )
+        )
         slave = Slave(self.slave, real, model, start, self.seed)
         outward: DelayLine[Target] = DelayLine(self, 0)
         back: DelayLine[tuple[float, Wall]] = DelayLine(self, 1)

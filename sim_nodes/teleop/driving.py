@@ -1,4 +1,4 @@
-"""The master as a stick: the twist that it asks for, and what the hand feels of the ground ahead."""
+"""The master as a stick: the twist that it asks for, and what the hand feels."""
 
 import math
 

@@ -49,8 +49,8 @@ class Raster:
             raise InputError(f"{self._path}: has no pixel size: give terrain.pixel_size, m")
         if crs and crs.is_geographic:
             raise InputError(
-                f"{self._path}: its coordinates are in degrees. Project it to metres first, as with "
-                "`rio warp` or `gdalwarp -t_srs`, or give terrain.pixel_size if its pixels are square"
+                f"{self._path}: its coordinates are in degrees. Project it to metres with "
+                "`gdalwarp -t_srs`, or give terrain.pixel_size if its pixels are square"
             )
         metres = crs.linear_units_factor[1] if crs and crs.is_projected else 1.0
         return np.array([[t.a, t.b], [t.d, t.e]]) * metres

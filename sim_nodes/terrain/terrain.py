@@ -29,7 +29,7 @@ class Terrain:
         self._density = config.rock_density or 0.0
         self._heights: Callable[[Array, Array], Array]
         if config.file:
-            from sim_nodes.terrain.raster import Raster  # noqa: PLC0415 - GDAL is slow to load
+            from sim_nodes.terrain.raster import Raster
 
             self._heights = Raster(config.file, config.pixel_size, config.scale)
         elif config.slope_deg is not None:

@@ -1,0 +1,64 @@
+# `make demo` and `make test` need only Python 3.11 to 3.13 and make.
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+
+# A sourced ROS 2 brings its own rclpy, built against the system's numpy. Without one, x86-64
+# Linux gets the community wheels. Elsewhere only what needs no ROS runs.
+ifneq ($(shell $(PYTHON) -c "import rclpy, numpy; print(1)" 2>/dev/null),)
+  ROS := $(if $(findstring $(CURDIR)/.venv,$(shell $(PYTHON) -c "import rclpy; print(rclpy.__file__)")),wheels,sourced)
+else
+  ROS := $(if $(filter Linux-x86_64,$(shell uname -s)-$(shell uname -m)),wheels,none)
+endif
+NUMPY := $(if $(filter sourced,$(ROS)),$(shell $(PYTHON) -c "import numpy; print(numpy.__version__[0])"),2)
+PINS := requirements/pins-numpy$(NUMPY).txt
+WHEELS := $(filter wheels,$(ROS))
+READY := .venv/ready-$(ROS)
+
+export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
+
+.PHONY: setup demo test lint bench docs pins
+
+setup: $(READY)
+
+$(READY): setup.py $(PINS)
+	@$(PYTHON) -c "import sys; sys.exit(None if (3, 11) <= sys.version_info[:2] <= (3, 13) else 'Needs Python 3.11 to 3.13: try make PYTHON=python3.12')"
+	@echo "Installing into .venv (ROS: $(ROS)). This takes a minute or two, once."
+	@test -e $@ || { rm -rf .venv && $(PYTHON) -m venv $(if $(filter sourced,$(ROS)),--system-site-packages) .venv; }
+	$(PIP) -c $(PINS) -e ".[console,sweep$(if $(WHEELS),$(shell echo ,ros))]"
+	@touch $@
+
+.venv/ready-to-test: $(READY) $(wildcard requirements/*.in)
+	$(PIP) -c $(PINS) -e ".[test]" -r requirements/test.in \
+		$(if $(WHEELS),-r requirements/ros-test.in -r requirements/oracles.in)
+	@touch $@
+
+demo: $(READY)
+	$(BIN)/sim-nodes demo
+
+lint: .venv/ready-to-test
+	$(BIN)/python -m ruff check .
+	$(BIN)/python -m ruff format --check .
+	$(BIN)/python -m mypy
+	$(BIN)/lint-imports
+
+test: lint
+	$(BIN)/python -m pytest -n 2 --dist loadgroup
+
+bench: .venv/ready-to-test
+	@test -d .chrono || micromamba create -q -y -p ./.chrono -c conda-forge pychrono=7.0.0 \
+		|| conda create -q -y -p ./.chrono -c conda-forge pychrono=7.0.0 \
+		|| echo "Chrono cannot be installed without micromamba or conda, so it is skipped."
+	$(BIN)/python benchmarks/rover.py
+	$(BIN)/python benchmarks/haptics.py
+	$(BIN)/python benchmarks/live.py
+
+docs: $(READY)
+	$(BIN)/python docs/reference.py
+
+# Needs uv.
+COMPILE := uv pip compile --quiet --no-header --no-annotate --universal setup.py requirements/test.in \
+	--extra console --extra sweep --extra test
+pins:
+	$(COMPILE) --python-version 3.11 --extra ros requirements/ros-test.in requirements/oracles.in -o requirements/pins-numpy2.txt
+	$(COMPILE) --python-version 3.11 -c requirements/numpy1.in -o requirements/pins-numpy1.txt

@@ -1,0 +1,109 @@
+"""The rover's speed beside Project Chrono's, its start-up, a lock-step period and a long drive."""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+from sim_nodes.rover import Rover, RoverConfig
+from sim_nodes.rover.lockstep import Client
+
+ROOT = Path(__file__).resolve().parent.parent
+GALE = ROOT.parent / "shared/data/terrain/mars_gale.tif"
+FLAT = {"soil": "lunar", "terrain": {"slope_deg": 0}}
+
+
+def drive(world: dict[str, Any], seconds: float, turn: float = 0.0) -> tuple[float, float]:
+    """Return CPU seconds per simulated second at 0.2 m/s, the median of three, and the slip."""
+    costs = []
+    for _ in range(3):
+        rover = Rover(RoverConfig.parse(world))
+        rover.drive(0.2, 0, turn)
+        rover.advance(2)
+        start = time.process_time()
+        rover.advance(seconds)
+        costs.append((time.process_time() - start) / seconds)
+    return statistics.median(costs), float(rover.wheels.slip.mean())
+
+
+def beside_chrono() -> None:
+    (cost, slip), (_, finer) = drive(FLAT, 200), drive(FLAT | {"step": 0.0025}, 200)
+    print(f"Flat lunar soil: {cost * 1e3:.2f} CPU ms a second, {1 / cost:.0f} times real time")
+    print(f"  slip {slip:.4f}; at half the step {finer:.4f}")
+    if not (python := ROOT / ".chrono/bin/python").exists():
+        print("  Chrono is not installed, so it is skipped")
+        return
+    plain = {"PATH": os.environ["PATH"], "OMP_NUM_THREADS": "1"}
+    output = subprocess.check_output(
+        [python, ROOT / "benchmarks/chrono_rover.py"], env=plain, text=True
+    )
+    theirs = json.loads(output.splitlines()[-1])
+    print(f"  Chrono: {theirs['cost'] * 1e3:.0f} CPU ms a second, slip {theirs['slip']:.3f}")
+    print(f"  Ours is {theirs['cost'] / cost:.0f} times as fast")
+
+
+def on_gale() -> None:
+    if not GALE.exists():
+        print("Gale crater: skipped, without ../shared/data")
+        return
+    cost, _ = drive({"terrain": {"file": GALE, "rock_density": 0.05}}, 300, 0.004)
+    print(f"Gale crater with rocks and ruts: {1 / cost:.0f} times real time")
+
+
+def second_start() -> None:
+    start = time.monotonic()
+    subprocess.run(
+        [
+            sys.executable,
+            "-c",
+            "from sim_nodes.rover import Rover; import os; Rover().advance(0.1); os._exit(0)",
+        ],
+        check=True,
+    )
+    print(f"From a new process to stepping: {time.monotonic() - start:.1f} s")
+
+
+def lockstep() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, "-m", "sim_nodes", "lockstep", "--block", f"{folder}/block"]
+        with (
+            subprocess.Popen(command, stdout=subprocess.DEVNULL),
+            Client(f"{folder}/block") as link,
+        ):
+            turns = []
+            for _ in range(500):
+                start = time.monotonic()
+                link.step(wheels=[0.3] * 6)
+                turns.append(1e3 * (time.monotonic() - start))
+    print(f"A lock-step period of 200 ms: {statistics.median(turns):.2f} ms, there and back")
+
+
+def long_drive() -> None:
+    def resident() -> float:
+        return (
+            int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+        )
+
+    for ruts in (False, True):
+        rover = Rover(
+            RoverConfig.parse({"terrain": {"relief": 0.5, "rock_density": 0, "ruts": ruts}})
+        )
+        rover.drive(0.28)
+        rover.advance(200)
+        before = resident()
+        rover.advance(19_000)
+        grown = resident() - before
+        print(
+            f"{abs(complex(*rover.pose[:2])) / 1e3:.1f} km, "
+            f"{len(rover.ruts())} rut cells: memory grew {grown:.1f} MB"
+        )
+
+
+if __name__ == "__main__":
+    for measure in (beside_chrono, on_gale, second_start, lockstep, long_drive):
+        measure()
