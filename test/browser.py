@@ -31,8 +31,8 @@ def open_page(address, width, height):
 
 
 def press(page, role, name):
-    """Click without waiting for frames, which software rendering makes slow."""
-    page.get_by_role(role, name=name, exact=True).dispatch_event("click")
+    """Click without waiting for still frames, which software rendering makes slow."""
+    page.get_by_role(role, name=name, exact=True).click(force=True)
 
 
 def inputs(page, label):

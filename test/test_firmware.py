@@ -16,6 +16,7 @@ from sim_nodes.master.device import SerialDevice, await_answer
 from sim_nodes.master.profile import load_profile
 from sim_nodes.master.protocol import FRAME_SIZE, Frame, Parser
 
+pytestmark = pytest.mark.xdist_group("firmware")
 METRES_PER_COUNT, NEWTONS_PER_DUTY = 20e-6, 5 / 255
 
 

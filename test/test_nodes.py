@@ -4,6 +4,7 @@ import json
 import math
 import os
 import pty
+import re
 import subprocess
 import sys
 
@@ -24,6 +25,7 @@ from sim_nodes.ros import messages
 from sim_nodes.ros.parameters import NODES
 
 ROCK = "{terrain: {slope_deg: 0, rocks: [{x: 3, y: 0.5, height: 0.3}]}}"
+pytestmark = pytest.mark.xdist_group("nodes")
 MODES = "rover/mode/status"
 
 
@@ -65,6 +67,22 @@ def graph(system):
 )
 def test_shared_check(graph, check):
     check(graph)
+
+
+def test_the_docs_list_every_topic_and_service(graph):
+    listed = (ROOT / "docs/ros.md").read_text(encoding="utf-8")
+    names = [
+        name
+        for name, _ in graph.node.get_topic_names_and_types()
+        + graph.node.get_service_names_and_types()
+    ]
+    ours = [
+        name[1:]
+        for name in names
+        if not re.search("parameter|rosout|type_description|wrench/|handle/", name)
+    ]
+    assert len(ours) > 55
+    assert [name for name in ours if not re.search(f"`/?{name}`", listed)] == []
 
 
 def test_auto_says_that_its_master_is_simulated(graph):

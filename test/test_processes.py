@@ -31,6 +31,10 @@ def alive(pid):
         return False
 
 
+def children(pid):
+    return [*map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())]
+
+
 @pytest.fixture
 def tf2_msgs(tmp_path, monkeypatch):
     """Build the message package where ROS lacks it, and let child processes find it."""
@@ -114,10 +118,7 @@ def test_ctrl_c_leaves_nothing_behind():
             servo = int(graph.bridge_is("active")["servo_pid"])
             graph.keep("cmd_vel", messages.twist((0.1, 0, 0), messages.to_stamp(0)), 1.5)
             assert graph.pose.x > 0.05
-            family = [
-                servo,
-                *map(int, Path(f"/proc/{up.pid}/task/{up.pid}/children").read_text().split()),
-            ]
+            family = [servo, *children(up.pid)]
             mapped = {
                 word
                 for pid in family

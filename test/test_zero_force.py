@@ -17,7 +17,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from std_msgs.msg import Float64MultiArray
 from test_devices import DRIVERS
-from test_processes import alive
+from test_processes import alive, children
 
 from sim_nodes.master.profile import load_profile
 from sim_nodes.ros import messages
@@ -90,7 +90,7 @@ def bridged(driver, folder):
         graph = stack.enter_context(running({"haptic_bridge": settings}))
         if not kind:
             stack.callback((device := RosDriver(profile)).close)
-        graph.until(lambda: len(device.forces) > 100, "the servo", 180)
+        graph.until(lambda: len(device.forces) > 10, "the servo", 180)
         yield graph, device
 
 
@@ -98,10 +98,34 @@ def press(graph, device):
     def pushing():
         device.move(device.rest, 0.1)
         device.move(device.pressed, 0.2)
-        time.sleep(0.4)
+        time.sleep(0.2)
         return np.linalg.norm(device.forces[-1]) > 0.02
 
     graph.until(pushing, "a force")
+
+
+def force_returns_by_a_ramp_after_replugging(graph, device):
+    device.unplug()
+    time.sleep(0.5)
+    device.forces.clear()
+    device.plug()
+    graph.bridge_is("until the tool is out of contact")
+    assert not np.any(device.forces)
+
+    push = messages.wrench(messages.to_stamp(0), "test", (1, 0, 0))
+    graph.tell("haptic/external_force", push)
+    for position in np.linspace(device.pressed, device.rest, 10):
+        device.position = position
+        graph.send("haptic/external_force", push)
+        graph.spin(0.05)
+    graph.until(
+        lambda: graph.send("haptic/external_force", push) or graph.force[0] > 0.999,
+        "the whole force",
+    )
+    sizes = np.linalg.norm(device.forces, axis=1)
+    rising = sizes[np.flatnonzero(sizes)[0] :]
+    assert rising[0] < 0.1 * rising[-1]
+    assert (rising < 0.9 * rising[-1]).sum() > 20
 
 
 @pytest.mark.parametrize("driver", [*DRIVERS, *ROS_DRIVERS])
@@ -113,41 +137,18 @@ def press(graph, device):
         ("node", signal.SIGKILL),
         ("servo", signal.SIGKILL),
     ],
-    ids=["SIGINT", "SIGTERM", "SIGKILL node", "SIGKILL servo"],
+    ids=["replug, then SIGINT", "SIGTERM", "SIGKILL node", "SIGKILL servo"],
 )
 def test_the_last_force_is_zero(driver, victim, number, tmp_path):
     with bridged(driver, tmp_path) as (graph, device):
         press(graph, device)
-        node, servo = graph.processes["haptic_bridge"], int(graph.bridge_is("")["servo_pid"])
+        if number == signal.SIGINT:  # shares a start-up, which is most of each test's time
+            force_returns_by_a_ramp_after_replugging(graph, device)
+            press(graph, device)
+        node = graph.processes["haptic_bridge"]
+        (servo,) = children(node.pid)
         graph.until(lambda: device.forces[-1].any(), "a force")
         os.kill(node.pid if victim == "node" else servo, number)
         graph.until(lambda: node.poll() is not None and not alive(servo), "both processes to end")
         time.sleep(0.2)
         assert not device.forces[-1].any()
-
-
-@pytest.mark.parametrize("driver", [*DRIVERS, *ROS_DRIVERS])
-def test_force_returns_by_a_ramp_after_replugging(driver, tmp_path):
-    with bridged(driver, tmp_path) as (graph, device):
-        press(graph, device)
-        device.unplug()
-        time.sleep(0.5)
-        device.forces.clear()
-        device.plug()
-        graph.bridge_is("until the tool is out of contact")
-        assert not np.any(device.forces)
-
-        push = messages.wrench(messages.to_stamp(0), "test", (1, 0, 0))
-        graph.tell("haptic/external_force", push)
-        for position in np.linspace(device.pressed, device.rest, 10):
-            device.position = position
-            graph.send("haptic/external_force", push)
-            graph.spin(0.05)
-        graph.until(
-            lambda: graph.send("haptic/external_force", push) or graph.force[0] > 0.999,
-            "the whole force",
-        )
-        sizes = np.linalg.norm(device.forces, axis=1)
-        rising = sizes[np.flatnonzero(sizes)[0] :]
-        assert rising[0] < 0.1 * rising[-1]
-        assert (rising < 0.9 * rising[-1]).sum() > 20

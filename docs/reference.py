@@ -1,0 +1,113 @@
+"""Write the reference pages from the code: `make docs`. A test fails if they are out of date."""
+
+import inspect
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
+
+from sim_nodes.config import Config, bounds
+from sim_nodes.haptics.scene import SceneFile
+from sim_nodes.master.profile import Profile
+from sim_nodes.ros.parameters import NODES
+from sim_nodes.rover.steps import STEPS, Step
+from sim_nodes.studies.scenarios import KINDS
+from sim_nodes.studies.sweep import Sweep
+
+NOTICE = "<!-- Made from the code by `make docs`. -->"
+
+
+def _nested(annotation: Any) -> Iterator[type[Config]]:
+    if inspect.isclass(annotation) and issubclass(annotation, Config):
+        if annotation is not Step:
+            yield annotation
+    else:
+        for argument in get_args(annotation):
+            yield from _nested(argument)
+
+
+def _default(value: object) -> str:
+    nested = isinstance(value, Config) or (
+        isinstance(value, tuple) and any(isinstance(v, Config) for v in value)
+    )
+    return "" if nested or value in (None, (), {}, "") else f"`{json.dumps(value).strip(chr(34))}`"
+
+
+def _table(model: type[Config], live: tuple[str, ...] = ()) -> Iterator[str]:
+    model.model_rebuild()
+    yield from ("| Key | Default | Allowed | Meaning |", "|---|---|---|---|")
+    for name, field in model.model_fields.items():
+        if name in ("kind", "do"):
+            continue
+        allowed = ", ".join(
+            f"[{kind.__name__}](#{kind.__name__.lower()})" for kind in _nested(field.annotation)
+        )
+        if limits := bounds(field):
+            allowed = "{:g} to {:g}".format(*limits)
+        elif get_origin(field.annotation) is Literal:
+            allowed = ", ".join(f"`{choice}`" for choice in get_args(field.annotation))
+        default = (
+            "required"
+            if field.is_required()
+            else ""
+            if field.default_factory
+            else _default(field.default)
+        )
+        yield f"| `{name}`{' †' * (name in live)} | {default} | {allowed} | {field.description} |"
+    yield ""
+
+
+def _section(title: str, model: type[Config]) -> Iterator[str]:
+    yield from (f"### {title}", "")
+    if model.__doc__:
+        yield from (inspect.cleandoc(model.__doc__), "")
+    if set(model.model_fields) != {"do"}:
+        yield from _table(model)
+
+
+def file_keys() -> Iterator[str]:
+    yield from (
+        "# Keys of the files",
+        "",
+        NOTICE,
+        "",
+        "[Scenarios](scenarios.md) tells how they are used.",
+        "",
+    )
+    groups = {
+        "Scenario kinds": {f"`kind: {name}`": model for name, model in KINDS.items()},
+        "Rover steps": {f"`do: {name}`": model for name, model in STEPS.items()},
+        "Other files": {"Sweep file": Sweep, "Scene file": SceneFile, "Device profile": Profile},
+    }
+    models = [model for group in groups.values() for model in group.values()]
+    parts: dict[str, type[Config]] = {}
+    for model in models:
+        model.model_rebuild()
+        for field in model.model_fields.values():
+            for kind in _nested(field.annotation):
+                if parts.setdefault(kind.__name__, kind) not in models:
+                    models.append(kind)
+    for heading, group in (groups | {"Parts": dict(sorted(parts.items()))}).items():
+        yield from (f"## {heading}", "")
+        for title, model in group.items():
+            yield from _section(title, model)
+
+
+def parameters() -> Iterator[str]:
+    yield from (
+        "# Parameters of the nodes",
+        "",
+        NOTICE,
+        "",
+        "† may be changed while the node runs.",
+        "",
+    )
+    for name, model in NODES.items():
+        yield from (f"## `{name}`", "", *_table(model, model.LIVE))
+
+
+PAGES = {"keys.md": file_keys, "parameters.md": parameters}
+
+if __name__ == "__main__":
+    for page, lines in PAGES.items():
+        Path(__file__).with_name(page).write_text("\n".join(lines()), encoding="utf-8")

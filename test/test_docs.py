@@ -1,0 +1,101 @@
+"""The docs and examples agree with the code."""
+
+import importlib
+import re
+import runpy
+
+import pytest
+from conftest import ROOT
+
+from sim_nodes.config import parse_yaml, read_yaml
+from sim_nodes.haptics.environment import build_world
+from sim_nodes.haptics.scene import SceneFile
+from sim_nodes.master.profile import Profile
+from sim_nodes.master.protocol import FORCE, Frame
+from sim_nodes.ros.parameters import NODES
+from sim_nodes.rover import RoverConfig, lockstep
+from sim_nodes.rover.description import Description
+from sim_nodes.studies import load_scenario
+from sim_nodes.studies.scenarios import parse_scenario
+from sim_nodes.studies.sweep import Sweep
+
+PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("hardware/*.md")]
+
+
+def page(name):
+    return (ROOT / name).read_text(encoding="utf-8")
+
+
+def block(name, language):
+    return re.search(rf"```{language}\n(.*?)```", page(name), re.DOTALL)[1]
+
+
+def test_the_reference_pages_are_up_to_date():
+    for name, lines in runpy.run_path(str(ROOT / "docs/reference.py"))["PAGES"].items():
+        assert page(f"docs/{name}") == "\n".join(lines()), "run `make docs`"
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_every_link_leads_somewhere(path):
+    targets = re.findall(r"\]\((?!http)([^)#]+)", path.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (path.parent / target).exists()] == []
+
+
+def test_the_listed_api_exists():
+    rows = re.findall(
+        r"^\| `(sim_nodes[\w.]*)` \|(.*)\|(.*)\|$", page("docs/architecture.md"), re.MULTILINE
+    )
+    assert len(rows) == 10
+    for module, names, members in rows:
+        found = [
+            getattr(importlib.import_module(module), name) for name in re.findall(r"`(\w+)`", names)
+        ]
+        known = {
+            member
+            for item in found
+            for member in (*dir(item), *getattr(item, "__annotations__", ()))
+        }
+        assert set(re.findall(r"`(\w+)`", members)) <= known
+
+
+def test_the_documented_layouts_are_the_real_ones():
+    offsets = {name: lockstep.BLOCK.fields[name][1] for name in lockstep.BLOCK.names}
+    for part in ("command", "state"):
+        offsets |= {
+            name: offsets[part] + field[1] for name, field in lockstep.BLOCK[part].fields.items()
+        }
+    rows = re.findall(r"^\| (\d+) \| `(\w+)`", page("docs/lockstep.md"), re.MULTILINE)
+    assert len(rows) == 14 and all(offsets[name] == int(offset) for offset, name in rows)
+    assert (
+        bytes.fromhex(block("hardware/protocol.md", ""))
+        == Frame(FORCE, 1, (10**6, -2 * 10**6, 500_000)).encode()
+    )
+
+
+def test_the_shipped_files_load_and_state_the_true_defaults():
+    config = ROOT / "config"
+    assert Description.from_file(config / "rover.yaml").model_dump() == Description().model_dump()
+    assert RoverConfig.from_file(config / "world.yaml").terrain.regions
+    for name, entry in read_yaml(config / "params.yaml").items():
+        model = NODES[name.removeprefix("/**/")]
+        given, usual = model.parse(entry["ros__parameters"]), model()
+        if name.endswith("rover"):
+            given, usual = given.make_world(), usual.make_world()
+        assert given.model_dump() == usual.model_dump()
+    assert all(map(Profile.from_file, config.glob("devices/*")))
+    assert all(
+        len(build_world(SceneFile.from_file(path).scene).bodies) for path in config.glob("scenes/*")
+    )
+    assert all(
+        (Sweep.from_file if "sweep" in path.name else load_scenario)(path)
+        for path in config.glob("scenarios/*")
+    )
+
+
+def test_the_examples_run(capsys):
+    assert runpy.run_path(str(ROOT / "examples/library_controller.py"))["rover"].pose.x >= 1
+    exec(block("docs/architecture.md", "python"))
+    assert re.search(r"1\.23\d*\s*\] 4", capsys.readouterr().out)
+    assert (
+        parse_scenario(parse_yaml(block("docs/scenarios.md", "yaml"), "docs")).run().error is None
+    )
