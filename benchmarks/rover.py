@@ -89,7 +89,7 @@ def long_drive() -> None:
             int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
         )
 
-    for ruts in (False, True):
+    for ruts in (True, False):
         rover = Rover(
             RoverConfig.parse({"terrain": {"relief": 0.5, "rock_density": 0, "ruts": ruts}})
         )

@@ -111,7 +111,7 @@ class Config(BaseModel):
     @classmethod
     def from_file(cls, path: Path | str) -> Self:
         """Read and check a YAML file."""
-        return cls.parse(read_yaml(Path(path)), Path(path))
+        return cls.parse(read_yaml(found := find_file(path)), found)
 
     def replace(self, **changes: Any) -> Self:
         """Return a checked copy with some values changed."""
@@ -144,9 +144,9 @@ def parse_yaml(content: bytes | str, source: Path | str) -> Any:
     """Parse YAML 1.2, in which `1.5e6` is a number and a repeated key is an error."""
     if len(content) > MAX_YAML_BYTES:
         raise InputError(f"{source}: YAML may have at most {MAX_YAML_BYTES} bytes")
-    try:
+    try:  # odd tags and directives make the parser raise more than its own errors
         return YAML(typ="safe", pure=True).load(content)
-    except (YAMLError, ValueError, TypeError, RecursionError) as error:
+    except (YAMLError, ValueError, TypeError, LookupError, AssertionError, RecursionError) as error:
         reason = " ".join(str(error).split("To suppress")[0].split())
         raise InputError(f"{source}: not valid UTF-8 YAML, indented by spaces: {reason}") from None
 
@@ -159,13 +159,18 @@ def read_yaml(path: Path) -> Any:
         raise InputError(f"{path}: {error.strerror}") from None
 
 
+def find_file(path: Path | str, folder: Path = Path()) -> Path:
+    try:
+        if (found := folder / Path(path).expanduser()).is_file():
+            return found
+    except (OSError, RuntimeError, ValueError):
+        found = Path(path)
+    raise InputError(f"no file at {found}")
+
+
 def input_file(path: Path | str, info: ValidationInfo) -> Path:
     """Find a file relative to the one that names it."""
-    folder = (info.context or {}).get("folder", Path())
-    found = Path(folder / Path(path).expanduser()).resolve()
-    if not found.is_file():
-        raise InputError(f"no file at {found}")
-    return found
+    return find_file(path, (info.context or {}).get("folder", Path())).resolve()
 
 
 def parse_gravity(value: object) -> float:
@@ -179,5 +184,6 @@ InputFile = Annotated[Path, AfterValidator(input_file)]
 Gravity = Annotated[
     float, BeforeValidator(parse_gravity), Field(description="mars, moon, earth, or 0 to 30 m/s²")
 ]
-Triple = tuple[float, float, float]
+_Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]
+Triple = tuple[_Coordinate, _Coordinate, _Coordinate]
 Name = Annotated[str, AfterValidator(canonical)]

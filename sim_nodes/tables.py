@@ -10,46 +10,73 @@ from sim_nodes.config import canonical
 from sim_nodes.errors import InputError
 
 MAX_TABLE_BYTES = 5_000_000
-_UNIT = re.compile(r"(.*?)\s*[(\[](.*)[)\]]\s*")
-_SI_UNITS = {"n", "m", "m/s", "deg", "°", "_", "nm", "n_m", "n·m", ""}
-_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_UNIT = re.compile(r"([^()\[\]]*?)\s*[(\[]([^()\[\]]*)[)\]]\s*")
+_UNITS = {
+    ("load", "drawbar", "side_force"): ("N",),
+    ("speed", "rim_speed"): ("m/s",),
+    ("sinkage",): ("m",),
+    ("torque",): ("N m", "Nm", "N·m"),
+    ("slip",): ("-",),
+    ("slip_angle_deg", "slope_deg"): ("deg", "°", "degrees"),
+}
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,.])\d{3}")
 
 
-def _column(title: str, columns: Collection[str]) -> str:
-    """Name the column under `title`, dropping an SI unit in brackets and refusing another."""
+def _column(title: str, columns: Collection[str]) -> tuple[str, str]:
+    """Return the name of the column under `title`, and the unit in brackets after it."""
     match = _UNIT.fullmatch(title)
-    name, unit = (canonical(match[1]), canonical(match[2])) if match else (canonical(title), "")
-    if unit in ("deg", "°") and f"{name}_deg" in columns:
-        name += "_deg"
-    if name in columns and unit not in _SI_UNITS:
-        raise InputError(f"column '{title}' must be in N, m, m/s or degrees, and slip a fraction")
-    return name
+    name, unit = (canonical(match[1]), match[2].strip()) if match else (canonical(title), "")
+    if f"{name}_deg" in columns:
+        return f"{name}_deg", unit or "no unit"
+    return name, unit
+
+
+def _check_units(titles: Sequence[str], columns: Collection[str]) -> None:
+    for title in titles:
+        name, unit = _column(title, columns)
+        for names, units in _UNITS.items():
+            if (
+                name in names
+                and name in columns
+                and unit
+                and unit.lower() not in map(str.lower, units)
+            ):
+                raise InputError(f"column '{title}' must be in {units[0]}, and be titled {name}")
+
+
+def _is_number(cell: str) -> bool:
+    return bool(re.fullmatch(r"[-+]?[\d.,]+", cell))
 
 
 def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
     for row in reader:
         cells = [cell.strip() for cell in row]
-        if any(cells) and not cells[0].startswith("#"):
+        # A row of numbers under a label such as #1 is data, and not a comment.
+        labelled = re.fullmatch(r"#\d*[^\d.,\s]*\d+", cells[0] if cells else "") and any(
+            map(_is_number, cells)
+        )
+        if any(cells) and (labelled or not cells[0].startswith("#")):
             yield reader.line_num, cells
 
 
 def _number(cell: str, decimal_comma: bool) -> str:
-    if _GROUPED.fullmatch(cell) and not decimal_comma:
-        raise InputError(f"'{cell}' could be thousands or a decimal comma: use a decimal point")
+    if (grouped := _GROUPED.fullmatch(cell)) and (grouped[1] == ",") != decimal_comma:
+        raise InputError(f"'{cell}' could be thousands or decimals: use only decimal points")
     return cell.replace(",", ".")
 
 
 def _parse(text: str, columns: Collection[str]) -> list[tuple[int, dict[str, str]]]:
     headers = [
-        (line, delimiter, names)
+        (line, delimiter, names, cells)
         for delimiter in ",;\t|"
         for line, cells in _rows("".join(text.splitlines(keepends=True)[:50]), delimiter)
-        if len(set(names := [_column(cell, columns) for cell in cells]) & set(columns)) >= 2
+        if len(set(names := [_column(cell, columns)[0] for cell in cells]) & set(columns)) >= 2
     ]
     if not headers:
         raise InputError(f"no header row with at least two of: {', '.join(columns)}")
-    first, delimiter, names = min(headers)
+    first, delimiter, names, titles = min(headers)
+    _check_units(titles, columns)
     if twice := [name for name in columns if names.count(name) > 1]:
         raise InputError(f"column '{twice[0]}' is there twice")
     body = [(line, cells) for line, cells in _rows(text, delimiter) if line > first]
@@ -57,7 +84,7 @@ def _parse(text: str, columns: Collection[str]) -> list[tuple[int, dict[str, str
     decimal_comma = any("," in cell and not _GROUPED.fullmatch(cell) for cell in used)
     table = []
     for line, cells in body:
-        if [_column(cell, columns) for cell in cells] == names:
+        if [_column(cell, columns)[0] for cell in cells] == names:
             continue
         try:
             if any(cells[len(names) :]) or any(n in columns for n in names[len(cells) :]):

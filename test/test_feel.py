@@ -106,6 +106,19 @@ def test_indexing_moves_the_handle_and_not_the_tool():
     assert rig.servo.position == approx([0.05, 0, 0], abs=2e-4)
 
 
+def test_indexing_in_contact_leaves_no_force_on():
+    rig = Rig([floor()], [0, 0, 0.005])
+    assert rig.run(1, [0, 0, -0.005])[-1, 5] > 0.5
+    rig.orders.button_until = np.inf
+    assert not rig.run(0.5, [0, 0, 0.02])[:, 3:].any()
+
+
+def test_a_scene_in_another_frame_gives_no_force_until_the_tool_is_clear():
+    rig = Rig([], [0, 0, 0])
+    rig.servo.set_stage(Stage(build_world([floor()]), origin=(0, 0, -0.004)))
+    assert not rig.run(1)[:, 3:].any()
+
+
 def test_in_drive_mode_the_stick_is_sprung_to_its_centre():
     rig = Rig([floor()], [0, 0, 0.001])
     rig.orders.driving = True

@@ -76,3 +76,9 @@ def test_a_stale_position_zeroes_the_force_and_it_ramps_back(silence, waits):
     assert not np.any([guard.tick(position=None) for _ in range(silence)][21:])
     assert np.linalg.norm(guard.tick(touching=True)) < 0.01
     assert (guard.state == safety.WAITING) == waits
+
+
+def test_after_the_servo_is_held_up_the_force_starts_from_zero():
+    guard = armed()
+    guard.now += 0.1
+    assert np.linalg.norm(guard.tick(touching=True)) < 0.01

@@ -152,3 +152,12 @@ def test_the_last_force_is_zero(driver, victim, number, tmp_path):
         graph.until(lambda: node.poll() is not None and not alive(servo), "both processes to end")
         time.sleep(0.2)
         assert not device.forces[-1].any()
+
+
+def test_a_frozen_servo_is_ended_and_the_force_zeroed(tmp_path):
+    with bridged("2diy_v3", tmp_path) as (graph, device):
+        press(graph, device)
+        node = graph.processes["haptic_bridge"]
+        os.kill(children(node.pid)[0], signal.SIGSTOP)
+        graph.until(lambda: node.poll() is not None, "the node to end")
+        assert not device.forces[-1].any()

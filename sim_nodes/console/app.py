@@ -30,8 +30,8 @@ class ConsoleNode(SimNode[ConsoleParameters]):
         self._view = View(server, client, self.params.shadows)
         self._controls = Controls(server, client, self._view)
         self.every(0.05, self._controls.act)
-        self.every(1 / 15, self._refresh)
-        self.every(0.25, self._controls.readouts.refresh)
+        self.every(1 / 15, self.guarded("view", self._refresh))
+        self.every(0.25, self.guarded("readouts", self._controls.readouts.refresh))
         self.every(2.0, self._controls.read_back)
         print(f"Console: http://{self.params.host}:{server.get_port()}", flush=True)
 

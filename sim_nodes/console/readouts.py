@@ -39,7 +39,7 @@ class Readouts:
         self._plots: list[Any] = []
         self.notice = ""
         for name in ("slip", "load", "sinkage"):
-            client.watch(Float64MultiArray, f"rover/{name}")
+            client.watch(Float64MultiArray, f"rover/{name}", messages.read_wheels)
         for topic in _ENERGIES.values():
             client.watch(Float64, topic)
         client.watch(WrenchStamped, "haptic/force")

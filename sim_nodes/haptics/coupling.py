@@ -50,6 +50,7 @@ class Coupling:
         """Put the tool down at rest, without passing through the way there."""
         self.hold["position"] = self.hold["proxy"] = self._last[:] = position
         self.hold["velocity"] = self.hold["spin"] = self._energy = 0.0
+        self._faded = _FADE_TICKS
         self.hold["placed"] = False
 
     @property

@@ -34,7 +34,7 @@ from sim_nodes.vec import (
 SKIN = 2e-5  # m that the proxy keeps from every surface
 _MOST_STEPS = 24
 _SHORTEST_LOOK = 2.5e-4  # m
-_ARRIVED = 1e-7  # m
+_ARRIVED = 2e-6  # m
 # The proxy keeps the tool's orientation, unless it is wedged, as a tilted peg is in its hole.
 # Otherwise it would back out of the hole to make the turn.
 _STIFF_LEVER = 1000.0  # radii of travel that a turn of one radian costs, when it is not wedged
@@ -102,13 +102,15 @@ def follow_tool(world: World, tool: Polyhedra, work: Work, expected: float) -> N
     # A longer turn would stray from its tangent by more than a part of the skin.
     most_turn = math.sqrt(SKIN / radius)
     look = max(_SHORTEST_LOOK, 1.5 * (expected + _make_way(world, work, 0.0)))
+    lever = _STIFF_LEVER * radius
     for _ in range(_MOST_STEPS):
         find_contacts(world, tool, work, look + 2 * SKIN)
         to_go = sub(vec(hold.position), vec(hold.proxy))
         to_turn = turn_between(quat(hold.proxy_turn), quat(hold.turn))
-        slide, turn = _plan_step(world, work, to_go, to_turn, _STIFF_LEVER * radius)
-        if _is_wedged(work):
-            slide, turn = _plan_step(world, work, to_go, to_turn, radius)
+        slide, turn = _plan_step(world, work, to_go, to_turn, lever)
+        if lever > radius and _is_wedged(work):
+            lever = radius  # for the rest of this tick, or the two plans would undo each other
+            slide, turn = _plan_step(world, work, to_go, to_turn, lever)
         travel = norm(slide) + norm(turn) * radius + _make_way(world, work, 0.0)
         if travel < _ARRIVED:
             return

@@ -17,6 +17,8 @@ from sim_nodes.master.device import SerialDevice, await_answer, send_zero
 from sim_nodes.master.exchange import BOARD, Setup, Stage, map_board, send
 from sim_nodes.master.profile import Profile, load_profile
 
+_FROZEN_AFTER = 2.0  # s
+
 
 def choose_master(master: str, port: str, profile: str) -> tuple[Profile, str, str]:
     """Decide once, at start-up. Return the profile, the port (empty if none), and any warning."""
@@ -89,7 +91,11 @@ class ServoProcess:
         return self._watcher.is_alive()
 
     def beat(self) -> None:
-        self.orders["heartbeat"] = time.monotonic()
+        """Tell the servo that the node lives, and end a servo that has frozen."""
+        now, ticked = time.monotonic(), self._board["report"]["time"]
+        if ticked and self.orders["heartbeat"] - ticked > _FROZEN_AFTER:
+            self.process.kill()
+        self.orders["heartbeat"] = now
 
     def set_stage(self, stage: Stage) -> None:
         # Holding the old scene's file a while longer spares the servo the work of freeing it.

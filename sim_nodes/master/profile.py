@@ -64,7 +64,7 @@ def load_profile(master: str, profile: str = "") -> Profile:
     shipped = {path.stem: path for path in sorted((config_folder() / "devices").glob("*.yaml"))}
     master = "serial" if master == "auto" else master
     if Path(profile).suffix.lower() in (".yaml", ".yml"):
-        found = Profile.from_file(Path(profile).expanduser())
+        found = Profile.from_file(profile)
     elif (name := canonical(profile or master)) in shipped:
         found = Profile.from_file(shipped[name])
     else:

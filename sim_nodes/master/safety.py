@@ -38,7 +38,7 @@ class Guard:
 
     def restart(self) -> None:
         """Ramp in afresh, once the tool is out of contact."""
-        self._armed, self._gain = False, 0.0
+        self._armed, self._gain, self._output = False, 0.0, np.zeros(3)
 
     def observe(self, now: float, position: Array) -> bool:
         """Take a position. Return False if it does not follow on from the last good one."""
@@ -58,8 +58,8 @@ class Guard:
             self.velocity = self.velocity + (rate - self.velocity) * (
                 elapsed / (elapsed + _VELOCITY_TIME)
             )
-        if elapsed > self._profile.stale_after:
-            self._gain = 0.0
+        if elapsed > self._profile.stale_after:  # the servo itself may have been held up
+            self._gain, self._output = 0.0, np.zeros(3)
         self._fault = TOO_FAST if math.hypot(*self.velocity) > self._profile.max_speed else ACTIVE
         self.position, self.seen_at = position, now
         return continuous

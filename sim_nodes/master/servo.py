@@ -74,6 +74,7 @@ class Servo:
             self._origin = np.array(stage.origin, float)
             self.position = self._origin + self._scale * self.guard.position
             self.coupling.put(self.position)
+            self.guard.restart()
         self._stage, self.scenes = stage, self.scenes + 1
 
     def _stick_force(self) -> Array:
@@ -84,7 +85,8 @@ class Servo:
 
     def _scene_force(self, continuous: bool) -> Array:
         guard, wall = self.guard, self._orders["wall"]
-        if self.button:  # indexing: the handle moves and the tool does not
+        if self.button:  # indexing: the handle moves and the tool does not, nor pushes
+            guard.restart()
             self._origin = self.position - self._scale * guard.position
         self.position = self._origin + self._scale * guard.position
         if not continuous:
@@ -104,7 +106,7 @@ class Servo:
             self._driving, continuous = driving, False
             guard.restart()
         force = self._stick_force() if driving else self._scene_force(continuous)
-        if now < orders["outside_until"]:
+        if now < orders["outside_until"] and (driving or not self.button):
             force = force + orders["outside_force"]
         hold = self.coupling.hold
         stopped = orders["stopped"] or now - orders["heartbeat"] > NODE_PATIENCE or hold["crowded"]

@@ -12,7 +12,7 @@ from rclpy.parameter import Parameter, parameter_value_to_python
 from std_msgs.msg import String
 from std_srvs.srv import SetBool, Trigger
 
-from sim_nodes.errors import LinkError
+from sim_nodes.errors import LinkError, SimNodesError
 from sim_nodes.ros import messages
 from sim_nodes.ros.node import LATCHED
 
@@ -42,13 +42,18 @@ class Client:
         self,
         kind: Any,
         topic: str,
-        then: Callable[[Any], None] | None = None,
+        then: Callable[[Any], object] | None = None,
         latched: bool = False,
     ) -> None:
         def keep(message: Any) -> None:
-            self.latest[topic] = message
-            if then:
-                then(message)
+            try:
+                if then:
+                    then(message)
+                self.latest[topic] = message
+            except SimNodesError as error:
+                self.node.get_logger().warning(
+                    f"{topic}: dropped: {error}", throttle_duration_sec=2
+                )
 
         self.node.create_subscription(kind, topic, keep, LATCHED if latched else 5)
 

@@ -1,6 +1,5 @@
 """`sim-nodes demo`: a short mission, given and recorded through topics alone."""
 
-import json
 import math
 import os
 import time
@@ -22,7 +21,7 @@ from sim_nodes.ros.client import Client
 from sim_nodes.ros.haptic_markers import FRAME
 from sim_nodes.ros.node import ros_running
 from sim_nodes.ros.supervisor import Nodes, has_console
-from sim_nodes.rover import WHEELS, RoverConfig
+from sim_nodes.rover import WHEELS
 from sim_nodes.studies.report import panels, track_map, write_report
 from sim_nodes.studies.results import claim_folder
 
@@ -144,9 +143,7 @@ class _Mission:
             axis.set_ylabel(label)
             axis.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small")
         axes[3].set_xlabel("simulated time, s")
-        terrain = RoverConfig.parse(
-            json.loads(self.client.latest["rover/world"].data)
-        ).make_terrain()
+        terrain = messages.read_world(self.client.latest["rover/world"]).make_terrain()
         return [
             table,
             track_map(terrain, {"true track": track, "odometry": log["odom"][:, 1:]}),

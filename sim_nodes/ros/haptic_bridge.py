@@ -3,7 +3,6 @@
 import threading
 import time
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -46,12 +45,13 @@ class _Built(NamedTuple):
     stage: Stage
     frame: str
     cubes: list[Any]
+    probing: bool = False
 
 
 def _read_scene(name: str) -> SceneFile:
     if name in ("", "empty"):
         return SceneFile(scene=() if name else default_scene())
-    return SceneFile.from_file(Path(name).expanduser())
+    return SceneFile.from_file(name)
 
 
 def _build(scene: SceneFile, extra: Sequence[Octree] = ()) -> _Built:
@@ -179,9 +179,9 @@ class HapticBridge(SimNode[BridgeParameters]):
             SceneFile(scene=()), [cloud_octree(points, resolution, Material())]
         )
 
-    def _build_in_background(self, wanted: Callable[[], _Built]) -> None:
+    def _build_in_background(self, wanted: Callable[[], _Built], probing: bool) -> None:
         try:
-            self._finished.append(wanted())
+            self._finished.append(wanted()._replace(probing=probing))
         except SimNodesError as error:
             self._finished.append(error)
 
@@ -194,10 +194,12 @@ class HapticBridge(SimNode[BridgeParameters]):
                 self._orders["wall"] = 0.0
                 self._servo.set_stage(built.stage)
                 self._shown, self._shifts = built, None
-                self._own = self._own if self.params.mode == "probe" else built
+                self._own = self._own if built.probing else built
         if self._wanted and not (self._builder and self._builder.is_alive()):
             self._builder = threading.Thread(
-                target=self._build_in_background, args=(self._wanted,), daemon=True
+                target=self._build_in_background,
+                args=(self._wanted, self.params.mode == "probe"),
+                daemon=True,
             )
             self._wanted = None
             self._builder.start()
@@ -206,8 +208,7 @@ class HapticBridge(SimNode[BridgeParameters]):
         stamp, frame = self.stamp(), self._shown.frame
         if not self._servo.alive:
             self._out["force"].publish(messages.wrench(stamp, frame, (0, 0, 0)))
-            raise LinkError("the servo process has ended; the force was set to zero")
-        self._servo.beat()
+            raise LinkError("the servo process has ended or frozen; the force was set to zero")
         report, out = self._servo.report(), self._out
         if not report["ticks"]:
             return
@@ -227,6 +228,7 @@ class HapticBridge(SimNode[BridgeParameters]):
     def _draw(self) -> None:
         if not self._servo.alive:
             return
+        self._servo.beat()
         self._change_scene()
         report, shown = self._servo.report(), self._shown
         self.broadcast(

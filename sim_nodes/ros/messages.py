@@ -21,8 +21,10 @@ from std_msgs.msg import ColorRGBA, Header
 from transforms3d.euler import quat2euler
 from visualization_msgs.msg import Marker
 
+from sim_nodes.config import parse_yaml
 from sim_nodes.errors import InputError
 from sim_nodes.jit import Array
+from sim_nodes.rover import WHEELS, RoverConfig
 from sim_nodes.rover.rover import Pose
 from sim_nodes.vec import IDENTITY, ZERO
 
@@ -131,6 +133,16 @@ def status(name: str, level: bytes, text: str, values: Mapping[str, object]) -> 
 
 def read_values(message: Any) -> dict[str, str]:
     return {pair.key: pair.value for pair in message.values}
+
+
+def read_world(message: Any) -> RoverConfig:
+    return RoverConfig.parse(parse_yaml(message.data, "world"), "world")
+
+
+def read_wheels(message: Any) -> Array:
+    if len(message.data) != len(WHEELS) or not np.isfinite(message.data).all():
+        raise InputError(f"needs {len(WHEELS)} finite values")
+    return np.array(message.data)
 
 
 def colour(rgba: Numbers) -> Any:

@@ -8,6 +8,7 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
 from nav_msgs.msg import Odometry, Path
 from std_msgs.msg import Header, String
+from std_srvs.srv import Trigger
 
 from sim_nodes.errors import InputError, RefusedError, SimNodesError
 from sim_nodes.ros import messages
@@ -33,6 +34,7 @@ class NavigatorNode(SimNode[NavigatorParameters]):
             TwistStamped if self.params.stamped_cmd_vel else Twist, "cmd_vel", 10
         )
         self._mode = self.create_publisher(String, "rover/mode/command", 10)
+        self._stop = self.create_client(Trigger, "rover/stop")
         self._plan = self.create_publisher(Path, "navigator/plan", LATCHED)
         self._status = self.create_publisher(DiagnosticStatus, "navigator/status", LATCHED)
         self.listen(String, "rover/world", self._on_world, LATCHED)
@@ -47,8 +49,12 @@ class NavigatorNode(SimNode[NavigatorParameters]):
         )
         self._end(OK, "idle", "idle")
 
+    def reconfigure(self, params: NavigatorParameters, changed: set[str]) -> None:
+        if self._navigator:
+            self._navigator.config = params
+
     def _on_world(self, message: Any) -> None:
-        self._world = RoverConfig.parse(json.loads(message.data), "rover/world")
+        self._world = messages.read_world(message)
 
     def _on_mode(self, message: Any) -> None:
         state = messages.read_values(message).get("state")
@@ -71,7 +77,9 @@ class NavigatorNode(SimNode[NavigatorParameters]):
         self._plan.publish(Path(header=Header(stamp=self.stamp(), frame_id=MAP), poses=poses))
 
     def _end(self, level: bytes, state: str, text: str) -> None:
-        if self._navigator:
+        if self._creeping:
+            self._stop.call_async(Trigger.Request())
+        elif self._navigator:
             self._send(0, 0, 0)
         self._navigator, self._creeping, self._told = None, False, ("", 0)
         self._show_plan([])
@@ -79,8 +87,9 @@ class NavigatorNode(SimNode[NavigatorParameters]):
 
     def _go(self, frame: str, poses: Sequence[Any]) -> None:
         try:
-            if frame not in ("", MAP, "odom") or not poses:
-                raise InputError(f"needs at least one pose, in the frame {MAP} or odom")
+            frames = [MAP, *["odom"] * (self.params.pose_source == "odometry")]
+            if frame not in ("", *frames) or not poses:
+                raise InputError(f"needs at least one pose, in the frame {' or '.join(frames)}")
             if not (self._world and self._pose):
                 raise RefusedError("the rover has not been heard from yet")
             points = [complex(*messages.xyz(pose.pose.position)[:2]) for pose in poses]

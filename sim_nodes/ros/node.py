@@ -117,14 +117,18 @@ class SimNode(Node, Generic[_Parameters]):
 
     def listen(self, kind: Any, topic: str, callback: Callable[[Any], None], qos: Any = 10) -> Any:
         """Subscribe. A message that the callback refuses is dropped with a warning."""
+        return self.create_subscription(kind, topic, self.guarded(topic, callback), qos)
 
-        def guarded(message: Any) -> None:
+    def guarded(self, topic: str, callback: Callable[..., None]) -> Callable[..., None]:
+        """Return a callback whose refusals become warnings."""
+
+        def call(message: Any = None) -> None:
             try:
-                callback(message)
+                callback() if message is None else callback(message)
             except SimNodesError as error:
                 self.warn(topic, f"dropped: {error}")
 
-        return self.create_subscription(kind, topic, guarded, qos)
+        return call
 
     def offer(self, service: str, action: Callable[[], str | None]) -> None:
         """Serve a Trigger, whose reply holds the action's text or its error."""

@@ -59,6 +59,12 @@ class RoverParameters(_Driving):
         10.0, 0.1, 1e6, "real seconds after which a silent controller is given up"
     )
 
+    @model_validator(mode="after")
+    def _owns_its_clock(self) -> Self:
+        if self.lockstep and not self.publish_clock:
+            raise InputError("lockstep needs publish_clock, since its stamps release each period")
+        return self
+
     def make_world(self) -> RoverConfig:
         def given(**values: Any) -> dict[str, Any]:
             return {key: value for key, value in values.items() if value is not None}

@@ -35,7 +35,7 @@ class Commander:
         self._moving = {joint: at for joint, at in self._moving.items() if joint not in _DRIVETRAIN}
 
     def joints(self, group: str, message: Any) -> None:
-        """A wheel takes its velocity if there is one, and any other joint its position."""
+        """A wheel takes its velocity, and any other joint its position if there is one."""
         self._need_control()
         names = [canonical(name) for name in message.name]
         sizes = {len(message.position), len(message.velocity)} - {0}
@@ -51,6 +51,8 @@ class Commander:
                         f"{name} needs a position of 1 to close its clutch, or 0 to open it"
                     )
                 clutches[name] = bool(message.position[index])
+            elif name in _WHEELS and not message.velocity:
+                raise InputError(f"{name} needs a velocity")
             elif message.velocity and (name in _WHEELS or not message.position):
                 velocities[name] = message.velocity[index]
             else:

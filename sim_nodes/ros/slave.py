@@ -31,7 +31,7 @@ class SlaveNode(SimNode[SlaveParameters]):
         self._slave = Slave(p, wall, Wall(height=p.model_height), start, p.seed)
         self._outward: DelayLine[Target] = DelayLine(p, 0)
         self._back: DelayLine[tuple[float, Wall]] = DelayLine(p, 1)
-        self._now, self._felt = self.seconds(), 0.0
+        self._now, self._felt, self._heard = self.seconds(), 0.0, 0.0
         self._pose = self.create_publisher(PoseStamped, "slave/pose", 10)
         self._force = self.create_publisher(WrenchStamped, "slave/force", 10)
         self._estimate = self.create_publisher(Float64MultiArray, "haptic/wall", 10)
@@ -47,6 +47,9 @@ class SlaveNode(SimNode[SlaveParameters]):
         self._felt = max(float(messages.xyz(message.wrench.force)[2]), 0.0)
 
     def _on_tool(self, message: Any) -> None:
+        if self.seconds() == self._heard:  # the clock stands still
+            return
+        self._heard = self.seconds()
         motion = messages.xyz(message.pose.pose.position), messages.xyz(message.twist.twist.linear)
         self._outward.send(
             self.seconds(),
@@ -56,6 +59,8 @@ class SlaveNode(SimNode[SlaveParameters]):
     def _tick(self) -> None:
         now, stamp, slave, params = self.seconds(), self.stamp(), self._slave, self.params
         self._now = min(max(self._now, now - _LONGEST_CATCH_UP), now)
+        if now < self._now + TICK:  # paused: a force sent now would be stale
+            return
         while self._now + TICK <= now:
             self._now += TICK
             for target in self._outward.receive(self._now):

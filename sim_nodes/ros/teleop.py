@@ -1,7 +1,6 @@
 """The `teleop` node: both ends of the delayed link between the operator and the rover."""
 
 import functools
-import json
 import math
 import time
 from typing import Any
@@ -87,7 +86,7 @@ class TeleopNode(SimNode[TeleopParameters]):
         self._wished_at, self._sending, self._ghost, self._telemetry = -math.inf, False, None, None
 
     def _on_world(self, message: Any) -> None:
-        self._world = RoverConfig.parse(json.loads(message.data), "rover/world")
+        self._world = messages.read_world(message)
         self._hazards = Hazards(self.params, self._world, self._world.make_terrain())
         self._stop()
 
@@ -99,7 +98,7 @@ class TeleopNode(SimNode[TeleopParameters]):
         self._adjusters = tuple(angles.get(joint, 0.0) for joint in JOINT_GROUPS["adjusters"])
 
     def _on_wheels(self, name: str, message: Any) -> None:
-        self._wheels[name] = np.array(message.data)
+        self._wheels[name] = messages.read_wheels(message)
 
     def _want(self, twist: prediction.Twist) -> None:
         self._wish, self._wished_at = twist, time.monotonic()
