@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import trimesh
 
-from sim_nodes.console.robot import linear_colours
+from sim_nodes.console.robot import linear_colours, matte
 from sim_nodes.jit import Array
 from sim_nodes.terrain import Terrain
 from sim_nodes.terrain.terrain import around
 from sim_nodes.terrain.window import RUT_CELL
 
-_SAND, _RUT, _STONE = np.array([0.86, 0.66, 0.48]), (120, 74, 46), (112, 88, 76)
+_SAND, _RUT, _STONE = np.array([0.74, 0.53, 0.37]), (134, 88, 58), (112, 88, 76)
 _REDRAW = 5.0  # m of travel
 _ROCK_REACH = 45.0  # m
 # Fine under the rover and coarse towards the horizon.
@@ -49,7 +49,7 @@ class Ground:
         vertices = np.column_stack([east.ravel(), north.ravel(), np.nan_to_num(heights).ravel()])
         colours = linear_colours(shade.reshape(-1, 1) * _SAND)
         mesh = trimesh.Trimesh(vertices, faces, vertex_colors=colours, process=False)
-        self._scene.add_mesh_trimesh(f"{self._parent}/soil", mesh, cast_shadow=False)
+        self._scene.add_mesh_trimesh(f"{self._parent}/soil", matte(mesh), cast_shadow=False)
 
     def _draw_rocks(self, rocks: Array) -> None:
         ball = trimesh.creation.icosphere(1)

@@ -68,7 +68,7 @@ class Readouts:
                     "x": {"time": False},
                     "y": {"range": {"min": _SOFT | {"soft": 0}, "max": _SOFT | {"soft": 0.2}}},
                 },
-                axes=(axis | {"size": 25}, axis),
+                axes=(axis | {"size": 25}, axis | {"space": 14}),
                 legend={"show": False},
                 height=84,
                 padding=(8, 8, 0, 0),

@@ -21,7 +21,16 @@ def _numbers(element: Element, path: str, key: str) -> Array:
 
 def linear_colours(rgb: Array) -> Array:
     """Turn screen colours from 0 to 1 into the linear bytes that vertices and instances carry."""
-    return (255 * np.clip(rgb, 0, 1) ** 1.8).astype(np.uint8)
+    return (255 * np.clip(rgb, 0, 1) ** 2.2).astype(np.uint8)
+
+
+def matte(mesh: Any) -> Any:
+    """Keep a mesh's vertex colours. glTF's default material is metal, which is black in shade."""
+    colours = mesh.visual.vertex_colors
+    material = trimesh.visual.material.PBRMaterial(metallicFactor=0.0, roughnessFactor=0.9)
+    mesh.visual = trimesh.visual.TextureVisuals(material=material)
+    mesh.visual.vertex_attributes["color"] = colours
+    return mesh
 
 
 def _link_mesh(link: Element) -> Any:
@@ -71,7 +80,7 @@ class Robot:
         whole = []
         for element in tree.iter("link"):
             link, mesh = element.attrib["name"], _link_mesh(element)
-            scene.add_mesh_trimesh(f"{self.paths[link]}/shape", mesh)
+            scene.add_mesh_trimesh(f"{self.paths[link]}/shape", matte(mesh.copy()))
             whole.append(mesh.copy().apply_translation(offsets[link]))
         shell: Any = trimesh.util.concatenate(whole)
         look = {"color": _GHOST, "opacity": 0.4, "cast_shadow": False, "visible": False}

@@ -19,7 +19,7 @@ from sim_nodes.ros.client import Client
 
 BENCH_ZOOM = 5.0
 _BENCH = (0.9, -2.5, 0.0)  # from the rover, m
-_SKY, _HAZE = np.array([120, 98, 88]), np.array([226, 188, 152])
+_SKY, _HAZE = np.array([176, 140, 116]), np.array([226, 188, 152])
 _LIVE_MARKERS = ("rover/wheel_markers", "pendulum/markers", "haptic/markers")
 _AIM = (0.2, -0.3, 0.05)
 _LOOKS = {"Rover": (4.2, -5.6, 2.3), "Haptics": (0.7, -1.7, 0.9), "Pendulum": (0.4, -2.4, 0.2)}
@@ -73,15 +73,15 @@ class View:
         client.watch(PoseStamped, "teleop/ghost")
 
     def _light(self, shadows: bool) -> None:
-        blend = np.linspace(0, 2.6, 256).clip(0, 1)[:, None, None]
+        blend = np.linspace(0, 9, 256).clip(0, 1)[:, None, None]
         sky = np.tile(_SKY + blend * (_HAZE - _SKY), (1, 8, 1)).astype(np.uint8)
         self._scene.set_background_image(sky, format="png")
-        self._scene.configure_fog(14, 70, color=tuple(_HAZE.tolist()))
+        self._scene.configure_fog(14, 70, color=(196, 146, 106))
         self._scene.configure_environment_map(None)
         self._scene.configure_default_lights(False, False)
-        self._scene.add_light_ambient("/sky", color=(255, 240, 228), intensity=1.5)
+        self._scene.add_light_ambient("/sky", color=(255, 240, 228), intensity=1.1)
         self._scene.add_light_directional(
-            "/sun", intensity=2.4, cast_shadow=shadows, position=(2, -6, 6)
+            "/sun", intensity=2.2, cast_shadow=shadows, position=(2, -6, 6)
         )
 
     def _place_of(self, frame: str) -> Place | None:
