@@ -47,7 +47,8 @@ def measure(client: Client, processes: list[psutil.Process]) -> None:
         real, simulated, cpu = (b - a for a, b in zip(before, marks(), strict=True))
         memory = [round(p.memory_info().rss / 1e6) for p in processes]
         print(
-            f"{minute:2} min: {simulated / real:.3f} of real time, {cpu / real:.2f} cores, MB {memory}"
+            f"{minute:2} min: {simulated / real:.3f} of real time, "
+            f"{cpu / real:.2f} cores, MB {memory}"
         )
 
 

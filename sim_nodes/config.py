@@ -148,6 +148,8 @@ def parse_yaml(content: bytes | str, source: Path | str) -> Any:
         return YAML(typ="safe", pure=True).load(content)
     except (YAMLError, ValueError, TypeError, LookupError, AssertionError, RecursionError) as error:
         reason = " ".join(str(error).split("To suppress")[0].split())
+        if "\N{NO-BREAK SPACE}".encode() in (content if isinstance(content, bytes) else b""):
+            reason = f"it has non-breaking spaces, as pasted text may: {reason}"
         raise InputError(f"{source}: not valid UTF-8 YAML, indented by spaces: {reason}") from None
 
 

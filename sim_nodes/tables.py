@@ -24,7 +24,7 @@ _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,.])\d{3}")
 
 def _column(title: str, columns: Collection[str]) -> tuple[str, str]:
     """Return the name of the column under `title`, and the unit in brackets after it."""
-    match = _UNIT.fullmatch(title)
+    match = _UNIT.fullmatch(title := title.removeprefix("#"))
     name, unit = (canonical(match[1]), match[2].strip()) if match else (canonical(title), "")
     if f"{name}_deg" in columns:
         return f"{name}_deg", unit or "no unit"
@@ -44,19 +44,18 @@ def _check_units(titles: Sequence[str], columns: Collection[str]) -> None:
                 raise InputError(f"column '{title}' must be in {units[0]}, and be titled {name}")
 
 
-def _is_number(cell: str) -> bool:
-    return bool(re.fullmatch(r"[-+]?[\d.,]+", cell))
+def _is_prose(cells: Sequence[str]) -> bool:
+    """Tell whether cells hold neither a number nor the title of a column."""
+    titles = {name for names in _UNITS for name in names}
+    return not any(re.fullmatch(r"[-+]?[\d.,]+", c) or canonical(c) in titles for c in cells)
 
 
 def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
     for row in reader:
         cells = [cell.strip() for cell in row]
-        # A row of numbers under a label such as #1 is data, and not a comment.
-        labelled = re.fullmatch(r"#\d*[^\d.,\s]*\d+", cells[0] if cells else "") and any(
-            map(_is_number, cells)
-        )
-        if any(cells) and (labelled or not cells[0].startswith("#")):
+        # A row that starts with #1 or #DIV/0! is no comment, and numpy puts # before a header.
+        if any(cells) and not (cells[0].startswith("#") and _is_prose(cells[1:])):
             yield reader.line_num, cells
 
 

@@ -9,8 +9,8 @@ from click.testing import CliRunner
 
 from sim_nodes import InputError
 from sim_nodes.cli import cli
-from sim_nodes.soil import Soil, Trial
-from sim_nodes.soil.measurements import read_trials
+from sim_nodes.soil import Soil, Trial, Wheel
+from sim_nodes.soil.measurements import Measurements, read_trials
 from sim_nodes.studies import load_scenario
 from sim_nodes.studies.report import write_report
 from sim_nodes.tables import write_table
@@ -46,6 +46,7 @@ def saved(folder, text, name="case.yaml"):
         (PARK + "terrain: {slope_deg: 1,5}", "decimal point"),
         (PARK + "terrain: {file: none.tif}", r"terrain\.file: no file at"),
         (PARK + "terrain: {file: ~maps/none.tif}", "no file at"),
+        (PARK + "gravity:\N{NO-BREAK SPACE}mars\nsoil: lunar", "non-breaking"),
         (PARK + "gravity: !!bool x", "not valid"),
         (PARK + "log_every: 1\nlog_every: 2", "duplicate key"),
         ("kind: rover\nsteps: [{do: park, seconds: 1e6}]\nlog_every: 0.01", "over 1000000 rows"),
@@ -80,6 +81,7 @@ def test_spelling_does_not_matter(tmp_path):
     "text",
     [
         "load,slip\n150.5,0.2\n80,-0.125\n",
+        "# load,slip\n150.5,0.2\n# dry, loose\n80,-0.125\n",
         "load (N),run,slip [-]\n150.5,a,0.2\n80,b,-0.125\n",
         "run,load,slip\n#1,150.5,0.2\n#2,80,-0.125\n#3 was spoilt\n",
         "\ufeffLoad;Slip\r\n150,5;0,2\r\n;\r\n80;-0,125\r\n",
@@ -99,6 +101,7 @@ def test_a_table_may_be_saved_in_many_ways(text, tmp_path):
         ("load (kN),slip\n1,0.2\n", "must be in N"),
         ("load,slip\n150,20\n", "line 2: slip: must be a number from -1 to 1"),
         ("load;slip\n1.200;0,2\n", "'1.200' could be thousands"),
+        ("load,slip\n#DIV/0!,0.2\n1,0\n", "line 2: load: must be a number"),
         ("load,slip,slip_angle\n1,0,0.3\n", "must be in deg"),
         ("load (deg),slip\n1,0\n", "must be in N"),
         ("load,slip,slip\n1,0,0\n", "twice"),
@@ -109,6 +112,12 @@ def test_a_table_may_be_saved_in_many_ways(text, tmp_path):
 def test_an_ambiguous_table_is_refused_with_the_cause(text, message, tmp_path):
     with pytest.raises(InputError, match=message):
         read_trials(saved(tmp_path, text, "t.csv"))
+
+
+def test_the_load_option_does_not_fill_a_gap_in_the_column(tmp_path):
+    table = saved(tmp_path, "load,slip,drawbar\n100,0.1,5\n,0.2,9\n", "t.csv")
+    with pytest.raises(InputError, match="line 3: load: is missing"):
+        Measurements.read(table, Wheel(), load=200)
 
 
 def test_run_keeps_earlier_results_and_shows_no_traceback(tmp_path):

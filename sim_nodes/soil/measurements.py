@@ -53,7 +53,7 @@ class Measurements:
         table = read_table(path, [*_TestbedRow.model_fields, "slope_deg"])
         sloped = any("slope_deg" in row for _, row in table)
         model = _SlopeRow if sloped else _TestbedRow
-        given = {"load": load} if load else {}
+        given = {"load": load} if load and not any("load" in row for _, row in table) else {}
         rows = [
             model.parse(
                 given | {key: cell for key, cell in row.items() if key in model.model_fields},
