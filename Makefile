@@ -13,7 +13,8 @@ endif
 NUMPY := $(if $(filter sourced,$(ROS)),$(shell $(PYTHON) -c "import numpy; print(numpy.__version__[0])"),2)
 PINS := requirements/pins-numpy$(NUMPY).txt
 WHEELS := $(filter wheels,$(ROS))
-READY := .venv/ready-$(ROS)
+READY := .venv/ros-$(ROS)
+OTHER_ROS := $(filter-out $(READY),$(wildcard .venv/ros-*))
 
 export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 
@@ -24,7 +25,8 @@ setup: $(READY)
 $(READY): setup.py $(PINS)
 	@$(PYTHON) -c "import sys; sys.exit(None if (3, 11) <= sys.version_info[:2] <= (3, 13) else 'Needs Python 3.11 to 3.13: try make PYTHON=python3.12')"
 	@echo "Installing into .venv (ROS: $(ROS)). This takes a minute or two, once."
-	@test -e $@ || { rm -rf .venv && $(PYTHON) -m venv $(if $(filter sourced,$(ROS)),--system-site-packages) .venv; }
+	@test -z "$(OTHER_ROS)" || { echo ".venv was made for another ROS set-up: remove it first."; exit 1; }
+	@test -x $(BIN)/python || $(PYTHON) -m venv $(if $(filter sourced,$(ROS)),--system-site-packages) .venv
 	$(PIP) -c $(PINS) -e ".[console,sweep$(if $(WHEELS),$(shell echo ,ros))]"
 	@touch $@
 

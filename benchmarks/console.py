@@ -39,6 +39,7 @@ def measure(client: Client, processes: list[psutil.Process]) -> None:
         simulated = messages.from_stamp(client.latest["rover/ground_truth"].header.stamp)
         return time.monotonic(), simulated, sum(sum(p.cpu_times()[:2]) for p in processes)
 
+    client.spin(1.0)
     for minute in range(1, MINUTES + 1):
         before = marks()
         while time.monotonic() < before[0] + 60:

@@ -14,6 +14,7 @@ os.environ["ROS_DOMAIN_ID"] = str(20 + os.getpid() % 80)
 
 from nav_msgs.msg import Odometry
 from rclpy.node import Node
+from std_msgs.msg import String
 
 from sim_nodes.master.exchange import LATENESS_BINS, map_board
 from sim_nodes.master.process import percentiles
@@ -36,6 +37,25 @@ def servo_lateness(pid: str) -> Any:
     with open(f"/proc/{pid}/cmdline") as arguments:  # noqa: PTH123
         descriptor = arguments.read().split("\0")[-2]
     return map_board(os.open(f"/proc/{pid}/fd/{descriptor}", os.O_RDWR))["lateness"]
+
+
+def change_scene(client: Client) -> None:
+    """Swap in a scene of a million cells while the tool presses on it."""
+
+    def values() -> dict[str, str]:
+        return messages.read_values(client.diagnostics["haptic_bridge"])
+
+    client.advertise(String, "haptic/scene")
+    client.send("haptic/hand", messages.pose(messages.to_stamp(0), "", (-0.03, 0, -0.036)))
+    client.spin(2)
+    before = values()
+    client.send(
+        "haptic/scene", String(data="[{box: {size: [1.4, 1.4, 0.02]}, position: [0, 0, -0.039]}]")
+    )
+    client.until(lambda: values()["scenes"] != before["scenes"], "the new scene", 120)
+    client.spin(2)
+    missed = int(values()["missed_ticks"]) - int(before["missed_ticks"])
+    print(f"Changing to a scene of a million cells: {missed} ticks missed")
 
 
 def main() -> None:
@@ -71,6 +91,7 @@ def main() -> None:
             f"Simulated over real time: {simulated / elapsed:.3f}; "
             f"real-time priority: {os.sched_getscheduler(int(pid)) != 0}"
         )
+        change_scene(client)
         client.node.destroy_node()
 
 

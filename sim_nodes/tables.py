@@ -12,12 +12,12 @@ from sim_nodes.errors import InputError
 MAX_TABLE_BYTES = 5_000_000
 _UNIT = re.compile(r"([^()\[\]]*?)\s*[(\[]([^()\[\]]*)[)\]]\s*")
 _UNITS = {
-    ("load", "drawbar", "side_force"): ("N",),
-    ("speed", "rim_speed"): ("m/s",),
-    ("sinkage",): ("m",),
-    ("torque",): ("N m", "Nm", "N·m"),
-    ("slip",): ("-",),
-    ("slip_angle_deg", "slope_deg"): ("deg", "°", "degrees"),
+    **dict.fromkeys(("load", "drawbar", "side_force"), ("N",)),
+    **dict.fromkeys(("speed", "rim_speed"), ("m/s",)),
+    "sinkage": ("m",),
+    "torque": ("N m", "Nm", "N·m"),
+    "slip": ("-",),
+    **dict.fromkeys(("slip_angle_deg", "slope_deg"), ("deg", "°", "degrees")),
 }
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,.])\d{3}")
 
@@ -34,20 +34,14 @@ def _column(title: str, columns: Collection[str]) -> tuple[str, str]:
 def _check_units(titles: Sequence[str], columns: Collection[str]) -> None:
     for title in titles:
         name, unit = _column(title, columns)
-        for names, units in _UNITS.items():
-            if (
-                name in names
-                and name in columns
-                and unit
-                and unit.lower() not in map(str.lower, units)
-            ):
-                raise InputError(f"column '{title}' must be in {units[0]}, and be titled {name}")
+        units = _UNITS.get(name, ()) if name in columns else ()
+        if unit and units and unit.lower() not in map(str.lower, units):
+            raise InputError(f"column '{title}' must be in {units[0]}, and be titled {name}")
 
 
 def _is_prose(cells: Sequence[str]) -> bool:
     """Tell whether cells hold neither a number nor the title of a column."""
-    titles = {name for names in _UNITS for name in names}
-    return not any(re.fullmatch(r"[-+]?[\d.,]+", c) or canonical(c) in titles for c in cells)
+    return not any(re.fullmatch(r"[-+]?[\d.,]+", c) or canonical(c) in _UNITS for c in cells)
 
 
 def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:

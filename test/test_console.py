@@ -8,10 +8,9 @@ from graph import running
 # isort: split
 from browser import inputs, open_page, press
 
-pytest.importorskip("viser")
-
 
 def test_the_page_drives_lifts_touches_and_switches(tmp_path):
+    pytest.importorskip("viser")
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     nodes = {

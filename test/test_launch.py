@@ -1,12 +1,18 @@
-"""The whole system under ROS's own launch_testing, in a built and sourced workspace."""
+"""The whole system under ROS's own launch_testing."""
 
+import atexit
+import os
+import sys
+import tempfile
 import unittest
+from pathlib import Path
 
 import pytest
 
 launch_testing = pytest.importorskip("launch_testing")
 
 import checks  # noqa: E402
+from ament_index_python import get_packages_with_prefixes  # noqa: E402
 from conftest import ROOT  # noqa: E402
 from graph import observer  # noqa: E402
 from launch.actions import IncludeLaunchDescription  # noqa: E402
@@ -16,8 +22,24 @@ from launch_testing.asserts import assertExitCodes  # noqa: E402
 from launch import LaunchDescription  # noqa: E402
 
 
+def register_checkout():
+    """Let ROS find this checkout's nodes, where colcon has not installed them."""
+    folder = tempfile.TemporaryDirectory()
+    atexit.register(folder.cleanup)
+    for place, target in (
+        ("lib", "scripts"),
+        ("share/ament_index/resource_index/packages", "resource/sim_nodes"),
+    ):
+        Path(folder.name, place).mkdir(parents=True)
+        Path(folder.name, place, "sim_nodes").symlink_to(ROOT / target)
+    os.environ["AMENT_PREFIX_PATH"] += f":{folder.name}"
+    os.environ["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+
+
 @pytest.mark.launch_test
 def generate_test_description():
+    if "sim_nodes" not in get_packages_with_prefixes():
+        register_checkout()
     arguments = {
         "namespace": "robot",
         "params_file": str(ROOT / "config/params.yaml"),

@@ -116,22 +116,24 @@ class Servo:
     def report(self, out: Record) -> None:
         hold, bodies = self.coupling.hold, self.coupling.world.bodies[: len(out["shifts"])]
         touching = 0 if self._driving else hold["contacts"]
-        out["state"], out["button"], out["scenes"] = self.guard.state, self.button, self.scenes
-        out["handle"], out["position"], out["force"] = (
-            self.guard.position,
-            self.position,
-            self.force,
-        )
-        out["tool"], out["tool_turn"], out["tool_velocity"] = (
-            hold["position"],
-            hold["turn"],
-            hold["velocity"],
-        )
-        out["contact_force"], out["torque"] = (
-            (hold["force"], hold["torque"]) if touching else (0, 0)
-        )
-        out["contacts"], out["link_errors"] = touching, self._device.errors
-        out["contact_points"] = self.coupling.work.contacts["point"][:SHOWN_CONTACTS]
+        values = {
+            "state": self.guard.state,
+            "button": self.button,
+            "scenes": self.scenes,
+            "handle": self.guard.position,
+            "position": self.position,
+            "force": self.force,
+            "tool": hold["position"],
+            "tool_turn": hold["turn"],
+            "tool_velocity": hold["velocity"],
+            "contact_force": hold["force"] if touching else 0,
+            "torque": hold["torque"] if touching else 0,
+            "contacts": touching,
+            "contact_points": self.coupling.work.contacts["point"][:SHOWN_CONTACTS],
+            "link_errors": self._device.errors,
+        }
+        for name, value in values.items():
+            out[name] = value
         out["shifts"][: len(bodies)] = bodies["shift"]
         out["problem"] = (CROWDED if hold["crowded"] else self._device.problem).encode()[:256]
         if hold["crowded"]:
@@ -170,14 +172,11 @@ def main(make_device: Callable[[Setup], Device] | None = None) -> None:
     channel, board = socket.socket(fileno=int(sys.argv[1])), map_board(int(sys.argv[2]))
     with contextlib.suppress(EOFError, KeyboardInterrupt):
         setup: Setup = receive(channel)
-        pty = None
-        if not make_device and not setup.port:
-            pty = PtyMaster(SimulatedMaster(setup.hand, setup.profile.max_force))
-        device = (
-            make_device(setup)
-            if make_device
-            else SerialDevice(pty.path if pty else setup.port, setup.profile)
-        )
+        pty, device = None, make_device(setup) if make_device else None
+        if device is None:
+            if not setup.port:
+                pty = PtyMaster(SimulatedMaster(setup.hand, setup.profile.max_force))
+            device = SerialDevice(pty.path if pty else setup.port, setup.profile)
         with contextlib.closing(device):
             _loop(channel, board, setup, device, pty)
 
