@@ -44,7 +44,8 @@ setup(
         "ros": ROS,
         "console": ["viser>=1.1"],
         "sweep": ["dask[distributed]"],
-        "test": ["pytest<9.2", "hypothesis"],
+        # launch_testing has a plugin that newer pytests refuse.
+        "test": ["pytest<9", "hypothesis"],
     },
     entry_points={"console_scripts": ["sim-nodes = sim_nodes.cli:main"]},
 )

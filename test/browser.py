@@ -3,6 +3,7 @@
 import contextlib
 import shutil
 
+import numpy as np
 import pytest
 
 QUIET = "--disable-background-networking --disable-component-update --disable-sync --disable-quic"
@@ -39,3 +40,12 @@ def inputs(page, label):
     return page.locator(
         f"xpath=//p[normalize-space(.)='{label}']/ancestor::div[.//input][1]//input[not(@type='hidden')]"
     )
+
+
+def pixel(page, point, eye, field_of_view=0.75):
+    """Return where a point is on the screen. It and the eye are relative to what is looked at."""
+    box, back = page.locator("canvas[data-engine]").bounding_box(), eye / np.linalg.norm(eye)
+    right = np.cross((0, 0, 1), back) / np.hypot(*back[:2])
+    x, y, z = np.array([right, np.cross(back, right), back]) @ np.subtract(point, eye)
+    zoom = box["height"] / 2 / np.tan(field_of_view / 2) / -z
+    return box["x"] + box["width"] / 2 + zoom * x, box["y"] + box["height"] / 2 - zoom * y

@@ -2,11 +2,15 @@
 
 import socket
 
+import numpy as np
 import pytest
 from graph import running
 
 # isort: split
-from browser import inputs, open_page, press
+from browser import inputs, open_page, pixel, press
+from diagnostic_msgs.msg import DiagnosticStatus
+
+from sim_nodes.console.view import BENCH_ZOOM, LOOKS
 
 
 def test_the_page_drives_lifts_touches_and_switches(tmp_path):
@@ -14,7 +18,7 @@ def test_the_page_drives_lifts_touches_and_switches(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     nodes = {
-        "rover": {},
+        "rover": {"rock_density": 0},
         "navigator": {},
         "pendulum": {},
         "haptic_bridge": {"publish_rate": 30},
@@ -44,10 +48,24 @@ def test_the_page_drives_lifts_touches_and_switches(tmp_path):
             graph.state_is("rover/mode/status", "done")
             assert graph.joints()["left_adjuster"] > 0.2
 
-            press(page, "tab", "Master")
-            inputs(page, "Hand, mm").nth(0).fill("45")
-            graph.until(lambda: graph.master_position()[0] > 0.04, "the hand over the rock")
-            inputs(page, "Hand, mm").nth(2).fill("-15")
+            def drag(hand, arrow, metres):
+                """Take one of the handle's arrows, and move the hand along it."""
+                grip = BENCH_ZOOM * np.array(hand) + 0.27 * np.array(arrow)
+                page.mouse.move(*pixel(page, grip, LOOKS["Haptics"]))
+                page.mouse.down()
+                page.mouse.move(
+                    *pixel(page, grip + BENCH_ZOOM * metres * np.array(arrow), LOOKS["Haptics"]),
+                    steps=3,
+                )
+                page.mouse.up()
+
+            press(page, "button", "Haptics")
+            graph.spin(3)
+            page.screenshot(path=tmp_path / "before.png")  # which waits for the camera's frame
+            drag((0, 0, 0), (1, 0, 0), 0.045)
+            graph.until(lambda: graph.master_position()[0] > 0.035, "the hand over the rock")
+            page.screenshot(path=tmp_path / "over.png")
+            drag(graph.master_position(), (0, 0, 1), -0.016)
             graph.until(lambda: graph.force[2] > 0.5, "the rock's force")
 
             press(page, "tab", "Swing")
@@ -60,10 +78,14 @@ def test_the_page_drives_lifts_touches_and_switches(tmp_path):
             page.screenshot(path=tmp_path / "console.png")
 
             press(page, "tab", "Drive")
-            inputs(page, "Forward, m/s").fill("-0.1")
+            inputs(page, "Click a goal").click(force=True)
+            page.mouse.click(*pixel(page, (0.35, 0.3, -0.25), LOOKS["Haptics"]))
+            graph.newest(DiagnosticStatus, "navigator/status", latched=True)
+            graph.until(lambda: graph.latest["navigator/status"].message == "driving", "a route")
             graph.until(rolling, "driving")
             assert all(
                 url.startswith((f"http://127.0.0.1:{port}", "blob:", "data:"))
                 for url in page.requested
             )
+        graph.state_is("navigator/status", "cancelled")
         graph.until(lambda: not rolling(), "the stop after closing the page")

@@ -12,6 +12,8 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 from emulators import Haply2Diy, Haply2DiyV2, Inverse3, Ours
+from hypothesis import given
+from hypothesis import strategies as st
 from pytest import approx
 
 from sim_nodes.cli import cli
@@ -209,6 +211,18 @@ def test_a_port_that_cannot_be_opened_gets_its_remedy(tmp_path, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(LinkError, match="dialout"):
         patch.setattr("os.open", forbidden)
         open_port(str(tmp_path / "port"), 9600)
+
+
+@given(st.sampled_from(sorted(CODECS)), st.lists(st.binary(max_size=30), max_size=12))
+def test_no_bytes_can_break_a_driver_or_make_it_push(name, pieces):
+    codec = CODECS[name]()
+    for piece in pieces:
+        for first, size in ((b"", 0), (b"\x0b", 22), (b"\x2b", 25), (b"\x05", 9)):
+            codec.resynchronise()
+            codec.feed((first + piece).ljust(size, b"\xff")[: size or None])
+            codec.request((1, -2, 0.5))
+    assert name == "sim_nodes" or codec.request((0, 0, 0)) == CODECS[name]().request((0, 0, 0))
+    assert not (name == "sim_nodes" and codec.greeted)
 
 
 def test_another_protocol_version_is_named():

@@ -98,6 +98,18 @@ def test_the_live_slave_finds_the_real_wall_and_the_model_follows():
         assert (rise, stiffness) == approx((0.005, 1592.5), rel=0.1)
 
 
+def test_the_simulated_hand_follows_a_script_with_a_solid_tool(tmp_path):
+    path = "path: [{t: 1, position: [-0.03, 0, 0]}, {t: 2, position: [-0.03, 0, -0.03]}]"
+    (tmp_path / "hand.yaml").write_text(path)
+    bridge = {
+        "hand_script": str(tmp_path / "hand.yaml"),
+        "tool": "{box: {size: [0.02, 0.02, 0.02]}}",
+    }
+    with running({"haptic_bridge": bridge}) as graph:
+        graph.until(lambda: graph.force == approx([0, 0, 1.5], abs=0.04), "the floor's force")
+        assert graph.master_position()[0] == approx(-0.03, abs=1e-4)
+
+
 def test_ctrl_c_leaves_nothing_behind():
     command = [
         *SIM_NODES,

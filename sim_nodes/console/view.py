@@ -22,7 +22,7 @@ _BENCH = (0.9, -2.5, 0.0)  # from the rover, m
 _SKY, _HAZE = np.array([176, 140, 116]), np.array([226, 188, 152])
 _LIVE_MARKERS = ("rover/wheel_markers", "pendulum/markers", "haptic/markers")
 _AIM = (0.2, -0.3, 0.05)
-_LOOKS = {"Rover": (4.2, -5.6, 2.3), "Haptics": (0.7, -1.7, 0.9), "Pendulum": (0.4, -2.4, 0.2)}
+LOOKS = {"Rover": (4.2, -5.6, 2.3), "Haptics": (0.7, -1.7, 0.9), "Pendulum": (0.4, -2.4, 0.2)}
 
 
 def _place(handle: Any, pose: Any) -> None:
@@ -52,7 +52,7 @@ class View:
             visible=False,
         )
         server.initial_camera.position, server.initial_camera.look_at = (
-            _LOOKS["Rover"],
+            LOOKS["Rover"],
             _AIM,
         )
         server.initial_camera.fov = 0.75
@@ -150,5 +150,5 @@ class View:
     def look_at(self, camera: Any, what: str) -> None:
         hanging = self._world.position + self._pendulum.position - (0, 0, 0.3)
         target = np.array({"Rover": _AIM, "Haptics": _BENCH, "Pendulum": hanging}[what])
-        camera.position = target * (what != "Rover") + _LOOKS[what]
+        camera.position = target * (what != "Rover") + LOOKS[what]
         camera.look_at = target
