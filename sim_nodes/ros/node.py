@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import gc
 import signal
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -197,3 +198,5 @@ def run_node(make: Callable[[], Any]) -> None:
         pass
     except SimNodesError as error:
         sys.exit(f"Error: {error}")
+    finally:
+        gc.freeze()  # or collecting what the compiler left would delay the exit by seconds
