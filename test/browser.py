@@ -8,6 +8,11 @@ import pytest
 
 QUIET = "--disable-background-networking --disable-component-update --disable-sync --disable-quic"
 SOFTWARE_GL = "--use-angle=swiftshader --enable-unsafe-swiftshader"
+# Drawing flat out in software would leave the nodes no processor.
+SLOW_FRAMES = """
+window.requestAnimationFrame = draw => setTimeout(() => draw(performance.now()), 700);
+window.cancelAnimationFrame = clearTimeout;
+"""
 
 
 @contextlib.contextmanager
@@ -20,9 +25,10 @@ def open_page(address, width, height):
             executable_path=chromium, args=f"{QUIET} {SOFTWARE_GL}".split()
         )
         page = browser.new_page(viewport={"width": width, "height": height})
-        page.set_default_timeout(90_000)
+        page.set_default_timeout(60_000)
         page.requested = []
         page.on("request", lambda request: page.requested.append(request.url))
+        page.add_init_script(SLOW_FRAMES)
         page.goto(address)
         page.get_by_role("button", name="Stop").wait_for()
         for close in page.get_by_role("alert").get_by_role("button").all():
@@ -33,7 +39,8 @@ def open_page(address, width, height):
 
 def press(page, role, name):
     """Click without waiting for still frames, which software rendering makes slow."""
-    page.get_by_role(role, name=name, exact=True).click(force=True)
+    element = page.get_by_role(role, name=name, exact=True)
+    element.click(force=True) if role == "tab" else element.dispatch_event("click")
 
 
 def inputs(page, label):

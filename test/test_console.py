@@ -64,7 +64,7 @@ def test_the_page_drives_lifts_touches_and_switches(tmp_path):
             page.screenshot(path=tmp_path / "before.png")  # which waits for the camera's frame
             drag((0, 0, 0), (1, 0, 0), 0.045)
             graph.until(lambda: graph.master_position()[0] > 0.035, "the hand over the rock")
-            page.screenshot(path=tmp_path / "over.png")
+            graph.spin(3)
             drag(graph.master_position(), (0, 0, 1), -0.016)
             graph.until(lambda: graph.force[2] > 0.5, "the rock's force")
 
