@@ -80,6 +80,9 @@ def test_a_rover_that_cannot_climb_digs_in_or_slides():
     early = rover.wheels.sinkage.mean()
     assert driven(rover, 100, 0.05).wheels.sinkage.mean() > 2 * early
     assert driven(rover_on(32, soil="dry_sand"), 60, 0.05).pose.x < -0.5
+    falling = driven(rover_on(40, soil="dry_sand"), 10, 0.05)
+    assert falling.twist[0] < -0.05
+    assert (falling.wheels.slip > 1).all()
 
 
 @pytest.mark.parametrize(

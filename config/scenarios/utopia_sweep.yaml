@@ -1,5 +1,5 @@
-# The chance of climbing each slope with under 80% slip, over the published range of Utopia
-# Planitia's soil (Ding et al. 2022). Each value is drawn evenly and on its own.
+# The chance of climbing each slope at a fifth of the wheels' speed, over the published range of
+# Utopia Planitia's soil (Ding et al. 2022). Each value is drawn evenly and on its own.
 scenario: climb_rolling.yaml
 grid:
   terrain.slope_deg: [10, 15, 20, 22.5, 25, 27.5, 30, 32.5, 35, 40]
@@ -10,4 +10,4 @@ random:
   soil.friction_deg: [21, 34]
 samples: 20
 passes:
-  mean_slip: [-1, 0.8]
+  last_step_speed: [0.01, 1]

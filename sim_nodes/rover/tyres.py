@@ -87,7 +87,8 @@ def meet_soil(bodies: Bodies, machine: Machine, ground: Ground, i: int, dt: floa
     torque = add_scaled(add_scaled(scale(axle, -soil.torque), ahead, soil.tilt), up, soil.twist)
     apply_force(bodies, tyre.body, hub, force, torque)
 
-    faster = rim_speed if abs(rim_speed) > abs(vx) else vx
+    driving = abs(rim_speed) > abs(vx) or (rim_speed * vx < 0 and abs(rim_speed) > _STILL)
+    faster = math.copysign(max(abs(rim_speed), abs(vx)), rim_speed if driving else vx)
     tyre.slip = (rim_speed - vx) / faster if abs(faster) > _STILL and sinkage > 0 else 0.0
     tyre.sinkage = max(sinkage, 0.0)
     return True
