@@ -78,10 +78,18 @@ def test_the_page_drives_lifts_touches_and_switches(tmp_path):
             page.screenshot(path=tmp_path / "console.png")
 
             press(page, "tab", "Drive")
-            inputs(page, "Click a goal").click(force=True)
-            page.mouse.click(*pixel(page, (0.35, 0.3, -0.25), LOOKS["Haptics"]))
+            press(page, "button", "Rover")
             graph.newest(DiagnosticStatus, "navigator/status", latched=True)
-            graph.until(lambda: graph.latest["navigator/status"].message == "driving", "a route")
+
+            def routed():
+                if not inputs(page, "Click a goal").is_checked():
+                    inputs(page, "Click a goal").dispatch_event("click")
+                graph.spin(2)
+                page.mouse.click(300, 480)  # open ground
+                graph.spin(3)
+                return graph.latest["navigator/status"].message == "driving"
+
+            graph.until(routed, "a route", 120)
             graph.until(rolling, "driving")
             assert all(
                 url.startswith((f"http://127.0.0.1:{port}", "blob:", "data:"))

@@ -142,7 +142,9 @@ def test_ctrl_c_leaves_nothing_behind():
         assert up.wait(30) == 0
         assert len(family) == 4 and not any(map(alive, family))
         assert "Traceback" not in up.stderr.read()
-    assert not [name for name in mapped if Path(name).exists() and "lttng" not in name]
+    # ROS's tracing and Fast DDS's ports are shared with every other ROS process on the machine.
+    own = [name for name in mapped if "lttng" not in name and "fastrtps_port" not in name]
+    assert not [name for name in own if Path(name).exists()]
 
 
 @pytest.mark.parametrize(
