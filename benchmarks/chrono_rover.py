@@ -17,7 +17,8 @@ SETTLING, TIMED = 2.0, 4.0
 Vector = chrono.ChVectorD
 
 chrono.SetChronoDataPath(f"{Path(sys.prefix, 'share/chrono/data')}/")
-system, solver = chrono.ChSystemSMC(), chrono.ChSolverSparseLU()
+system = chrono.ChSystemSMC()
+solver = chrono.ChSolverSparseLU()
 system.SetNumThreads(1, 1, 1)
 system.Set_G_acc(Vector(0, 0, -3.71))
 solver.LockSparsityPattern(True)
@@ -31,7 +32,8 @@ curiosity.SetDriver(driver)
 curiosity.Initialize(chrono.ChFrameD(Vector(-4, 0, 0.006), chrono.QUNIT))
 body = curiosity.GetChassis().GetBody()
 
-ground, steel = vehicle.SCMDeformableTerrain(system, False), chrono.ChMaterialSurfaceSMC()
+ground = vehicle.SCMDeformableTerrain(system, False)
+steel = chrono.ChMaterialSurfaceSMC()
 ground.SetSoilParameters(820_000, 1400, 1.0, 170, 35, 0.0178, 4e6, 1e4)
 ground.EnableBulldozing(False)
 for wheel in (curiosity.GetWheel(index).GetBody() for index in range(6)):

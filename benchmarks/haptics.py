@@ -33,12 +33,11 @@ def coal_query(points: Array) -> float:
         import coal
     except ImportError:
         return np.nan
-    sheet, cube, here = (
-        coal.makeOctree(points, CELL),
-        coal.Box(0.02, 0.02, 0.02),
-        coal.Transform3s(),
-    )
-    request, result = coal.CollisionRequest(), coal.CollisionResult()
+    sheet = coal.makeOctree(points, CELL)
+    cube = coal.Box(0.02, 0.02, 0.02)
+    here = coal.Transform3s()
+    request = coal.CollisionRequest()
+    result = coal.CollisionResult()
     request.num_max_contacts = 1000
     poses = [coal.Transform3s(np.eye(3), position) for position in CIRCLES]
 
@@ -53,9 +52,11 @@ def coal_query(points: Array) -> float:
 
 def sheet(across: int) -> None:
     cells = np.mgrid[-across // 2 : across // 2, -across // 2 : across // 2, -1:0].reshape(3, -1).T
-    points, start = (cells + 0.5) * CELL, time.process_time()
+    points = (cells + 0.5) * CELL
+    start = time.process_time()
     solid = cloud_octree(points, CELL, Material())
-    built, environment = time.process_time() - start, Environment([solid], CUBE)
+    built = time.process_time() - start
+    environment = Environment([solid], CUBE)
     ours = float(np.median(timed(lambda index: environment.move(CIRCLES[index]))))
     assert len(environment.contacts) == 4
     theirs = coal_query(points)

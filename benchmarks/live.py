@@ -74,7 +74,8 @@ def main() -> None:
         client.until(lambda: client.latest, "the rover", 300)
         pid = messages.read_values(client.diagnostics["haptic_bridge"])["servo_pid"]
         counts = {"Bridge": servo_lateness(pid), "Empty loop": np.frombuffer(shared, np.int64)}
-        before, start = {name: live.copy() for name, live in counts.items()}, time.monotonic()
+        before = {name: live.copy() for name, live in counts.items()}
+        start = time.monotonic()
         began = messages.from_stamp(client.latest["rover/ground_truth"].header.stamp)
         while (elapsed := time.monotonic() - start) < SECONDS:
             client.send("cmd_vel", messages.twist((0.05, 0, 0.01)))

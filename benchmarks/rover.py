@@ -32,7 +32,8 @@ def drive(world: dict[str, Any], seconds: float, turn: float = 0.0) -> tuple[flo
 
 
 def beside_chrono() -> None:
-    (cost, slip), (_, finer) = drive(FLAT, 200), drive(FLAT | {"step": 0.0025}, 200)
+    cost, slip = drive(FLAT, 200)
+    _, finer = drive(FLAT | {"step": 0.0025}, 200)
     print(f"Flat lunar soil: {cost * 1e3:.2f} CPU ms a second, {1 / cost:.0f} times real time")
     print(f"  slip {slip:.4f}; at half the step {finer:.4f}")
     if not (python := ROOT / ".chrono/bin/python").exists():

@@ -10,7 +10,8 @@ from sim_nodes.studies.fit import compare, error_table
 
 ROOT = Path(__file__).resolve().parent.parent
 DATA = ROOT.parent / "shared/data/wheel"
-CMU, VIPER = Wheel(radius=0.058, width=0.05), Wheel(radius=0.25, width=0.2, grouser_height=0.025)
+CMU = Wheel(radius=0.058, width=0.05)
+VIPER = Wheel(radius=0.25, width=0.2, grouser_height=0.025)
 RIGS = {
     "cmu_sand": [
         ("cmu_smooth", CMU, None),
@@ -37,7 +38,8 @@ for preset, files in RIGS.items():
     for part in rig:
         draw(part, preset)
 
-viper, grc1 = Measurements.read(DATA / "viper_wheel_grc3.csv", VIPER), Soil.parse("grc1")
+viper = Measurements.read(DATA / "viper_wheel_grc3.csv", VIPER)
+grc1 = Soil.parse("grc1")
 print(
     "VIPER on grc1, textbook and preset:",
     [rms_by_regime(viper, viper.errors(s)) for s in (grc1.textbook(), grc1)],

@@ -130,10 +130,8 @@ def fit(tables: tuple[Path, ...], out: Path, overwrite: bool, **given: Any) -> N
     heights = given["grouser_height"] or (0.0,)
     if len(heights) not in (1, len(tables)):
         raise InputError("give --grouser-height once, or once for each table")
-    size, gravity = (
-        {key: given[key] for key in ("radius", "width")},
-        parse_gravity(given["gravity"]),
-    )
+    size = {key: given[key] for key in ("radius", "width")}
+    gravity = parse_gravity(given["gravity"])
     data = [
         Measurements.read(
             table, Wheel.parse(size | {"grouser_height": height}), gravity, given["load"]

@@ -99,10 +99,8 @@ def tf_agrees_with_the_urdf(graph):
             np.roll(messages.turn(transform.rotation), -1)
         )
 
-    joints, angles = (
-        fromstring(graph.newest(String, "robot_description", True).data).findall("joint"),
-        graph.joints(),
-    )
+    joints = fromstring(graph.newest(String, "robot_description", True).data).findall("joint")
+    angles = graph.joints()
     assert {joint.get("name") for joint in joints} == set(angles)
     assert abs(angles["front_left_steer"]) > 0.3
     for joint in joints:

@@ -129,11 +129,9 @@ def test_haplys_2diy_client_agrees_with_our_driver(driver, arms, version, tmp_pa
     haply = importlib.reload(pytest.importorskip("HaplyHAPI"))  # it keeps state in its classes
     with connected(driver, tmp_path) as (emulator, device):
         emulator.position = (0.03, 0.1)
-        ours, sent, greeting = (
-            exchange(device, 5, (0.4, -0.7, 0))[-1],
-            emulator.forces[-1],
-            emulator.received[:28],
-        )
+        ours = exchange(device, 5, (0.4, -0.7, 0))[-1]
+        sent = emulator.forces[-1]
+        greeting = emulator.received[:28]
         device.close()
         emulator.unplug()
         emulator.plug()

@@ -25,11 +25,9 @@ class Rig:
 
     def __init__(self, scene, start, hand=FIRM, tool=None):
         profile = load_profile("simulated")
-        self.master, self.orders, self.now = (
-            SimulatedMaster(hand, 3.3, start),
-            records(1, ORDERS)[0],
-            1.0,
-        )
+        self.master = SimulatedMaster(hand, 3.3, start)
+        self.orders = records(1, ORDERS)[0]
+        self.now = 1.0
         self.servo = Servo(
             Setup(profile, "", (tool or Tool()).build(), hand),
             Stage(build_world(scene)),

@@ -105,10 +105,8 @@ def test_the_bridge_renders_its_floor_on_the_firmware(board, tmp_path):
 
 
 def python_parser(stream, _):
-    parser, cuts = (
-        Parser(),
-        np.cumsum(np.random.default_rng(1).integers(1, 300, len(stream) // 100)),
-    )
+    parser = Parser()
+    cuts = np.cumsum(np.random.default_rng(1).integers(1, 300, len(stream) // 100))
     pieces = (stream[a:b] for a, b in zip([0, *cuts], [*cuts, len(stream)], strict=True))
     return b"".join(frame.encode() for piece in pieces for frame in parser.feed(piece))
 
@@ -116,10 +114,8 @@ def python_parser(stream, _):
 def firmware_parser(stream, folder):
     if not shutil.which("c++"):
         pytest.skip("needs a C++ compiler")
-    source, checks = (
-        ROOT / "test/firmware/parse.cpp",
-        ["-fsanitize=undefined", "-fsanitize-undefined-trap-on-error"],
-    )
+    source = ROOT / "test/firmware/parse.cpp"
+    checks = ["-fsanitize=undefined", "-fsanitize-undefined-trap-on-error"]
     subprocess.run(
         ["c++", "-O2", *checks, f"-I{ROOT}/hardware/master", source, "-o", folder / "parse"],
         check=True,
@@ -135,10 +131,8 @@ def noisy_link():
     random, count = np.random.default_rng(0), 10**6
     # Payloads and noise are rich in sync bytes, which is what could fool a parser.
     values = random.choice([0x5AA55AA5, 0x0201_5AA5, 0, -1, 12345], (count, 3)).tolist()
-    faults, places = (
-        random.integers(0, 6, count).tolist(),
-        random.integers(0, FRAME_SIZE, count).tolist(),
-    )
+    faults = random.integers(0, 6, count).tolist()
+    places = random.integers(0, FRAME_SIZE, count).tolist()
     noise = random.choice([0xA5, 0x5A, 0xFF, 1, 2, 16, 128], count).tolist()
     sent, received = [], []
     for index, (fault, at, byte) in enumerate(zip(faults, places, noise, strict=True)):

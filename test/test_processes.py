@@ -47,11 +47,9 @@ def tf2_msgs(tmp_path, monkeypatch):
         pytest.skip(
             "building tf2_msgs needs `make test`'s tools, a C++ compiler and Python's headers"
         )
-    source, build, prefix = (
-        shutil.copytree(ROOT / "test/tf_message", tmp_path / "src"),
-        tmp_path / "build",
-        tmp_path / "tf",
-    )
+    source = shutil.copytree(ROOT / "test/tf_message", tmp_path / "src")
+    build = tmp_path / "build"
+    prefix = tmp_path / "tf"
     (source / "package.xml.in").rename(source / "package.xml")
     options = {
         "CMAKE_PREFIX_PATH": sys.prefix,

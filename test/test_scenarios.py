@@ -86,9 +86,9 @@ def test_wheel_testbed(run):
 
 
 def test_pendulum_rods(run, shared):
-    log, reference = (
-        run("pendulum_rods"),
-        np.genfromtxt(shared / "data/pendulum/reference_rods.csv", delimiter=",", names=True),
+    log = run("pendulum_rods")
+    reference = np.genfromtxt(
+        shared / "data/pendulum/reference_rods.csv", delimiter=",", names=True
     )
     for name in reference.dtype.names:
         assert log[name] == approx(reference[name], abs=1e-8)

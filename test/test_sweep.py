@@ -87,10 +87,8 @@ def test_a_killed_sweep_resumes_without_losing_or_repeating(sweep, tmp_path):
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_table(sweep, tmp_path):
     pytest.importorskip("distributed")
-    contact, local = (
-        tmp_path / "scheduler.json",
-        ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"],
-    )
+    contact = tmp_path / "scheduler.json"
+    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     with contextlib.ExitStack() as stack:
         stack.enter_context(
             started("dask", "scheduler", "--port", 0, "--scheduler-file", contact, *local)
@@ -128,11 +126,9 @@ def test_a_worker_that_lacks_a_file_asks_for_it_once(tmp_path):
         "steps": [{"do": "drive", "vx": 0.1, "seconds": 2}],
     }
     case = Sweep(scenario=tmp_path / "drive.yaml", grid={"gravity": [1]}).scenario_for(base, {})
-    expected, content, store = (
-        run_case(case),
-        (tmp_path / "map.tif").read_bytes(),
-        str(tmp_path / "store"),
-    )
+    expected = run_case(case)
+    content = (tmp_path / "map.tif").read_bytes()
+    store = str(tmp_path / "store")
     (tmp_path / "map.tif").unlink()
     (wanted,) = run_remote_case(case, {}, store)
     assert run_remote_case(case, {wanted.digest: {"map.tif": content}}, store) == expected

@@ -20,7 +20,9 @@ from sim_nodes.rover import WHEELS
 
 class Controls:
     def __init__(self, server: Any, client: Client, view: View) -> None:
-        self._gui, self._client, self._view = server.gui, client, view
+        self._gui = server.gui
+        self._client = client
+        self._view = view
         self._events: SimpleQueue[Callable[[], object]] = SimpleQueue()
         self._drivers: set[int] = set()  # the pages that have set the rover going
         self._driving = False
@@ -147,11 +149,11 @@ class Controls:
             "Hold button", False, hint="The dead-man control in drive mode, else indexing"
         )
         self._button.on_update(self._later(lambda _: None, drives=True))
-        cut, restore = (
-            lambda: self._client.trigger("haptic/emergency_stop"),
-            lambda: self._client.trigger("haptic/release"),
-        )
-        self._group("Force", {"Cut": cut, "Restore": restore})
+        switches = {
+            "Cut": lambda: self._client.trigger("haptic/emergency_stop"),
+            "Restore": lambda: self._client.trigger("haptic/release"),
+        }
+        self._group("Force", switches)
 
     def _pendulum_tab(self) -> None:
         self._mirror(
@@ -168,10 +170,8 @@ class Controls:
         self._group("Pendulum", {"Restart": lambda: self._client.trigger("pendulum/reset")})
 
     def _move_hand(self, position: Any) -> None:
-        self._view.handle.position, self._hand.value = (
-            position * BENCH_ZOOM,
-            tuple((1e3 * position).round().tolist()),
-        )
+        self._view.handle.position = position * BENCH_ZOOM
+        self._hand.value = tuple((1e3 * position).round().tolist())
         self._client.send("haptic/hand", messages.pose(messages.to_stamp(0), FRAME, position))
 
     def _click(self, event: Any) -> None:

@@ -12,7 +12,9 @@ from sim_nodes.terrain import Terrain
 from sim_nodes.terrain.terrain import around
 from sim_nodes.terrain.window import RUT_CELL
 
-_SAND, _RUT, _STONE = np.array([0.74, 0.53, 0.37]), (134, 88, 58), (112, 88, 76)
+_SAND = np.array([0.74, 0.53, 0.37])
+_RUT = (134, 88, 58)
+_STONE = (112, 88, 76)
 _REDRAW = 5.0  # m of travel
 _ROCK_REACH = 45.0  # m
 # Fine under the rover and coarse towards the horizon.
@@ -22,7 +24,9 @@ _SUN = np.array([0.5, -0.6, 0.62])
 
 class Ground:
     def __init__(self, scene: Any, parent: str, terrain: Terrain) -> None:
-        self._scene, self._parent, self._terrain = scene, parent, terrain
+        self._scene = scene
+        self._parent = parent
+        self._terrain = terrain
         self._centre = (math.inf, math.inf)
         self._ruts = np.zeros((0, 3))
 
@@ -43,7 +47,10 @@ class Ground:
         )
         shade += 0.012 * np.random.default_rng(0).standard_normal(shade.shape)
         index = np.arange(heights.size).reshape(heights.shape)
-        a, b, c, d = index[:-1, :-1], index[1:, :-1], index[1:, 1:], index[:-1, 1:]
+        a = index[:-1, :-1]
+        b = index[1:, :-1]
+        c = index[1:, 1:]
+        d = index[:-1, 1:]
         faces = np.stack([a, b, c, a, c, d], axis=-1).reshape(-1, 3)
         faces = faces[np.isfinite(heights.ravel()[faces]).all(axis=1)]
         vertices = np.column_stack([east.ravel(), north.ravel(), np.nan_to_num(heights).ravel()])

@@ -25,12 +25,15 @@ class MarkerView:
     """One topic's markers. A shape is made once and then changed, which is cheaper."""
 
     def __init__(self, scene: Any, topic: str, place_of: Callable[[str], Place | None]) -> None:
-        self._scene, self._prefix, self._place_of = scene, topic.replace("/", "_"), place_of
+        self._scene = scene
+        self._prefix = topic.replace("/", "_")
+        self._place_of = place_of
         self._handles: dict[tuple[str, int], Any] = {}
 
     def show(self, array: Any) -> None:
         for marker in array.markers:
-            key, place = (marker.ns, marker.id), self._place_of(marker.header.frame_id)
+            key = (marker.ns, marker.id)
+            place = self._place_of(marker.header.frame_id)
             if marker.action == Marker.DELETEALL:
                 for handle in self._handles.values():
                     handle.visible = False
@@ -50,7 +53,8 @@ class MarkerView:
         fixed: dict[str, Any]
         changing: dict[str, Any]
         if marker.type in _KINDS:
-            shape, make = _SHAPES[_KINDS[marker.type]], self._scene.add_batched_meshes_simple
+            shape = _SHAPES[_KINDS[marker.type]]
+            make = self._scene.add_batched_meshes_simple
             fixed = {
                 "vertices": shape.vertices,
                 "faces": shape.faces,
@@ -72,7 +76,8 @@ class MarkerView:
                 "flat_shading": True,
             }
         elif marker.type == Marker.ARROW:
-            make, changing = self._scene.add_arrows, {"points": points[None]}
+            make = self._scene.add_arrows
+            changing = {"points": points[None]}
             fixed = {
                 "colors": rgb,
                 "shaft_radius": size[0] / 2,
@@ -80,7 +85,8 @@ class MarkerView:
                 "head_length": size[2],
             }
         else:
-            make, fixed = self._scene.add_line_segments, {"colors": rgb, "thickness": size[0]}
+            make = self._scene.add_line_segments
+            fixed = {"colors": rgb, "thickness": size[0]}
             changing = {"points": np.stack([points[:-1], points[1:]], axis=1)}
         changing |= {
             "position": zoom * messages.xyz(marker.pose.position),

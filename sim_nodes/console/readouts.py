@@ -79,7 +79,8 @@ class Readouts:
         return getattr(self._client.latest.get(topic), "data", otherwise)
 
     def _status_lines(self) -> str:
-        latest, nodes = self._client.latest, self._client.diagnostics
+        latest = self._client.latest
+        nodes = self._client.diagnostics
         entries = {
             "Rover": nodes.get("rover"),
             "Mode": latest.get("rover/mode/status"),
@@ -130,7 +131,8 @@ class Readouts:
         )
         times, *columns = np.array(self._history).T
         for plot, names in zip(self._plots, _PLOTS.values(), strict=True):
-            plot.data, columns = (times - times[-1], *columns[: len(names)]), columns[len(names) :]
+            plot.data = (times - times[-1], *columns[: len(names)])
+            columns = columns[len(names) :]
         table = self._wheel_table() if "rover/slip" in self._client.latest else ""
         self._text.content = (
             f'<div style="font-size:12px;padding:4px 12px">{self._status_lines()}{table}</div>'

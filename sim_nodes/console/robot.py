@@ -43,10 +43,8 @@ def _link_mesh(link: Element) -> Any:
                 _numbers(visual, "geometry/cylinder", key)[0] for key in ("radius", "length")
             )
             piece = trimesh.creation.cylinder(radius, length, sections=24)
-        turn, shift = (
-            euler2mat(*_numbers(visual, "origin", "rpy")),
-            _numbers(visual, "origin", "xyz"),
-        )
+        turn = euler2mat(*_numbers(visual, "origin", "rpy"))
+        shift = _numbers(visual, "origin", "xyz")
         corners = (piece.vertices @ turn.T + shift)[piece.faces].reshape(-1, 3)
         colours = np.tile(
             linear_colours(_numbers(visual, "material/color", "rgba")), (len(corners), 1)
@@ -74,7 +72,8 @@ class Robot:
         for joint in tree.iter("joint"):
             above, link = (next(joint.iter(end)).attrib["link"] for end in ("parent", "child"))
             origin = _numbers(joint, "origin", "xyz")
-            self.paths[link], offsets[link] = f"{self.paths[above]}/{link}", offsets[above] + origin
+            self.paths[link] = f"{self.paths[above]}/{link}"
+            offsets[link] = offsets[above] + origin
             frame = scene.add_frame(self.paths[link], show_axes=False, position=origin)
             self._joints[joint.attrib["name"]] = (frame, _numbers(joint, "axis", "xyz"))
         whole = []

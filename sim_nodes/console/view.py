@@ -19,17 +19,16 @@ from sim_nodes.ros.client import Client
 
 BENCH_ZOOM = 5.0
 _BENCH = (0.9, -2.5, 0.0)  # from the rover, m
-_SKY, _HAZE = np.array([176, 140, 116]), np.array([226, 188, 152])
+_SKY = np.array([176, 140, 116])
+_HAZE = np.array([226, 188, 152])
 _LIVE_MARKERS = ("rover/wheel_markers", "pendulum/markers", "haptic/markers")
 _AIM = (0.2, -0.3, 0.05)
 LOOKS = {"Rover": (4.2, -5.6, 2.3), "Haptics": (0.7, -1.7, 0.9), "Pendulum": (0.4, -2.4, 0.2)}
 
 
 def _place(handle: Any, pose: Any) -> None:
-    handle.position, handle.wxyz = (
-        messages.xyz(pose.position).round(4),
-        messages.turn(pose.orientation).round(4),
-    )
+    handle.position = messages.xyz(pose.position).round(4)
+    handle.wxyz = messages.turn(pose.orientation).round(4)
 
 
 class View:
@@ -51,10 +50,8 @@ class View:
             depth_test=False,
             visible=False,
         )
-        server.initial_camera.position, server.initial_camera.look_at = (
-            LOOKS["Rover"],
-            _AIM,
-        )
+        server.initial_camera.position = LOOKS["Rover"]
+        server.initial_camera.look_at = _AIM
         server.initial_camera.fov = 0.75
 
         self._markers = {
@@ -111,7 +108,8 @@ class View:
     def _news(self, topic: str) -> Any:
         """Return a topic's newest message, once."""
         message = self._client.latest.get(topic)
-        fresh, self._drawn[topic] = message is not self._drawn.get(topic), message
+        fresh = message is not self._drawn.get(topic)
+        self._drawn[topic] = message
         return message if fresh else None
 
     def refresh(self) -> None:

@@ -61,7 +61,9 @@ def _compact(nodes: Array, facets: Array, kept: Array, kept_facets: Array) -> tu
             node.child, node.count, count = count, 0, count + 8
         for i in range(node.count):
             kept_facets[listed + i] = facets[node.first + i]
-        node.first, listed, index = listed, listed + node.count, index + 1
+        node.first = listed
+        listed += node.count
+        index += 1
     return count, listed
 
 
@@ -78,7 +80,8 @@ def build_tree(surface: Surface, resolution: float, paint: Paint) -> tuple[Tree,
     level = Level(np.zeros((1, 3)), winding, np.array([0, len(everything)]), everything)
     rows, lists, made, listed = [], [], 0, 0
     for remaining in range(depth, -1, -1):
-        nodes, counts = records(len(level.centres), NODE), np.diff(level.starts)
+        nodes = records(len(level.centres), NODE)
+        counts = np.diff(level.starts)
         solid = (counts > 0) | (level.windings > 0)
         nodes["material"][solid], uniform = paint(level.centres[solid], half)
         solid[solid] = (counts[solid] > 0) | ~uniform
@@ -88,16 +91,20 @@ def build_tree(surface: Surface, resolution: float, paint: Paint) -> tuple[Tree,
             len(chosen) * 4.0 ** max(remaining - 1, 0) / 2 * (len(chosen) > 1e5), resolution, extent
         )
         nodes["child"][chosen] = made + 8 * np.arange(len(chosen))
-        nodes["first"], nodes["count"] = listed + level.starts[:-1], counts
+        nodes["first"] = listed + level.starts[:-1]
+        nodes["count"] = counts
         nodes["winding"] = level.windings
         rows.append(nodes)
         lists.append(level.facets)
         listed += len(level.facets)
         level = split_cubes(surface, level, chosen, half, 8 * int(counts[chosen].sum()))
-        level, half = level._replace(facets=level.facets.copy()), half / 2
+        level = level._replace(facets=level.facets.copy())
+        half /= 2
 
-    nodes, facets = np.concatenate(rows).view(rows[0].dtype), np.concatenate(lists)
+    nodes = np.concatenate(rows).view(rows[0].dtype)
+    facets = np.concatenate(lists)
     _merge(nodes)
-    kept, kept_facets = np.empty_like(nodes), np.empty_like(facets)
+    kept = np.empty_like(nodes)
+    kept_facets = np.empty_like(facets)
     count, listed = _compact(nodes, facets, kept, kept_facets)
     return Tree(kept[:count].copy(), kept_facets[:listed].copy(), surface), root_half

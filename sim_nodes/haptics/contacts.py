@@ -58,20 +58,21 @@ def _list_facets(world: World, tool: Polyhedra, work: Work, margin: float) -> No
     for k in range(3):
         low, high = math.inf, -math.inf
         for vertex in work.vertices:
-            low, high = min(low, vertex[k] - margin), max(high, vertex[k] + margin)
+            low = min(low, vertex[k] - margin)
+            high = max(high, vertex[k] + margin)
         covered = covered and hold.low[k] <= low and high <= hold.high[k]
         put(work.outline[0, k], (low - _ROOM, high + _ROOM))
     if covered:
         return
     for k in range(3):
-        hold.low[k], hold.high[k] = work.outline[0, k, 0], work.outline[0, k, 1]
+        hold.low[k] = work.outline[0, k, 0]
+        hold.high[k] = work.outline[0, k, 1]
     hold.listed = 0
     for index in range(len(world.bodies)):
-        body, out = world.bodies[index], work.facets[hold.listed :]
-        low_corner, high_corner = (
-            sub(vec(hold.low), vec(body.placed)),
-            sub(vec(hold.high), vec(body.placed)),
-        )
+        body = world.bodies[index]
+        out = work.facets[hold.listed :]
+        low_corner = sub(vec(hold.low), vec(body.placed))
+        high_corner = sub(vec(hold.high), vec(body.placed))
         found = facets_in_box(
             world.tree, body.root, body.half, low_corner, high_corner, work.stack, world.seen, out
         )
@@ -88,7 +89,9 @@ def _span(starts: Array, index: int) -> slice:
 
 @subkernel
 def _witness_kind(work: Work, size: int) -> int:
-    corners, one_of_tool, one_of_scene = work.simplex.corners, True, True
+    corners = work.simplex.corners
+    one_of_tool = True
+    one_of_scene = True
     for k in range(1, size):
         one_of_tool = one_of_tool and corners[k, 0] == corners[0, 0]
         one_of_scene = one_of_scene and corners[k, 1] == corners[0, 1]
@@ -100,14 +103,18 @@ def find_pairs(world: World, tool: Polyhedra, work: Work, margin: float) -> tupl
     """List the pairs within `margin`, nearest first. Return their count, and if any overlap."""
     _list_facets(world, tool, work, margin)
     surface = world.tree.surface
-    hold, count, posed_for, overlap = work.hold[0], 0, -1, False
+    hold = work.hold[0]
+    count = 0
+    posed_for = -1
+    overlap = False
     for slot in range(hold.listed):
         facet, body = work.facets[slot], work.facet_bodies[slot]
         shift = vec(world.bodies[body].placed)
         if body != posed_for:
             _pose_vertices(tool, work, sub(vec(hold.proxy), shift))
             posed_for = body
-        corners, outward = surface.points[_span(surface.starts, facet)], vec(surface.normals[facet])
+        corners = surface.points[_span(surface.starts, facet)]
+        outward = vec(surface.normals[facet])
         for part in range(len(tool.vertex_starts) - 1):
             vertices = work.vertices[_span(tool.vertex_starts, part)]
             lowest = vec(vertices[farthest(vertices, scale(outward, -1.0))])
@@ -122,7 +129,10 @@ def find_pairs(world: World, tool: Polyhedra, work: Work, margin: float) -> tupl
             ):
                 continue
             pair = work.pairs[count]
-            pair.part, pair.facet, pair.body, pair.distance = part, facet, body, gap.distance
+            pair.part = part
+            pair.facet = facet
+            pair.body = body
+            pair.distance = gap.distance
             pair.kind = _witness_kind(work, gap.size)
             put(pair.normal, gap.normal)
             put(pair.point, add(gap.on_b, shift))
@@ -137,11 +147,10 @@ def find_pairs(world: World, tool: Polyhedra, work: Work, margin: float) -> tupl
 @subkernel
 def _shadow(world: World, work: Work, rank: int) -> int:
     """Return a nearer pair whose plane has this pair's whole facet behind it, or else this pair."""
-    pair, surface = work.pairs[work.order[rank]], world.tree.surface
-    corners, shift = (
-        surface.points[_span(surface.starts, pair.facet)],
-        vec(world.bodies[pair.body].placed),
-    )
+    pair = work.pairs[work.order[rank]]
+    surface = world.tree.surface
+    corners = surface.points[_span(surface.starts, pair.facet)]
+    shift = vec(world.bodies[pair.body].placed)
     for nearer in work.order[:rank]:
         other = work.pairs[nearer]
         if other.distance > 0 and other.part == pair.part:
@@ -171,7 +180,9 @@ def _add_contact(work: Work, body: int, kind: int, normal: Vec, point: Vec, gap:
     elif gap >= work.contacts[widest].gap:
         return
     contact = work.contacts[widest]
-    contact.body, contact.kind, contact.gap = body, kind, gap
+    contact.body = body
+    contact.kind = kind
+    contact.gap = gap
     put(contact.normal, normal)
     put(contact.point, point)
     put(contact.arm, sub(add_scaled(point, normal, gap), vec(hold.proxy)))
@@ -184,10 +195,8 @@ def _facing_face(tool: Polyhedra, part: int, toward: Vec) -> int:
     tip = vec(vertices[farthest(vertices, toward)])
     best, chosen = 1e-3, -1
     for face in range(tool.face_starts[part], tool.face_starts[part + 1]):
-        normal, corner = (
-            vec(tool.faces.normals[face]),
-            vec(tool.faces.points[tool.faces.starts[face]]),
-        )
+        normal = vec(tool.faces.normals[face])
+        corner = vec(tool.faces.points[tool.faces.starts[face]])
         if dot(normal, toward) > best and abs(dot(sub(tip, corner), normal)) < _SAME_POINT:
             best, chosen = dot(normal, toward), face
     return chosen
@@ -199,8 +208,11 @@ def _clip(source: Array, count: int, out: Array, origin: Vec, outward: Vec) -> i
     corner was made by a cut (1), and whether the corner was (2) and lies on two cuts (4)."""
     kept = 0
     for i in range(count):
-        a, b, marks = vec(source[i]), vec(source[(i + 1) % count]), int(source[i, 3])
-        ha, hb = dot(sub(a, origin), outward) - _SLACK, dot(sub(b, origin), outward) - _SLACK
+        a = vec(source[i])
+        b = vec(source[(i + 1) % count])
+        marks = int(source[i, 3])
+        ha = dot(sub(a, origin), outward) - _SLACK
+        hb = dot(sub(b, origin), outward) - _SLACK
         if ha <= 0 and kept < len(out):
             put(out[kept], (a[0], a[1], a[2], float(marks)))
             kept += 1
@@ -223,11 +235,10 @@ def _overlay(
     face = _facing_face(tool, pair.part, toward)
     if face < 0:
         return
-    corners, shift = (
-        surface.points[_span(surface.starts, pair.facet)],
-        sub(vec(world.bodies[pair.body].placed), vec(hold.proxy)),
-    )
-    count, side = min(len(corners), work.outline.shape[1]), 0
+    corners = surface.points[_span(surface.starts, pair.facet)]
+    shift = sub(vec(world.bodies[pair.body].placed), vec(hold.proxy))
+    count = min(len(corners), work.outline.shape[1])
+    side = 0
     for i in range(count):
         x, y, z = rotate(inverse(turn), add(vec(corners[i]), shift))
         put(work.outline[0, i], (x, y, z, 0.0))
@@ -290,7 +301,8 @@ def find_contacts(world: World, tool: Polyhedra, work: Work, margin: float) -> N
     hold = work.hold[0]
     hold.contacts = 0
     for rank in range(find_pairs(world, tool, work, margin)[0]):
-        pair, leader = work.pairs[work.order[rank]], _shadow(world, work, rank)
+        pair = work.pairs[work.order[rank]]
+        leader = _shadow(world, work, rank)
         normal = vec(work.pairs[leader].normal)
         _overlay(world, tool, work, pair, normal, margin)
         if leader != work.order[rank]:

@@ -59,7 +59,8 @@ class Coupling:
 
     def follow_wall(self, rise: float, mass: float, damping: float, stiffness: float) -> None:
         """Take the first object a tick's way towards an estimate of where and what it is."""
-        shift, material = self.world.bodies[0]["shift"], self.world.materials[0]
+        shift = self.world.bodies[0]["shift"]
+        material = self.world.materials[0]
         shift[2] += min(max(rise - shift[2], -_WALL_SPEED * TICK), _WALL_SPEED * TICK)
         for name, value in (("mass", mass), ("damping", damping), ("stiffness", stiffness)):
             material[name] += (value - material[name]) * TICK / _MATERIAL_TIME

@@ -55,7 +55,8 @@ def _parted(surface: Surface, facet: int, centre: Vec, half: float, axis: Vec) -
 def touches(surface: Surface, facet: int, centre: Vec, half: float) -> bool:
     """Test by separating axes. A facet on a cube's wall belongs to the cube that it encloses."""
     normal = vec(surface.normals[facet])
-    centre, half = add_scaled(centre, normal, 4 * _HAIR * half), half * (1 - _HAIR)
+    centre = add_scaled(centre, normal, 4 * _HAIR * half)
+    half *= 1 - _HAIR
     axes = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
     for axis in (normal, axes[0], axes[1], axes[2]):
         if _parted(surface, facet, centre, half, axis):
@@ -76,8 +77,10 @@ def crossings(surface: Surface, facets: Array, start: Vec, end: Vec) -> int:
     """Return how often a segment enters through these facets, less how often it leaves."""
     total, path = 0, sub(end, start)
     for facet in facets:
-        first, last = surface.starts[facet], surface.starts[facet + 1] - 1
-        normal, corner = vec(surface.normals[facet]), vec(surface.points[last])
+        first = surface.starts[facet]
+        last = surface.starts[facet + 1] - 1
+        normal = vec(surface.normals[facet])
+        corner = vec(surface.points[last])
         outside = dot(sub(start, corner), normal) > 0
         if outside == (dot(sub(end, corner), normal) > 0):
             continue
@@ -105,8 +108,10 @@ class Level(NamedTuple):
 def split_cubes(surface: Surface, level: Level, chosen: Array, half: float, room: int) -> Level:
     """Return the eight children of each chosen cube. `room` bounds their facet lists."""
     count = 8 * len(chosen)
-    centres, windings = np.empty((count, 3)), np.empty(count, np.int16)
-    starts, facets = np.empty(count + 1, np.int64), np.empty(room, np.int32)
+    centres = np.empty((count, 3))
+    windings = np.empty(count, np.int16)
+    starts = np.empty(count + 1, np.int64)
+    facets = np.empty(room, np.int32)
     starts[0] = used = 0
     for slot in range(count):
         parent = chosen[slot // 8]
@@ -136,7 +141,9 @@ def leaf_at(nodes: Array, root: int, half: float, point: Vec) -> tuple[int, Vec,
     node, centre = root, (0.0, 0.0, 0.0)
     while nodes[node].child:
         child = (point[0] > centre[0]) + 2 * (point[1] > centre[1]) + 4 * (point[2] > centre[2])
-        node, centre, half = nodes[node].child + child, child_centre(centre, half, child), half / 2
+        node = nodes[node].child + child
+        centre = child_centre(centre, half, child)
+        half /= 2
     return node, centre, half
 
 
@@ -173,7 +180,9 @@ def facets_in_box(
     put(stack[0], (float(root), 0.0, 0.0, 0.0, half))
     while top and count <= len(out):
         top -= 1
-        node, centre, half = tree.nodes[int(stack[top, 0])], vec(stack[top, 1:]), stack[top, 4]
+        node = tree.nodes[int(stack[top, 0])]
+        centre = vec(stack[top, 1:])
+        half = stack[top, 4]
         for i in range(node.first, node.first + node.count):
             facet = tree.leaf_facets[i]
             if not seen[facet]:
@@ -181,7 +190,8 @@ def facets_in_box(
                     seen[facet], out[count] = 1, facet
                 count += 1
         for child in range(8 if node.child else 0):
-            below, at = tree.nodes[node.child + child], child_centre(centre, half, child)
+            below = tree.nodes[node.child + child]
+            at = child_centre(centre, half, child)
             reaches = below.child != 0 or below.count != 0
             for k in range(3):
                 reaches = reaches and low[k] - half / 2 <= at[k] <= high[k] + half / 2

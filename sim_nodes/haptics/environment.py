@@ -43,7 +43,8 @@ class Environment:
     """Leads a tool through a scene, one millisecond at a time."""
 
     def __init__(self, scene: Iterable[SceneObject | Octree], tool: Tool | None = None) -> None:
-        self._world, self._tool = build_world(scene), (tool or Tool()).build()
+        self._world = build_world(scene)
+        self._tool = (tool or Tool()).build()
         self._work = new_work(self._tool)
         self._hold, self._pose = self._work.hold[0], np.zeros(7)
         self._lead = specialise(lead, self._world, self._tool, self._work, self._pose)

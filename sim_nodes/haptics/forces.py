@@ -114,8 +114,10 @@ def _solve_normals(world: World, work: Work, free: Motion, ahead: float) -> None
     hold, solver = work.hold[0], work.solver
     for i in range(hold.contacts):
         a = work.contacts[i]
-        material, body = world.materials[a.material], world.bodies[a.body]
-        own, (body_velocity, body_give) = _impedance(material, TICK), _body_motion(body)
+        material = world.materials[a.material]
+        body = world.bodies[a.body]
+        own = _impedance(material, TICK)
+        body_velocity, body_give = _body_motion(body)
         before = _closing(a, vec(hold.velocity), vec(hold.spin), vec(body.velocity))
         closing = _closing(a, free.velocity, free.spin, body_velocity)
         push = material.stiffness * a.depth - material.mass * before / TICK
@@ -154,7 +156,9 @@ def _rub(world: World, hold: Record, contact: Record, free: Motion) -> None:
     most = world.materials[contact.material].friction * contact.force
     if most == 0:
         return
-    body, arm, normal = world.bodies[contact.body], vec(contact.arm), vec(contact.normal)
+    body = world.bodies[contact.body]
+    arm = vec(contact.arm)
+    normal = vec(contact.normal)
     body_velocity, body_give = _body_motion(body)
     spin = add_scaled(free.spin, vec(hold.torque), free.turning_give)
     moving = add(add_scaled(free.velocity, vec(hold.force), free.give), cross(spin, arm))

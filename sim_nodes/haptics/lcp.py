@@ -9,7 +9,9 @@ from sim_nodes.jit import subkernel
 @subkernel
 def _solve_active(solver: Solver, size: int) -> None:
     """Solve the active rows as equalities into `trial`, by Cholesky's method."""
-    low, x, rows = solver.factor, solver.trial, solver.active
+    low = solver.factor
+    x = solver.trial
+    rows = solver.active
     for i in range(size):
         forward = solver.demand[rows[i]]
         for j in range(i + 1):
@@ -51,7 +53,8 @@ def solve_lcp(solver: Solver, count: int, tolerance: float) -> None:
             for k in range(size):
                 now = x[rows[k]]
                 if solver.trial[k] <= 0 and now <= share * (now - solver.trial[k]):
-                    share, blocking = now / max(now - solver.trial[k], 1e-300), k
+                    share = now / max(now - solver.trial[k], 1e-300)
+                    blocking = k
             for k in range(size):
                 x[rows[k]] += share * (solver.trial[k] - x[rows[k]])
             if blocking < 0:

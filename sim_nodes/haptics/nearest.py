@@ -53,7 +53,9 @@ def _on_triangle(a: Vec, b: Vec, c: Vec) -> tuple[Vec, Vec]:
     """Return the triangle's nearest point to the origin, and its weights."""
     normal = cross(sub(b, a), sub(c, a))
     area = dot(normal, normal)
-    wa, wb, wc = dot(cross(b, c), normal), dot(cross(c, a), normal), dot(cross(a, b), normal)
+    wa = dot(cross(b, c), normal)
+    wb = dot(cross(c, a), normal)
+    wc = dot(cross(a, b), normal)
     if area > 1e-40 and min(wa, wb, wc) > 0:
         return add_scaled(ZERO, normal, dot(a, normal) / area), (wa / area, wb / area, wc / area)
     best, t = _on_segment(a, b)
@@ -95,10 +97,8 @@ def _reduce(simplex: Simplex, size: int) -> tuple[Vec, int]:
     for i in range(size):
         if w[i] > 0:
             put(p[kept], vec(p[i]))
-            simplex.corners[kept, 0], simplex.corners[kept, 1] = (
-                simplex.corners[i, 0],
-                simplex.corners[i, 1],
-            )
+            simplex.corners[kept, 0] = simplex.corners[i, 0]
+            simplex.corners[kept, 1] = simplex.corners[i, 1]
             w[kept] = w[i]
             kept += 1
     return best, kept
@@ -109,12 +109,15 @@ def gap_between(a: Array, b: Array, beyond: float, simplex: Simplex) -> Gap:
     """Measure between the hulls of two point sets. Past `beyond`, the distance is infinite."""
     nearest, size = sub(vec(a[0]), vec(b[0])), 1
     put(simplex.points[0], nearest)
-    simplex.corners[0, 0], simplex.corners[0, 1], simplex.weights[0] = 0, 0, 1.0
+    simplex.corners[0, 0] = 0
+    simplex.corners[0, 1] = 0
+    simplex.weights[0] = 1.0
     squared = dot(nearest, nearest)
     for _ in range(_MOST_ITERATIONS):
         if squared < _TOUCHING**2:
             return Gap(0.0, ZERO, ZERO, 0)
-        i, j = farthest(a, sub(ZERO, nearest)), farthest(b, nearest)
+        i = farthest(a, sub(ZERO, nearest))
+        j = farthest(b, nearest)
         support = sub(vec(a[i]), vec(b[j]))
         bound = dot(support, nearest)
         if bound > beyond * math.sqrt(squared):
@@ -125,7 +128,8 @@ def gap_between(a: Array, b: Array, beyond: float, simplex: Simplex) -> Gap:
         if known:
             break
         put(simplex.points[size], support)
-        simplex.corners[size, 0], simplex.corners[size, 1] = i, j
+        simplex.corners[size, 0] = i
+        simplex.corners[size, 1] = j
         nearest, size = _reduce(simplex, size + 1)
         before, squared = squared, dot(nearest, nearest)
         if squared >= before:

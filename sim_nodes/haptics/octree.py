@@ -71,7 +71,8 @@ class Octree:
     def __init__(
         self, surface: Surface, resolution: float, materials: Sequence[Material], paint: Paint
     ) -> None:
-        self.resolution, self.materials = resolution, tuple(materials)
+        self.resolution = resolution
+        self.materials = tuple(materials)
         self.tree, self.half = build_tree(surface, resolution, paint)
         self._seen = np.zeros(len(surface.normals), np.uint8)
 
@@ -82,7 +83,9 @@ class Octree:
 
     def leaves(self, smallest: float = 0.0) -> Leaves:
         """Return the filled cubes, without going below a side of `smallest`."""
-        index, centres, side = np.zeros(1, int), np.zeros((1, 3)), 2 * self.half
+        index = np.zeros(1, int)
+        centres = np.zeros((1, 3))
+        side = 2 * self.half
         found = []
         while len(index):
             nodes = self.tree.nodes[index]
@@ -118,7 +121,8 @@ class Octree:
 
     def _facets_near(self, shape: Array, reach: float) -> Array:
         out = np.empty(len(self._seen), np.int32)
-        low, high = vec(shape.min(axis=0) - reach), vec(shape.max(axis=0) + reach)
+        low = vec(shape.min(axis=0) - reach)
+        high = vec(shape.max(axis=0) + reach)
         return out[
             : facets_in_box(self.tree, 0, self.half, low, high, new_stack(), self._seen, out)
         ]
@@ -152,13 +156,15 @@ class Octree:
 
     def _cut_by(self, other: "Octree") -> Surface:
         """Return this surface in pieces that the other's does not cross."""
-        theirs, slack = other.tree.surface, _OFF_FACE * self.resolution / 10
+        theirs = other.tree.surface
+        slack = _OFF_FACE * self.resolution / 10
         cutters, pieces = theirs.polygons(), []
         for polygon in self.tree.surface.polygons():
             parts = [polygon]
             for facet in other._facets_near(polygon, other.resolution / 100):
                 cutter = cutters[facet]
-                low, high = cutter.min(axis=0) - slack, cutter.max(axis=0) + slack
+                low = cutter.min(axis=0) - slack
+                high = cutter.max(axis=0) + slack
                 parts = [
                     half
                     for part in parts
@@ -175,7 +181,8 @@ class Octree:
         """Keep each piece of either surface that has the result on exactly one side."""
         if not isinstance(other, Octree):
             raise InputError("an octree combines only with another octree")
-        resolution, polygons = min(self.resolution, other.resolution), []
+        resolution = min(self.resolution, other.resolution)
+        polygons = []
         for owner, cutter in ((self, other), (other, self)):
             pieces = owner._cut_by(cutter)
             listed = pieces.polygons()
@@ -189,7 +196,8 @@ class Octree:
         takes_both = bool(rule(np.array(False), np.array(True)))
 
         def paint(centres: Array, half: float) -> tuple[Array, Array]:
-            mine, theirs = self._probe(centres), other._probe(centres)
+            mine = self._probe(centres)
+            theirs = other._probe(centres)
             borrowed = (
                 takes_both & (mine[:, 0] == 0) & ((theirs[:, 0] > 0) | (theirs[:, 2] < mine[:, 2]))
             )

@@ -47,7 +47,8 @@ def _plan_step(world: World, work: Work, slide: Vec, turn: Vec, lever: float) ->
     solver, count = work.solver, work.hold[0].contacts
     for i in range(count):
         a = work.contacts[i]
-        normal, moment = vec(a.normal), cross(vec(a.arm), vec(a.normal))
+        normal = vec(a.normal)
+        moment = cross(vec(a.arm), vec(a.normal))
         advance = sub(vec(world.bodies[a.body].shift), vec(world.bodies[a.body].placed))
         solver.demand[i] = SKIN - a.gap - dot(normal, sub(slide, advance)) - dot(moment, turn)
         for j in range(i + 1):

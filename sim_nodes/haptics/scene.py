@@ -180,7 +180,8 @@ class SceneObject(Placed):
         return cell_surface(found.cells(), found.resolution), found.resolution
 
     def _paint(self, centres: Array, half: float) -> tuple[Array, Array]:
-        material, uniform = np.zeros(len(centres), int), np.ones(len(centres), bool)
+        material = np.zeros(len(centres), int)
+        uniform = np.ones(len(centres), bool)
         for index, region in enumerate(self.regions, 1):
             outside = (abs(centres - region.position) - np.array(region.size) / 2).max(axis=1)
             material[outside <= 0] = index

@@ -56,7 +56,8 @@ class WallEstimator:
         self._prior = np.array([0.0, k, model.damping, model.mass])
         doubts = np.array([0.05 * k, k, model.damping + 10, model.mass + 0.1])
         self._prior_weight = np.diag(doubts**-2)
-        self._filtered, self._sums = np.zeros(5), np.zeros((5, 5))
+        self._filtered = np.zeros(5)
+        self._sums = np.zeros((5, 5))
 
     def observe(self, z: float, rate: float, acceleration: float, force: float) -> None:
         """Take one sample in contact. Filtering both sides alike leaves the law intact."""
@@ -66,7 +67,8 @@ class WallEstimator:
 
     @property
     def wall(self) -> Wall:
-        weight, pull = self._sums[:4, :4] + self._prior_weight, self._prior_weight @ self._prior
+        weight = self._sums[:4, :4] + self._prior_weight
+        pull = self._prior_weight @ self._prior
         offset, k, b, m = np.linalg.solve(weight, self._sums[:4, 4] + pull).tolist()
         k = max(k, 1.0)
         height = self._model.height + offset / k
@@ -78,10 +80,12 @@ class Slave:
         self, config: SlaveConfig, wall: Wall, model: Wall, start: ArrayLike, seed: int
     ) -> None:
         self.config, self.wall = config, wall
-        self.position, self.velocity = np.array(start, float), np.zeros(3)
+        self.position = np.array(start, float)
+        self.velocity = np.zeros(3)
         self.force = 0.0
         self.estimator = WallEstimator(model)
-        self._target, self._age = Target(self.position.copy(), np.zeros(3), 0.0), 0.0
+        self._target = Target(self.position.copy(), np.zeros(3), 0.0)
+        self._age = 0.0
         self._random = np.random.default_rng(seed)
 
     def command(self, target: Target) -> None:
@@ -105,7 +109,8 @@ class Slave:
         wall, mass = self.wall, self.config.mass
         before = float(self.velocity[2])
         self.velocity += self._effort() * (_TICK / mass)
-        depth, self.force = wall.height - float(self.position[2]), 0.0
+        depth = wall.height - float(self.position[2])
+        self.force = 0.0
         if depth > 0:
             drag = wall.stiffness * _TICK + wall.damping + wall.mass / _TICK
             push = wall.stiffness * depth + wall.mass * before / _TICK - drag * self.velocity[2]

@@ -101,7 +101,7 @@ class Work(NamedTuple):
 
 
 def new_work(tool: Polyhedra) -> Work:
-    square, line = (MAX_CONTACTS, MAX_CONTACTS), MAX_CONTACTS
+    square = (MAX_CONTACTS, MAX_CONTACTS)
     return Work(
         hold=records(1, HOLD),
         contacts=records(MAX_CONTACTS, CONTACT),
@@ -114,12 +114,12 @@ def new_work(tool: Polyhedra) -> Work:
         stack=new_stack(),
         simplex=new_simplex(),
         solver=Solver(
-            np.zeros(square),
-            np.zeros(line),
-            np.zeros(line),
-            np.zeros(line, np.int64),
-            np.zeros(square),
-            np.zeros(line),
+            matrix=np.zeros(square),
+            demand=np.zeros(MAX_CONTACTS),
+            answer=np.zeros(MAX_CONTACTS),
+            active=np.zeros(MAX_CONTACTS, np.int64),
+            factor=np.zeros(square),
+            trial=np.zeros(MAX_CONTACTS),
         ),
     )
 
@@ -127,17 +127,20 @@ def new_work(tool: Polyhedra) -> Work:
 def pack_world(solids: Sequence[tuple[Octree, Impedance | None]]) -> World:
     """Join octrees, each with the impedance of its shift if it is movable."""
     bodies = records(len(solids), BODY)
-    nodes, listed = [records(0, NODE)], [np.zeros(0, np.int32)]
-    points, starts, normals = [np.zeros((0, 3))], [np.zeros(1, np.int64)], [np.zeros((0, 3))]
+    nodes = [records(0, NODE)]
+    listed = [np.zeros(0, np.int32)]
+    points = [np.zeros((0, 3))]
+    starts = [np.zeros(1, np.int64)]
+    normals = [np.zeros((0, 3))]
     materials: list[tuple[float, ...]] = []
     for body, (solid, movable) in zip(bodies, solids, strict=True):
-        body.root, body.first_material, body.half = sum(map(len, nodes)), len(materials), solid.half
+        body.root = sum(map(len, nodes))
+        body.first_material = len(materials)
+        body.half = solid.half
         if movable:
-            body.mass, body.damping, body.stiffness = (
-                movable.mass,
-                movable.damping,
-                movable.stiffness,
-            )
+            body.mass = movable.mass
+            body.damping = movable.damping
+            body.stiffness = movable.stiffness
         moved = solid.tree.nodes.copy()
         moved["child"][moved["child"] > 0] += body.root
         moved["first"] += sum(map(len, listed))

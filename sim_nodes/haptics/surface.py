@@ -27,13 +27,12 @@ class Surface(NamedTuple):
     def of(cls, polygons: Array | Iterable[Array]) -> "Surface":
         """Build from a (facets, corners, 3) array, or from polygons of any sizes."""
         if isinstance(polygons, np.ndarray):
-            points, sizes = polygons.reshape(-1, 3), np.full(len(polygons), polygons.shape[1])
+            points = polygons.reshape(-1, 3)
+            sizes = np.full(len(polygons), polygons.shape[1])
         else:
             listed = list(polygons)
-            points, sizes = (
-                np.vstack([np.zeros((0, 3)), *listed]),
-                np.array([*map(len, listed)], int),
-            )
+            points = np.vstack([np.zeros((0, 3)), *listed])
+            sizes = np.array([*map(len, listed)], int)
         areas = _area_vectors(points, np.append(0, np.cumsum(sizes)))
         lengths = np.linalg.norm(areas, axis=1)
         keep = lengths > _THINNEST
@@ -131,7 +130,10 @@ def cell_surface(cells: Array, size: float) -> Surface:
 def height_surface(x: Array, y: Array, heights: Array, depth: float) -> Surface:
     """Return the solid under `heights[x, y]`, down to `depth` below its lowest point."""
     top = np.stack([*np.meshgrid(x, y, indexing="ij"), heights], axis=-1)
-    a, b, c, d = top[:-1, :-1], top[1:, :-1], top[1:, 1:], top[:-1, 1:]
+    a = top[:-1, :-1]
+    b = top[1:, :-1]
+    c = top[1:, 1:]
+    d = top[:-1, 1:]
     sheet = np.stack([a, b, c, a, c, d], axis=2).reshape(-1, 3, 3)
     rim = np.vstack([top[:-1, 0], top[-1, :-1], top[:0:-1, -1], top[0, ::-1]])
     base = rim.copy()
@@ -173,7 +175,8 @@ def rock_surface(size: Array, seed: int) -> Surface:
     """Return a seeded boulder that just fills a box of this size, centred on the origin."""
     from scipy.spatial import ConvexHull
 
-    random, index = np.random.default_rng(seed), np.arange(60) + 0.5
+    random = np.random.default_rng(seed)
+    index = np.arange(60) + 0.5
     z, turn = 1 - index / 30, np.pi * (1 + 5**0.5) * index
     points = np.column_stack(
         [np.sqrt(1 - z**2) * np.cos(turn), np.sqrt(1 - z**2) * np.sin(turn), z]

@@ -83,7 +83,8 @@ class SimNodesCodec(Codec):
                 reading = Reading(
                     [v * MICRO for v in frame.values], bool(frame.flags & protocol.BUTTON)
                 )
-        self.errors, self._parser.errors = self.errors + self._parser.errors, 0
+        self.errors = self.errors + self._parser.errors
+        self._parser.errors = 0
         return reading
 
 

@@ -80,13 +80,16 @@ class SerialDevice:
         if self._port:
             with contextlib.suppress(*_PORT_FAULTS):
                 self._port.close()
-        self._port, self.problem, self._retry_at = None, problem, now + _REOPEN_PERIOD
+        self._port = None
+        self.problem = problem
+        self._retry_at = now + _REOPEN_PERIOD
 
     def read(self, now: float) -> Reading | None:
         try:
             if not self._port and now >= self._retry_at:
                 self._port = open_port(self._path, self._profile.baud)
-                self._earlier_errors, self._codec = self.errors, CODECS[self._profile.protocol]()
+                self._earlier_errors = self.errors
+                self._codec = CODECS[self._profile.protocol]()
                 self._heard_at = now
                 self.problem = (
                     f"{self._path} does not answer: check `master`, the baud and the firmware"
@@ -99,7 +102,9 @@ class SerialDevice:
             self._drop(now, f"{self._path} was unplugged")
             return None
         if reading:
-            self._heard_at, self.problem, self._doubted = now, "", False
+            self._heard_at = now
+            self.problem = ""
+            self._doubted = False
         elif self._port and now - self._heard_at > BOOT_TIME:
             self._drop(now, self.problem or f"{self._path} has stopped answering")
         return reading

@@ -93,7 +93,9 @@ def send(channel: socket.socket, item: object) -> int:
     """Pass an object whose arrays the other side maps and never copies. Return their file."""
     buffers: list[pickle.PickleBuffer] = []
     outline = pickle.dumps(item, 5, buffer_callback=buffers.append)
-    descriptor, spans, end = os.memfd_create("sim_nodes"), [], 0
+    descriptor = os.memfd_create("sim_nodes")
+    spans = []
+    end = 0
     for view in (memoryview(outline), *(buffer.raw() for buffer in buffers)):
         os.pwrite(descriptor, view, end)
         spans.append((end, end + len(view)))

@@ -53,7 +53,8 @@ class ServoProcess:
         module: str = "sim_nodes.master.servo",
         zero: Callable[[], None] | None = None,
     ) -> None:
-        self._setup, self._zero = setup, zero or self._zero_serial
+        self._setup = setup
+        self._zero = zero or self._zero_serial
         descriptor = os.memfd_create("sim_nodes_board")
         os.ftruncate(descriptor, BOARD.itemsize)
         self._board = map_board(descriptor)
@@ -92,7 +93,8 @@ class ServoProcess:
 
     def beat(self) -> None:
         """Tell the servo that the node lives, and end a servo that has frozen."""
-        now, ticked = time.monotonic(), self._board["report"]["time"]
+        now = time.monotonic()
+        ticked = self._board["report"]["time"]
         if ticked and self.orders["heartbeat"] - ticked > _FROZEN_AFTER:
             self.process.kill()
         self.orders["heartbeat"] = now
@@ -106,7 +108,8 @@ class ServoProcess:
     def report(self) -> Record:
         """Return a whole report: the newest, unless the servo was stopped while writing it."""
         for _ in range(100):
-            edition, report = self._board["edition"], self._board["report"].copy()
+            edition = self._board["edition"]
+            report = self._board["report"].copy()
             if edition % 2 == 0 and edition == self._board["edition"]:
                 self._last_report = report
                 break

@@ -38,23 +38,29 @@ class Guard:
 
     def restart(self) -> None:
         """Ramp in afresh, once the tool is out of contact."""
-        self._armed, self._gain, self._output = False, 0.0, np.zeros(3)
+        self._armed = False
+        self._gain = 0.0
+        self._output = np.zeros(3)
 
     def observe(self, now: float, position: Array) -> bool:
         """Take a position. Return False if it does not follow on from the last good one."""
         if not math.hypot(*position) <= self._profile.reach:
             self._fault = IMPLAUSIBLE
             return True
-        elapsed, continuous = max(now - self.seen_at, TICK), self._fault != IMPLAUSIBLE
+        elapsed = max(now - self.seen_at, TICK)
+        continuous = self._fault != IMPLAUSIBLE
         if elapsed > LOST_AFTER or not continuous:
-            self.velocity, self._armed, continuous = np.zeros(3), False, False
+            self.velocity = np.zeros(3)
+            self._armed = False
+            continuous = False
             self._trailing = position
         else:
             # With this much play, dither between two encoder counts has no velocity, and no buzz.
             play = 0.51 * self._profile.resolution
             stride = position - self._trailing
             stride -= np.minimum(np.maximum(stride, -play), play)
-            self._trailing, rate = self._trailing + stride, stride / elapsed
+            self._trailing = self._trailing + stride
+            rate = stride / elapsed
             self.velocity = self.velocity + (rate - self.velocity) * (
                 elapsed / (elapsed + _VELOCITY_TIME)
             )
@@ -87,7 +93,8 @@ class Guard:
     def _slew(self, direction: Array, wanted: float) -> Array:
         """Step along the wanted direction or, until that is in reach, back along the last."""
         step = self._profile.max_force * TICK / self._profile.rise_time
-        last, along = math.hypot(*self._output), float(self._output @ direction)
+        last = math.hypot(*self._output)
+        along = float(self._output @ direction)
         room = step**2 - (last**2 - along**2)
         if room >= 0 and along + math.sqrt(room) >= 0:
             reach = math.sqrt(room)

@@ -54,13 +54,18 @@ class Servo:
     """One tick's work, for any device."""
 
     def __init__(self, setup: Setup, stage: Stage, device: Device, orders: Record) -> None:
-        self._profile, self._device, self._orders = setup.profile, device, orders
-        self._to_scene, self._home = setup.profile.to_scene(), np.array(setup.profile.home)
+        self._profile = setup.profile
+        self._device = device
+        self._orders = orders
+        self._to_scene = setup.profile.to_scene()
+        self._home = np.array(setup.profile.home)
         self.guard = Guard(setup.profile)
         self.coupling = Coupling(
             stage.world, setup.tool, setup.profile.stiffness, setup.profile.damping
         )
-        self.button, self.scenes, self._driving = False, 0, False
+        self.button = False
+        self.scenes = 0
+        self._driving = False
         self._pressed = False
         self._stage = stage
         self.position, self.force = np.zeros(3), np.zeros(3)
@@ -96,7 +101,9 @@ class Servo:
         return self.coupling.tick(self.position, guard.velocity * (self._scale * (not self.button)))
 
     def tick(self, now: float) -> None:
-        orders, guard, continuous = self._orders, self.guard, True
+        orders = self._orders
+        guard = self.guard
+        continuous = True
         if reading := self._device.read(now):
             continuous = guard.observe(now, self._to_scene @ (reading.position - self._home))
             self._pressed = reading.button
@@ -114,7 +121,8 @@ class Servo:
         self._device.write(now, (self.force @ self._to_scene).tolist())
 
     def report(self, out: Record) -> None:
-        hold, bodies = self.coupling.hold, self.coupling.world.bodies[: len(out["shifts"])]
+        hold = self.coupling.hold
+        bodies = self.coupling.world.bodies[: len(out["shifts"])]
         touching = 0 if self._driving else hold["contacts"]
         values = {
             "state": self.guard.state,
@@ -143,7 +151,9 @@ class Servo:
 def _loop(
     channel: socket.socket, board: Record, setup: Setup, device: Device, pty: PtyMaster | None
 ) -> None:
-    orders, report, ending = board["orders"], board["report"], []
+    orders = board["orders"]
+    report = board["report"]
+    ending = []
     servo = Servo(setup, receive(channel), device, orders)
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: ending.append(True))
@@ -161,7 +171,9 @@ def _loop(
         if ticks % _REPORT_EVERY == 0:
             board["edition"] += 1
             servo.report(report)
-            report["time"], report["ticks"], report["missed"] = now, ticks, missed
+            report["time"] = now
+            report["ticks"] = ticks
+            report["missed"] = missed
             board["edition"] += 1
         elif select.select([channel], [], [], 0)[0]:
             servo.set_stage(receive(channel))
@@ -169,10 +181,12 @@ def _loop(
 
 def main(make_device: Callable[[Setup], Device] | None = None) -> None:
     """Run until told to stop, or until the node has gone. Every way out zeroes the force."""
-    channel, board = socket.socket(fileno=int(sys.argv[1])), map_board(int(sys.argv[2]))
+    channel = socket.socket(fileno=int(sys.argv[1]))
+    board = map_board(int(sys.argv[2]))
     with contextlib.suppress(EOFError, KeyboardInterrupt):
         setup: Setup = receive(channel)
-        pty, device = None, make_device(setup) if make_device else None
+        pty = None
+        device = make_device(setup) if make_device else None
         if device is None:
             if not setup.port:
                 pty = PtyMaster(SimulatedMaster(setup.hand, setup.profile.max_force))

@@ -51,7 +51,8 @@ class Script(Config):
         return self
 
     def positions(self, times: Array) -> Array:
-        knots, points = [w.t for w in self.path], np.array([w.position for w in self.path])
+        knots = [w.t for w in self.path]
+        points = np.array([w.position for w in self.path])
         return np.stack([np.interp(times, knots, axis) for axis in points.T], axis=-1)
 
 
@@ -60,8 +61,10 @@ class SimulatedMaster:
 
     def __init__(self, hand: Hand, max_force: float, start: Sequence[float] = (0, 0, 0)) -> None:
         self._hand, self.max_force = hand, max_force
-        self.position, self.velocity = np.array(start, float), np.zeros(3)
-        self.target, self._aim = self.position.copy(), self.position.copy()
+        self.position = np.array(start, float)
+        self.velocity = np.zeros(3)
+        self.target = self.position.copy()
+        self._aim = self.position.copy()
         self.force = np.zeros(3)
 
     def set_force(self, force: Array) -> None:
@@ -91,12 +94,15 @@ class PtyMaster:
         tty.setraw(self._far_end)
         os.set_blocking(self._wire, False)
         self.path = os.ttyname(self._far_end)
-        self._parser, self._last, self._silence = protocol.Parser(), 0, WATCHDOG_TICKS
+        self._parser = protocol.Parser()
+        self._last = 0
+        self._silence = WATCHDOG_TICKS
 
     def _answer(self, frame: Frame) -> Frame | None:
         tripped = self._silence >= WATCHDOG_TICKS
         if frame.kind == protocol.HELLO:
-            self._last, self._silence = frame.sequence, WATCHDOG_TICKS
+            self._last = frame.sequence
+            self._silence = WATCHDOG_TICKS
             limits = (3, round(self.master.max_force / MICRO), WATCHDOG_TICKS)
             return Frame(protocol.INFO, frame.sequence, limits)
         in_order = tripped or protocol.is_newer(frame.sequence, self._last)

@@ -29,7 +29,9 @@ class Chain(NamedTuple):
 def solve_rates(chain: Chain, y: Array, rates: Array) -> None:
     """Solve M(q) w = p by Cholesky's method. Leaves sin q and cos q in `chain.trig`."""
     n = rates.size
-    low, sin, cos = chain.factor, chain.trig[0], chain.trig[1]
+    low = chain.factor
+    sin = chain.trig[0]
+    cos = chain.trig[1]
     for i in range(n):
         sin[i], cos[i] = math.sin(y[i]), math.cos(y[i])
         forward = y[n + i]

@@ -27,7 +27,11 @@ def _stage(chain: Chain, y: Array, slope: Array, h: float, trial: Array, out: Ar
 
 @subkernel
 def _explicit(chain: Chain, y: Array, h: float, method: int, work: Array) -> None:
-    k1, k2, k3, k4, trial = work[0], work[1], work[2], work[3], work[4]
+    k1 = work[0]
+    k2 = work[1]
+    k3 = work[2]
+    k4 = work[3]
+    trial = work[4]
     derivative(chain, y, k1)
     if method == HEUN:
         _stage(chain, y, k1, h, trial, k2)

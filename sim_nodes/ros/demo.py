@@ -33,7 +33,8 @@ _LEGS = (
     ("crabbing", (0, 0.12, 0), 10),
     ("driving straight", (0.16, 0, 0), 16),
 )
-_ABOVE_ROCK, _PRESS = np.array([0.045, 0.0, 0.012]), np.array([0, 0, -0.026])
+_ABOVE_ROCK = np.array([0.045, 0.0, 0.012])
+_PRESS = np.array([0, 0, -0.026])
 _PRESS_PERIOD = 16.0  # simulated seconds
 _RECORDED: dict[str, tuple[Any, Callable[[Any], Any]]] = {
     "rover/ground_truth": (Odometry, lambda m: messages.xyz(m.pose.pose.position)[:2]),
@@ -114,7 +115,8 @@ class _Mission:
 
     def report(self) -> list[Any]:
         log = {topic: np.array(rows) for topic, rows in self.rows.items()}
-        track, energy = log["rover/ground_truth"][:, 1:], log["pendulum/energy"][:, 1]
+        track = log["rover/ground_truth"][:, 1:]
+        energy = log["pendulum/energy"][:, 1]
         table = [
             ("result", "value"),
             ("simulated time, s", self.now),

@@ -142,7 +142,8 @@ class HapticBridge(SimNode[BridgeParameters]):
         self._set_mode(params.mode)
 
     def _on_hand(self, message: Any) -> None:
-        self._orders["hand"], self._orders["hand_given"] = messages.xyz(message.pose.position), True
+        self._orders["hand"] = messages.xyz(message.pose.position)
+        self._orders["hand_given"] = True
 
     def _on_button(self, message: Any) -> None:
         self._orders["button_until"] = (time.monotonic() + _FRESH) * message.data
@@ -174,7 +175,8 @@ class HapticBridge(SimNode[BridgeParameters]):
     def _on_cloud(self, message: Any) -> None:
         if message.width * message.height > _MOST_CLOUD_POINTS:
             raise InputError(f"a cloud may have at most {_MOST_CLOUD_POINTS} points")
-        points, resolution = messages.read_cloud(message), self.params.cloud_resolution
+        points = messages.read_cloud(message)
+        resolution = self.params.cloud_resolution
         self._wanted = lambda: _build(
             SceneFile(scene=()), [cloud_octree(points, resolution, Material())]
         )
@@ -251,7 +253,8 @@ class HapticBridge(SimNode[BridgeParameters]):
             )
 
     def _diagnose(self) -> None:
-        report, (then, ticks, lateness) = self._servo.report(), self._counted
+        report = self._servo.report()
+        then, ticks, lateness = self._counted
         self._counted = (time.monotonic(), report["ticks"], self._servo.lateness.copy())
         median, p99 = percentiles(self._counted[2] - lateness, (0.5, 0.99))
         problem = report["problem"].decode(errors="replace")

@@ -37,10 +37,8 @@ def cube_markers(frame: str, solids: Sequence[Octree]) -> list[Any]:
         ):
             smallest *= 2
         for level, side in enumerate(np.unique(leaves.sides)):
-            centres, name = (
-                leaves.centres[leaves.sides == side].tolist(),
-                ("octree", 32 * index + level),
-            )
+            centres = leaves.centres[leaves.sides == side].tolist()
+            name = ("octree", 32 * index + level)
             rgb = np.multiply(_COLOURS[index % len(_COLOURS)], 1 - 0.08 * min(level, 4))
             markers.append(
                 messages.marker(frame, name, Marker.CUBE_LIST, [0.95 * side] * 3, rgb, centres)

@@ -28,7 +28,8 @@ _SHORTCUTS = {
 def _actions(
     context: Any, nodes: Sequence[str], settings: Mapping[str, Mapping[str, Any]]
 ) -> list[Any]:
-    given, config = context.launch_configurations, config_folder()
+    given = context.launch_configurations
+    config = config_folder()
     common = {"namespace": given["namespace"], "output": "screen"}
     clock = {"use_sim_time": "rover" in nodes}
     actions = []

@@ -28,7 +28,9 @@ from sim_nodes.rover import WHEELS, RoverConfig
 from sim_nodes.rover.rover import Pose
 from sim_nodes.vec import IDENTITY, ZERO
 
-OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
+OK = DiagnosticStatus.OK
+WARN = DiagnosticStatus.WARN
+ERROR = DiagnosticStatus.ERROR
 MAP = "map"
 Numbers = Sequence[float] | Array
 _FARTHEST = 1e9
@@ -173,12 +175,10 @@ def cloud(stamp: Any, frame: str, names: Sequence[str], rows: Array) -> Any:
     ]
     step = 4 * len(names)
     message = PointCloud2(header=Header(stamp=stamp, frame_id=frame), fields=fields, is_dense=True)
-    message.height, message.width, message.point_step, message.row_step = (
-        1,
-        len(rows),
-        step,
-        step * len(rows),
-    )
+    message.height = 1
+    message.width = len(rows)
+    message.point_step = step
+    message.row_step = step * len(rows)
     message.data.frombytes(rows.astype("<f4").tobytes())
     return message
 
@@ -191,8 +191,10 @@ def read_cloud(message: Any, names: Sequence[str] = "xyz") -> Array:
         raise InputError(f"the cloud needs the floating-point fields {', '.join(names)}")
     if not message.height * message.width:
         return np.zeros((0, len(names)))
-    shape, strides = (message.height, message.width), (message.row_step, message.point_step)
-    order, columns = ">" if message.is_bigendian else "<", []
+    shape = (message.height, message.width)
+    strides = (message.row_step, message.point_step)
+    order = ">" if message.is_bigendian else "<"
+    columns = []
     for field in (fields[name] for name in names):
         try:
             columns.append(

@@ -81,7 +81,9 @@ class NavigatorNode(SimNode[NavigatorParameters]):
             self._stop.call_async(Trigger.Request())
         elif self._navigator:
             self._send(0, 0, 0)
-        self._navigator, self._creeping, self._told = None, False, ("", 0)
+        self._navigator = None
+        self._creeping = False
+        self._told = ("", 0)
         self._show_plan([])
         self._status.publish(messages.status("navigator", level, text, {"state": state}))
 
@@ -108,10 +110,12 @@ class NavigatorNode(SimNode[NavigatorParameters]):
         if source != self.params.pose_source:
             return
         pose = self._pose = messages.read_pose(message.pose.pose)
-        navigator, now = self._navigator, messages.from_stamp(message.header.stamp)
+        navigator = self._navigator
+        now = messages.from_stamp(message.header.stamp)
         if not navigator or self._creeping or 0 <= now - self._updated < 0.1:
             return
-        elapsed, self._updated = now - self._updated if self._updated else 0.0, now
+        elapsed = now - self._updated if self._updated else 0.0
+        self._updated = now
         try:
             order = navigator.update(pose.x, pose.y, pose.yaw, elapsed)
         except RefusedError as error:

@@ -136,7 +136,8 @@ class SimNode(Node, Generic[_Parameters]):
 
         def reply(_: Any, response: Any) -> Any:
             try:
-                response.success, response.message = True, action() or ""
+                response.success = True
+                response.message = action() or ""
             except SimNodesError as error:
                 response.success, response.message = False, str(error)
             return response

@@ -30,7 +30,9 @@ _TRACE_POINTS = 160
 _COLOURS = ((0.2, 0.6, 1.0), (1.0, 0.75, 0.2), (1.0, 0.3, 0.35))
 # The master's workspace, twice life size, beside the hanging chain. The hand gets a fifth of the
 # force, since a stiffer contact would buzz across the delay of two topics.
-_TOUCH_SCALE, _TOUCH_ASIDE, _TOUCH_FORCE = 2.0, -0.07, 0.2
+_TOUCH_SCALE = 2.0
+_TOUCH_ASIDE = -0.07
+_TOUCH_FORCE = 0.2
 _COSMETIC = {"integrator", "trace", "position"}
 
 
@@ -53,11 +55,15 @@ class PendulumNode(SimNode[PendulumParameters]):
         self.every(1.0, self._diagnose)
 
     def _start(self, params: PendulumParameters) -> None:
-        self._pendulum, self._fault = Pendulum(params.make_pendulum()), ""
+        self._pendulum = Pendulum(params.make_pendulum())
+        self._fault = ""
         self._traces: list[deque[Any]] = [deque(maxlen=_TRACE_POINTS) for _ in params.lengths[-3:]]
         self._now = self._touched = -math.inf
-        self._pivot, self._heading = np.array(params.position), euler2quat(0, 0, 0)
-        self._velocity, self._tool, self._last_tool = np.zeros(3), np.zeros(2), np.zeros(2)
+        self._pivot = np.array(params.position)
+        self._heading = euler2quat(0, 0, 0)
+        self._velocity = np.zeros(3)
+        self._tool = np.zeros(2)
+        self._last_tool = np.zeros(2)
         while self._inputs:
             self.destroy_subscription(self._inputs.pop())
         if params.on_rover:
@@ -81,7 +87,8 @@ class PendulumNode(SimNode[PendulumParameters]):
 
     def _on_mount(self, message: Any) -> None:
         """The chain swings in the upright plane along the mast's heading."""
-        pose, now = messages.read_pose(message.pose.pose), messages.from_stamp(message.header.stamp)
+        pose = messages.read_pose(message.pose.pose)
+        now = messages.from_stamp(message.header.stamp)
         velocity = rotate_vector(
             messages.xyz(message.twist.twist.linear), messages.turn(message.pose.pose.orientation)
         )
@@ -90,11 +97,9 @@ class PendulumNode(SimNode[PendulumParameters]):
             self._pendulum.accelerate_pivot(
                 east * math.cos(pose.yaw) + north * math.sin(pose.yaw), up
             )
-        self._pivot, self._heading, self._velocity = (
-            np.array(pose[:3]),
-            euler2quat(0, 0, pose.yaw),
-            velocity,
-        )
+        self._pivot = np.array(pose[:3])
+        self._heading = euler2quat(0, 0, pose.yaw)
+        self._velocity = velocity
         self._run_to(now)
 
     def _advance(self, seconds: float) -> None:
@@ -102,7 +107,8 @@ class PendulumNode(SimNode[PendulumParameters]):
             payload.push_with_tool(self._pendulum, None)
             self._pendulum.advance(seconds)
             return
-        count, total = math.ceil(seconds / payload.PERIOD), np.zeros(2)
+        count = math.ceil(seconds / payload.PERIOD)
+        total = np.zeros(2)
         for tool in np.linspace(self._last_tool, self._tool, count + 1)[1:]:
             total += payload.push_with_tool(self._pendulum, tool)
             self._pendulum.advance(seconds / count)
@@ -128,7 +134,8 @@ class PendulumNode(SimNode[PendulumParameters]):
             trace.append(Point(x=x, z=z))
         names = [f"pendulum_joint{i + 1}" for i in range(len(pendulum.angles))]
         state = JointState(header=Header(stamp=stamp), name=names)
-        state.position, state.velocity = pendulum.angles.tolist(), pendulum.rates.tolist()
+        state.position = pendulum.angles.tolist()
+        state.velocity = pendulum.rates.tolist()
         self._out["joint_states"].publish(state)
         for name in ("energy", "kinetic_energy", "potential_energy"):
             self._out[name].publish(Float64(data=getattr(pendulum, name)))

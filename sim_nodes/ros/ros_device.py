@@ -22,7 +22,8 @@ from sim_nodes.ros.node import ros_running
 
 class ForceTopic:
     def __init__(self, node: Any, profile: Profile) -> None:
-        self._node, self._as_array = node, profile.protocol == "ros_array"
+        self._node = node
+        self._as_array = profile.protocol == "ros_array"
         self._out = node.create_publisher(
             Float64MultiArray if self._as_array else WrenchStamped, profile.force_topic, 1
         )

@@ -83,7 +83,8 @@ class RoverNode(SimNode[RoverParameters]):
     def _release(self, message: Any) -> None:
         stamped_now = hasattr(message, "header") and message.header.stamp == self.stamp()
         if self.params.lockstep and stamped_now and not self._paused:
-            self._released, self._controller_lost = time.monotonic(), False
+            self._released = time.monotonic()
+            self._controller_lost = False
             self._advance(self.params.period)
             self._publish()
 
@@ -102,7 +103,8 @@ class RoverNode(SimNode[RoverParameters]):
 
     def _tick(self) -> None:
         now = time.monotonic()
-        elapsed, self._ticked = min(now - self._ticked, _LONGEST_CATCH_UP), now
+        elapsed = min(now - self._ticked, _LONGEST_CATCH_UP)
+        self._ticked = now
         running = not (self._paused or self.params.lockstep)
         self._advance(elapsed * self.params.real_time_factor * running)
         if (
@@ -135,7 +137,8 @@ class RoverNode(SimNode[RoverParameters]):
         self._rover.reset()
 
     def _diagnose(self) -> None:
-        (then, before), self._rated = self._rated, (time.monotonic(), self.seconds())
+        then, before = self._rated
+        self._rated = (time.monotonic(), self.seconds())
         values = {
             "real_time_factor": (self._rated[1] - before) / (self._rated[0] - then),
             "time": self._rover.time,

@@ -76,7 +76,10 @@ class Commander:
             self._tell(name, "refused", str(error), 0.0)
             raise
         self.stop()
-        self._mode, self._name, self._progress, self._due = mode, name, 0.0, self._rover.time
+        self._mode = mode
+        self._name = name
+        self._progress = 0.0
+        self._due = self._rover.time
         self._tell(name, "running", "running", 0.0)
 
     def _end_mode(self, state: str, text: str) -> None:

@@ -30,7 +30,10 @@ def _ground_markers(rover: Rover, x: float, y: float) -> Any:
     offsets = np.arange(-_GROUND_REACH, _GROUND_REACH + 1e-6, _GROUND_CELL)
     east, north = np.meshgrid(x + offsets, y + offsets, indexing="ij")
     grid = np.stack([east, north, rover.terrain.height(east, north)], axis=-1)
-    a, b, c, d = grid[:-1, :-1], grid[1:, :-1], grid[1:, 1:], grid[:-1, 1:]
+    a = grid[:-1, :-1]
+    b = grid[1:, :-1]
+    c = grid[1:, 1:]
+    d = grid[:-1, 1:]
     triangles = np.stack([a, b, c, a, c, d], axis=2).reshape(-1, 3, 3)
     corners = triangles[np.isfinite(triangles).all(axis=(1, 2))].reshape(-1, 3).tolist()
     markers = [
@@ -105,7 +108,9 @@ class RoverState:
 
     def publish(self, stamp: Any, with_tf: bool) -> None:
         rover, out = self._rover, self._out
-        truth, motion, joints = rover.plant.data.qpos[:7], rover.twist, rover.joints
+        truth = rover.plant.data.qpos[:7]
+        motion = rover.twist
+        joints = rover.joints
         x, y, yaw = rover.odometry
         believed = (np.array([x, y, 0.0]), euler2quat(0, 0, yaw))
         vx, vy, wz = rover.plant.rig.odometry_twist
@@ -149,10 +154,8 @@ class RoverState:
         for index, (wheel, slip, load) in enumerate(
             zip(WHEELS, wheels.slip, wheels.load, strict=True)
         ):
-            heat, height = (
-                min(abs(slip), 1),
-                0.01 + d.wheel_radius * max(load, 0) / max(rover.plant.rig.wheel_load, 1),
-            )
+            heat = min(abs(slip), 1)
+            height = 0.01 + d.wheel_radius * max(load, 0) / max(rover.plant.rig.wheel_load, 1)
             rgba = (min(2 * heat, 1), min(2 - 2 * heat, 0.8), 0.25)
             bar = messages.marker(
                 f"{wheel}_steer_link", ("load", index), Marker.CUBE, (0.04, 0.04, height), rgba

@@ -31,7 +31,9 @@ class SlaveNode(SimNode[SlaveParameters]):
         self._slave = Slave(p, wall, Wall(height=p.model_height), start, p.seed)
         self._outward: DelayLine[Target] = DelayLine(p, 0)
         self._back: DelayLine[tuple[float, Wall]] = DelayLine(p, 1)
-        self._now, self._felt, self._heard = self.seconds(), 0.0, 0.0
+        self._now = self.seconds()
+        self._felt = 0.0
+        self._heard = 0.0
         self._pose = self.create_publisher(PoseStamped, "slave/pose", 10)
         self._force = self.create_publisher(WrenchStamped, "slave/force", 10)
         self._estimate = self.create_publisher(Float64MultiArray, "haptic/wall", 10)
@@ -57,7 +59,10 @@ class SlaveNode(SimNode[SlaveParameters]):
         )
 
     def _tick(self) -> None:
-        now, stamp, slave, params = self.seconds(), self.stamp(), self._slave, self.params
+        now = self.seconds()
+        stamp = self.stamp()
+        slave = self._slave
+        params = self.params
         self._now = min(max(self._now, now - _LONGEST_CATCH_UP), now)
         if now < self._now + TICK:  # paused: a force sent now would be stale
             return

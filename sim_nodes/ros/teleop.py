@@ -38,8 +38,11 @@ class TeleopNode(SimNode[TeleopParameters]):
         self._telemetry: Telemetry | None = None
         self._outward: DelayLine[prediction.Twist] = DelayLine(self.params, 0)
         self._back: DelayLine[tuple[Telemetry, float]] = DelayLine(self.params, 1)
-        self._wish, self._wished_at, self._sending = STOP, -math.inf, False
-        self._mode, self._probed_at = "touch", (math.inf, math.inf)
+        self._wish = STOP
+        self._wished_at = -math.inf
+        self._sending = False
+        self._mode = "touch"
+        self._probed_at = (math.inf, math.inf)
         self._wheels = {"slip": np.zeros(6), "sinkage": np.zeros(6)}
         self._adjusters: tuple[float, ...] = (0.0, 0.0)
         self._ticked, self._drag = -math.inf, 0.0
@@ -83,7 +86,10 @@ class TeleopNode(SimNode[TeleopParameters]):
             self._deliver(STOP)
         self._outward.clear()
         self._back.clear()
-        self._wished_at, self._sending, self._ghost, self._telemetry = -math.inf, False, None, None
+        self._wished_at = -math.inf
+        self._sending = False
+        self._ghost = None
+        self._telemetry = None
 
     def _on_world(self, message: Any) -> None:
         self._world = messages.read_world(message)
@@ -91,7 +97,8 @@ class TeleopNode(SimNode[TeleopParameters]):
         self._stop()
 
     def _on_mode(self, message: Any) -> None:
-        self._mode, self._probed_at = message.data, (math.inf, math.inf)
+        self._mode = message.data
+        self._probed_at = (math.inf, math.inf)
 
     def _on_joints(self, message: Any) -> None:
         angles = dict(zip(message.name, message.position, strict=False))
@@ -190,7 +197,9 @@ class TeleopNode(SimNode[TeleopParameters]):
     def _ghost_markers(self, world: RoverConfig) -> Any:
         if not self._ghost:
             return MarkerArray(markers=[Marker(action=Marker.DELETEALL)])
-        d, plant, pale = world.rover, self._ghost.rover.plant, (0.4, 0.8, 1.0, 0.35)
+        d = world.rover
+        plant = self._ghost.rover.plant
+        pale = (0.4, 0.8, 1.0, 0.35)
         body = messages.marker(MAP, ("ghost", 0), Marker.CUBE, d.body, pale)
         messages.set_xyz(
             body.pose.position, plant.data.xpos[1] + d.body_centre * plant.data.xmat[1, 2::3]

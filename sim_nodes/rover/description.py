@@ -34,13 +34,13 @@ _SHARES = {
     "rocker": 0.008,
     "mast": 0.01,
 }
-_GOLD, _PANEL, _METAL, _DARK = (
-    (0.83, 0.66, 0.25),
-    (0.1, 0.16, 0.36),
-    (0.8, 0.8, 0.83),
-    (0.2, 0.2, 0.22),
-)
-_X, _Y, _Z = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
+_GOLD = (0.83, 0.66, 0.25)
+_PANEL = (0.1, 0.16, 0.36)
+_METAL = (0.8, 0.8, 0.83)
+_DARK = (0.2, 0.2, 0.22)
+_X = (1.0, 0.0, 0.0)
+_Y = (0.0, 1.0, 0.0)
+_Z = (0.0, 0.0, 1.0)
 _ORIGIN = (0.0, 0.0, 0.0)
 
 
@@ -158,7 +158,9 @@ def _tube(start: Triple, end: Triple, diameter: float, colour: Triple = _METAL) 
 
 def _corner(d: Description, name: str, parent: str, hub: Triple) -> list[Part]:
     """Return a steering fork and its wheel, both centred on the hub."""
-    r, half, tube = d.wheel_radius, d.wheel_width / 2, d.wheelbase / 45
+    r = d.wheel_radius
+    half = d.wheel_width / 2
+    tube = d.wheelbase / 45
     top = r + d.grouser_height + tube
     inner = (half + tube) * (-1 if name.endswith("left") else 1)
     fork = (
@@ -198,9 +200,11 @@ def _side(d: Description, side: str) -> list[Part]:
     y = d.track / 2 * (1 if side == "left" else -1)
     tube, quarter = d.wheelbase / 32, d.wheelbase / 4
     rise = d.wheel_radius + d.grouser_height + 1.5 * tube  # from a hub to its fork's top
-    front, pivot = (2 * quarter, 0.0, -d.wheel_drop), (-quarter, 0.0, -d.bogie_drop)
+    front = (2 * quarter, 0.0, -d.wheel_drop)
+    pivot = (-quarter, 0.0, -d.bogie_drop)
     leg = d.bogie_drop - d.wheel_drop
-    rocker, bogie = f"{side}_rocker_link", f"{side}_bogie_link"
+    rocker = f"{side}_rocker_link"
+    bogie = f"{side}_bogie_link"
     low, high = d.adjuster_range
 
     def beam(
@@ -245,7 +249,9 @@ def _side(d: Description, side: str) -> list[Part]:
 
 def _mast(d: Description) -> list[Part]:
     foot = (0.4 * d.body[0], 0.0, d.body[2] - d.belly_drop)
-    height, mass, size = d.mast_height, d.mass * _SHARES["mast"], d.body[1] / 8
+    height = d.mast_height
+    mass = d.mass * _SHARES["mast"]
+    size = d.body[1] / 8
     pole = (_tube(_ORIGIN, (0, 0, height), size / 2),)
     lenses = (_tube((0, y, 0), (0.7 * size, y, 0), size / 2, _DARK) for y in (-size, size))
     head = (Shape("box", (size, 3 * size, size), _ORIGIN, (0.95, 0.95, 0.95)), *lenses)

@@ -47,7 +47,8 @@ class _End:
     """One side's hold on the block."""
 
     def __init__(self, descriptor: int, side: int) -> None:
-        self._file, self._side = os.fdopen(descriptor, "r+b"), side
+        self._file = os.fdopen(descriptor, "r+b")
+        self._side = side
         try:
             self._lock(fcntl.F_OFD_SETLK, side)
         except OSError:
@@ -70,9 +71,11 @@ class _End:
         self.block["token"] = 1 - self._side
 
     def await_token(self, timeout: float) -> None:
-        peer, start = ("dynamics", "controller")[self._side], time.monotonic()
+        peer = ("dynamics", "controller")[self._side]
+        start = time.monotonic()
         while True:
-            attached, lives = self.block["attached"], self.peer_lives()
+            attached = self.block["attached"]
+            lives = self.peer_lives()
             if self.block["token"] == self._side:
                 return
             if attached and not lives:

@@ -49,7 +49,8 @@ def _urdf_link(robot: Element, part: Part) -> None:
 
 def urdf(d: Description) -> str:
     """Return the URDF. Geared joints are plain ones here, and `joint_states` carries them all."""
-    robot, motors = Element("robot", name="rover"), ratings(d)
+    robot = Element("robot", name="rover")
+    motors = ratings(d)
     for part in parts(d):
         _urdf_link(robot, part)
         if not part.parent:

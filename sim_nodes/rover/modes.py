@@ -23,8 +23,10 @@ CREEP_LOW, CREEP_HIGH, CREEP_SLIP = -0.08, 0.16, 0.2
 Mode = Generator[float, None, None]
 _Stage = partial[Iterator[None]]
 
-_ADJUSTERS, _STEERING = JOINT_GROUPS["adjusters"], JOINT_GROUPS["steering"]
-_FRONT_WHEELS, _BOGIE_WHEELS = JOINT_GROUPS["wheels"][:2], JOINT_GROUPS["wheels"][2:]
+_ADJUSTERS = JOINT_GROUPS["adjusters"]
+_STEERING = JOINT_GROUPS["steering"]
+_FRONT_WHEELS = JOINT_GROUPS["wheels"][:2]
+_BOGIE_WHEELS = JOINT_GROUPS["wheels"][2:]
 _SAFE_MARGIN = 0.03  # of the wheelbase
 _LIMIT_ROOM = 0.005  # rad kept from the adjuster's stops
 _STALL = 3.0  # s without progress
@@ -64,7 +66,8 @@ def _stroke(rover: Rover, target: float, front_rolls: bool, slip: float = 0.0) -
     )
     rover.command(brake=anchored)
     for _ in _move(rover, _ADJUSTERS, target):
-        angle, rate = _adjuster(rover), rover.joints.velocity[JOINTS.index(_ADJUSTERS[0])]
+        angle = _adjuster(rover)
+        rate = rover.joints.velocity[JOINTS.index(_ADJUSTERS[0])]
         growth = (linkage.wheelbase(d, angle + 1e-4) - linkage.wheelbase(d, angle)) / 1e-4
         # The front wheel's axle turns with its arm, which does some of the rolling.
         spin = (growth / d.wheel_radius - 1) * rate / (1 - slip)

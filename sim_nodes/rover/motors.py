@@ -82,6 +82,7 @@ def drive_motor(motor: Record, angle: float, rate: float, dt: float) -> None:
     reference = clamp(motor.reference, angle - most / stiffness, angle + most / stiffness)
     damping = 2 * _DAMPING_RATIO * _BANDWIDTH * motor.inertia
     motor.torque = clamp(stiffness * (reference - angle) + damping * (speed - rate), -most, most)
-    motor.reference, motor.reference_speed = reference + speed * dt, speed
+    motor.reference = reference + speed * dt
+    motor.reference_speed = speed
     if not braked:
         motor.energy += max(motor.torque * rate, 0.0) * dt

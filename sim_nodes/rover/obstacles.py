@@ -32,10 +32,14 @@ _SEARCH_STRIDE = 0.25  # m of travel between searches for near rocks
 
 @subkernel
 def _list_near_rocks(bodies: Bodies, machine: Machine) -> None:
-    rig, x, y = machine.rig[0], bodies.qpos[0], bodies.qpos[1]
+    rig = machine.rig[0]
+    x = bodies.qpos[0]
+    y = bodies.qpos[1]
     if math.hypot(x - rig.searched_at[0], y - rig.searched_at[1]) < _SEARCH_STRIDE:
         return
-    rig.searched_at[0], rig.searched_at[1], rig.near_count = x, y, 0
+    rig.searched_at[0] = x
+    rig.searched_at[1] = y
+    rig.near_count = 0
     for index in range(rig.rock_count):
         rock = machine.rocks[index]
         gap = math.hypot(rock.centre[0] - x, rock.centre[1] - y) - rock.radius
@@ -46,7 +50,8 @@ def _list_near_rocks(bodies: Bodies, machine: Machine) -> None:
 
 @subkernel
 def _nearest_on_wheel(bodies: Bodies, body: int, wheel: Record, point: Vec) -> Vec:
-    hub, axle = vec(bodies.xpos[body]), rotate(quat(bodies.xquat[body]), (0.0, 1.0, 0.0))
+    hub = vec(bodies.xpos[body])
+    axle = rotate(quat(bodies.xquat[body]), (0.0, 1.0, 0.0))
     offset = sub(point, hub)
     along = dot(offset, axle)
     radial = limit(add_scaled(offset, axle, -along), wheel.radius)
@@ -55,7 +60,9 @@ def _nearest_on_wheel(bodies: Bodies, body: int, wheel: Record, point: Vec) -> V
 
 @subkernel
 def _nearest_on_body(bodies: Bodies, rig: Record, point: Vec) -> Vec:
-    origin, turn, half = vec(bodies.xpos[CHASSIS]), quat(bodies.xquat[CHASSIS]), rig.half_body
+    origin = vec(bodies.xpos[CHASSIS])
+    turn = quat(bodies.xquat[CHASSIS])
+    half = rig.half_body
     x, y, z = rotate(inverse(turn), sub(point, origin))
     z = clamp(z, rig.body_centre - half[2], rig.body_centre + half[2])
     return add(origin, rotate(turn, (clamp(x, -half[0], half[0]), clamp(y, -half[1], half[1]), z)))
@@ -72,7 +79,8 @@ def _press(
     velocity = velocity_at(bodies, body, point)
     rising = dot(velocity, normal)
     sliding = add_scaled(velocity, normal, -rising)
-    stiffness, damping = _STIFFNESS * rig.mass, _DAMPING * rig.mass
+    stiffness = _STIFFNESS * rig.mass
+    damping = _DAMPING * rig.mass
     pressure = max(stiffness * depth - damping * rising, 0.0)
     held = add_scaled(add_scaled(grip, normal, -dot(grip, normal)), sliding, -stiffness * rig.step)
     held = limit(held, _FRICTION * pressure)
@@ -93,7 +101,8 @@ def meet_rocks(bodies: Bodies, machine: Machine) -> None:
                 body = machine.tyres[part].body
                 point = _nearest_on_wheel(bodies, body, machine.wheel[0], centre)
             else:
-                body, point = CHASSIS, _nearest_on_body(bodies, rig, centre)
+                body = CHASSIS
+                point = _nearest_on_body(bodies, rig, centre)
             outward = sub(point, centre)
             depth, held = rock.radius - norm(outward), ZERO
             if depth > 0:
@@ -107,7 +116,8 @@ def meet_rocks(bodies: Bodies, machine: Machine) -> None:
 @subkernel
 def rest_body(bodies: Bodies, rig: Record, ground: Ground) -> None:
     """Hold the body's corners out of the ground, for a rover that has bellied or tipped."""
-    origin, turn = vec(bodies.xpos[CHASSIS]), quat(bodies.xquat[CHASSIS])
+    origin = vec(bodies.xpos[CHASSIS])
+    turn = quat(bodies.xquat[CHASSIS])
     along = rotate(turn, (rig.half_body[0], 0.0, 0.0))
     across = rotate(turn, (0.0, rig.half_body[1], 0.0))
     mast = rotate(turn, (0.0, 0.0, 1.0))

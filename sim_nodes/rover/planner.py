@@ -72,7 +72,8 @@ class Planner:
     def _search(
         self, start: Point, goal: Point, margin: float, avoid: Sequence[Point]
     ) -> Array | None:
-        low, high = np.minimum(start, goal) - margin, np.maximum(start, goal) + margin
+        low = np.minimum(start, goal) - margin
+        high = np.maximum(start, goal) + margin
         cell = max(_FINEST, math.sqrt(np.prod(high - low) / _MOST_CELLS))
         low = goal - np.ceil((goal - low) / cell) * cell  # the goal is exactly on the grid
         x, y = (np.arange(low[axis], high[axis], cell) for axis in range(2))

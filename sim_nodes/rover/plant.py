@@ -69,27 +69,30 @@ class Plant:
             near=np.zeros(0, np.int64),
         )
         self.machine.tyres["body"] = [self.model.body(f"{w}_wheel_link").id for w in WHEELS]
-        self.rig, self.motors, self.tyres = (
-            self.machine.rig[0],
-            self.machine.motors,
-            self.machine.tyres,
-        )
+        self.rig = self.machine.rig[0]
+        self.motors = self.machine.motors
+        self.tyres = self.machine.tyres
         self.window = GroundWindow(terrain, config.start.x, config.start.y)
         self._load_rocks()
         self._stand()
 
     def _rig(self) -> Array:
         d, rig = self.config.rover, records(1, RIG)
-        rig["step"], rig["mass"], rig["ruts"] = self.step, d.mass, self.config.terrain.ruts
+        rig["step"] = self.step
+        rig["mass"] = d.mass
+        rig["ruts"] = self.config.terrain.ruts
         rig["wheel_load"] = d.mass * self.config.gravity / WHEEL_COUNT
-        rig["half_body"], rig["body_centre"] = np.array(d.body) / 2, d.body_centre
+        rig["half_body"] = np.array(d.body) / 2
+        rig["body_centre"] = d.body_centre
         rig["reach"] = max(d.reach + d.wheel_width / 2, math.hypot(*d.body[:2]) / 2)
         return rig
 
     def _motors(self) -> Array:
-        motors, rated = records(len(MOTORS), MOTOR), ratings(self.config.rover)
+        motors = records(len(MOTORS), MOTOR)
+        rated = ratings(self.config.rover)
         limits = {part.name: part.limits or (-1e12, 1e12) for part in parts(self.config.rover)}
-        motors["fault"], motors["dof"] = HEALTHY, self.dofs[: len(MOTORS)]
+        motors["fault"] = HEALTHY
+        motors["dof"] = self.dofs[: len(MOTORS)]
         for motor, name in zip(motors, MOTORS, strict=True):
             motor.max_torque, motor.max_speed, motor.inertia = rated[name]
             motor.low, motor.high = limits[name]
@@ -98,9 +101,12 @@ class Plant:
     def _load_rocks(self) -> None:
         found = self.window.rocks
         rocks = records(len(found), ROCK)
-        rocks["centre"], rocks["radius"], rocks["height"] = found[:, :3], found[:, 3], found[:, 4]
+        rocks["centre"] = found[:, :3]
+        rocks["radius"] = found[:, 3]
+        rocks["height"] = found[:, 4]
         self.machine = self.machine._replace(rocks=rocks, near=np.zeros(len(found), np.int64))
-        self.rig.rock_count, self.rig.searched_at = len(found), math.inf
+        self.rig.rock_count = len(found)
+        self.rig.searched_at = math.inf
 
     def _stand(self) -> None:
         """Set the rover down on the plane through its wheels' ground, and let it settle."""
@@ -127,7 +133,8 @@ class Plant:
         self.data.qpos[:7] = start.x, start.y, np.nan_to_num(clear).max(), *mat2quat(turn)
         self._refuse_rocks(np.vstack([placed, (start.x, start.y, 0)]))
 
-        self.tyres["place"], self.tyres["trail"] = hubs[:, :2], placed[:, :2]
+        self.tyres["place"] = hubs[:, :2]
+        self.tyres["trail"] = placed[:, :2]
         self.tyres["firmness"] = self.tyres["firmness_ahead"] = 1.0
         self.tyres["region"] = [region_at(self.window.ground, x, y) for x, y, _ in placed]
         self.machine.soils[:WHEEL_COUNT] = self.machine.soils[WHEEL_COUNT + self.tyres["region"]]

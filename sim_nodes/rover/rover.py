@@ -82,7 +82,8 @@ class Rover:
     def copy_from(self, other: "Rover") -> None:
         """Take over the whole state of another rover of the same configuration, to look ahead."""
         self.plant.copy_from(other.plant)
-        self.clutched_at, self._until = dict(other.clutched_at), other._until
+        self.clutched_at = dict(other.clutched_at)
+        self._until = other._until
 
     def advance(self, seconds: float) -> None:
         """Run on, to the nearest step. Raises SimulationError on divergence or off the map."""
@@ -171,7 +172,8 @@ class Rover:
     @property
     def twist(self) -> Array:
         """The true linear and angular velocity, in the body's axes."""
-        qpos, qvel = self.plant.bodies.qpos, self.plant.bodies.qvel
+        qpos = self.plant.bodies.qpos
+        qvel = self.plant.bodies.qvel
         return np.concatenate([qvel[:3] @ quat2mat(qpos[3:7]), qvel[3:6]])
 
     @property

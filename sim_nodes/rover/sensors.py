@@ -27,7 +27,8 @@ def wheel_wrenches(rover: Rover) -> Array:
 def payload_mount(rover: Rover) -> tuple[Array, Array, Array]:
     """Return the position, quaternion and own-axes twist of a point ahead of the mast's top."""
     model, data = rover.plant.model, rover.plant.data
-    mast, velocity = model.body("mast_pan_link").id, np.zeros(6)
+    mast = model.body("mast_pan_link").id
+    velocity = np.zeros(6)
     mujoco.mj_objectVelocity(model, data, mujoco.mjtObj.mjOBJ_XBODY, mast, velocity, 1)
     arm = np.array([_BOOM, 0, rover.config.rover.mast_height])
     twist = np.concatenate([velocity[3:] + np.cross(velocity[:3], arm), velocity[:3]])

@@ -21,7 +21,8 @@ def _aim(steer: Record, vx: float, vy: float) -> float:
     backward = forward - math.copysign(math.pi, forward)
     nearer = abs(backward - steer.reference) < abs(forward - steer.reference) - 1e-3
     reverse = abs(forward) > steer.high or (nearer and abs(backward) <= steer.high)
-    steer.mode, steer.target = POSITION, backward if reverse else forward
+    steer.mode = POSITION
+    steer.target = backward if reverse else forward
     return -speed if reverse else speed
 
 
@@ -31,13 +32,12 @@ def follow_twist(bodies: Bodies, machine: Machine) -> None:
     vx, vy, wz = vec(machine.rig[0].twist)
     error, excess = 0.0, 1.0
     for i in range(WHEEL_COUNT):
-        place, drive, steer = (
-            machine.tyres[i].place,
-            machine.motors[i],
-            machine.motors[WHEEL_COUNT + i],
-        )
+        place = machine.tyres[i].place
+        drive = machine.motors[i]
+        steer = machine.motors[WHEEL_COUNT + i]
         rim_speed = _aim(steer, vx - wz * place[1], vy + wz * place[0])
-        drive.mode, drive.target = VELOCITY, rim_speed / machine.wheel[0].radius
+        drive.mode = VELOCITY
+        drive.target = rim_speed / machine.wheel[0].radius
         error = max(error, abs(steer.target - bodies.qpos[steer.dof + 1]))
         excess = max(excess, abs(drive.target) / drive.max_speed)
     share = clamp((_WAIT - error) / (_WAIT - _GO), 0.0, 1.0) / excess
@@ -59,14 +59,23 @@ def count_odometry(bodies: Bodies, machine: Machine, dt: float) -> None:
         if drive.fault == HEALTHY:
             rim = bodies.qvel[drive.dof] * machine.wheel[0].radius
             angle = bodies.qpos[machine.motors[WHEEL_COUNT + i].dof + 1]
-            u, v = rim * math.cos(angle) - stretch / dt, rim * math.sin(angle)
-            count, sx, sy, su, sv = count + 1, sx + x, sy + y, su + u, sv + v
-            moment, spread = moment + x * v - y * u, spread + x * x + y * y
+            u = rim * math.cos(angle) - stretch / dt
+            v = rim * math.sin(angle)
+            count = count + 1
+            sx = sx + x
+            sy = sy + y
+            su = su + u
+            sv = sv + v
+            moment = moment + x * v - y * u
+            spread = spread + x * x + y * y
     count = max(count, 1.0)
     wz = (moment - (sx * sv - sy * su) / count) / max(spread - (sx * sx + sy * sy) / count, 1e-6)
     vx, vy = (su + wz * sy) / count, (sv - wz * sx) / count
-    rig.odometry_twist[0], rig.odometry_twist[1], rig.odometry_twist[2] = vx, vy, wz
-    sin, cos = math.sin(rig.odometry[2]), math.cos(rig.odometry[2])
+    rig.odometry_twist[0] = vx
+    rig.odometry_twist[1] = vy
+    rig.odometry_twist[2] = wz
+    sin = math.sin(rig.odometry[2])
+    cos = math.cos(rig.odometry[2])
     rig.odometry[0] += (vx * cos - vy * sin) * dt
     rig.odometry[1] += (vx * sin + vy * cos) * dt
     rig.odometry[2] += wz * dt

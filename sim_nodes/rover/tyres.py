@@ -34,7 +34,8 @@ def _leave_rut(machine: Machine, ground: Ground, i: int, hub: Vec, axle: Vec) ->
     sideways = abs(dx * axle[0] + dy * axle[1]) / moved
     look = max(wheel.radius, sideways * wheel.width / 2 + 2 * RUT_CELL) / moved
     x, y = hub[0] + look * dx, hub[1] + look * dy
-    tyre.region, tyre.rut_ahead = region_at(ground, x, y), rut_at(ground, x, y)
+    tyre.region = region_at(ground, x, y)
+    tyre.rut_ahead = rut_at(ground, x, y)
     usual = static_sinkage(machine.soils[i], wheel, max(machine.rig[0].wheel_load, 1.0))
     tyre.firmness_ahead = min(1 + tyre.rut_ahead / usual, _FIRMEST)
 
@@ -62,7 +63,9 @@ def _roll_onto(machine: Machine, i: int, travel: float) -> None:
 @subkernel
 def meet_soil(bodies: Bodies, machine: Machine, ground: Ground, i: int, dt: float) -> bool:
     """Apply the soil's wrench to wheel `i`. Return False if the ground there is unknown."""
-    tyre, wheel, shear = machine.tyres[i], machine.wheel[0], machine.shear[i]
+    tyre = machine.tyres[i]
+    wheel = machine.wheel[0]
+    shear = machine.shear[i]
     hub = vec(bodies.xpos[tyre.body])
     height, up = surface(ground, hub[0], hub[1])
     if math.isnan(height):
@@ -70,8 +73,10 @@ def meet_soil(bodies: Bodies, machine: Machine, ground: Ground, i: int, dt: floa
     axle = rotate(quat(bodies.xquat[tyre.body]), (0.0, 1.0, 0.0))
     ahead = unit(cross(axle, up))
     left = cross(up, ahead)
-    velocity, spin = velocity_at(bodies, tyre.body, hub), spin_of(bodies, tyre.body)
-    vx, vy = dot(velocity, ahead), dot(velocity, left) + dot(spin, ahead) * wheel.radius
+    velocity = velocity_at(bodies, tyre.body, hub)
+    spin = spin_of(bodies, tyre.body)
+    vx = dot(velocity, ahead)
+    vy = dot(velocity, left) + dot(spin, ahead) * wheel.radius
 
     _leave_rut(machine, ground, i, hub, left)
     _roll_onto(machine, i, math.sqrt(vx * vx + vy * vy) * dt)

@@ -75,7 +75,8 @@ def _solve(start: Soil, names: Sequence[str], data: Sequence[Measurements]) -> t
 
     span = (low / first, high / first)
     result = least_squares(cost, np.ones(len(names)), bounds=span, diff_step=1e-3, xtol=1e-5)
-    slopes, misfit = result.jac[: -len(names)], result.fun[: -len(names)]
+    slopes = result.jac[: -len(names)]
+    misfit = result.fun[: -len(names)]
     variance = max(misfit @ misfit / max(len(misfit) - len(names), 1), 0.1)
     covariance = variance * np.linalg.inv(slopes.T @ slopes + 1e-9 * np.eye(len(names)))
     return soil_at(result.x), np.sqrt(np.abs(np.diag(covariance))) * first

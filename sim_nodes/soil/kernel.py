@@ -170,12 +170,15 @@ def _wong_reece(
     front, rear = entry - peak, peak + leaving
     squeeze = firmness / (1 + state.loosening)
     grip = 1 + soil.grouser_shear * wheel.grouser_height / r
-    h, carry = dt / soil.shear_modulus, abs(m.rim_speed) * soil.shear_modulus / r
+    h = dt / soil.shear_modulus
+    carry = abs(m.rim_speed) * soil.shear_modulus / r
 
     # A pair of mirrored nodes shares its pressure, so each power is taken once.
     p0 = p1 = p2 = p3 = 0.0
     drawbar = side = normal = rim_force = strength = lever = 0.0
-    last_angle, last_sin, last_cos = entry, math.sin(entry), math.cos(entry)
+    last_angle = entry
+    last_sin = math.sin(entry)
+    last_cos = math.cos(entry)
     for node in range(2 * _HALF):
         ahead = node < _HALF
         i = node if ahead else 2 * _HALF - 1 - node
@@ -212,7 +215,8 @@ def _bekker(
     pressure = math.exp(soil.log_modulus + soil.n * math.log(depth * firmness))
     normal = wheel.width * length * pressure * (3 - soil.n) / 3
     strength = wheel.width * length * soil.cohesion + normal * soil.tan_friction
-    h, carry = dt / soil.shear_modulus, abs(m.rim_speed) * soil.shear_modulus / length
+    h = dt / soil.shear_modulus
+    carry = abs(m.rim_speed) * soil.shear_modulus / length
     thrust = side = last = 0.0
     for node in range(2 * _HALF):
         i = node % _HALF

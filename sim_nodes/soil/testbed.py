@@ -43,7 +43,8 @@ class Trial(Config):
         if self.speed is not None and self.rim_speed is not None:
             return self.speed * math.cos(angle), self.speed * math.sin(angle), self.rim_speed
         slip = self.slip or 0.0
-        hub, rim = min(1 - slip, 1) / math.cos(angle), min(1 + slip, 1)
+        hub = min(1 - slip, 1) / math.cos(angle)
+        rim = min(1 + slip, 1)
         if self.speed and hub:
             size = self.speed / hub
         elif self.rim_speed and rim:

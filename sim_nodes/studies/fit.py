@@ -62,7 +62,8 @@ def compare(data: Measurements, soils: Mapping[str, Soil]) -> "Figure":
         forces = name in ("drawbar", "side_force")
         unit = data.loads if forces else 1.0
         for index, angle in enumerate(np.unique(angles)):
-            rows, colour = np.flatnonzero(angles == angle), f"C{index}"
+            rows = np.flatnonzero(angles == angle)
+            colour = f"C{index}"
             rows = rows[np.argsort(x[rows])]
             label = f"measured at {angle}°" if angles.any() else "measured"
             axis.plot(

@@ -64,7 +64,8 @@ class RemoteDriveScenario(Scenario, RoverConfig, DrivingConfig):
     def _reachable_route(self, rover: Rover) -> tuple[Array, tuple[float, float]]:
         """Plan to the goal or, if a rock is there, to the first clear spot beyond it."""
         planner = Planner(self, rover.terrain, self.max_rock, 0.6)
-        start, goal = complex(self.start.x, self.start.y), complex(self.goal.x, self.goal.y)
+        start = complex(self.start.x, self.start.y)
+        goal = complex(self.goal.x, self.goal.y)
         for beyond in np.arange(0, 8, 0.5):
             spot = goal + cmath.rect(beyond, cmath.phase(goal - start))
             try:
@@ -76,7 +77,8 @@ class RemoteDriveScenario(Scenario, RoverConfig, DrivingConfig):
     def run(self) -> Result:
         rover = Rover(self)
         route, goal = self._reachable_route(rover)
-        operator, hazards = _Operator(route), Hazards(self, self, rover.terrain)
+        operator = _Operator(route)
+        hazards = Hazards(self, self, rover.terrain)
         telemetry = Telemetry(0.0, rover.pose)
         ghost = (
             Ghost(self.replace(soil=self.ghost_soil or self.soil), telemetry)
@@ -113,7 +115,8 @@ class RemoteDriveScenario(Scenario, RoverConfig, DrivingConfig):
                 if t - heard_at > _LINK_TIMEOUT:
                     rover.stop()
                 if rover.plant.rig.tallest_rock > self.max_rock:
-                    collisions, touched_at = collisions + (t - touched_at > _SAME_COLLISION), t
+                    collisions = collisions + (t - touched_at > _SAME_COLLISION)
+                    touched_at = t
                 pose = rover.pose
                 rows.append(
                     (

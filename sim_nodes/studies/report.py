@@ -71,8 +71,10 @@ def track_map(terrain: Terrain, tracks: Mapping[str, Array]) -> "Figure":
     points = np.vstack(list(tracks.values()))
     centre = (points.max(axis=0) + points.min(axis=0)) / 2
     reach = np.array([1.7, 1]) * (max(np.ptp(points, axis=0) / (1.7, 1)) * 0.55 + 3)
-    (west, south), (east, north) = centre - reach, centre + reach
-    x, y = np.linspace(west, east, 340), np.linspace(south, north, 200)
+    west, south = centre - reach
+    east, north = centre + reach
+    x = np.linspace(west, east, 340)
+    y = np.linspace(south, north, 200)
     heights = terrain.height(x, y[:, None])
     figure, (axis,) = panels(1, height=4.7)
     frame = {"extent": (west, east, south, north), "origin": "lower"}

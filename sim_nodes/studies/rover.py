@@ -33,7 +33,8 @@ class _Recorder:
     """Advances a rover, pausing at each time to log."""
 
     def __init__(self, rover: Rover, every: float) -> None:
-        self.rover, self._every = rover, max(every, rover.plant.step)
+        self.rover = rover
+        self._every = max(every, rover.plant.step)
         self.rows: list[Array] = []
         self.step = 0
         self.record()

@@ -178,7 +178,8 @@ def _report(sweep: Sweep, rows: list[Values], table: Table) -> Iterator[Any]:
     """Plot each result against the first key, with a line for each value of the second."""
     if failed := sum(bool(row["error"]) for row in rows):
         yield f"{failed} of {len(rows)} cases failed. The table gives each one's reason."
-    across, apart = [*sweep.grid, *sweep.random][0], [*sweep.grid, "", ""][1]
+    across = [*sweep.grid, *sweep.random][0]
+    apart = [*sweep.grid, "", ""][1]
     inputs = {"case", "error", *sweep.grid, *sweep.random}
     results = sorted(
         (key for key in map(str, table[0]) if key not in inputs), key=lambda key: key != "passed"

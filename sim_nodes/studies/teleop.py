@@ -63,7 +63,8 @@ class TeleopScenario(Scenario, DelayConfig):
 
     def run(self) -> Result:
         model, real = self._walls()
-        predicting, start = self.feedback == "virtual", np.array([0, 0, _HOVER])
+        predicting = self.feedback == "virtual"
+        start = np.array([0, 0, _HOVER])
         slab = SceneObject(
             box=Box(size=(0.2, 0.2, 0.1)),
             position=(0, 0, -0.05),
@@ -86,7 +87,8 @@ class TeleopScenario(Scenario, DelayConfig):
         slave = Slave(self.slave, real, model, start, self.seed)
         outward: DelayLine[Target] = DelayLine(self, 0)
         back: DelayLine[tuple[float, Wall]] = DelayLine(self, 1)
-        logged, rows = set(log_ticks(self.seconds, self.log_every, TICK)), []
+        logged = set(log_ticks(self.seconds, self.log_every, TICK))
+        rows = []
         reported, known, estimate = 0.0, model, model
         for tick in range(max(logged) + 1):
             t = tick / round(1 / TICK)
@@ -95,7 +97,8 @@ class TeleopScenario(Scenario, DelayConfig):
             master.tick()  # with the last force, as a device does while the host computes
             if predicting and self.slave.estimate:
                 coupling.follow_wall(known.height, known.mass, known.damping, known.stiffness)
-            felt, hold = coupling.tick(guard.position, guard.velocity), coupling.hold
+            felt = coupling.tick(guard.position, guard.velocity)
+            hold = coupling.hold
             virtual = float(hold["force"][2])
             if predicting:
                 outward.send(t, Target(hold["position"].copy(), hold["velocity"].copy(), virtual))
@@ -129,7 +132,8 @@ class TeleopScenario(Scenario, DelayConfig):
     def _summary(self, result: Result) -> Summary:
         log = result.log
         t, virtual = log["t"], log["virtual_force"]
-        seen, peak = t + self.delay <= t[-1], max(virtual.max(), 1e-9)
+        seen = t + self.delay <= t[-1]
+        peak = max(virtual.max(), 1e-9)
         gaps = {
             "master": log["master_force"] - virtual,
             "slave": (np.interp(t + self.delay, t, log["slave_force"]) - virtual)[seen],

@@ -44,7 +44,9 @@ class TouchScenario(Scenario, Script):
         return np.roll(between(np.minimum(times, knots[-1])).as_quat(), 1, axis=1)
 
     def run(self) -> Result:
-        environment, rows, error = Environment(self.scene, self.tool), [], None
+        environment = Environment(self.scene, self.tool)
+        rows = []
+        error = None
         logged = set(log_ticks(self.path[-1].t, self.log_every, TICK))
         times = np.arange(max(logged) + 1) / round(1 / TICK)
         try:

@@ -132,7 +132,9 @@ def run_on_cluster(cases: Mapping[int, Any], scheduler: str) -> Iterator[tuple[i
     except (OSError, ValueError) as error:
         raise LinkError(f"no dask scheduler at {scheduler}: {error}") from None
     with client:
-        running, indices, waiting = distributed.as_completed(), {}, list(cases)[::-1]
+        running = distributed.as_completed()
+        indices = {}
+        waiting = list(cases)[::-1]
 
         def submit(index: int, inputs: list[Input]) -> None:
             parcels = {

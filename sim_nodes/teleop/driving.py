@@ -55,7 +55,9 @@ class Hazards:
     """An octree of the terrain that the rover should not meet: rocks, steep ground and holes."""
 
     def __init__(self, config: DrivingConfig, world: RoverConfig, terrain: Terrain) -> None:
-        self._config, self._terrain, self._rover = config, terrain, world.rover
+        self._config = config
+        self._terrain = terrain
+        self._rover = world.rover
         self._steepest = steepest_slopes(world, _MAX_SLIP)
         self._centre = (math.inf, math.inf)
         self.octree: Octree | None = None
@@ -90,9 +92,13 @@ class Hazards:
         push = np.zeros(2)
         if self.octree is None:
             return np.zeros(3)
-        sin, cos, sign = math.sin(pose.yaw), math.cos(pose.yaw), -1 if reversing else 1
-        to_map, d = np.array([[cos, -sin], [sin, cos]]), self._rover
-        nose, side = sign * (d.wheelbase / 2 + d.wheel_radius), (d.track + d.wheel_width) / 2
+        sin = math.sin(pose.yaw)
+        cos = math.cos(pose.yaw)
+        sign = -1 if reversing else 1
+        to_map = np.array([[cos, -sin], [sin, cos]])
+        d = self._rover
+        nose = sign * (d.wheelbase / 2 + d.wheel_radius)
+        side = (d.track + d.wheel_width) / 2
         for far in (side, -side):
             ends = np.array([[nose, 0], [nose, far]]) @ to_map.T + pose[:2]
             bumper = np.array([[*end, pose.z + dz] for end in ends for dz in (-2, 2)])

@@ -35,8 +35,10 @@ class Ghost:
     def _restart(self, telemetry: Telemetry) -> None:
         pose = telemetry.pose
         start = Start(x=pose.x, y=pose.y, yaw_deg=math.degrees(pose.yaw))
-        config, terrain = self._model.replace(start=start), self._model.make_terrain()
-        self._shadow, self.rover = Rover(config, terrain), Rover(config, terrain)
+        config = self._model.replace(start=start)
+        terrain = self._model.make_terrain()
+        self._shadow = Rover(config, terrain)
+        self.rover = Rover(config, terrain)
         self._epoch = self._refreshed = telemetry.time
 
     def _run(self, rover: Rover, until: float) -> None:
@@ -57,7 +59,8 @@ class Ghost:
         """Take telemetry, and now and then run the ghost again from it."""
         if telemetry.time < self._refreshed + _REFRESH:
             return
-        horizon, self._refreshed = self._epoch + self.rover.time + 1e-6, telemetry.time
+        horizon = self._epoch + self.rover.time + 1e-6
+        self._refreshed = telemetry.time
         self._run(self._shadow, telemetry.time)
         while len(self._commands) > 1 and self._commands[1][0] < telemetry.time:
             self._commands.popleft()

@@ -20,8 +20,10 @@ _ROCK = Material(mass=0, damping=2, stiffness=100, friction=0.4)
 
 def probe_scene(world: RoverConfig, pose: Pose) -> SceneFile:
     """Return soft ground and hard rocks, in the map's frame, with the master ahead of the rover."""
-    ahead, terrain = world.rover.reach + 0.5, world.make_terrain()
-    x, y = pose.x + ahead * math.cos(pose.yaw), pose.y + ahead * math.sin(pose.yaw)
+    ahead = world.rover.reach + 0.5
+    terrain = world.make_terrain()
+    x = pose.x + ahead * math.cos(pose.yaw)
+    y = pose.y + ahead * math.sin(pose.yaw)
     patch = HeightMap(size=(2 * _REACH, 2 * _REACH, 0.2), terrain=world.terrain, centre=(x, y))
     rocks = [
         SceneObject(

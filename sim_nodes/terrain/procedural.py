@@ -57,12 +57,14 @@ class Procedural:
         box = (x.min() - reach, y.min() - reach, x.max() + reach, y.max() + reach)
         for corner, random in _tiles(self._seed, _CRATERS, box, _CRATER_TILE):
             cx, cy = corner + random.uniform(0, _CRATER_TILE, 2)
-            radius, steepness = random.uniform(*_CRATER_RADII), random.uniform(0.08, 0.2)
+            radius = random.uniform(*_CRATER_RADII)
+            steepness = random.uniform(0.08, 0.2)
             if math.hypot(cx, cy) < radius + 4:  # leave the usual start on open ground
                 continue
             near = (abs(x - cx) < _CRATER_REACH * radius) & (abs(y - cy) < _CRATER_REACH * radius)
             u = np.hypot(x[near] - cx, y[near] - cy) / radius
-            rim, bowl = 0.3 * np.maximum(1 - (u - 1) ** 2, 0) ** 4, np.maximum(1 - u**2, 0) ** 2
+            rim = 0.3 * np.maximum(1 - (u - 1) ** 2, 0) ** 4
+            bowl = np.maximum(1 - u**2, 0) ** 2
             z[near] += steepness * radius * (rim - bowl)
         return z
 

@@ -91,9 +91,12 @@ class Raster:
 
 
 def _bilinear(block: Array, rows: Array, columns: Array) -> Array:
-    rows, columns = rows.clip(0, block.shape[0] - 1), columns.clip(0, block.shape[1] - 1)
-    top, bottom = np.floor(rows).astype(int), np.ceil(rows).astype(int)
-    left, right = np.floor(columns).astype(int), np.ceil(columns).astype(int)
+    rows = rows.clip(0, block.shape[0] - 1)
+    columns = columns.clip(0, block.shape[1] - 1)
+    top = np.floor(rows).astype(int)
+    bottom = np.ceil(rows).astype(int)
+    left = np.floor(columns).astype(int)
+    right = np.ceil(columns).astype(int)
     upper = block[top, left] + (columns - left) * (block[top, right] - block[top, left])
     lower = block[bottom, left] + (columns - left) * (block[bottom, right] - block[bottom, left])
     return np.asarray(upper + (rows - top) * (lower - upper))

@@ -41,7 +41,8 @@ def surface(ground: Ground, x: float, y: float) -> tuple[float, Vec]:
     i, j = int(u), int(v)
     u, v, h = u - i, v - j, ground.heights
     twist = h[i + 1, j + 1] - h[i + 1, j] - h[i, j + 1] + h[i, j]
-    east, north = h[i + 1, j] - h[i, j], h[i, j + 1] - h[i, j]
+    east = h[i + 1, j] - h[i, j]
+    north = h[i, j + 1] - h[i, j]
     normal = unit((-east - v * twist, -north - u * twist, HEIGHT_CELL))
     return h[i, j] + u * east + v * north + u * v * twist, normal
 
@@ -110,7 +111,9 @@ class GroundWindow:
     def copy_from(self, other: "GroundWindow") -> None:
         for mine, theirs in zip(self.ground, other.ground, strict=True):
             mine[:] = theirs
-        self._stored, self._tile, self.rocks = dict(other._stored), other._tile, other.rocks
+        self._stored = dict(other._stored)
+        self._tile = other._tile
+        self.rocks = other.rocks
 
     def ruts(self, reach: float = math.inf) -> Array:
         """Return a row of (x, y, depth) for each rutted cell in tiles within `reach` metres."""
