@@ -13,7 +13,8 @@ from sim_nodes.haptics.scene import SceneFile
 from sim_nodes.master.profile import Profile
 from sim_nodes.master.protocol import FORCE, Frame
 from sim_nodes.ros.parameters import NODES
-from sim_nodes.rover import RoverConfig, lockstep
+from sim_nodes.rover import RoverConfig
+from sim_nodes.rover.block import BLOCK
 from sim_nodes.rover.description import Description
 from sim_nodes.studies import load_scenario
 from sim_nodes.studies.scenarios import parse_scenario
@@ -59,11 +60,9 @@ def test_the_listed_api_exists():
 
 
 def test_the_documented_layouts_are_the_real_ones():
-    offsets = {name: lockstep.BLOCK.fields[name][1] for name in lockstep.BLOCK.names}
+    offsets = {name: BLOCK.fields[name][1] for name in BLOCK.names}
     for part in ("command", "state"):
-        offsets |= {
-            name: offsets[part] + field[1] for name, field in lockstep.BLOCK[part].fields.items()
-        }
+        offsets |= {name: offsets[part] + field[1] for name, field in BLOCK[part].fields.items()}
     rows = re.findall(r"^\| (\d+) \| `(\w+)`", page("docs/lockstep.md"), re.MULTILINE)
     assert len(rows) == 14 and all(offsets[name] == int(offset) for offset, name in rows)
     assert (

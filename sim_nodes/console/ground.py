@@ -9,6 +9,7 @@ import trimesh
 from sim_nodes.console.robot import linear_colours, matte
 from sim_nodes.jit import Array
 from sim_nodes.terrain import Terrain
+from sim_nodes.terrain.grid import grid_triangles
 from sim_nodes.terrain.terrain import around
 from sim_nodes.terrain.window import RUT_CELL
 
@@ -46,12 +47,7 @@ class Ground:
             - 0.12 * (self._terrain.region(east, north) > 0)
         )
         shade += 0.012 * np.random.default_rng(0).standard_normal(shade.shape)
-        index = np.arange(heights.size).reshape(heights.shape)
-        a = index[:-1, :-1]
-        b = index[1:, :-1]
-        c = index[1:, 1:]
-        d = index[:-1, 1:]
-        faces = np.stack([a, b, c, a, c, d], axis=-1).reshape(-1, 3)
+        faces = grid_triangles(np.arange(heights.size).reshape(heights.shape))
         faces = faces[np.isfinite(heights.ravel()[faces]).all(axis=1)]
         vertices = np.column_stack([east.ravel(), north.ravel(), np.nan_to_num(heights).ravel()])
         colours = linear_colours(shade.reshape(-1, 1) * _SAND)
@@ -60,9 +56,8 @@ class Ground:
 
     def _draw_rocks(self, rocks: Array) -> None:
         ball = trimesh.creation.icosphere(1)
-        turns = np.sin(
-            1e3 * rocks[:, [0, 1, 3, 4]] + 1
-        )  # a turn of its own for each, wherever we are
+        # Each has a turn of its own, which is the same wherever the rover is.
+        turns = np.sin(1e3 * rocks[:, [0, 1, 3, 4]] + 1)
         turns /= np.linalg.norm(turns, axis=1, keepdims=True)
         self._scene.add_batched_meshes_simple(
             f"{self._parent}/rocks",

@@ -13,6 +13,7 @@ from sim_nodes.jit import Array, allocating_kernel, records
 MAX_BOUNDARY_CELLS = 4_000_000
 """About 1 GB while building, and a quarter of that afterwards."""
 _MOST_MERGED_FACETS = 256  # a leaf with more would slow every query that meets it
+_ENOUGH_TO_JUDGE = 100_000  # cubes in a level, from which the finest one can be foretold
 
 Paint = Callable[[Array, float], tuple[Array, Array]]
 """For cubes' centres and their half-side: each one's material, and whether it has only that."""
@@ -87,9 +88,8 @@ def build_tree(surface: Surface, resolution: float, paint: Paint) -> tuple[Tree,
         solid[solid] = (counts[solid] > 0) | ~uniform
         chosen = np.flatnonzero(solid & (remaining > 0))
         made += len(nodes)
-        refuse_too_fine(
-            len(chosen) * 4.0 ** max(remaining - 1, 0) / 2 * (len(chosen) > 1e5), resolution, extent
-        )
+        if len(chosen) > _ENOUGH_TO_JUDGE:  # the borders of materials add to the surface's cells
+            refuse_too_fine(len(chosen) * 4.0 ** max(remaining - 1, 0) / 2, resolution, extent)
         nodes["child"][chosen] = made + 8 * np.arange(len(chosen))
         nodes["first"] = listed + level.starts[:-1]
         nodes["count"] = counts

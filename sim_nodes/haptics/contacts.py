@@ -7,12 +7,11 @@ seams, and faces buried between solids, from catching the tool.
 
 import math
 
-from sim_nodes.haptics.cubes import facets_in_box
-from sim_nodes.haptics.nearest import farthest, gap_between
+from sim_nodes.haptics.nearest import farthest
+from sim_nodes.haptics.pairs import find_pairs, span
 from sim_nodes.haptics.state import (
     CROSSED_EDGES,
     MAX_CONTACTS,
-    MAX_FACETS,
     SCENE_VERTEX,
     TOOL_VERTEX,
     Work,
@@ -40,108 +39,10 @@ from sim_nodes.vec import (
 _SLACK = 1e-9  # m
 _SAME_POINT = 1e-7  # m
 _SAME_NORMAL = 1 - 1e-10
-_ROOM = 0.002  # m listed beyond need, so that the list lasts for some ticks
-
-
-@subkernel
-def _pose_vertices(tool: Polyhedra, work: Work, origin: Vec) -> None:
-    turn = quat(work.hold[0].proxy_turn)
-    for i in range(len(tool.vertices)):
-        put(work.vertices[i], add(origin, rotate(turn, vec(tool.vertices[i]))))
-
-
-@subkernel
-def _list_facets(world: World, tool: Polyhedra, work: Work, margin: float) -> None:
-    hold = work.hold[0]
-    _pose_vertices(tool, work, vec(hold.proxy))
-    covered = hold.listed >= 0
-    for k in range(3):
-        low, high = math.inf, -math.inf
-        for vertex in work.vertices:
-            low = min(low, vertex[k] - margin)
-            high = max(high, vertex[k] + margin)
-        covered = covered and hold.low[k] <= low and high <= hold.high[k]
-        put(work.outline[0, k], (low - _ROOM, high + _ROOM))
-    if covered:
-        return
-    for k in range(3):
-        hold.low[k] = work.outline[0, k, 0]
-        hold.high[k] = work.outline[0, k, 1]
-    hold.listed = 0
-    for index in range(len(world.bodies)):
-        body = world.bodies[index]
-        out = work.facets[hold.listed :]
-        low_corner = sub(vec(hold.low), vec(body.placed))
-        high_corner = sub(vec(hold.high), vec(body.placed))
-        found = facets_in_box(
-            world.tree, body.root, body.half, low_corner, high_corner, work.stack, world.seen, out
-        )
-        hold.crowded |= found > len(out)
-        for _ in range(min(found, len(out))):
-            work.facet_bodies[hold.listed] = index
-            hold.listed += 1
-
-
-@subkernel
-def _span(starts: Array, index: int) -> slice:
-    return slice(starts[index], starts[index + 1])
-
-
-@subkernel
-def _witness_kind(work: Work, size: int) -> int:
-    corners = work.simplex.corners
-    one_of_tool = True
-    one_of_scene = True
-    for k in range(1, size):
-        one_of_tool = one_of_tool and corners[k, 0] == corners[0, 0]
-        one_of_scene = one_of_scene and corners[k, 1] == corners[0, 1]
-    return TOOL_VERTEX if one_of_tool else SCENE_VERTEX if one_of_scene else CROSSED_EDGES
-
-
-@subkernel
-def find_pairs(world: World, tool: Polyhedra, work: Work, margin: float) -> tuple[int, bool]:
-    """List the pairs within `margin`, nearest first. Return their count, and if any overlap."""
-    _list_facets(world, tool, work, margin)
-    surface = world.tree.surface
-    hold = work.hold[0]
-    count = 0
-    posed_for = -1
-    overlap = False
-    for slot in range(hold.listed):
-        facet, body = work.facets[slot], work.facet_bodies[slot]
-        shift = vec(world.bodies[body].placed)
-        if body != posed_for:
-            _pose_vertices(tool, work, sub(vec(hold.proxy), shift))
-            posed_for = body
-        corners = surface.points[_span(surface.starts, facet)]
-        outward = vec(surface.normals[facet])
-        for part in range(len(tool.vertex_starts) - 1):
-            vertices = work.vertices[_span(tool.vertex_starts, part)]
-            lowest = vec(vertices[farthest(vertices, scale(outward, -1.0))])
-            if dot(sub(lowest, vec(corners[0])), outward) > margin:
-                continue
-            gap = gap_between(vertices, corners, margin, work.simplex)
-            overlap = overlap or gap.distance == 0
-            if (
-                not 0 < gap.distance <= margin
-                or dot(gap.normal, outward) < -1e-6
-                or count == MAX_FACETS
-            ):
-                continue
-            pair = work.pairs[count]
-            pair.part = part
-            pair.facet = facet
-            pair.body = body
-            pair.distance = gap.distance
-            pair.kind = _witness_kind(work, gap.size)
-            put(pair.normal, gap.normal)
-            put(pair.point, add(gap.on_b, shift))
-            place = count
-            while place and work.pairs[work.order[place - 1]].distance > gap.distance:
-                work.order[place] = work.order[place - 1]
-                place -= 1
-            work.order[place], count = count, count + 1
-    return count, overlap
+# Marks on a clipped polygon's corner.
+_EDGE_IS_CUT = 1  # the edge that leaves it was made by a cut
+_ON_A_CUT = 2
+_ON_TWO_CUTS = 4
 
 
 @subkernel
@@ -149,7 +50,7 @@ def _shadow(world: World, work: Work, rank: int) -> int:
     """Return a nearer pair whose plane has this pair's whole facet behind it, or else this pair."""
     pair = work.pairs[work.order[rank]]
     surface = world.tree.surface
-    corners = surface.points[_span(surface.starts, pair.facet)]
+    corners = surface.points[span(surface.starts, pair.facet)]
     shift = vec(world.bodies[pair.body].placed)
     for nearer in work.order[:rank]:
         other = work.pairs[nearer]
@@ -191,7 +92,7 @@ def _add_contact(work: Work, body: int, kind: int, normal: Vec, point: Vec, gap:
 @subkernel
 def _facing_face(tool: Polyhedra, part: int, toward: Vec) -> int:
     """Return the face at the part's farthest vertex along `toward` that best faces that way."""
-    vertices = tool.vertices[_span(tool.vertex_starts, part)]
+    vertices = tool.vertices[span(tool.vertex_starts, part)]
     tip = vec(vertices[farthest(vertices, toward)])
     best, chosen = 1e-3, -1
     for face in range(tool.face_starts[part], tool.face_starts[part + 1]):
@@ -204,8 +105,7 @@ def _facing_face(tool: Polyhedra, part: int, toward: Vec) -> int:
 
 @subkernel
 def _clip(source: Array, count: int, out: Array, origin: Vec, outward: Vec) -> int:
-    """Keep the part of a polygon behind a plane. Column 3 tells whether the edge that leaves a
-    corner was made by a cut (1), and whether the corner was (2) and lies on two cuts (4)."""
+    """Keep the part of a polygon behind a plane. Its rows are (x, y, z, marks)."""
     kept = 0
     for i in range(count):
         a = vec(source[i])
@@ -218,10 +118,18 @@ def _clip(source: Array, count: int, out: Array, origin: Vec, outward: Vec) -> i
             kept += 1
         if (ha <= 0) != (hb <= 0) and kept < len(out):
             cut = add_scaled(a, sub(b, a), ha / (ha - hb))
-            on_cut = marks & 1
-            put(out[kept], (cut[0], cut[1], cut[2], 2.0 + 4 * on_cut + (1 if ha <= 0 else on_cut)))
+            on_cut = marks & _EDGE_IS_CUT
+            new = _ON_A_CUT + _ON_TWO_CUTS * on_cut + (_EDGE_IS_CUT if ha <= 0 else on_cut)
+            put(out[kept], (cut[0], cut[1], cut[2], float(new)))
             kept += 1
     return kept
+
+
+@subkernel
+def _corner_kind(marks: int) -> int:
+    if marks & _ON_TWO_CUTS:
+        return TOOL_VERTEX
+    return CROSSED_EDGES if marks & _ON_A_CUT else SCENE_VERTEX
 
 
 @subkernel
@@ -235,14 +143,14 @@ def _overlay(
     face = _facing_face(tool, pair.part, toward)
     if face < 0:
         return
-    corners = surface.points[_span(surface.starts, pair.facet)]
+    corners = surface.points[span(surface.starts, pair.facet)]
     shift = sub(vec(world.bodies[pair.body].placed), vec(hold.proxy))
     count = min(len(corners), work.outline.shape[1])
     side = 0
     for i in range(count):
         x, y, z = rotate(inverse(turn), add(vec(corners[i]), shift))
         put(work.outline[0, i], (x, y, z, 0.0))
-    rim = tool.faces.points[_span(tool.faces.starts, face)]
+    rim = tool.faces.points[span(tool.faces.starts, face)]
     for i in range(len(rim)):
         outward = unit(cross(sub(vec(rim[(i + 1) % len(rim)]), vec(rim[i])), toward))
         count = _clip(work.outline[side], count, work.outline[1 - side], vec(rim[i]), outward)
@@ -251,11 +159,8 @@ def _overlay(
     for corner in work.outline[side, :count]:
         gap = dot(sub(vec(corner), vec(rim[0])), plane) / dot(toward, plane)
         if 0 < gap <= margin:
-            kind = (
-                TOOL_VERTEX if corner[3] >= 6 else CROSSED_EDGES if corner[3] >= 2 else SCENE_VERTEX
-            )
             point = add(vec(hold.proxy), rotate(turn, vec(corner)))
-            _add_contact(work, pair.body, kind, normal, point, gap)
+            _add_contact(work, pair.body, _corner_kind(int(corner[3])), normal, point, gap)
 
 
 @subkernel

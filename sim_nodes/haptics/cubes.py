@@ -63,10 +63,9 @@ def touches(surface: Surface, facet: int, centre: Vec, half: float) -> bool:
             return False
     last = vec(surface.points[surface.starts[facet + 1] - 1])
     for i in range(surface.starts[facet], surface.starts[facet + 1]):
+        edge = sub(vec(surface.points[i]), last)
         for axis in axes:
-            if _parted(
-                surface, facet, centre, half, cross(sub(vec(surface.points[i]), last), axis)
-            ):
+            if _parted(surface, facet, centre, half, cross(edge, axis)):
                 return False
         last = vec(surface.points[i])
     return True

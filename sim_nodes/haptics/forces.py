@@ -14,7 +14,7 @@ from typing import NamedTuple
 from sim_nodes.haptics.cubes import leaf_at
 from sim_nodes.haptics.lcp import solve_lcp
 from sim_nodes.haptics.proxy import follow_tool, place_proxy
-from sim_nodes.haptics.state import CROSSED_EDGES, TICK, Work, World
+from sim_nodes.haptics.state import TICK, Work, World
 from sim_nodes.haptics.tool import Polyhedra
 from sim_nodes.jit import Array, Record, kernel, subkernel
 from sim_nodes.vec import (
@@ -126,13 +126,8 @@ def _solve_normals(world: World, work: Work, free: Motion, ahead: float) -> None
         for j in range(i + 1):
             b = work.contacts[j]
             cosine = dot(vec(a.normal), vec(b.normal))
-            shared = (
-                1.0
-                if i == j
-                else _SHARING
-                * max(cosine, 0.0)
-                * (a.body == b.body or body.mass + world.bodies[b.body].mass == 0)
-            )
+            one_surface = a.body == b.body or body.mass + world.bodies[b.body].mass == 0
+            shared = 1.0 if i == j else _SHARING * max(cosine, 0.0) * one_surface
             entry = shared / math.sqrt(own * _impedance(world.materials[b.material], TICK))
             entry += cosine * (free.give + body_give * (a.body == b.body))
             entry += free.turning_give * dot(moment, cross(vec(b.arm), vec(b.normal)))
@@ -186,11 +181,8 @@ def _press(world: World, tool: Polyhedra, work: Work, free: Motion, ahead: float
     put(hold.torque, ZERO)
     for body in world.bodies:
         put(body.force, ZERO)
-    hold.fv = hold.ee = 0
     for contact in work.contacts[: hold.contacts]:
         _exert(world, hold, contact, scale(vec(contact.normal), contact.force))
-        hold.ee += contact.kind == CROSSED_EDGES
-    hold.fv = hold.contacts - hold.ee
     for _ in range(_FRICTION_PASSES):
         for contact in work.contacts[: hold.contacts]:
             _rub(world, hold, contact, free)

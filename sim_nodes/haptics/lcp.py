@@ -1,33 +1,19 @@
 """Find x >= 0 with A x >= b, and equality wherever x > 0: forces that push and never pull."""
 
-import math
-
+from sim_nodes.cholesky import solve_in_place
 from sim_nodes.haptics.state import Solver
 from sim_nodes.jit import subkernel
 
 
 @subkernel
 def _solve_active(solver: Solver, size: int) -> None:
-    """Solve the active rows as equalities into `trial`, by Cholesky's method."""
-    low = solver.factor
-    x = solver.trial
+    """Solve the active rows as equalities, into `trial`."""
     rows = solver.active
     for i in range(size):
-        forward = solver.demand[rows[i]]
+        solver.trial[i] = solver.demand[rows[i]]
         for j in range(i + 1):
-            entry = solver.matrix[rows[i], rows[j]]
-            for k in range(j):
-                entry -= low[i, k] * low[j, k]
-            if j < i:
-                low[i, j] = entry / low[j, j]
-                forward -= low[i, j] * x[j]
-            else:
-                low[i, i] = math.sqrt(max(entry, 1e-13 * solver.matrix[rows[i], rows[i]]))
-        x[i] = forward / low[i, i]
-    for i in range(size - 1, -1, -1):
-        for j in range(i + 1, size):
-            x[i] -= low[j, i] * x[j]
-        x[i] /= low[i, i]
+            solver.factor[i, j] = solver.matrix[rows[i], rows[j]]
+    solve_in_place(solver.factor, solver.trial, size)
 
 
 @subkernel

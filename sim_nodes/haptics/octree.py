@@ -12,7 +12,7 @@ from sim_nodes.haptics.builder import Paint, build_tree
 from sim_nodes.haptics.cubes import Tree, facets_in_box, new_stack, probe
 from sim_nodes.haptics.material import Material
 from sim_nodes.haptics.nearest import Gap, Simplex, gap_between, new_simplex
-from sim_nodes.haptics.surface import Surface
+from sim_nodes.haptics.surface import Surface, halves
 from sim_nodes.jit import Array, kernel
 from sim_nodes.vec import ZERO, vec
 
@@ -44,22 +44,6 @@ def _least_gap(tree: Tree, facets: Array, shape: Array, best: Gap, simplex: Simp
         gap = gap_between(shape, corners, best.distance, simplex)
         best = gap if gap.distance < best.distance else best
     return best
-
-
-def _halves(polygon: Array, origin: Array, normal: Array, slack: float) -> list[Array]:
-    """Cut a convex polygon by a plane, if the plane passes through it."""
-    heights = (polygon - origin) @ normal
-    heights[abs(heights) < slack] = 0
-    if heights.min() >= 0 or heights.max() <= 0:
-        return [polygon]
-    above, below = [], []
-    for a, b, ha, hb in zip(
-        polygon, np.roll(polygon, -1, 0), heights, np.roll(heights, -1), strict=True
-    ):
-        crossing = [a + (b - a) * ha / (ha - hb)] if ha * hb < 0 else []
-        above += [a] * bool(ha >= 0) + crossing
-        below += [a] * bool(ha <= 0) + crossing
-    return [np.array(above), np.array(below)]
 
 
 class Octree:
@@ -123,9 +107,8 @@ class Octree:
         out = np.empty(len(self._seen), np.int32)
         low = vec(shape.min(axis=0) - reach)
         high = vec(shape.max(axis=0) + reach)
-        return out[
-            : facets_in_box(self.tree, 0, self.half, low, high, new_stack(), self._seen, out)
-        ]
+        count = facets_in_box(self.tree, 0, self.half, low, high, new_stack(), self._seen, out)
+        return out[:count]
 
     def distance(self, other: "Octree | ArrayLike") -> float:
         """Return the least distance to a point or another octree, and 0 if they overlap."""
@@ -162,18 +145,8 @@ class Octree:
         for polygon in self.tree.surface.polygons():
             parts = [polygon]
             for facet in other._facets_near(polygon, other.resolution / 100):
-                cutter = cutters[facet]
-                low = cutter.min(axis=0) - slack
-                high = cutter.max(axis=0) + slack
-                parts = [
-                    half
-                    for part in parts
-                    for half in (
-                        _halves(part, cutter[0], theirs.normals[facet], slack)
-                        if (part.min(axis=0) <= high).all() and (part.max(axis=0) >= low).all()
-                        else [part]
-                    )
-                ]
+                cutter, normal = cutters[facet], theirs.normals[facet]
+                parts = [half for part in parts for half in halves(part, cutter, normal, slack)]
             pieces += parts
         return Surface.of(pieces)
 

@@ -4,11 +4,15 @@ It is the contacts' memory. However deep or fast the tool goes, the proxy stays 
 came from, because it moves no farther in a step than it has looked.
 """
 
+import itertools
 import math
 
-from sim_nodes.haptics.contacts import find_contacts, find_pairs
+import numpy as np
+
+from sim_nodes.haptics.contacts import find_contacts
 from sim_nodes.haptics.cubes import is_inside
 from sim_nodes.haptics.lcp import solve_lcp
+from sim_nodes.haptics.pairs import find_pairs
 from sim_nodes.haptics.state import Work, World
 from sim_nodes.haptics.tool import Polyhedra
 from sim_nodes.jit import subkernel
@@ -27,7 +31,6 @@ from sim_nodes.vec import (
     sub,
     turn_between,
     turned,
-    unit,
     vec,
 )
 
@@ -39,6 +42,11 @@ _ARRIVED = 2e-6  # m
 # Otherwise it would back out of the hole to make the turn.
 _STIFF_LEVER = 1000.0  # radii of travel that a turn of one radian costs, when it is not wedged
 _WEDGED = 4.0  # ratio of the contacts' pushes to their resultant
+# Along each axis, upwards first, and then towards the corners of a cube.
+_WAYS_OUT = np.array(
+    [sign * axis for axis in np.eye(3)[[2, 0, 1]] for sign in (1, -1)]
+    + [np.array(corner) / math.sqrt(3) for corner in itertools.product((1, -1), repeat=3)]
+)
 
 
 @subkernel
@@ -83,10 +91,8 @@ def _make_way(world: World, work: Work, share: float) -> float:
     for body in world.bodies:
         advance = sub(vec(body.shift), vec(body.placed))
         if share > 0 and norm(advance) > 0:
-            put(
-                body.placed,
-                add_scaled(vec(body.placed), advance, share) if share < 1 else vec(body.shift),
-            )
+            partway = add_scaled(vec(body.placed), advance, share)
+            put(body.placed, partway if share < 1 else vec(body.shift))
             work.hold[0].listed = -1
         left = max(left, (1 - share) * norm(advance))
     return left
@@ -145,13 +151,8 @@ def place_proxy(world: World, tool: Polyhedra, work: Work) -> None:
     start, reach = vec(hold.proxy), 2 * SKIN
     hold.placed, hold.listed = True, -1
     while not _is_clear(world, tool, work):
-        for index in range(14):
-            way = (0.0, 0.0, 1.0 - 2 * (index & 1))
-            if index >= 6:
-                way = unit((1.0 - (index & 2), 1.0 - (index & 4) / 2, way[2]))
-            elif index >= 2:
-                way = (way[2], 0.0, 0.0) if index < 4 else (0.0, way[2], 0.0)
-            put(hold.proxy, add_scaled(start, way, reach))
+        for way in _WAYS_OUT:
+            put(hold.proxy, add_scaled(start, vec(way), reach))
             if _is_clear(world, tool, work):
                 return
         reach *= 2 if reach < 1e-3 else 1.4

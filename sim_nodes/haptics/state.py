@@ -52,7 +52,7 @@ PAIR = np.dtype(
     + [("distance", "f8"), ("normal", *_VECTOR), ("point", *_VECTOR)]
 )
 HOLD = np.dtype(
-    [(name, "i8") for name in ("placed", "listed", "contacts", "fv", "ee", "crowded")]
+    [(name, "i8") for name in ("placed", "listed", "contacts", "crowded")]
     + [(name, "f8", (4,)) for name in ("turn", "proxy_turn")]
     + [
         (name, *_VECTOR)

@@ -8,6 +8,7 @@ import numpy as np
 
 from sim_nodes.errors import InputError
 from sim_nodes.jit import Array, allocating_kernel
+from sim_nodes.terrain.grid import grid_triangles
 
 if TYPE_CHECKING:
     import trimesh
@@ -67,6 +68,27 @@ def _area_vectors(points: Array, starts: Array) -> Array:
     following[starts[1:] - 1] = starts[:-1]
     local = points - np.repeat(points[starts[:-1]], np.diff(starts), axis=0)
     return np.add.reduceat(np.cross(local, local[following]), starts[:-1]) / 2
+
+
+def halves(polygon: Array, cutter: Array, normal: Array, slack: float) -> list[Array]:
+    """Cut a convex polygon by another's plane, if they are close and the plane passes through."""
+    gaps = np.maximum(polygon.min(0) - cutter.max(0), cutter.min(0) - polygon.max(0))
+    heights = (polygon - cutter[0]) @ normal
+    heights[abs(heights) < slack] = 0
+    if gaps.max() > slack or heights.min() >= 0 or heights.max() <= 0:
+        return [polygon]
+    above, below = [], []
+    for index, (b, hb) in enumerate(zip(polygon, heights, strict=True)):
+        a, ha = polygon[index - 1], heights[index - 1]
+        if ha * hb < 0:
+            crossing = a + (b - a) * ha / (ha - hb)
+            above.append(crossing)
+            below.append(crossing)
+        if hb >= 0:
+            above.append(b)
+        if hb <= 0:
+            below.append(b)
+    return [np.array(above), np.array(below)]
 
 
 def _rectangles(axis: int, sign: int, rows: Array) -> Array:
@@ -130,11 +152,7 @@ def cell_surface(cells: Array, size: float) -> Surface:
 def height_surface(x: Array, y: Array, heights: Array, depth: float) -> Surface:
     """Return the solid under `heights[x, y]`, down to `depth` below its lowest point."""
     top = np.stack([*np.meshgrid(x, y, indexing="ij"), heights], axis=-1)
-    a = top[:-1, :-1]
-    b = top[1:, :-1]
-    c = top[1:, 1:]
-    d = top[:-1, 1:]
-    sheet = np.stack([a, b, c, a, c, d], axis=2).reshape(-1, 3, 3)
+    sheet = grid_triangles(top)
     rim = np.vstack([top[:-1, 0], top[-1, :-1], top[:0:-1, -1], top[0, ::-1]])
     base = rim.copy()
     base[:, 2] = heights.min() - depth

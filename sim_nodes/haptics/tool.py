@@ -8,7 +8,7 @@ from pydantic import Field, ValidationInfo, model_validator
 
 from sim_nodes.config import Config, canonical
 from sim_nodes.errors import InputError, unknown_name
-from sim_nodes.haptics.scene import Box, Placed, ScaledFile
+from sim_nodes.haptics.sources import Box, Placed, ScaledFile
 from sim_nodes.haptics.surface import Surface, box_surface, read_mesh
 from sim_nodes.jit import Array
 

@@ -12,6 +12,7 @@ A state is `y = (q, p)`, with momenta `p = M(q) w`.
 import math
 from typing import NamedTuple
 
+from sim_nodes.cholesky import solve_in_place
 from sim_nodes.jit import Array, kernel, subkernel
 
 
@@ -27,28 +28,15 @@ class Chain(NamedTuple):
 
 @kernel
 def solve_rates(chain: Chain, y: Array, rates: Array) -> None:
-    """Solve M(q) w = p by Cholesky's method. Leaves sin q and cos q in `chain.trig`."""
+    """Solve M(q) w = p. Leaves sin q and cos q in `chain.trig`."""
     n = rates.size
-    low = chain.factor
-    sin = chain.trig[0]
-    cos = chain.trig[1]
+    sin, cos = chain.trig[0], chain.trig[1]
     for i in range(n):
         sin[i], cos[i] = math.sin(y[i]), math.cos(y[i])
-        forward = y[n + i]
+        rates[i] = y[n + i]
         for j in range(i + 1):
-            entry = chain.coupling[i, j] * (cos[i] * cos[j] + sin[i] * sin[j])
-            for k in range(j):
-                entry -= low[i, k] * low[j, k]
-            if j < i:
-                low[i, j] = entry / low[j, j]
-                forward -= low[i, j] * rates[j]
-            else:
-                low[i, i] = math.sqrt(entry)
-        rates[i] = forward / low[i, i]
-    for i in range(n - 1, -1, -1):
-        for j in range(i + 1, n):
-            rates[i] -= low[j, i] * rates[j]
-        rates[i] /= low[i, i]
+            chain.factor[i, j] = chain.coupling[i, j] * (cos[i] * cos[j] + sin[i] * sin[j])
+    solve_in_place(chain.factor, rates, n)
 
 
 @subkernel

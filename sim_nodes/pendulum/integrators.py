@@ -5,11 +5,13 @@ rounding stops the progress, since an early stop would show as a drift in energy
 """
 
 import math
+from typing import Literal, get_args
 
 from sim_nodes.jit import Array, kernel, subkernel
 from sim_nodes.pendulum.equations import Chain, derivative
 
-INTEGRATORS = ("euler", "heun", "rk4", "verlet", "gauss")
+IntegratorName = Literal["euler", "heun", "rk4", "verlet", "gauss"]
+INTEGRATORS: tuple[str, ...] = get_args(IntegratorName)
 EULER, HEUN, RK4, VERLET, GAUSS = range(5)
 WORK_ROWS = 5
 _MAX_ITERATIONS = 100
@@ -81,7 +83,7 @@ def _verlet(chain: Chain, y: Array, h: float, work: Array) -> bool:
     kicked = _implicit_half(chain, y, n, h / 2, work)
     for i in range(n):
         y[i] += h / 2 * slope[i]
-    drifted = _implicit_half(chain, y, y.size - 2 * n, h / 2, work)
+    drifted = _implicit_half(chain, y, 0, h / 2, work)
     for i in range(n, 2 * n):
         y[i] += h / 2 * slope[i]
     return kicked and drifted

@@ -1,7 +1,7 @@
 """The pendulum as users see it: its configuration, state and energy."""
 
 import math
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,10 +11,9 @@ from sim_nodes.config import Config, Gravity, canonical, number
 from sim_nodes.errors import InputError, SimulationError, unknown_name
 from sim_nodes.jit import Array
 from sim_nodes.pendulum.equations import Chain, solve_rates
-from sim_nodes.pendulum.integrators import INTEGRATORS, WORK_ROWS, integrate
+from sim_nodes.pendulum.integrators import INTEGRATORS, WORK_ROWS, IntegratorName, integrate
 
 MAX_LINKS = 200
-IntegratorName = Literal["euler", "heun", "rk4", "verlet", "gauss"]
 
 
 class Link(Config):

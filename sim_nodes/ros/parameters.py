@@ -10,7 +10,7 @@ from sim_nodes.haptics.delay import DelayConfig
 from sim_nodes.haptics.slave import SlaveConfig
 from sim_nodes.master.profile import MasterName
 from sim_nodes.pendulum import PendulumConfig
-from sim_nodes.pendulum.pendulum import IntegratorName
+from sim_nodes.pendulum.integrators import IntegratorName
 from sim_nodes.rover import RoverConfig
 from sim_nodes.rover.navigation import NavigatorConfig
 from sim_nodes.teleop.driving import DrivingConfig

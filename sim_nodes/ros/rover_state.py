@@ -17,7 +17,7 @@ from sim_nodes.ros import messages
 from sim_nodes.ros.messages import MAP
 from sim_nodes.ros.node import LATCHED, SimNode
 from sim_nodes.rover import JOINTS, WHEELS, Rover, sensors
-from sim_nodes.rover.description import BASE_LINK, parts
+from sim_nodes.rover.links import BASE_LINK, parts
 from sim_nodes.rover.models import urdf
 from sim_nodes.terrain.terrain import around
 

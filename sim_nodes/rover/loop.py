@@ -47,11 +47,21 @@ def _apply_forces(bodies: Bodies, machine: Machine, ground: Ground) -> bool:
     return True
 
 
+@subkernel
+def _is_sound(bodies: Bodies) -> bool:
+    sound = True
+    for rate in bodies.qvel:
+        sound = sound and abs(rate) < _WILDEST_RATE
+    return sound
+
+
 @kernel
 def run_until(bodies: Bodies, machine: Machine, ground: Ground, last: int) -> int:
     """Step until the count of steps is `last`, or until something needs Python's attention."""
     rig = machine.rig[0]
-    while rig.steps < last:
+    while _is_sound(bodies):
+        if rig.steps >= last:
+            return DONE
         for axis in range(2):
             if abs(bodies.qpos[axis] - ground.centre[axis]) > TILE:
                 return LEFT_WINDOW
@@ -60,7 +70,4 @@ def run_until(bodies: Bodies, machine: Machine, ground: Ground, last: int) -> in
             return NO_GROUND
         _dynamics(bodies.model, bodies.data)
         rig.steps += 1
-        for rate in bodies.qvel:
-            if not abs(rate) < _WILDEST_RATE:
-                return DIVERGED
-    return DONE
+    return DIVERGED

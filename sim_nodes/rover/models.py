@@ -4,7 +4,8 @@ import math
 from collections.abc import Iterable
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from sim_nodes.rover.description import JOINT_GROUPS, MOTORS, SIDES, Description, Part, parts
+from sim_nodes.rover.description import JOINT_GROUPS, MOTORS, SIDES, Description
+from sim_nodes.rover.links import Part, parts
 from sim_nodes.rover.motors import Rating
 
 _RIGID = {"solimp": "0.999 0.9999 0.001"}
@@ -42,9 +43,8 @@ def _urdf_link(robot: Element, part: Part) -> None:
             radius, length = _text([shape.size[0] / 2, shape.size[2]]).split()
             SubElement(geometry, "cylinder", radius=radius, length=length)
         name = "rgb_" + "".join(f"{round(255 * c):02x}" for c in shape.colour)
-        SubElement(
-            SubElement(visual, "material", name=name), "color", rgba=_text([*shape.colour, 1])
-        )
+        material = SubElement(visual, "material", name=name)
+        SubElement(material, "color", rgba=_text([*shape.colour, 1]))
 
 
 def urdf(d: Description) -> str:

@@ -56,6 +56,7 @@ class Navigator:
         self._reach = world.rover.reach
         self.route = np.zeros(0, complex)
         self.activity = "idle"
+        self._next = 0  # the route's point that it aims at
 
     @property
     def progress(self) -> float:

@@ -9,7 +9,8 @@ from transforms3d.quaternions import mat2quat
 from sim_nodes.errors import InputError, SimulationError
 from sim_nodes.jit import Array, records
 from sim_nodes.rover.config import RoverConfig
-from sim_nodes.rover.description import JOINTS, MOTORS, WHEELS, parts
+from sim_nodes.rover.description import JOINTS, MOTORS, WHEELS
+from sim_nodes.rover.links import parts
 from sim_nodes.rover.loop import DONE, LEFT_WINDOW, NO_GROUND, run_until
 from sim_nodes.rover.models import mjcf, ratings
 from sim_nodes.rover.motors import HEALTHY, MOTOR
@@ -121,9 +122,8 @@ class Plant:
             raise InputError(
                 f"start: ({start.x:g}, {start.y:g}) is off the map, or on a hole in it"
             )
-        east, north, _ = np.linalg.lstsq(np.column_stack([feet, np.ones(6)]), heights, rcond=None)[
-            0
-        ]
+        plane = np.column_stack([feet, np.ones(WHEEL_COUNT)])
+        east, north, _ = np.linalg.lstsq(plane, heights, rcond=None)[0]
         up = np.array([-east, -north, 1.0]) / math.hypot(east, north, 1)
         ahead = np.append(heading[0], heading[0] @ (east, north))
         ahead /= np.linalg.norm(ahead)

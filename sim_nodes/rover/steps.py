@@ -23,13 +23,13 @@ class Step(Config):
         raise NotImplementedError
 
 
-class Park(Step):
-    """Stand on the brakes."""
+class Timed(Step):
+    """One command, held for a time."""
 
     seconds: float = number(..., 0, LONGEST, "s")
 
     def command(self, rover: Rover) -> None:
-        rover.stop()
+        raise NotImplementedError
 
     def start(self, rover: Rover) -> modes.Mode:
         self.command(rover)
@@ -41,7 +41,14 @@ class Park(Step):
             rover.stop()
 
 
-class Drive(Park):
+class Park(Timed):
+    """Stand on the brakes."""
+
+    def command(self, rover: Rover) -> None:
+        rover.stop()
+
+
+class Drive(Timed):
     """Follow a twist: forward, crab, turn, or any mix of them."""
 
     vx: float = number(0.0, -10, 10, "forward, m/s")

@@ -9,8 +9,9 @@ from scipy.optimize import least_squares
 from sim_nodes.config import bounds, canonical
 from sim_nodes.errors import InputError, unknown_name
 from sim_nodes.jit import Array
+from sim_nodes.soil.kernel import EXTENSIONS
 from sim_nodes.soil.measurements import Measurements
-from sim_nodes.soil.soil import EXTENSIONS, Soil
+from sim_nodes.soil.soil import Soil
 
 FITTABLE = (*EXTENSIONS, "shear_modulus", "friction_deg", "cohesion", "kphi", "n")
 FOLDS = 5

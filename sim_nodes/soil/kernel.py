@@ -29,28 +29,17 @@ _WALL_FRICTION = 0.5  # of the soil's own, between the wheel's side and the heap
 _SHEAR_DAMPING = 0.03  # s; acts only while the shear is changing
 _NORMAL_DAMPING = 0.02  # s, times the contact's stiffness
 
-SOIL = np.dtype(
-    [
-        (name, "f8")
-        for name in [
-            "n",
-            "log_modulus",
-            "cohesion",
-            "tan_friction",
-            "shear_modulus",
-            "unit_weight",
-            "exit_ratio",
-            "slip_sinkage",
-            "skid_sinkage",
-            "side_sinkage",
-            "grouser_shear",
-            "grouser_dig",
-            "bulldozing",
-            "a1",
-            "v0",
-        ]
-    ]
+EXTENSIONS = (
+    "exit_ratio",
+    "slip_sinkage",
+    "skid_sinkage",
+    "side_sinkage",
+    "grouser_shear",
+    "grouser_dig",
+    "bulldozing",
 )
+_BASICS = ("n", "log_modulus", "cohesion", "tan_friction", "shear_modulus", "unit_weight")
+SOIL = np.dtype([(name, "f8") for name in (*_BASICS, *EXTENSIONS, "a1", "v0")])
 WHEEL = np.dtype([("radius", "f8"), ("width", "f8"), ("grouser_height", "f8"), ("model", "i8")])
 SHEAR = np.dtype(
     [

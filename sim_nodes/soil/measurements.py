@@ -101,14 +101,7 @@ class Measurements:
         """Return a key for each row that the repeats of one run share."""
         if self.slopes is not None:
             return [(round(np.degrees(slope) / 2),) for slope in self.slopes]
-        return [
-            (
-                round(t.slip_angle_deg),
-                round(12 * (v[2] - np.hypot(*v[:2])) / max(v[2], np.hypot(*v[:2]))),
-            )
-            for t in self.trials
-            for v in [t.velocities()]
-        ]
+        return [(round(t.slip_angle_deg), round(12 * t.overall_slip())) for t in self.trials]
 
     def predict(self, soil: Soil) -> dict[str, Array]:
         """Return the model's value for each measured one."""

@@ -11,18 +11,9 @@ from pydantic import Field, ValidationInfo, model_validator
 from sim_nodes.config import Config, canonical, input_file, number, read_yaml
 from sim_nodes.errors import InputError, unknown_name
 from sim_nodes.jit import Array, records
-from sim_nodes.soil.kernel import BEKKER, SOIL, WHEEL, WONG_REECE
+from sim_nodes.soil.kernel import BEKKER, EXTENSIONS, SOIL, WHEEL, WONG_REECE
 
 ModelName = Literal["wong_reece", "bekker"]
-EXTENSIONS = (
-    "exit_ratio",
-    "slip_sinkage",
-    "skid_sinkage",
-    "side_sinkage",
-    "grouser_shear",
-    "grouser_dig",
-    "bulldozing",
-)
 _SOFTEST = 1000.0  # Pa under a 0.1 m plate sunk 0.05 m: fresh snow carries more
 
 

@@ -58,6 +58,12 @@ class Trial(Config):
         vx, _, rim = self.velocities()
         return (rim - vx) / max(rim, vx, 1e-12)
 
+    def overall_slip(self) -> float:
+        """Return the slip against the hub's whole speed, whatever its direction."""
+        vx, vy, rim = self.velocities()
+        hub = math.hypot(vx, vy)
+        return (rim - hub) / max(rim, hub)
+
 
 class SteadyState(NamedTuple):
     """One value a trial, NaN where the soil cannot carry the load."""

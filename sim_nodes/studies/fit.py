@@ -50,13 +50,8 @@ def compare(data: Measurements, soils: Mapping[str, Soil]) -> "Figure":
     """Plot measurements as dots and each soil's prediction as lines, by slip angle."""
     figure, axes = panels(1, len(data.measured), height=3.3)
     angles = np.array([round(trial.slip_angle_deg) for trial in data.trials])
-    speeds = np.array([trial.velocities() for trial in data.trials])
-    hub = np.hypot(speeds[:, 0], speeds[:, 1])
-    x = (
-        np.degrees(data.slopes)
-        if data.slopes is not None
-        else (speeds[:, 2] - hub) / np.maximum(speeds[:, 2], hub)
-    )
+    slips = np.array([trial.overall_slip() for trial in data.trials])
+    x = slips if data.slopes is None else np.degrees(data.slopes)
     predictions = {label: data.predict(soil) for label, soil in soils.items()}
     for axis, (name, measured) in zip(axes, data.measured.items(), strict=True):
         forces = name in ("drawbar", "side_force")

@@ -11,7 +11,7 @@ from sim_nodes.errors import RefusedError, SimulationError
 from sim_nodes.jit import Array
 from sim_nodes.rover import WHEELS, Rover, RoverConfig, modes
 from sim_nodes.rover.rover import Pose, Wheels
-from sim_nodes.rover.steps import AnyStep, Park
+from sim_nodes.rover.steps import AnyStep, Timed
 from sim_nodes.studies.report import curves, track_map
 from sim_nodes.studies.results import MAX_ROWS, Result, Scenario, Summary, limit_rows
 
@@ -65,7 +65,7 @@ class RoverScenario(Scenario, RoverConfig):
     @model_validator(mode="after")
     def _log_fits(self) -> Self:
         limit_rows(
-            sum(step.seconds for step in self.steps if isinstance(step, Park)), self.log_every
+            sum(step.seconds for step in self.steps if isinstance(step, Timed)), self.log_every
         )
         return self
 
@@ -75,7 +75,7 @@ class RoverScenario(Scenario, RoverConfig):
         try:
             for recorder.step, step in enumerate(self.steps):
                 before, began = rover.pose, rover.time
-                if isinstance(step, Park):
+                if isinstance(step, Timed):
                     step.command(rover)
                     recorder.advance(step.seconds)
                 else:

@@ -11,8 +11,8 @@ from sim_nodes.haptics import Material, SceneObject
 from sim_nodes.haptics.coupling import Coupling
 from sim_nodes.haptics.delay import DelayConfig, DelayLine
 from sim_nodes.haptics.environment import build_world
-from sim_nodes.haptics.scene import Box
 from sim_nodes.haptics.slave import Slave, SlaveConfig, Target, Wall
+from sim_nodes.haptics.sources import Box
 from sim_nodes.haptics.state import TICK
 from sim_nodes.haptics.tool import polyhedra
 from sim_nodes.master.profile import Profile, Ratings

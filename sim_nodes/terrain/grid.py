@@ -1,0 +1,14 @@
+"""A grid of heights as triangles."""
+
+import numpy as np
+
+from sim_nodes.jit import Array
+
+
+def grid_triangles(grid: Array) -> Array:
+    """Split each cell of `grid[east, north, ...]` in two, anticlockwise from above.
+
+    The result is indexed by triangle, then by corner, and then as a point of the grid is.
+    """
+    a, b, c, d = grid[:-1, :-1], grid[1:, :-1], grid[1:, 1:], grid[:-1, 1:]
+    return np.stack([a, b, c, a, c, d], axis=2).reshape(-1, 3, *grid.shape[2:])
