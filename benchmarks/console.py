@@ -1,22 +1,13 @@
 """Every node, with the console open in Chromium: real time, CPU and memory over 20 minutes."""
 
-import os
 import shutil
-import subprocess
 import time
 
-os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-os.environ["ROS_DOMAIN_ID"] = str(101 - os.getpid() % 2)
-
 import psutil
-from nav_msgs.msg import Odometry
 from playwright.sync_api import sync_playwright
-from rclpy.node import Node
+from system import running, simulated_time
 
-from sim_nodes.ros import messages
 from sim_nodes.ros.client import Client
-from sim_nodes.ros.node import ros_running
-from sim_nodes.ros.supervisor import Nodes
 
 MINUTES, PORT = 20, 8971
 NODES = {
@@ -36,7 +27,7 @@ SLOW_FRAMES = (
 
 def measure(client: Client, processes: list[psutil.Process]) -> None:
     def marks() -> tuple[float, float, float]:
-        simulated = messages.from_stamp(client.latest["rover/ground_truth"].header.stamp)
+        simulated = simulated_time(client)
         return time.monotonic(), simulated, sum(sum(p.cpu_times()[:2]) for p in processes)
 
     client.spin(1.0)
@@ -53,26 +44,18 @@ def measure(client: Client, processes: list[psutil.Process]) -> None:
         )
 
 
-with Nodes(NODES, output=subprocess.DEVNULL) as nodes, ros_running([]), sync_playwright() as driver:
-    observer = Client(Node("benchmark"))
-    observer.watch(Odometry, "rover/ground_truth")
-    observer.until(
-        lambda: getattr(observer.diagnostics.get("haptic_bridge"), "message", "") == "active",
-        "the bridge",
-        300,
-    )
-    observer.until(lambda: observer.latest, "the rover", 300)
+with running(NODES) as (nodes, observer), sync_playwright() as driver:
     flags = [*QUIET.split(), "--use-angle=swiftshader", "--enable-unsafe-swiftshader"]
     browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
     page = browser.new_page(viewport={"width": 700, "height": 300})
     page.add_init_script(SLOW_FRAMES)
     page.goto(f"http://127.0.0.1:{PORT}")
     page.get_by_role("button", name="Stop").wait_for(state="attached", timeout=120_000)
-    running = [psutil.Process(process.pid) for process in nodes.processes.values()]
+    processes = [psutil.Process(process.pid) for process in nodes.processes.values()]
     print("Memory is of", *nodes.processes, "and the servo")
-    measure(observer, running + psutil.Process(nodes.processes["haptic_bridge"].pid).children())
+    measure(observer, processes + psutil.Process(nodes.processes["haptic_bridge"].pid).children())
     print(
         "Still connected:",
-        any(c.status == "ESTABLISHED" for c in running[-1].net_connections("tcp")),
+        any(c.status == "ESTABLISHED" for c in processes[-1].net_connections("tcp")),
     )
     browser.close()

@@ -3,26 +3,19 @@
 import math
 import multiprocessing
 import os
-import subprocess
 import time
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-
-os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-os.environ["ROS_DOMAIN_ID"] = str(20 + os.getpid() % 80)
-
-from nav_msgs.msg import Odometry
-from rclpy.node import Node
 from std_msgs.msg import String
+from system import running, simulated_time
 
 from sim_nodes.master.exchange import LATENESS_BINS, map_board
-from sim_nodes.master.process import percentiles
+from sim_nodes.master.health import percentiles
 from sim_nodes.master.servo import metronome
 from sim_nodes.ros import messages
 from sim_nodes.ros.client import Client
-from sim_nodes.ros.node import ros_running
-from sim_nodes.ros.supervisor import Nodes
 
 SECONDS = 60
 
@@ -32,11 +25,10 @@ def empty_loop(shared: Any) -> None:
         pass
 
 
-def servo_lateness(pid: str) -> Any:
-    """Map the histogram that the servo keeps, through the descriptor on its command line."""
-    with open(f"/proc/{pid}/cmdline") as arguments:  # noqa: PTH123
-        descriptor = arguments.read().split("\0")[-2]
-    return map_board(os.open(f"/proc/{pid}/fd/{descriptor}", os.O_RDWR))["lateness"]
+def servo_board(pid: str) -> Any:
+    """Map what the servo reports, through the descriptor on its command line."""
+    descriptor = Path(f"/proc/{pid}/cmdline").read_text().split("\0")[-2]
+    return map_board(os.open(f"/proc/{pid}/fd/{descriptor}", os.O_RDWR))
 
 
 def change_scene(client: Client) -> None:
@@ -63,20 +55,14 @@ def main() -> None:
     shared = context.RawArray("q", LATENESS_BINS)
     context.Process(target=empty_loop, args=(shared,), daemon=True).start()
     nodes = {name: {} for name in ("rover", "navigator", "pendulum", "haptic_bridge", "teleop")}
-    with Nodes(nodes, output=subprocess.DEVNULL), ros_running([]):
-        client = Client(Node("benchmark"))
-        client.watch(Odometry, "rover/ground_truth")
-        client.until(
-            lambda: getattr(client.diagnostics.get("haptic_bridge"), "message", "") == "active",
-            "the bridge",
-            300,
-        )
-        client.until(lambda: client.latest, "the rover", 300)
+    with running(nodes) as (_, client):
         pid = messages.read_values(client.diagnostics["haptic_bridge"])["servo_pid"]
-        counts = {"Bridge": servo_lateness(pid), "Empty loop": np.frombuffer(shared, np.int64)}
+        board = servo_board(pid)
+        readings = board["report"]["readings"]
+        counts = {"Bridge": board["lateness"], "Empty loop": np.frombuffer(shared, np.int64)}
         before = {name: live.copy() for name, live in counts.items()}
         start = time.monotonic()
-        began = messages.from_stamp(client.latest["rover/ground_truth"].header.stamp)
+        began = simulated_time(client)
         while (elapsed := time.monotonic() - start) < SECONDS:
             client.send("cmd_vel", messages.twist((0.05, 0, 0.01)))
             hand = (0.045 + 0.02 * math.sin(elapsed), 0, -0.02 * math.sin(elapsed / 3) ** 2)
@@ -87,13 +73,13 @@ def main() -> None:
                 *percentiles(live - before[name], (0.5, 0.99, 0.999))
             )
             print(f"{name}: {(live - before[name]).sum() / elapsed:.1f} Hz, late by {lateness}")
-        simulated = messages.from_stamp(client.latest["rover/ground_truth"].header.stamp) - began
+        print(f"New positions: {(board['report']['readings'] - readings) / elapsed:.0f} a second")
+        simulated = simulated_time(client) - began
         print(
             f"Simulated over real time: {simulated / elapsed:.3f}; "
             f"real-time priority: {os.sched_getscheduler(int(pid)) != 0}"
         )
         change_scene(client)
-        client.node.destroy_node()
 
 
 if __name__ == "__main__":

@@ -11,9 +11,9 @@ import click
 
 from sim_nodes import __version__
 from sim_nodes.errors import InputError, SimNodesError
+from sim_nodes.master.names import MASTERS, SERIAL_MASTERS
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-_MASTERS = click.Choice(["auto", "serial", "simulated", "inverse3", "haply_2diy", "ros"], False)
 _overwrite = click.option("--overwrite", is_flag=True, help="Replace results that are there.")
 _port = click.option("--port", metavar="DEV", help="The master's serial port.")
 _profile = click.option("--profile", help="A device profile's name or file.")
@@ -130,13 +130,14 @@ def fit(tables: tuple[Path, ...], out: Path, overwrite: bool, **given: Any) -> N
     heights = given["grouser_height"] or (0.0,)
     if len(heights) not in (1, len(tables)):
         raise InputError("give --grouser-height once, or once for each table")
-    size = {key: given[key] for key in ("radius", "width")}
+    wheels = [
+        Wheel.parse({"radius": given["radius"], "width": given["width"], "grouser_height": height})
+        for height in (heights if len(heights) > 1 else heights * len(tables))
+    ]
     gravity = parse_gravity(given["gravity"])
     data = [
-        Measurements.read(
-            table, Wheel.parse(size | {"grouser_height": height}), gravity, given["load"]
-        )
-        for table, height in zip(tables, heights * len(tables), strict=False)
+        Measurements.read(table, wheel, gravity, given["load"])
+        for table, wheel in zip(tables, wheels, strict=True)
     ]
     start = Soil.parse(given["soil"], "--soil")
     claim_folder(out, FILES, overwrite)
@@ -192,7 +193,7 @@ def lockstep(world: Path | None, block: str, period: float, timeout: float) -> N
     "--master",
     default="serial",
     show_default=True,
-    type=click.Choice(["serial", "inverse3", "haply_2diy"], False),
+    type=click.Choice(SERIAL_MASTERS, False),
 )
 @_port
 @_profile
@@ -219,7 +220,9 @@ def device_check(master: str, port: str | None, profile: str | None, seconds: fl
     nargs=-1,
     type=click.Choice(["rover", "pendulum", "haptics", "teleop", "slave", "console"], False),
 )
-@click.option("--master", type=_MASTERS, help="The haptic device.  [default: auto]")
+@click.option(
+    "--master", type=click.Choice(MASTERS, False), help="The haptic device.  [default: auto]"
+)
 @_port
 @_profile
 @click.pass_context

@@ -3,6 +3,8 @@
 import contextlib
 import importlib
 import math
+import os
+import select
 import struct
 import subprocess
 import sys
@@ -24,7 +26,8 @@ from sim_nodes.master.device import SerialDevice, await_answer, open_port
 from sim_nodes.master.process import choose_master
 from sim_nodes.master.profile import load_profile
 from sim_nodes.master.protocol import FORCE, INFO, Frame
-from sim_nodes.master.simulated import Hand, PtyMaster, SimulatedMaster
+from sim_nodes.master.pty_master import PtyMaster
+from sim_nodes.master.simulated import Hand, SimulatedMaster
 
 DRIVERS = {
     "serial": (Ours, "serial", ""),
@@ -187,11 +190,22 @@ def test_a_device_that_stops_reading_finds_few_forces_waiting_and_zero_last(tmp_
         exchange(device, 99, (1, 0, 0), deadline=0.5)
         with contextlib.suppress(OSError):
             while True:
-                device._port.write(bytes(4096))
+                os.write(device._port.fileno(), bytes(4096))
         exchange(device, 99, (1, 0, 0), deadline=0.2)
         emulator.deaf = False
         assert len(exchange(device, 5)) == 5
         assert sum(force.any() for force in emulator.forces) <= 20
+
+
+def test_a_write_is_kept_however_long_the_process_is_held_up(tmp_path, monkeypatch):
+    with connected("inverse3", tmp_path) as (emulator, device):
+        write = os.write
+        monkeypatch.setattr(os, "write", lambda *given: (write(*given), time.sleep(0.005))[0])
+        device._profile = device._profile.replace(stale_after=0.5)
+        exchange(device, 3)
+        errors = device.errors
+        exchange(device, 10, (1, 0, 0))
+        assert (device.errors, emulator.forces[-1][0]) == (errors, 1)
 
 
 def test_a_port_that_cannot_be_opened_gets_its_remedy(tmp_path, monkeypatch):
@@ -235,8 +249,10 @@ def test_the_simulated_master_has_a_limit_a_watchdog_and_an_order():
     ):
         for sequence, newtons in ((7, 30), (6, -1)):
             port.write(Frame(FORCE, sequence, (newtons * 10**6, 0, 40 * 10**6)).encode())
-            time.sleep(0.01)
+        assert select.select([device._wire], [], [], 10)[0]
+        for _ in range(2):
             device.tick()
+            select.select([device._wire], [], [], 0)  # waits for what is on its way
         assert device.master.force == approx([1.98, 0, 2.64])
         for _ in range(15):
             device.tick()

@@ -102,7 +102,7 @@ class Readouts:
                     f'<span style="color:{_LEVELS.get(status.level, "#ff6b6b")}">●</span> '
                     f"<b>{label}</b> {text}"
                 )
-        return "<br>".join([*lines, *[html.escape(self.notice)] * bool(self.notice)])
+        return "<br>".join(filter(None, [*lines, html.escape(self.notice)]))
 
     def _wheel_table(self) -> str:
         rows = {"": _INITIALS}

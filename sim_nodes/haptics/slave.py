@@ -14,6 +14,7 @@ from sim_nodes.config import Config, number
 from sim_nodes.haptics.material import Impedance
 from sim_nodes.jit import Array
 
+WALL_VALUES = ("height", "mass", "damping", "stiffness")
 _TICK = 0.001  # s
 _HOLD = 0.05  # s for which the arm runs on along its last command, when no new one comes
 _SMOOTHING = 0.05  # of each new sample, in the estimator's filter
@@ -25,6 +26,9 @@ class Wall(Impedance):
     """A level wall."""
 
     height: float = number(0.0, -10, 10, "of its surface, m")
+
+    def row(self) -> tuple[float, ...]:
+        return tuple(float(getattr(self, name)) for name in WALL_VALUES)
 
 
 class SlaveConfig(Config):

@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import os
 import termios
 import time
 from collections.abc import Sequence
@@ -47,13 +48,26 @@ class Device(Protocol):
 def open_port(path: str, baud: int) -> serial.Serial:
     """Open a port exclusively and with low latency, or raise LinkError with the remedy."""
     try:
-        port = serial.Serial(path, baud, timeout=0, write_timeout=0.002, exclusive=True)
+        port = serial.Serial(path, baud, timeout=0, exclusive=True)
     except (serial.SerialException, ValueError) as error:
         remedy = _REMEDIES.get(getattr(error, "errno", None) or 0, f"is not a serial port: {error}")
         raise LinkError(f"{path} {remedy}") from None
     with contextlib.suppress(ValueError, OSError):  # only some adapters have the flag
         port.set_low_latency_mode(True)
     return port
+
+
+def _write(port: serial.Serial, message: bytes) -> bool:
+    """Write without waiting. If the buffer is full, empty it of what is out of date, and say so.
+
+    pyserial's own write either spins on a full buffer or, given a time-out, fails after writing
+    whenever the process was held up.
+    """
+    with contextlib.suppress(BlockingIOError):
+        if os.write(port.fileno(), message) == len(message):
+            return True
+    port.reset_output_buffer()
+    return False
 
 
 class SerialDevice:
@@ -84,17 +98,20 @@ class SerialDevice:
         self.problem = problem
         self._retry_at = now + _REOPEN_PERIOD
 
+    def _open(self, now: float) -> None:
+        self._port = open_port(self._path, self._profile.baud)
+        self._earlier_errors = self.errors
+        self._codec = CODECS[self._profile.protocol]()
+        self._heard_at = now
+        self.problem = f"{self._path} does not answer: check `master`, the baud and the firmware"
+
     def read(self, now: float) -> Reading | None:
         try:
             if not self._port and now >= self._retry_at:
-                self._port = open_port(self._path, self._profile.baud)
-                self._earlier_errors = self.errors
-                self._codec = CODECS[self._profile.protocol]()
-                self._heard_at = now
-                self.problem = (
-                    f"{self._path} does not answer: check `master`, the baud and the firmware"
-                )
-            reading = self._codec.feed(self._port.read(4096)) if self._port else None
+                self._open(now)
+            # Asking for more than has come would wait for a kernel thread of ordinary priority.
+            data = self._port.read(self._port.in_waiting) if self._port else b""
+            reading = self._codec.feed(data)
         except LinkError as error:
             self._drop(now, str(error))
             return None
@@ -124,11 +141,9 @@ class SerialDevice:
         self._sent_at = now
         codec.unanswered += codec.greeted
         try:
-            try:
-                self._port.write(codec.request(force) if codec.greeted else codec.greeting())
-            except serial.SerialTimeoutException:  # full: what waits there is out of date
+            message = codec.request(force) if codec.greeted else codec.greeting()
+            if not _write(self._port, message):
                 codec.errors += 1
-                self._port.reset_output_buffer()
         except _PORT_FAULTS:
             self._drop(now, f"{self._path} was unplugged")
 
@@ -139,10 +154,9 @@ class SerialDevice:
 
 
 def _write_zero(port: serial.Serial, message: bytes) -> None:
-    port.write_timeout = 0.1
     for _ in range(3):
         with contextlib.suppress(*_PORT_FAULTS):
-            port.write(message)
+            _write(port, message)
         time.sleep(0.003)
 
 

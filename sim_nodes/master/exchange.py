@@ -31,6 +31,7 @@ ORDERS = np.dtype(
         ("outside_force", *_VECTOR),
         ("outside_until", "f8"),
         ("drag", "f8"),  # 0 to 1
+        ("drag_until", "f8"),
         ("wall", "f8", (4,)),  # rise, mass, damping, stiffness; all zero until estimated
     ]
 )
@@ -39,6 +40,7 @@ REPORT = np.dtype(
         ("time", "f8"),
         ("ticks", "i8"),
         ("missed", "i8"),
+        ("readings", "i8"),  # ticks that brought a new position
         ("link_errors", "i8"),
         ("state", "i8"),
         ("button", "i8"),

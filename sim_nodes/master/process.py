@@ -9,8 +9,6 @@ import threading
 import time
 from collections.abc import Callable
 
-import numpy as np
-
 from sim_nodes.errors import LinkError
 from sim_nodes.jit import Array, Record
 from sim_nodes.master.device import SerialDevice, await_answer, send_zero
@@ -35,12 +33,6 @@ def choose_master(master: str, port: str, profile: str) -> tuple[Profile, str, s
             raise
         return load_profile("simulated"), "", f"using the SIMULATED master, because {error}"
     return found, port, ""
-
-
-def percentiles(histogram: Array, shares: tuple[float, ...]) -> list[int]:
-    """Return the bins below which these shares of the counts lie."""
-    total = np.cumsum(histogram)
-    return [int(np.searchsorted(total, share * total[-1])) for share in shares]
 
 
 class ServoProcess:

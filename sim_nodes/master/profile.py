@@ -1,7 +1,7 @@
 """What the bridge must know of a device."""
 
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -9,12 +9,8 @@ from pydantic import Field, model_validator
 from sim_nodes.config import Config, Triple, canonical, number
 from sim_nodes.errors import InputError, unknown_name
 from sim_nodes.jit import Array
+from sim_nodes.master.names import ProtocolName
 from sim_nodes.share import config_folder
-
-MasterName = Literal["auto", "serial", "simulated", "inverse3", "haply_2diy", "ros"]
-ProtocolName = Literal[
-    "sim_nodes", "inverse3", "haply_2diy_v2", "haply_2diy_v3", "ros_wrench", "ros_array"
-]
 
 
 class Ratings(Config):

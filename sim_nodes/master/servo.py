@@ -25,8 +25,9 @@ from sim_nodes.master.exchange import (
     map_board,
     receive,
 )
+from sim_nodes.master.pty_master import PtyMaster
 from sim_nodes.master.safety import Guard
-from sim_nodes.master.simulated import PtyMaster, SimulatedMaster
+from sim_nodes.master.simulated import SimulatedMaster
 
 NODE_PATIENCE = 1.0  # s: a node that is silent for longer could not pass on an emergency stop
 STICK_TRAVEL = 0.03  # m from the centre to full speed
@@ -67,6 +68,7 @@ class Servo:
         self.scenes = 0
         self._driving = False
         self._pressed = False
+        self._readings = 0
         self._stage = stage
         self.position, self.force = np.zeros(3), np.zeros(3)
         self.set_stage(stage)
@@ -82,10 +84,10 @@ class Servo:
             self.guard.restart()
         self._stage, self.scenes = stage, self.scenes + 1
 
-    def _stick_force(self) -> Array:
+    def _stick_force(self, now: float) -> Array:
         profile, guard = self._profile, self.guard
         stiffness = min(_STICK_SHARE * profile.max_force / STICK_TRAVEL, profile.stiffness / 2)
-        drag = float(self._orders["drag"])
+        drag = float(self._orders["drag"]) if now < self._orders["drag_until"] else 0.0
         return -stiffness * guard.position - profile.damping * (0.2 + 0.6 * drag) * guard.velocity
 
     def _scene_force(self, continuous: bool) -> Array:
@@ -107,12 +109,13 @@ class Servo:
         if reading := self._device.read(now):
             continuous = guard.observe(now, self._to_scene @ (reading.position - self._home))
             self._pressed = reading.button
+            self._readings += 1
         self.button = self._pressed or now < orders["button_until"]
         driving = bool(orders["driving"])
         if driving != self._driving:
             self._driving, continuous = driving, False
             guard.restart()
-        force = self._stick_force() if driving else self._scene_force(continuous)
+        force = self._stick_force(now) if driving else self._scene_force(continuous)
         if now < orders["outside_until"] and (driving or not self.button):
             force = force + orders["outside_force"]
         hold = self.coupling.hold
@@ -138,6 +141,7 @@ class Servo:
             "torque": hold["torque"] if touching else 0,
             "contacts": touching,
             "contact_points": self.coupling.work.contacts["point"][:SHOWN_CONTACTS],
+            "readings": self._readings,
             "link_errors": self._device.errors,
         }
         for name, value in values.items():

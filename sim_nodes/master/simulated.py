@@ -1,10 +1,7 @@
-"""A master with a hand on it, and the same behind a pseudo-terminal, speaking our protocol."""
+"""A master with a hand on it."""
 
-import contextlib
 import itertools
 import math
-import os
-import tty
 from collections.abc import Sequence
 from typing import Self
 
@@ -15,10 +12,7 @@ from sim_nodes.config import Config, Triple, number
 from sim_nodes.errors import InputError
 from sim_nodes.haptics.state import TICK
 from sim_nodes.jit import Array
-from sim_nodes.master import protocol
-from sim_nodes.master.protocol import MICRO, Frame
 
-WATCHDOG_TICKS = 15
 _HAND_SPEED = 0.25  # m/s at which the hand's aim follows a new target
 _DEVICE_MASS, _DEVICE_DRAG = 0.06, 0.4  # kg, N s/m
 
@@ -83,47 +77,3 @@ class SimulatedMaster:
 
     def encoders(self) -> Array:
         return np.rint(self.position / self._hand.encoder_step) * self._hand.encoder_step
-
-
-class PtyMaster:
-    """The firmware's part, for a simulated master. Open `path` as its serial port."""
-
-    def __init__(self, master: SimulatedMaster) -> None:
-        self.master = master
-        self._wire, self._far_end = os.openpty()
-        tty.setraw(self._far_end)
-        os.set_blocking(self._wire, False)
-        self.path = os.ttyname(self._far_end)
-        self._parser = protocol.Parser()
-        self._last = 0
-        self._silence = WATCHDOG_TICKS
-
-    def _answer(self, frame: Frame) -> Frame | None:
-        tripped = self._silence >= WATCHDOG_TICKS
-        if frame.kind == protocol.HELLO:
-            self._last = frame.sequence
-            self._silence = WATCHDOG_TICKS
-            limits = (3, round(self.master.max_force / MICRO), WATCHDOG_TICKS)
-            return Frame(protocol.INFO, frame.sequence, limits)
-        in_order = tripped or protocol.is_newer(frame.sequence, self._last)
-        if frame.kind != protocol.FORCE or frame.version != protocol.VERSION or not in_order:
-            return None
-        self._last, self._silence = frame.sequence, 0
-        self.master.set_force(np.array(frame.values) * MICRO)
-        position = tuple(round(value / MICRO) for value in self.master.encoders().tolist())
-        return Frame(protocol.STATE, frame.sequence, position, protocol.WATCHDOG * tripped)
-
-    def tick(self) -> None:
-        """Advance one millisecond, and answer whatever has arrived."""
-        self._silence += 1
-        if self._silence >= WATCHDOG_TICKS:
-            self.master.set_force(np.zeros(3))
-        self.master.tick()
-        with contextlib.suppress(BlockingIOError):
-            for frame in self._parser.feed(os.read(self._wire, 4096)):
-                if reply := self._answer(frame):
-                    os.write(self._wire, reply.encode())
-
-    def close(self) -> None:
-        os.close(self._wire)
-        os.close(self._far_end)

@@ -38,6 +38,10 @@ class Client:
             if (namespace or "/") == self.node.get_namespace():
                 self.diagnostics[name] = status
 
+    def condition(self, node: str) -> str:
+        """Return what a node last said of itself on /diagnostics, if anything."""
+        return self.diagnostics[node].message if node in self.diagnostics else ""
+
     def watch(
         self,
         kind: Any,
@@ -106,9 +110,9 @@ class Client:
         """Send (vx, vy, wz) through the delayed link if there is one, and else to the rover."""
         if self.advertise(Twist, "teleop/cmd_vel").get_subscription_count():
             self.send("teleop/cmd_vel", messages.twist(twist))
-        elif listeners := self.node.get_subscriptions_info_by_topic(
-            self.node.resolve_topic_name("cmd_vel")
-        ):
+            return
+        topic = self.node.resolve_topic_name("cmd_vel")
+        if listeners := self.node.get_subscriptions_info_by_topic(topic):
             stamped = listeners[0].topic_type.endswith("Stamped")
             self.send("cmd_vel", messages.twist(twist, messages.to_stamp(0) if stamped else None))
 

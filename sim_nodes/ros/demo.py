@@ -18,11 +18,11 @@ from std_msgs.msg import Float64, Float64MultiArray, String
 from sim_nodes.errors import RefusedError
 from sim_nodes.ros import messages
 from sim_nodes.ros.client import Client
+from sim_nodes.ros.demo_report import demo_report
 from sim_nodes.ros.haptic_markers import FRAME
 from sim_nodes.ros.node import ros_running
 from sim_nodes.ros.supervisor import Nodes, has_console
-from sim_nodes.rover import WHEELS
-from sim_nodes.studies.report import panels, track_map, write_report
+from sim_nodes.studies.report import Part, write_report
 from sim_nodes.studies.results import claim_folder
 
 _SPEED_UP = 4.0
@@ -63,30 +63,24 @@ class _Mission:
 
     def _record(self, topic: str) -> None:
         kind, read = _RECORDED[topic]
-        self.client.watch(
-            kind,
-            topic,
-            lambda m: (
-                None if self._began is None else self.rows[topic].append([self.now, *read(m)])
-            ),
-        )
+
+        def note(message: Any) -> None:
+            if self._began is not None:
+                self.rows[topic].append([self.now, *read(message)])
+
+        self.client.watch(kind, topic, note)
 
     @property
     def now(self) -> float:
-        return messages.from_stamp(self.client.latest["rover/ground_truth"].header.stamp) - (
-            self._began or 0
-        )
+        stamp = self.client.latest["rover/ground_truth"].header.stamp
+        return messages.from_stamp(stamp) - (self._began or 0)
 
     def wait_for(self, nodes: Nodes) -> None:
         def ready() -> bool:
             nodes.check()
-            bridge = self.client.diagnostics.get("haptic_bridge")
             heard = {*_RECORDED, "rover/world"} <= set(self.client.latest)
-            return (
-                heard
-                and bool(bridge and bridge.message == "active")
-                and all(p.get_subscription_count() for p in self._outlets)
-            )
+            listening = all(outlet.get_subscription_count() for outlet in self._outlets)
+            return heard and listening and self.client.condition("haptic_bridge") == "active"
 
         self.client.until(ready, "the nodes", _FIRST_START)
         self._began = self.now
@@ -113,44 +107,11 @@ class _Mission:
         self.client.send("rover/mode/command", String(data="{do: lift_body, height: 0.15}"))
         self._play(nodes, "lifting the body", None, 0)
 
-    def report(self) -> list[Any]:
-        log = {topic: np.array(rows) for topic, rows in self.rows.items()}
-        track = log["rover/ground_truth"][:, 1:]
-        energy = log["pendulum/energy"][:, 1]
-        table = [
-            ("result", "value"),
-            ("simulated time, s", self.now),
-            ("distance driven, m", float(np.hypot(*np.diff(track, axis=0).T).sum())),
-            ("odometry's drift, m", math.dist(track[-1], log["odom"][-1, 1:])),
-            ("greatest sinkage, mm", float(log["rover/sinkage"][:, 1:].max())),
-            (
-                "greatest contact force, N",
-                float(np.linalg.norm(log["haptic/force"][:, 1:], axis=1).max()),
-            ),
-            (
-                "servo rate, Hz",
-                messages.read_values(self.client.diagnostics["haptic_bridge"])["rate_hz"],
-            ),
-            ("change of the pendulum's energy, J", float(np.ptp(energy))),
-        ]
-        figure, axes = panels(4, sharex=True)
-        lines = [("rover/slip", WHEELS), ("rover/sinkage", WHEELS), ("haptic/force", "xyz")]
-        for axis, (topic, names) in zip(axes, lines, strict=False):
-            axis.plot(log[topic][:, 0], log[topic][:, 1:], label=list(names), linewidth=1.2)
-        for name in ("kinetic_energy", "potential_energy", "energy"):
-            axes[3].plot(*log[f"pendulum/{name}"].T, label=name.replace("_", " "), linewidth=1.2)
-        for axis, label in zip(
-            axes, ("slip", "sinkage, mm", "contact force, N", "pendulum energy, J"), strict=True
-        ):
-            axis.set_ylabel(label)
-            axis.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small")
-        axes[3].set_xlabel("simulated time, s")
+    def report(self) -> list[Part]:
         terrain = messages.read_world(self.client.latest["rover/world"]).make_terrain()
-        return [
-            table,
-            track_map(terrain, {"true track": track, "odometry": log["odom"][:, 1:]}),
-            figure,
-        ]
+        rate = messages.read_values(self.client.diagnostics["haptic_bridge"])["rate_hz"]
+        log = {topic: np.array(rows) for topic, rows in self.rows.items()}
+        return demo_report(log, terrain, float(rate))
 
 
 def run_demo(folder: Path, say: Callable[[str], None]) -> None:

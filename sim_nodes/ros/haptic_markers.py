@@ -30,11 +30,10 @@ _HALF = 0.5**0.5
 def cube_markers(frame: str, solids: Sequence[Octree]) -> list[Any]:
     """Return the filled leaves, a marker for each size. `id // 32` is the object's index."""
     markers = []
+    most = _MOST_CUBES / max(len(solids) / 2, 1)
     for index, solid in enumerate(solids):
         smallest = solid.resolution
-        while len((leaves := solid.leaves(0.99 * smallest)).sides) > _MOST_CUBES / max(
-            len(solids) / 2, 1
-        ):
+        while len((leaves := solid.leaves(0.99 * smallest)).sides) > most:
             smallest *= 2
         for level, side in enumerate(np.unique(leaves.sides)):
             centres = leaves.centres[leaves.sides == side].tolist()

@@ -63,7 +63,7 @@ def _press(client: Client, key: str) -> None:
 
 
 def _listen(client: Client) -> None:
-    twist, until = (0.0, 0.0, 0.0), 0.0
+    twist, until, driving = (0.0, 0.0, 0.0), 0.0, False
     while True:
         waiting = select.select([sys.stdin], [], [], 0)[0]
         typed = (os.read(sys.stdin.fileno(), 64) or b"q") if waiting else b""
@@ -71,15 +71,15 @@ def _listen(client: Client) -> None:
         for key in typed.partition(b"\x1b")[0].decode(errors="ignore").lower():
             if key == "q":
                 return
-            twist, until = (
-                (_TWISTS[key], time.monotonic() + _HOLD)
-                if key in _TWISTS
-                else (twist, min(until, 1.0))
-            )
-            _press(client, key)
-        if until:
-            until = until if time.monotonic() < until else 0.0
-            client.drive(twist if until else (0, 0, 0))
+            if key in _TWISTS:
+                twist, until = _TWISTS[key], time.monotonic() + _HOLD
+            else:
+                until = 0.0
+                _press(client, key)
+        held = time.monotonic() < until
+        if held or driving:
+            client.drive(twist if held else (0, 0, 0))
+        driving = held
         client.spin(0.05)
 
 

@@ -18,7 +18,7 @@ from geometry_msgs.msg import (
 from nav_msgs.msg import Odometry
 from sensor_msgs.msg import PointCloud2, PointField
 from std_msgs.msg import ColorRGBA, Header
-from transforms3d.euler import quat2euler
+from transforms3d.euler import euler2quat, quat2euler
 from visualization_msgs.msg import Marker
 
 from sim_nodes.config import parse_yaml
@@ -76,15 +76,17 @@ def read_twist(message: Any) -> tuple[float, float, float]:
     return vx, vy, wz
 
 
+def twist_type(stamped: bool) -> Any:
+    return TwistStamped if stamped else Twist
+
+
 def twist(values: Numbers, stamp: Any = None) -> Any:
     """Return (vx, vy, wz) as a Twist or, given a stamp, as a TwistStamped."""
     message = Twist()
     message.linear.x, message.linear.y, message.angular.z = map(float, values)
-    return (
-        TwistStamped(header=Header(stamp=stamp, frame_id="base_link"), twist=message)
-        if stamp
-        else message
-    )
+    if not stamp:
+        return message
+    return TwistStamped(header=Header(stamp=stamp, frame_id="base_link"), twist=message)
 
 
 def pose(stamp: Any, frame: str, position: Numbers, quaternion: Numbers = IDENTITY) -> Any:
@@ -92,6 +94,10 @@ def pose(stamp: Any, frame: str, position: Numbers, quaternion: Numbers = IDENTI
     set_xyz(message.pose.position, position)
     set_turn(message.pose.orientation, quaternion)
     return message
+
+
+def map_pose(stamp: Any, where: Pose) -> Any:
+    return pose(stamp, MAP, where[:3], euler2quat(*where[3:]))
 
 
 def odometry(
@@ -197,11 +203,8 @@ def read_cloud(message: Any, names: Sequence[str] = "xyz") -> Array:
     columns = []
     for field in (fields[name] for name in names):
         try:
-            columns.append(
-                np.ndarray(
-                    shape, order + formats[field.datatype], message.data, field.offset, strides
-                ).ravel()
-            )
+            kind = order + formats[field.datatype]
+            columns.append(np.ndarray(shape, kind, message.data, field.offset, strides).ravel())
         except (TypeError, ValueError):
             raise InputError("the cloud's data are shorter than its sizes say") from None
     return np.column_stack(columns).astype(float)

@@ -1,11 +1,12 @@
 """The `navigator` node. It learns the ground from `rover/world`."""
 
 import json
+import math
 from collections.abc import Sequence
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus
-from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
+from geometry_msgs.msg import PoseStamped
 from nav_msgs.msg import Odometry, Path
 from std_msgs.msg import Header, String
 from std_srvs.srv import Trigger
@@ -17,9 +18,20 @@ from sim_nodes.ros.node import LATCHED, SimNode, run_node
 from sim_nodes.ros.parameters import NavigatorParameters
 from sim_nodes.rover import RoverConfig
 from sim_nodes.rover.navigation import Navigator
+from sim_nodes.rover.planner import Point
 from sim_nodes.rover.rover import Pose
 
 _WAYPOINT_SPACING = 1.0  # m: a denser path is thinned to this
+
+
+def _waypoints(poses: Sequence[Any]) -> list[Point]:
+    """Thin a path from its end, so that its last pose is kept."""
+    kept: list[Point] = []
+    for pose in reversed(poses):
+        x, y, _ = messages.xyz(pose.pose.position).tolist()
+        if not kept or math.dist(kept[-1], (x, y)) >= _WAYPOINT_SPACING:
+            kept.append((x, y))
+    return kept[::-1]
 
 
 class NavigatorNode(SimNode[NavigatorParameters]):
@@ -30,9 +42,8 @@ class NavigatorNode(SimNode[NavigatorParameters]):
         self._pose: Pose | None = None
         self._updated, self._creeping = 0.0, False
         self._told: tuple[str, int] = ("", 0)
-        self._drive = self.create_publisher(
-            TwistStamped if self.params.stamped_cmd_vel else Twist, "cmd_vel", 10
-        )
+        twist = messages.twist_type(self.params.stamped_cmd_vel)
+        self._drive = self.create_publisher(twist, "cmd_vel", 10)
         self._mode = self.create_publisher(String, "rover/mode/command", 10)
         self._stop = self.create_client(Trigger, "rover/stop")
         self._plan = self.create_publisher(Path, "navigator/plan", LATCHED)
@@ -43,10 +54,7 @@ class NavigatorNode(SimNode[NavigatorParameters]):
         self.listen(Odometry, "odom", lambda m: self._on_pose("odometry", m), 1)
         self.listen(PoseStamped, "goal_pose", lambda m: self._go(m.header.frame_id, [m]))
         self.listen(Path, "navigator/path", lambda m: self._go(m.header.frame_id, m.poses))
-        self.offer(
-            "navigator/cancel",
-            lambda: self._end(WARN, "cancelled", "cancelled") if self._navigator else None,
-        )
+        self.offer("navigator/cancel", self._cancel)
         self._end(OK, "idle", "idle")
 
     def reconfigure(self, params: NavigatorParameters, changed: set[str]) -> None:
@@ -68,12 +76,9 @@ class NavigatorNode(SimNode[NavigatorParameters]):
             messages.twist((vx, vy, wz), self.stamp() if self.params.stamped_cmd_vel else None)
         )
 
-    def _show_plan(self, route: Any) -> None:
-        heights = self._terrain.height(route.real, route.imag).tolist() if len(route) else []
-        poses = [
-            messages.pose(self.stamp(), MAP, (p.real, p.imag, z + 0.05))
-            for p, z in zip(route, heights, strict=True)
-        ]
+    def _show_plan(self) -> None:
+        points = self._navigator.route_on_ground().tolist() if self._navigator else []
+        poses = [messages.pose(self.stamp(), MAP, (x, y, z + 0.05)) for x, y, z in points]
         self._plan.publish(Path(header=Header(stamp=self.stamp(), frame_id=MAP), poses=poses))
 
     def _end(self, level: bytes, state: str, text: str) -> None:
@@ -84,23 +89,22 @@ class NavigatorNode(SimNode[NavigatorParameters]):
         self._navigator = None
         self._creeping = False
         self._told = ("", 0)
-        self._show_plan([])
+        self._show_plan()
         self._status.publish(messages.status("navigator", level, text, {"state": state}))
+
+    def _cancel(self) -> None:
+        if self._navigator:
+            self._end(WARN, "cancelled", "cancelled")
 
     def _go(self, frame: str, poses: Sequence[Any]) -> None:
         try:
-            frames = [MAP, *["odom"] * (self.params.pose_source == "odometry")]
+            frames = [MAP, "odom"] if self.params.pose_source == "odometry" else [MAP]
             if frame not in ("", *frames) or not poses:
                 raise InputError(f"needs at least one pose, in the frame {' or '.join(frames)}")
             if not (self._world and self._pose):
                 raise RefusedError("the rover has not been heard from yet")
-            points = [complex(*messages.xyz(pose.pose.position)[:2]) for pose in poses]
-            goals = [points[-1]]
-            for point in points[-2::-1]:
-                goals += [point] * (abs(point - goals[-1]) >= _WAYPOINT_SPACING)
-            self._terrain = self._world.make_terrain()
-            navigator = Navigator(self._world, self._terrain, self.params)
-            navigator.set_goals(self._pose[:2], [(goal.real, goal.imag) for goal in goals[::-1]])
+            navigator = Navigator(self._world, self._world.make_terrain(), self.params)
+            navigator.set_goals(self._pose[:2], _waypoints(poses))
         except SimNodesError as error:
             self._end(ERROR, "refused", str(error))
             raise
@@ -131,7 +135,7 @@ class NavigatorNode(SimNode[NavigatorParameters]):
             self._send(order.vx, order.vy, order.wz)
         if self._told != (told := (navigator.activity, id(navigator.route))):
             self._told = told
-            self._show_plan(navigator.route)
+            self._show_plan()
             self._status.publish(
                 messages.status("navigator", OK, navigator.activity, {"state": "running"})
             )

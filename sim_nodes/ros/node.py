@@ -77,9 +77,8 @@ class SimNode(Node, Generic[_Parameters]):
         }
         self.params = model.parse(given, f"{self.get_name()} parameter")
         for name, value in self.params.model_dump(mode="json").items():
-            self.declare_parameter(
-                name, value, _descriptor(model.model_fields[name], name in model.LIVE), True
-            )
+            descriptor = _descriptor(model.model_fields[name], name in model.LIVE)
+            self.declare_parameter(name, value, descriptor, ignore_override=True)
         self.add_on_set_parameters_callback(self._on_parameters)
 
     def _on_parameters(self, changed: Sequence[Any]) -> Any:
@@ -115,6 +114,12 @@ class SimNode(Node, Generic[_Parameters]):
     def every(self, seconds: float, callback: Callable[[], None]) -> Any:
         """Call at a period of real time, even while the simulation is paused."""
         return self.create_timer(seconds, callback, clock=self._steady)
+
+    def advertise(
+        self, kinds: Mapping[str, Any], prefix: str = "", qos: Any = 10
+    ) -> dict[str, Any]:
+        """Return a publisher for each name, on the topic `prefix + name`."""
+        return {name: self.create_publisher(k, prefix + name, qos) for name, k in kinds.items()}
 
     def listen(self, kind: Any, topic: str, callback: Callable[[Any], None], qos: Any = 10) -> Any:
         """Subscribe. A message that the callback refuses is dropped with a warning."""

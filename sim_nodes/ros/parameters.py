@@ -8,12 +8,14 @@ from sim_nodes.config import Config, Gravity, InputFile, Triple, number
 from sim_nodes.errors import InputError
 from sim_nodes.haptics.delay import DelayConfig
 from sim_nodes.haptics.slave import SlaveConfig
-from sim_nodes.master.profile import MasterName
+from sim_nodes.master.names import MasterName
 from sim_nodes.pendulum import PendulumConfig
 from sim_nodes.pendulum.integrators import IntegratorName
 from sim_nodes.rover import RoverConfig
 from sim_nodes.rover.navigation import NavigatorConfig
 from sim_nodes.teleop.driving import DrivingConfig
+
+_SWING = (2.0, 2.6, 1.5)  # rad
 
 
 class Parameters(Config):
@@ -30,7 +32,9 @@ class _Driving(Parameters):
 class RoverParameters(_Driving):
     LIVE = ("command_timeout", "real_time_factor", "publish_tf", "lockstep")
 
-    world: InputFile | None = Field(None, description="a world file; the next eleven override it")
+    world: InputFile | None = Field(
+        None, description="a world file; those down to `start_yaw_deg` override it"
+    )
     description: InputFile | None = Field(None, description="a rover description file")
     soil: str | None = Field(None, description="a preset or a soil file")
     model: str | None = Field(None, description="wong_reece or bekker")
@@ -122,24 +126,17 @@ class PendulumParameters(Parameters):
             "inertia": self.inertias,
             "damping": self.dampings,
         }
-        columns = {key: values for key, values in columns.items() if values is not None}
-        if len({len(values or ()) for values in columns.values()}) > 1:
+        given = {key: values for key, values in columns.items() if values is not None}
+        count = len(self.lengths)
+        if any(len(values) != count for values in given.values()):
             raise InputError(
                 "lengths, masses and the other lists must be equally long: set them together"
             )
-        count = len(self.lengths)
-        return PendulumConfig.parse(
-            self.model_dump(include={"gravity", "step", "integrator"})
-            | {
-                "links": [
-                    {key: (values or ())[i] for key, values in columns.items()}
-                    for i in range(count)
-                ],
-                "angles": self.angles
-                or (() if self.on_rover or self.touch else ((2.0, 2.6, 1.5) * count)[:count]),
-                "rates": self.rates or (),
-            }
-        )
+        links = [{key: values[i] for key, values in given.items()} for i in range(count)]
+        usual = () if self.on_rover or self.touch else (_SWING * count)[:count]
+        start = {"links": links, "angles": self.angles or usual, "rates": self.rates or ()}
+        method = self.model_dump(include={"gravity", "step", "integrator"})
+        return PendulumConfig.parse(method | start)
 
 
 class BridgeParameters(Parameters):

@@ -12,7 +12,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64, Header
 from transforms3d.euler import euler2quat
 from transforms3d.quaternions import rotate_vector
-from visualization_msgs.msg import Marker, MarkerArray
+from visualization_msgs.msg import MarkerArray
 
 from sim_nodes.errors import SimulationError
 from sim_nodes.jit import Array
@@ -21,13 +21,13 @@ from sim_nodes.ros import messages
 from sim_nodes.ros.messages import ERROR, MAP, OK
 from sim_nodes.ros.node import SimNode, run_node
 from sim_nodes.ros.parameters import PendulumParameters
+from sim_nodes.ros.pendulum_markers import FRAME, pendulum_markers
 from sim_nodes.teleop import payload
 
-FRAME = "pendulum_base"
 _PERIOD, _DRAW_PERIOD = 0.02, 0.05  # s
 _LONGEST_CATCH_UP = 5.0  # s
+_TOOL_GONE = 0.2  # real seconds without its pose
 _TRACE_POINTS = 160
-_COLOURS = ((0.2, 0.6, 1.0), (1.0, 0.75, 0.2), (1.0, 0.3, 0.35))
 # The master's workspace, twice life size, beside the hanging chain. The hand gets a fifth of the
 # force, since a stiffer contact would buzz across the delay of two topics.
 _TOUCH_SCALE = 2.0
@@ -41,10 +41,7 @@ class PendulumNode(SimNode[PendulumParameters]):
         super().__init__("pendulum", PendulumParameters)
         topics = {"joint_states": JointState, "pivot": PoseStamped, "markers": MarkerArray}
         topics |= dict.fromkeys(("energy", "kinetic_energy", "potential_energy"), Float64)
-        self._out = {
-            name: self.create_publisher(kind, f"pendulum/{name}", 10)
-            for name, kind in topics.items()
-        }
+        self._out = self.advertise(topics, "pendulum/")
         self._reaction = self.create_publisher(WrenchStamped, "haptic/external_force", 10)
         self._inputs: list[Any] = []
         self._start(self.params)
@@ -81,7 +78,7 @@ class PendulumNode(SimNode[PendulumParameters]):
     def _on_tool(self, message: Any) -> None:
         x, _, z = _TOUCH_SCALE * messages.xyz(message.pose.position)
         self._tool = np.array([_TOUCH_ASIDE + x, z - 0.7 * sum(self.params.lengths)])
-        if time.monotonic() - self._touched > 0.2:
+        if time.monotonic() - self._touched > _TOOL_GONE:
             self._last_tool = self._tool
         self._touched = time.monotonic()
 
@@ -103,7 +100,7 @@ class PendulumNode(SimNode[PendulumParameters]):
         self._run_to(now)
 
     def _advance(self, seconds: float) -> None:
-        if time.monotonic() - self._touched > 0.2:
+        if time.monotonic() - self._touched > _TOOL_GONE:
             payload.push_with_tool(self._pendulum, None)
             self._pendulum.advance(seconds)
             return
@@ -154,37 +151,10 @@ class PendulumNode(SimNode[PendulumParameters]):
         joints = np.insert(self._pendulum.points, 1, 0, axis=1)
         self.broadcast(lambda: self._transforms(joints))
         self._out["pivot"].publish(messages.pose(self.stamp(), MAP, self._pivot, self._heading))
-        if not self._out["markers"].get_subscription_count():
-            return
-        markers = [
-            messages.marker(
-                FRAME, ("rods", 0), Marker.LINE_STRIP, (0.025, 0, 0), (0.9, 0.9, 0.92), joints
-            ),
-            messages.marker(
-                FRAME, ("joints", 0), Marker.SPHERE_LIST, (0.06,) * 3, (0.15, 0.15, 0.2), joints
-            ),
-        ]
-        for index, rgb in enumerate(_COLOURS):
-            markers.append(
-                messages.marker(FRAME, ("traces", index), Marker.LINE_STRIP, (0.008, 0, 0), rgb)
-            )
-            if self.params.trace and index < len(self._traces) and len(self._traces[index]) > 1:
-                markers[-1].points = list(self._traces[index])
-            else:
-                markers[-1].action = Marker.DELETE
-        tool = [(self._tool[0], 0, self._tool[1])]
-        markers.append(
-            messages.marker(
-                FRAME,
-                ("tool", 0),
-                Marker.SPHERE_LIST,
-                (1.4 * payload.RADIUS,) * 3,
-                (1, 0.4, 0.1),
-                tool,
-            )
-        )
-        markers[-1].action = Marker.ADD if self.params.touch else Marker.DELETE
-        self._out["markers"].publish(MarkerArray(markers=markers))
+        if self._out["markers"].get_subscription_count():
+            traces = self._traces if self.params.trace else []
+            tool = self._tool if self.params.touch else None
+            self._out["markers"].publish(pendulum_markers(joints, traces, tool))
 
     def _diagnose(self) -> None:
         values = {"integrator": self._pendulum.integrator, "time": self._pendulum.time}

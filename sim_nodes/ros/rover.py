@@ -6,7 +6,6 @@ import time
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus
-from geometry_msgs.msg import Twist, TwistStamped
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
@@ -18,6 +17,7 @@ from sim_nodes.ros.messages import ERROR, OK, WARN
 from sim_nodes.ros.node import LATCHED, SimNode, run_node
 from sim_nodes.ros.parameters import RoverParameters
 from sim_nodes.ros.rover_commands import TOPIC_JOINTS, Commander
+from sim_nodes.ros.rover_markers import RoverMarkers
 from sim_nodes.ros.rover_state import RoverState
 from sim_nodes.rover import Rover
 
@@ -30,6 +30,7 @@ class RoverNode(SimNode[RoverParameters]):
         self._rover = Rover(self.params.make_world())
         self._epoch = 0.0  # what a reset has taken off the rover's time: the clock never goes back
         self._state = RoverState(self, self._rover)
+        markers = RoverMarkers(self, self._rover)
         self._commander = Commander(self._rover, self._tell_mode)
         self._clock_out = (
             self.create_publisher(Clock, "/clock", 10) if self.params.publish_clock else None
@@ -41,24 +42,24 @@ class RoverNode(SimNode[RoverParameters]):
         self._released: float | None = None
         self._controller_lost = False
 
-        self.listen(
-            TwistStamped if self.params.stamped_cmd_vel else Twist, "cmd_vel", self._on_twist
-        )
+        self.listen(messages.twist_type(self.params.stamped_cmd_vel), "cmd_vel", self._on_twist)
         for group in TOPIC_JOINTS:
             self.listen(JointState, f"rover/cmd/{group}", functools.partial(self._on_joints, group))
-        self.listen(
-            String, "rover/mode/command", lambda message: self._commander.start_mode(message.data)
-        )
+        self.listen(String, "rover/mode/command", lambda m: self._commander.start_mode(m.data))
         self.offer("rover/stop", self._commander.stop)
         self.offer("rover/step", self._step)
         self.offer("rover/reset", self._reset)
         self.create_service(SetBool, "rover/pause", self._pause)
         self.every(0.5 / self.params.publish_rate, self._tick)
         self.every(1 / self.params.publish_rate, self._publish)
-        self.every(0.5, lambda: self._state.draw(self.stamp()))
+        self.every(0.5, lambda: markers.draw(self.stamp()))
         self.every(1.0, self._diagnose)
         self._tell_mode("", "idle", "idle", 0.0)
         self.get_logger().info("ready")
+
+    def reconfigure(self, params: RoverParameters, changed: set[str]) -> None:
+        if "lockstep" in changed:
+            self._released, self._controller_lost = None, False
 
     def seconds(self) -> float:
         return self._epoch + self._rover.time
@@ -89,11 +90,10 @@ class RoverNode(SimNode[RoverParameters]):
             self._publish()
 
     def _advance(self, seconds: float) -> None:
+        timeout = math.inf if self.params.lockstep else self.params.command_timeout
         try:
             if not self._fault:
-                self._commander.advance(
-                    seconds, math.inf if self.params.lockstep else self.params.command_timeout
-                )
+                self._commander.advance(seconds, timeout)
         except SimulationError as error:
             self._commander.stop()
             self._fault = f"{error}. It has stopped; `rover/reset` starts it again"
@@ -107,11 +107,7 @@ class RoverNode(SimNode[RoverParameters]):
         self._ticked = now
         running = not (self._paused or self.params.lockstep)
         self._advance(elapsed * self.params.real_time_factor * running)
-        if (
-            self.params.lockstep
-            and self._released
-            and now - self._released > self.params.lockstep_timeout
-        ):
+        if self._released and now - self._released > self.params.lockstep_timeout:
             self._released, self._controller_lost = None, True
             self._commander.stop()
             self.get_logger().error("the lock-step controller has gone silent: the brakes are set")

@@ -53,10 +53,8 @@ class SlaveNode(SimNode[SlaveParameters]):
             return
         self._heard = self.seconds()
         motion = messages.xyz(message.pose.pose.position), messages.xyz(message.twist.twist.linear)
-        self._outward.send(
-            self.seconds(),
-            Target(*motion, self._felt if self.params.feedback == "virtual" else None),
-        )
+        felt = self._felt if self.params.feedback == "virtual" else None
+        self._outward.send(self._heard, Target(*motion, felt))
 
     def _tick(self) -> None:
         now = self.seconds()
@@ -78,13 +76,9 @@ class SlaveNode(SimNode[SlaveParameters]):
             if params.feedback == "direct":
                 self._feedback.publish(messages.wrench(stamp, "slave", (0, 0, force)))
             elif params.estimate:
-                values = [
-                    wall.height - params.model_height,
-                    wall.mass,
-                    wall.damping,
-                    wall.stiffness,
-                ]
-                self._estimate.publish(Float64MultiArray(data=[float(value) for value in values]))
+                height, *material = wall.row()
+                estimate = [height - params.model_height, *material]
+                self._estimate.publish(Float64MultiArray(data=estimate))
 
 
 def main() -> None:

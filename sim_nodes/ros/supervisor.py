@@ -7,7 +7,7 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, Self
 
 from sim_nodes.errors import SimNodesError
@@ -28,6 +28,11 @@ def has_console() -> bool:
     return importlib.util.find_spec("viser") is not None
 
 
+def follows_clock(name: str, nodes: Collection[str]) -> bool:
+    """Tell whether a node that runs beside these should go by the rover's /clock."""
+    return "rover" in nodes and name not in ("rover", "console")
+
+
 def _end_with_parent() -> None:
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
 
@@ -43,14 +48,8 @@ class Nodes:
     ) -> None:
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
         for name, parameters in nodes.items():
-            following = (
-                {"use_sim_time": True}
-                if "rover" in nodes and name not in ("rover", "console")
-                else {}
-            )
-            settings = [
-                f"{key}:={json.dumps(value)}" for key, value in {**following, **parameters}.items()
-            ]
+            clock = {"use_sim_time": True} if follows_clock(name, nodes) else {}
+            settings = [f"{k}:={json.dumps(v)}" for k, v in {**clock, **parameters}.items()]
             module = "sim_nodes.console.app" if name == "console" else f"sim_nodes.ros.{name}"
             own = ["--ros-args", *(word for setting in settings for word in ("-p", setting))]
             self.processes[name] = subprocess.Popen(
@@ -95,7 +94,8 @@ def run_systems(
             raise SimNodesError(advice)
         if not systems:
             say(f"Note: {advice}")
-    chosen = systems or ["rover", "pendulum", "haptics", "teleop", *["console"] * has_console()]
+    left_out = ["slave"] if has_console() else ["slave", "console"]
+    chosen = systems or [system for system in SYSTEMS if system not in left_out]
     nodes = {
         node: bridge if node == "haptic_bridge" else {}
         for system in chosen

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from sim_nodes.config import Config, number
 from sim_nodes.errors import RefusedError
+from sim_nodes.jit import Array
 from sim_nodes.rover import modes
 from sim_nodes.rover.config import RoverConfig
 from sim_nodes.rover.planner import Planner, Point
@@ -53,6 +54,7 @@ class Navigator:
     def __init__(self, world: RoverConfig, terrain: Terrain, config: NavigatorConfig) -> None:
         self.config = config
         self._planner = Planner(world, terrain, config.max_rock, config.max_slip)
+        self._terrain = terrain
         self._reach = world.rover.reach
         self.route = np.zeros(0, complex)
         self.activity = "idle"
@@ -62,6 +64,11 @@ class Navigator:
     def progress(self) -> float:
         """The share of the present route that lies behind."""
         return self._next / max(len(self.route), 1)
+
+    def route_on_ground(self) -> Array:
+        """Return the route as rows of (x, y, z)."""
+        x, y = self.route.real, self.route.imag
+        return np.column_stack([x, y, self._terrain.height(x, y)])
 
     def set_goals(self, start: Point, goals: Sequence[Point]) -> None:
         """Plan through each goal in turn. Raises RefusedError if one cannot be reached."""

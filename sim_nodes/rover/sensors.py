@@ -24,6 +24,17 @@ def wheel_wrenches(rover: Rover) -> Array:
     return (plant.data.xfrc_applied[wheels].reshape(-1, 2, 3) @ forks).reshape(-1, 6)
 
 
+def hubs(rover: Rover) -> Array:
+    """Return each wheel's centre in the map, m."""
+    return rover.plant.data.xpos[rover.plant.tyres["body"]]
+
+
+def body_box(rover: Rover) -> tuple[Array, Array]:
+    """Return the centre and the quaternion of the body's box."""
+    position, turn = np.split(rover.plant.data.qpos[:7], [3])
+    return position + rover.config.rover.body_centre * quat2mat(turn)[:, 2], turn
+
+
 def payload_mount(rover: Rover) -> tuple[Array, Array, Array]:
     """Return the position, quaternion and own-axes twist of a point ahead of the mast's top."""
     model, data = rover.plant.model, rover.plant.data

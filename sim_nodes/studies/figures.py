@@ -87,9 +87,8 @@ def climb(gait: str, slope_deg: float) -> float:
     scenario: Any = load_scenario(config_folder() / "scenarios" / f"climb_{gait}.yaml")
     log = scenario.replace(terrain={"slope_deg": slope_deg}).run().log
     rows = log["step"] == log["step"][-1]
-    rolled = abs(np.array([*by_wheel(log, "rate").values()]))[:, rows].mean() * np.ptp(
-        log["t"][rows]
-    )
+    rates = np.array([*by_wheel(log, "rate").values()])[:, rows]
+    rolled = abs(rates).mean() * np.ptp(log["t"][rows])
     gained = (log["x"][rows][-1] - log["x"][rows][0]) / np.cos(np.radians(slope_deg))
     return float(gained / (rolled * scenario.rover.wheel_radius))
 

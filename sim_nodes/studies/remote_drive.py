@@ -17,8 +17,9 @@ from sim_nodes.rover.rover import Pose
 from sim_nodes.soil import Soil
 from sim_nodes.studies.report import curves, track_map
 from sim_nodes.studies.results import Result, Scenario
-from sim_nodes.teleop.driving import PERIOD, DrivingConfig, Hazards, drag_share, stick_twist
-from sim_nodes.teleop.ghost import STOP, Ghost, Telemetry, Twist
+from sim_nodes.teleop.driving import PERIOD, DrivingConfig, stick_twist
+from sim_nodes.teleop.ghost import STOP, Telemetry, Twist
+from sim_nodes.teleop.station import Station, drag_on
 from sim_nodes.terrain.config import Place
 
 if TYPE_CHECKING:
@@ -29,11 +30,6 @@ _LOOK_AHEAD = 1.0  # m
 _GRIP = 4.0  # N that would push the stick through its whole travel
 _SAME_COLLISION = 5.0  # s
 _LINK_TIMEOUT = 0.5  # s
-
-
-def _drag(rover: Rover) -> float:
-    wheels = rover.wheels
-    return drag_share(wheels.slip, wheels.sinkage, rover.config.rover.wheel_radius)
 
 
 class _Operator:
@@ -78,65 +74,43 @@ class RemoteDriveScenario(Scenario, RoverConfig, DrivingConfig):
         rover = Rover(self)
         route, goal = self._reachable_route(rover)
         operator = _Operator(route)
-        hazards = Hazards(self, self, rover.terrain)
-        telemetry = Telemetry(0.0, rover.pose)
-        ghost = (
-            Ghost(self.replace(soil=self.ghost_soil or self.soil), telemetry)
-            if self.prediction
-            else None
-        )
+        station = Station(self, self, Telemetry(0.0, rover.pose), self.ghost_soil)
         outward: DelayLine[Twist] = DelayLine(self, 0)
-        back: DelayLine[tuple[Telemetry, float]] = DelayLine(self, 1)
-        rows, error, twist, drag = [], None, STOP, 0.0
+        back: DelayLine[Telemetry] = DelayLine(self, 1)
+        rows, error, twist = [], None, STOP
         collisions, touched_at, heard_at = 0, -math.inf, 0.0
-        try:
-            while (t := rover.time) <= self.seconds and math.dist(
-                rover.pose[:2], goal
-            ) > self.tolerance:
-                back.send(t, (Telemetry(t, rover.pose), _drag(rover)))
-                telemetry, drag = (back.receive(t) or [(telemetry, drag)])[-1]
-                if ghost:
-                    ghost.correct(telemetry)
-                    ghost.command(t + self.delay, twist)
-                shown = ghost.rover.pose if ghost else telemetry.pose
-                force = (
-                    hazards.force(shown, twist, _drag(ghost.rover) if ghost else drag)
-                    if self.force
-                    else np.zeros(3)
-                )
-                twist = stick_twist(self, *operator.stick(shown, force))
-                outward.send(t, twist)
-                if ghost:
-                    ghost.command(t + self.delay, twist)
 
-                for arrived in outward.receive(t):
+        def arrived() -> bool:
+            return math.dist(rover.pose[:2], goal) <= self.tolerance
+
+        try:
+            while (t := rover.time) <= self.seconds and not arrived():
+                pose = rover.pose
+                back.send(t, Telemetry(t, pose, drag=drag_on(rover)))
+                for telemetry in back.receive(t):
+                    station.telemetry = telemetry
+                station.command(t, twist)  # brings the screen up to date for the operator
+                shown, force = station.pose, station.force()
+                twist = stick_twist(self, *operator.stick(shown, force))
+                station.command(t, twist)
+                outward.send(t, twist)
+
+                for order in outward.receive(t):
                     heard_at = t
-                    rover.drive(*arrived)
+                    rover.drive(*order)
                 if t - heard_at > _LINK_TIMEOUT:
                     rover.stop()
                 if rover.plant.rig.tallest_rock > self.max_rock:
-                    collisions = collisions + (t - touched_at > _SAME_COLLISION)
+                    collisions += t - touched_at > _SAME_COLLISION
                     touched_at = t
-                pose = rover.pose
-                rows.append(
-                    (
-                        t,
-                        pose.x,
-                        pose.y,
-                        pose.yaw,
-                        *shown[:2],
-                        twist[0],
-                        twist[2],
-                        *force[:2],
-                        collisions,
-                    )
-                )
+                seen = (pose.x, pose.y, pose.yaw, shown.x, shown.y)
+                rows.append((t, *seen, twist[0], twist[2], *force[:2], collisions))
                 rover.advance(PERIOD)
         except SimulationError as stop:
             error = str(stop)
         result = Result.of(COLUMNS, rows)
         summary = {
-            "arrived": int(math.dist(rover.pose[:2], goal) <= self.tolerance),
+            "arrived": int(arrived()),
             "seconds": rover.time,
             "collisions": collisions,
             "max_shown_error": self._shown_error(result).max(initial=0),

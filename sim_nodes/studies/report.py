@@ -94,9 +94,9 @@ def track_map(terrain: Terrain, tracks: Mapping[str, Array]) -> "Figure":
 
 
 def _cell(value: object) -> str:
-    return html.escape(
-        f"{value:.5g}" if isinstance(value, float) else "" if value is None else str(value)
-    )
+    if isinstance(value, float):
+        return f"{value:.5g}"
+    return "" if value is None else html.escape(str(value))
 
 
 def _table(rows: Table) -> str:
@@ -126,9 +126,5 @@ def write_report(path: Path, title: str, parts: Iterable[Part]) -> None:
             body.append(f'<img alt="{labels}" src="data:image/png;base64,{data}">')
     name = html.escape(title)
     head = f'<meta charset="utf-8"><title>{name}</title><style>{_STYLE}</style>'
-    page = (
-        f'<!doctype html>\n<html lang="en">{head}\n<h1>{name}</h1>\n'
-        + "\n".join(body)
-        + "\n</html>\n"
-    )
-    path.write_text(page, encoding="utf-8")
+    lines = ["<!doctype html>", f'<html lang="en">{head}', f"<h1>{name}</h1>", *body, "</html>\n"]
+    path.write_text("\n".join(lines), encoding="utf-8")

@@ -92,9 +92,8 @@ class RoverScenario(Scenario, RoverConfig):
         x, y = log["x"], log["y"]
         turning = abs(np.array([*by_wheel(log, "rate").values()])) > 0.01
         slips = np.array([*by_wheel(log, "slip").values()])[turning]
-        advance = (x[-1] - before.x) * math.cos(before.yaw) + (y[-1] - before.y) * math.sin(
-            before.yaw
-        )
+        east, north = x[-1] - before.x, y[-1] - before.y
+        advance = east * math.cos(before.yaw) + north * math.sin(before.yaw)
         return {
             "seconds": log["t"][-1],
             "x": x[-1],

@@ -5,7 +5,7 @@ import hashlib
 import itertools
 import json
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,9 +15,10 @@ from pydantic import Field, model_validator
 from sim_nodes.config import Config, InputFile, canonical, number, read_yaml
 from sim_nodes.errors import InputError, unknown_name
 from sim_nodes.soil import Soil
-from sim_nodes.studies.report import Table, panels, plain, write_report
+from sim_nodes.studies.report import write_report
 from sim_nodes.studies.results import FORMAT, Summary, claim_folder
 from sim_nodes.studies.scenarios import parse_scenario
+from sim_nodes.studies.sweep_report import sweep_report
 from sim_nodes.studies.workers import fingerprint, run_locally, run_on_cluster, swap
 from sim_nodes.tables import write_table
 
@@ -143,10 +144,9 @@ def run_sweep(
     done = _read_journal(journal, identity) | refused
     left = {index: data for index, data in scenarios.items() if index not in done}
     progress(len(done), len(values))
+    outcomes = run_on_cluster(left, scheduler) if scheduler else run_locally(left, jobs)
     with journal.open("a", encoding="utf-8") as file:
-        for index, summary in (
-            run_on_cluster(left, scheduler) if scheduler else run_locally(left, jobs)
-        ):
+        for index, summary in outcomes:
             print(json.dumps([index, summary]), file=file, flush=True)
             done[index] = summary
             progress(len(done), len(values))
@@ -155,14 +155,14 @@ def run_sweep(
     header = list(dict.fromkeys(key for row in rows for key in row))
     table = [[row.get(key) for key in header] for row in rows]
     write_table(folder / "table.csv", header, table)
-    write_report(folder / "report.html", path.name, _report(sweep, rows, [header, *table]))
+    parts = sweep_report(list(sweep.grid), list(sweep.random), rows, [header, *table])
+    write_report(folder / "report.html", path.name, parts)
     return rows
 
 
 def _row(sweep: Sweep, index: int, case: Values, summary: Summary) -> Values:
-    row: Values = {"case": index} | {
-        k: json.dumps(v) if isinstance(v, dict | list) else v for k, v in case.items()
-    }
+    row: Values = {"case": index}
+    row |= {k: json.dumps(v) if isinstance(v, dict | list) else v for k, v in case.items()}
     row |= {f"result_{key}" if key in row else key: value for key, value in summary.items()}
     if sweep.passes:
         for key in sweep.passes:
@@ -172,40 +172,3 @@ def _row(sweep: Sweep, index: int, case: Values, summary: Summary) -> Values:
         within = all(isinstance(v, int | float) and low <= v <= high for v, low, high in found)
         row["passed"] = int(within and not summary["error"])
     return row
-
-
-def _report(sweep: Sweep, rows: list[Values], table: Table) -> Iterator[Any]:
-    """Plot each result against the first key, with a line for each value of the second."""
-    if failed := sum(bool(row["error"]) for row in rows):
-        yield f"{failed} of {len(rows)} cases failed. The table gives each one's reason."
-    across = [*sweep.grid, *sweep.random][0]
-    apart = [*sweep.grid, "", ""][1]
-    inputs = {"case", "error", *sweep.grid, *sweep.random}
-    results = sorted(
-        (key for key in map(str, table[0]) if key not in inputs), key=lambda key: key != "passed"
-    )
-    if results:
-        figure, axes = panels(math.ceil(len(results) / 2), 2, height=2.6)
-        numeric = all(type(row[across]) in (int, float) for row in rows)
-        for axis, name in zip(axes, results, strict=False):
-            for label in dict.fromkeys(row.get(apart) for row in rows):
-                groups: dict[Any, list[float]] = {}
-                for row in rows:
-                    if row.get(apart) == label and row.get(name) is not None:
-                        groups.setdefault(
-                            row[across] if numeric else plain(row[across]), []
-                        ).append(row[name])
-                means = [np.mean(group) for group in groups.values()]
-                (line,) = axis.plot(
-                    list(groups), means, "o-" if sweep.grid else ".", label=plain(label)[:40]
-                )
-                if name != "passed":
-                    dots = [(x, y) for x, group in groups.items() for y in group]
-                    axis.plot(*zip(*dots, strict=True), ".", color=line.get_color(), alpha=0.25)
-            axis.set(xlabel=plain(across), ylabel="chance of passing" if name == "passed" else name)
-        for axis in axes[len(results) :]:
-            axis.remove()
-        if apart:
-            axes[0].legend(title=plain(apart), fontsize="small")
-        yield figure
-    yield table

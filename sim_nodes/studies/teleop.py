@@ -15,6 +15,7 @@ from sim_nodes.haptics.slave import Slave, SlaveConfig, Target, Wall
 from sim_nodes.haptics.sources import Box
 from sim_nodes.haptics.state import TICK
 from sim_nodes.haptics.tool import polyhedra
+from sim_nodes.jit import Array
 from sim_nodes.master.profile import Profile, Ratings
 from sim_nodes.master.safety import Guard
 from sim_nodes.master.simulated import Hand, SimulatedMaster
@@ -61,29 +62,26 @@ class TeleopScenario(Scenario, DelayConfig):
     def _aim(self, t: float) -> float:
         return _HOVER - (_HOVER + self.press_depth) * math.sin(math.pi * t / self.press_period) ** 2
 
-    def run(self) -> Result:
-        model, real = self._walls()
-        predicting = self.feedback == "virtual"
-        start = np.array([0, 0, _HOVER])
+    def _virtual_wall(self, start: Array) -> Coupling:
         slab = SceneObject(
             box=Box(size=(0.2, 0.2, 0.1)),
             position=(0, 0, -0.05),
             resolution=0.01,
             material=self.material,
         )
-        coupling = Coupling(
-            build_world([slab]), polyhedra([]), self.master.stiffness, self.master.damping
-        )
+        ratings = self.master.stiffness, self.master.damping
+        coupling = Coupling(build_world([slab]), polyhedra([]), *ratings)
         coupling.put(start)
+        return coupling
+
+    def run(self) -> Result:
+        model, real = self._walls()
+        predicting = self.feedback == "virtual"
+        start = np.array([0, 0, _HOVER])
+        coupling = self._virtual_wall(start)
         master = SimulatedMaster(self.hand, self.master.max_force, start.tolist())
-        guard = Guard(
-            Profile(
-                protocol="sim_nodes",
-                reach=2,
-                resolution=self.hand.encoder_step,
-                **self.master.model_dump(),
-            )
-        )
+        device = {"protocol": "sim_nodes", "reach": 2, "resolution": self.hand.encoder_step}
+        guard = Guard(Profile.parse(device | self.master.model_dump()))
         slave = Slave(self.slave, real, model, start, self.seed)
         outward: DelayLine[Target] = DelayLine(self, 0)
         back: DelayLine[tuple[float, Wall]] = DelayLine(self, 1)
@@ -96,7 +94,7 @@ class TeleopScenario(Scenario, DelayConfig):
             master.target[2] = self._aim(t)
             master.tick()  # with the last force, as a device does while the host computes
             if predicting and self.slave.estimate:
-                coupling.follow_wall(known.height, known.mass, known.damping, known.stiffness)
+                coupling.follow_wall(*known.row())
             felt = coupling.tick(guard.position, guard.velocity)
             hold = coupling.hold
             virtual = float(hold["force"][2])
@@ -114,18 +112,8 @@ class TeleopScenario(Scenario, DelayConfig):
             back.send(t, (slave.force, estimate))
             reported, known = (back.receive(t) or [(reported, known)])[-1]
             if tick in logged:
-                found = (estimate.height, estimate.mass, estimate.damping, estimate.stiffness)
-                rows.append(
-                    (
-                        t,
-                        virtual,
-                        master.force[2],
-                        slave.force,
-                        master.position[2],
-                        slave.position[2],
-                        *found,
-                    )
-                )
+                forces = virtual, master.force[2], slave.force
+                rows.append((t, *forces, master.position[2], slave.position[2], *estimate.row()))
         result = Result.of(COLUMNS, rows)
         return result.ending(self._summary(result))
 

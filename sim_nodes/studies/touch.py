@@ -49,29 +49,27 @@ class TouchScenario(Scenario, Script):
         error = None
         logged = set(log_ticks(self.path[-1].t, self.log_every, TICK))
         times = np.arange(max(logged) + 1) / round(1 / TICK)
+        poses = zip(self.positions(times), self._turns(times), strict=True)
         try:
-            for tick, (position, turn) in enumerate(
-                zip(self.positions(times), self._turns(times), strict=True)
-            ):
+            for tick, (position, turn) in enumerate(poses):
                 force, torque = environment.move(position, turn)
                 if tick in logged:
                     kinds = [contact.kind for contact in environment.contacts]
-                    rows.append(
-                        (
-                            times[tick],
-                            *position,
-                            *force,
-                            *torque,
-                            kinds.count("fv"),
-                            kinds.count("ee"),
-                        )
-                    )
+                    counts = kinds.count("fv"), kinds.count("ee")
+                    rows.append((times[tick], *position, *force, *torque, *counts))
         except SimulationError as stop:
             error = str(stop)
-        sizes = np.linalg.norm(np.array(rows).reshape(-1, 12)[:, 4:10].reshape(-1, 2, 3), axis=2)
-        most = sizes.max(axis=0, initial=0)
-        summary = {"seconds": times[-1], "max_force": most[0], "max_torque": most[1]}
-        return Result.of(COLUMNS, rows).ending(summary, error)
+        result = Result.of(COLUMNS, rows)
+
+        def greatest(*names: str) -> float:
+            return np.linalg.norm([result.log[name] for name in names], axis=0).max(initial=0)
+
+        summary = {
+            "seconds": times[-1],
+            "max_force": greatest("fx", "fy", "fz"),
+            "max_torque": greatest("tx", "ty", "tz"),
+        }
+        return result.ending(summary, error)
 
     def plots(self, result: Result) -> list["Figure"]:
         labels = {

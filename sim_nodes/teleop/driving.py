@@ -104,8 +104,7 @@ class Hazards:
             bumper = np.array([[*end, pose.z + dz] for end in ends for dz in (-2, 2)])
             gap = self.octree.gap(bumper, _WARNING)
             away = np.array(gap.normal[:2]) @ to_map if gap.distance else np.array([-sign, 0.0])
-            away[1] -= math.copysign(
-                max(-sign * away[0], 0), far
-            )  # head on, steer to the free side
+            head_on = max(-sign * away[0], 0)
+            away[1] -= math.copysign(head_on, far)  # steers to the free side
             push += (1 - gap.distance / _WARNING) * away * (1, sign) / 2
         return np.append(self._config.warning_force * push, 0.0)

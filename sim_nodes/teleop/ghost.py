@@ -21,6 +21,7 @@ class Telemetry(NamedTuple):
     time: float
     pose: Pose
     adjusters: tuple[float, ...] = (0.0, 0.0)
+    drag: float = 0.0  # how heavy the going is, from 0 to 1
 
 
 class Ghost:

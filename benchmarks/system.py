@@ -1,0 +1,37 @@
+"""Real nodes on loopback, for the benchmarks that watch them run."""
+
+import contextlib
+import os
+import subprocess
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from nav_msgs.msg import Odometry
+from rclpy.node import Node
+
+from sim_nodes.ros import messages
+from sim_nodes.ros.client import Client
+from sim_nodes.ros.node import ros_running
+from sim_nodes.ros.supervisor import Nodes
+
+_FIRST_START = 300.0  # s
+
+
+@contextlib.contextmanager
+def running(nodes: Mapping[str, Mapping[str, Any]]) -> Iterator[tuple[Nodes, Client]]:
+    """Start nodes, and wait for the rover and the bridge."""
+    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    os.environ["ROS_DOMAIN_ID"] = str(20 + os.getpid() % 80)
+    with Nodes(nodes, output=subprocess.DEVNULL) as started, ros_running([]):
+        client = Client(Node("benchmark"))
+        client.watch(Odometry, "rover/ground_truth")
+        client.until(lambda: client.latest, "the rover", _FIRST_START)
+        client.until(lambda: client.condition("haptic_bridge") == "active", "force", _FIRST_START)
+        try:
+            yield started, client
+        finally:
+            client.node.destroy_node()
+
+
+def simulated_time(client: Client) -> float:
+    return messages.from_stamp(client.latest["rover/ground_truth"].header.stamp)
