@@ -18,7 +18,7 @@ OTHER_ROS := $(filter-out $(READY),$(wildcard .venv/ros-*))
 
 export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 
-.PHONY: setup demo test lint bench docs pins
+.PHONY: setup demo test lint kernels bench docs pins
 
 setup: $(READY)
 
@@ -44,7 +44,11 @@ lint: .venv/ready-to-test
 	$(BIN)/python -m mypy
 	$(BIN)/lint-imports
 
-test: lint
+kernels: $(READY)
+	$(BIN)/python test/warm.py
+
+test: .venv/ready-to-test
+	@$(MAKE) --no-print-directory -j2 lint kernels
 	$(BIN)/python -m pytest -n 2 --dist loadgroup
 
 bench: .venv/ready-to-test

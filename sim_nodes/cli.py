@@ -258,7 +258,8 @@ def main() -> None:
     """Run the command, turning each of the package's own errors into one message."""
     words = sys.argv[1:]
     cut = words.index("--ros-args") if "--ros-args" in words else len(words)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGINT, signal.SIGTERM):  # a script's background job ignores the first
+        signal.signal(number, signal.default_int_handler)
     try:
         cli(words[:cut], "sim-nodes", obj=words[cut:])
     except (SimNodesError, OSError) as error:

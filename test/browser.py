@@ -8,10 +8,21 @@ import pytest
 
 QUIET = "--disable-background-networking --disable-component-update --disable-sync --disable-quic"
 SOFTWARE_GL = "--use-angle=swiftshader --enable-unsafe-swiftshader"
-# Drawing flat out in software would leave the nodes no processor.
-SLOW_FRAMES = """
-window.requestAnimationFrame = draw => setTimeout(() => draw(performance.now()), 700);
+# Software rendering would leave the nodes no processor. So the page runs five frames a second, and
+# puts pixels on its canvas only for a screenshot. Picking needs none.
+THRIFTY = """
+window.requestAnimationFrame = draw => setTimeout(() => draw(performance.now()), 200);
 window.cancelAnimationFrame = clearTimeout;
+const gl = WebGL2RenderingContext.prototype;
+for (const name of ["clear", "drawArrays", "drawElements", "drawArraysInstanced",
+                    "drawElementsInstanced", "blitFramebuffer", "generateMipmap"]) {
+  const real = gl[name];
+  gl[name] = function (...given) {
+    if (!window.painting) return;
+    window.painted = true;
+    real.apply(this, given);
+  };
+}
 """
 
 
@@ -28,13 +39,20 @@ def open_page(address, width, height):
         page.set_default_timeout(60_000)
         page.requested = []
         page.on("request", lambda request: page.requested.append(request.url))
-        page.add_init_script(SLOW_FRAMES)
+        page.add_init_script(THRIFTY)
         page.goto(address)
         page.get_by_role("button", name="Stop").wait_for()
         for close in page.get_by_role("alert").get_by_role("button").all():
             close.dispatch_event("click")
         yield page
         browser.close()
+
+
+def screenshot(page, path):
+    page.evaluate("window.painted = false; window.painting = true")
+    page.wait_for_function("window.painted", polling=100)
+    page.evaluate("window.painting = false")
+    page.screenshot(path=path)
 
 
 def press(page, role, name):

@@ -21,27 +21,32 @@ from sim_nodes.share import config_folder
 
 def rover_drives_and_stops_by_itself(graph):
     start = graph.pose
-    graph.keep("cmd_vel", messages.twist((0.1, 0, 0)), 4)
-    assert 0.2 < math.dist(start[:2], graph.pose[:2]) < 0.5
-    graph.wait(4)
-    assert abs(graph.joints("velocity")["front_left_wheel"]) < 1e-3
+
+    def cruising():
+        speed = graph.truth.twist.twist.linear.x
+        return math.dist(start[:2], graph.pose[:2]) > 0.3 and speed == approx(0.1, rel=0.15)
+
+    graph.insist("cmd_vel", messages.twist((0.1, 0, 0)), cruising, "driving")
+    graph.wheel_stops()
+    graph.wait(2)
     odometry = messages.xyz(graph.fresh(Odometry, "odom").pose.pose.position)
     assert 0 < math.dist(odometry[:2], graph.pose[:2]) < 0.3
     assert sum(graph.fresh(Float64MultiArray, "rover/load").data) == approx(240 * 3.71, rel=0.02)
-    assert np.linalg.norm(messages.xyz(graph.fresh(Imu, "imu/data").linear_acceleration)) == approx(
-        3.71, rel=0.02
+    felt = messages.xyz(graph.fresh(Imu, "imu/data").linear_acceleration)
+    assert np.linalg.norm(felt) == approx(3.71, rel=0.02)
+    graph.until(
+        lambda: abs(messages.from_stamp(graph.fresh(Clock, "/clock").clock) - graph.now) < 1,
+        "the clock to agree with the stamps",
     )
-    assert messages.from_stamp(graph.fresh(Clock, "/clock").clock) == approx(graph.now, abs=3)
 
 
 def pendulum_swings_and_keeps_its_energy(graph):
-    before = (
-        graph.fresh(JointState, "pendulum/joint_states"),
-        graph.fresh(Float64, "pendulum/energy").data,
-    )
-    graph.spin(0.5)
-    assert graph.fresh(JointState, "pendulum/joint_states").position != before[0].position
-    assert graph.fresh(Float64, "pendulum/energy").data == approx(before[1], abs=1e-6)
+    def angles():
+        return np.array(graph.newest(JointState, "pendulum/joint_states").position)
+
+    start, energy = angles(), graph.fresh(Float64, "pendulum/energy").data
+    graph.until(lambda: abs(angles() - start).max() > 1, "a swing")
+    assert graph.fresh(Float64, "pendulum/energy").data == approx(energy, abs=1e-6)
 
 
 def master_feels_the_floor(graph):
@@ -88,10 +93,15 @@ def tf_agrees_with_the_urdf(graph):
         "/tf",
         lambda message: frames.update({t.child_frame_id: t for t in message.transforms}),
     )
-    graph.keep("cmd_vel", messages.twist((0.1, 0.05, 0.05)), 5)
+    arc = messages.twist((0.1, 0.05, 0.05))
+    graph.insist(
+        "cmd_vel", arc, lambda: graph.joints("velocity")["rear_left_wheel"] > 0.3, "an arc"
+    )
     graph.reply(lambda: graph.pause(True))
+    graph.standstill()
     graph.until(lambda: {"odom", "pendulum_link3", "haptic_base"} <= set(frames), "/tf")
-    graph.spin(0.7)
+    graph.until(lambda: frames["odom"].header.stamp == graph.truth.header.stamp, "the last /tf")
+    graph.fresh(JointState, "joint_states")
 
     def placement(frame):
         transform = frames[frame].transform

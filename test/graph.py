@@ -1,4 +1,7 @@
-"""Real nodes in their own processes, seen only through the ROS graph."""
+"""Real nodes in their own processes, seen only through the ROS graph.
+
+On a busy machine any message may be late. So tests wait for a state, and do not assume it.
+"""
 
 import contextlib
 
@@ -83,7 +86,26 @@ class Graph(Client):
         """Repeat a message for some simulated time."""
         self.tell(topic, message)
         end = self.now + seconds
-        self.until(lambda: self.send(topic, message) or self.now >= end, "simulated time")
+        self.insist(topic, message, lambda: self.now >= end, "simulated time")
+
+    def insist(self, topic, message, condition, what):
+        """Repeat a message until a condition holds."""
+        self.tell(topic, message)
+        self.until(lambda: self.send(topic, message) or condition(), what)
+
+    def wheel_stops(self, wheel="front_left_wheel"):
+        self.until(lambda: abs(self.joints("velocity")[wheel]) < 1e-3, "the brakes")
+
+    def standstill(self):
+        """Return the time at which the clock has stopped."""
+        stamps = []
+
+        def still():
+            stamps.append(self.fresh(Odometry, "rover/ground_truth").header.stamp)
+            return stamps[-3:] == stamps[-1:] * 3
+
+        self.until(still, "the clock to stop")
+        return self.now
 
     def wait(self, seconds):
         end = self.now + seconds
@@ -101,7 +123,7 @@ class Graph(Client):
     def bridge_is(self, text):
         self.diagnostics.pop("haptic_bridge", None)
         self.until(
-            lambda: text in getattr(self.diagnostics.get("haptic_bridge"), "message", ""),
+            lambda: text in self.condition("haptic_bridge"),
             text,
             PATIENCE,
         )

@@ -39,13 +39,13 @@ SET_UP = "01 05 03 {0} 01 03 {0} 01 00 00 {1}"
 
 
 @contextlib.contextmanager
-def connected(driver, folder, boot=0.0):
-    kind, master, profile = DRIVERS[driver]
+def connected(driver, folder, boot=0.0, stale_after=0.5):
+    """An emulator in a busy test process is no real-time device, so it is given time."""
+    kind, master, name = DRIVERS[driver]
     emulator = kind(folder / "port", boot)
+    profile = load_profile(master, name).replace(stale_after=stale_after)
     try:
-        with contextlib.closing(
-            SerialDevice(str(emulator.link), load_profile(master, profile))
-        ) as device:
+        with contextlib.closing(SerialDevice(str(emulator.link), profile)) as device:
             await_answer(device)
             yield emulator, device
     finally:
@@ -164,7 +164,7 @@ def test_haplys_2diy_client_agrees_with_our_driver(driver, arms, version, tmp_pa
 
 @pytest.mark.parametrize("driver", DRIVERS)
 def test_the_link_survives_boot_noise_split_and_damaged_replies_and_unplugging(driver, tmp_path):
-    with connected(driver, tmp_path, boot=0.5) as (emulator, device):
+    with connected(driver, tmp_path, boot=0.5, stale_after=0.02) as (emulator, device):
         truth, random = [*emulator.rest, 0][:3], np.random.default_rng(0)
 
         def mangle(reply):
@@ -184,7 +184,7 @@ def test_the_link_survives_boot_noise_split_and_damaged_replies_and_unplugging(d
 
 
 def test_a_device_that_stops_reading_finds_few_forces_waiting_and_zero_last(tmp_path):
-    with connected("serial", tmp_path) as (emulator, device):
+    with connected("serial", tmp_path, stale_after=0.02) as (emulator, device):
         emulator.deaf = True
         time.sleep(0.05)
         exchange(device, 99, (1, 0, 0), deadline=0.5)
@@ -201,7 +201,6 @@ def test_a_write_is_kept_however_long_the_process_is_held_up(tmp_path, monkeypat
     with connected("inverse3", tmp_path) as (emulator, device):
         write = os.write
         monkeypatch.setattr(os, "write", lambda *given: (write(*given), time.sleep(0.005))[0])
-        device._profile = device._profile.replace(stale_after=0.5)
         exchange(device, 3)
         errors = device.errors
         exchange(device, 10, (1, 0, 0))
@@ -262,15 +261,7 @@ def test_the_simulated_master_has_a_limit_a_watchdog_and_an_order():
 def test_device_check_shows_the_position_and_sends_no_force(tmp_path):
     emulator = Inverse3(tmp_path / "port")
     emulator.position = (0.01, -0.02, 0.03)
-    arguments = [
-        "device-check",
-        "--master",
-        "inverse3",
-        "--port",
-        str(emulator.link),
-        "--seconds",
-        "0.5",
-    ]
+    arguments = f"device-check --master inverse3 --port {emulator.link} --seconds 1"
     output = CliRunner().invoke(cli, arguments).output
     emulator.unplug()
     assert "x +0.0100  y -0.0200  z +0.0300" in output and "round trips a second" in output

@@ -125,6 +125,24 @@ def test_in_drive_mode_the_stick_is_sprung_to_its_centre():
     assert force == approx(-49.5 * position, abs=0.02)
 
 
+def test_an_outside_force_and_a_drag_end_when_they_are_stale():
+    dragged, free = Rig([], [0, 0, 0]), Rig([], [0, 0, 0])
+    dragged.orders.driving = free.orders.driving = True
+    dragged.orders.outside_force, dragged.orders.drag = (0, 1, 0), 1
+    dragged.orders.outside_until = dragged.orders.drag_until = dragged.now + 1.5
+
+    def extra_force(x):
+        rows = [rig.run(0.5, [x, 0, 0])[-1] for rig in (dragged, free)]
+        return (rows[0] - rows[1])[3:5]
+
+    extra_force(0)
+    behind, aside = extra_force(0.03)
+    assert behind < -0.08 and aside > 0.7
+    extra_force(0)
+    extra_force(0)
+    assert extra_force(0.03) == approx([0, 0], abs=0.03)
+
+
 @pytest.fixture
 def peg_rig(shared):
     def make(start, tilt_deg=0):

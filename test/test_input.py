@@ -132,16 +132,7 @@ def test_run_keeps_earlier_results_and_shows_no_traceback(tmp_path):
 
 
 def test_fit_writes_a_soil_file_that_loads(shared, tmp_path):
-    wheel = [
-        "--radius",
-        "0.09",
-        "--width",
-        "0.1",
-        "--grouser-height",
-        "0.01",
-        "--soil",
-        "tohoku_sand",
-    ]
+    wheel = ["--radius=0.09", "--width=0.1", "--grouser-height=0.01", "--soil=tohoku_sand"]
     result = CliRunner().invoke(
         cli, ["fit", str(shared / "data/wheel/tohoku_dry_sand.csv"), *wheel, "--out", str(tmp_path)]
     )

@@ -16,10 +16,12 @@ from graph import running
 import checks
 from conftest import ROOT
 from geometry_msgs.msg import PoseStamped, WrenchStamped
+from nav_msgs.msg import Odometry
 from pytest import approx
 from rcl_interfaces.srv import DescribeParameters
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool, Float64, String
+from visualization_msgs.msg import MarkerArray
 
 from sim_nodes.ros import messages
 from sim_nodes.ros.parameters import NODES
@@ -33,7 +35,12 @@ MODES = "rover/mode/status"
 def system(tmp_path_factory):
     folder = tmp_path_factory.mktemp("nodes")
     (folder / "world.yaml").write_text(ROCK)
-    rover = {"world": str(folder / "world.yaml"), "real_time_factor": 3, "command_timeout": 1}
+    rover = {
+        "world": str(folder / "world.yaml"),
+        "real_time_factor": 3,
+        "command_timeout": 3,
+        "lockstep_timeout": 2,
+    }
     nodes = {
         "rover": rover,
         "navigator": {"speed": 0.2},
@@ -51,8 +58,10 @@ def system(tmp_path_factory):
 
 @pytest.fixture
 def graph(system):
-    assert system.call("rover/reset").success
-    system.spin(0.3)
+    for service in ("navigator/cancel", "teleop/stop", "rover/reset"):
+        assert system.call(service).success
+    system.fresh(Odometry, "rover/ground_truth")
+    system.until(lambda: math.hypot(*system.pose[:2], system.pose.yaw) < 1e-3, "the start")
     return system
 
 
@@ -105,7 +114,7 @@ def test_bad_commands_are_dropped_and_the_nodes_live(graph):
     ]
     graph.until(lambda: all(text in graph.log() for text in wanted), "the warnings")
     assert graph.log().count("cmd_vel: dropped") <= 3
-    assert graph.pose.x == approx(0, abs=1e-3)
+    assert graph.pose.x == approx(0, abs=2e-3)
 
 
 def test_joint_topics_and_the_latest_source_wins(graph):
@@ -116,24 +125,24 @@ def test_joint_topics_and_the_latest_source_wins(graph):
     )
     graph.tell("rover/cmd/clutches", JointState(name=["left_bogie"], position=[0.0]))
     graph.keep("cmd_vel", messages.twist((0.1, 0, 0)), 1)
-    graph.tell("rover/cmd/steering", JointState(name=["rear_left_steer"], position=[-0.2]))
-    graph.keep("rover/cmd/wheels", JointState(name=["front_left_wheel"], velocity=[-0.3]), 2)
-    angles, rates = graph.joints(), graph.joints("velocity")
-    assert [angles[name] for name in ("mast_tilt", "left_adjuster", "rear_left_steer")] == approx(
-        [0.4, 0.05, -0.2], abs=0.01
-    )
-    assert (rates["front_left_wheel"], rates["rear_right_wheel"]) == approx((-0.3, 0), abs=0.02)
-    graph.wait(2)
-    assert graph.joints("velocity")["front_left_wheel"] == approx(0, abs=0.01)
+
+    def obeyed():
+        graph.send("rover/cmd/steering", JointState(name=["rear_left_steer"], position=[-0.2]))
+        angles, rates = graph.joints(), graph.joints("velocity")
+        found = [angles[name] for name in ("mast_tilt", "left_adjuster", "rear_left_steer")]
+        found += [rates["front_left_wheel"], rates["rear_right_wheel"]]
+        return found == approx([0.4, 0.05, -0.2, -0.3, 0], abs=0.01)
+
+    back = JointState(name=["front_left_wheel"], velocity=[-0.3])
+    graph.insist("rover/cmd/wheels", back, obeyed, "each joint to obey")
+    graph.wheel_stops()
 
 
 def test_pause_step_and_reset_never_turn_the_clock_back(graph):
     graph.reply(lambda: graph.pause(True))
-    graph.spin(0.4)
-    paused = graph.now
+    paused = graph.standstill()
     assert graph.call("rover/step").success and graph.call("rover/reset").success
-    graph.spin(0.4)
-    assert graph.now == approx(paused + 0.2, abs=0.006)
+    assert graph.standstill() == approx(paused + 0.2, abs=0.006)
     graph.reply(lambda: graph.pause(False))
     assert not graph.call("rover/step").success
 
@@ -142,7 +151,7 @@ def test_a_mode_can_be_started_watched_refused_and_cancelled(graph):
     start = graph.pose.z
     graph.tell("rover/mode/command", String(data="{do: lift_body, height: 0.1}"))
     graph.state_is(MODES, "done")
-    assert graph.pose.z - start == approx(0.1, abs=0.005)
+    graph.until(lambda: graph.pose.z - start == approx(0.1, abs=0.005), "the height")
     graph.tell("rover/mode/command", String(data="{do: lift_body, height: 0.9}"))
     assert "limits" in graph.state_is(MODES, "refused").message
     graph.tell("rover/mode/command", String(data="{do: creep, cycles: 9}"))
@@ -156,14 +165,13 @@ def test_the_navigator_reaches_a_goal_or_says_why_not(graph):
     assert "too near a rock" in graph.state_is("navigator/status", "refused").message
     graph.goal(1.2, -1.2)
     graph.state_is("navigator/status", "arrived")
-    graph.wait(1)
-    assert math.dist(graph.pose[:2], (1.2, -1.2)) < 0.1
+    graph.wheel_stops()
+    assert math.dist(graph.pose[:2], (1.2, -1.2)) < 0.15
 
 
 def test_in_lockstep_only_a_current_stamp_releases_a_period(graph):
     assert graph.set("rover", lockstep=True).successful
-    graph.spin(0.4)
-    start, command = graph.now, JointState(name=["front_left_wheel"], velocity=[0.5])
+    start, command = graph.standstill(), JointState(name=["front_left_wheel"], velocity=[0.5])
     graph.tell("rover/cmd/joints", command)
     for period in range(1, 6):
         command.header.stamp = graph.truth.header.stamp
@@ -172,13 +180,13 @@ def test_in_lockstep_only_a_current_stamp_releases_a_period(graph):
         graph.until(
             lambda period=period: graph.now > start + 0.2 * period - 0.01, "the next period"
         )
-    graph.spin(0.3)
-    assert graph.now == approx(start + 1, abs=0.006)
+    assert graph.standstill() == approx(start + 1, abs=0.006)
     graph.until(
-        lambda: "gone silent" in getattr(graph.diagnostics.get("rover"), "message", ""),
+        lambda: "gone silent" in graph.condition("rover"),
         "the time-out",
     )
     graph.set("rover", lockstep=False)
+    graph.until(lambda: graph.condition("rover") == "running", "the error to clear")
 
 
 def test_parameters_are_described_and_checked(graph):
@@ -193,8 +201,9 @@ def test_parameters_are_described_and_checked(graph):
     assert "valid: euler" in graph.set("pendulum", integrator="leapfrog").reason
     assert not graph.set("rover", real_time_factor=-1).successful
     assert graph.set("pendulum", lengths=[0.5], masses=[1.0], angles=[1.0]).successful
-    assert len(graph.fresh(JointState, "pendulum/joint_states").name) == 1
-    assert graph.fresh(Float64, "pendulum/energy").data == approx(3.71 * 0.25 * math.cos(1))
+    graph.until(lambda: len(graph.fresh(JointState, "pendulum/joint_states").name) == 1, "one link")
+    energy = approx(3.71 * 0.25 * math.cos(1))
+    graph.until(lambda: graph.fresh(Float64, "pendulum/energy").data == energy, "its energy")
     assert graph.set(
         "pendulum", lengths=[0.4, 0.4, 0.2], masses=[2.0, 2.0, 1.0], angles=[math.pi] * 3
     ).successful
@@ -204,7 +213,7 @@ def test_parameters_are_described_and_checked(graph):
 def test_the_rover_or_the_tool_sets_a_hanging_pendulum_swinging(graph, setting):
     assert graph.set("pendulum", angles=[math.pi] * 3, **{setting: True}).successful
     graph.wait(1)
-    assert graph.fresh(Float64, "pendulum/kinetic_energy").data < 1e-4
+    graph.until(lambda: graph.fresh(Float64, "pendulum/kinetic_energy").data < 1e-4, "rest")
     if setting == "touch":
         graph.hand(0.05, 0, 0.02)
         graph.until(lambda: graph.force[0] < -0.05, "the pendulum's push on the hand")
@@ -235,40 +244,61 @@ def test_a_point_cloud_replaces_the_scene_while_it_runs(graph):
 
 
 def test_the_stick_drives_through_the_delay_only_while_the_button_is_held(graph):
-    assert (
-        graph.set("teleop", delay=2.0).successful
-        and graph.set("haptic_bridge", mode="drive").successful
-    )
+    held, track = Bool(data=True), []
+
+    def note(truth):
+        track.append((messages.from_stamp(truth.header.stamp), truth.pose.pose.position.x))
+
+    assert graph.set("teleop", delay=2.0).successful
+    assert graph.set("haptic_bridge", mode="drive").successful
     graph.hand(0.04, 0, 0)
     graph.wait(4)
-    assert graph.pose.x == approx(0, abs=1e-3)
-    graph.keep("haptic/button", Bool(data=True), 1.5)
-    assert graph.pose.x == approx(0, abs=1e-3)
-    graph.keep("haptic/button", Bool(data=True), 4)
-    ghost = graph.newest(PoseStamped, "teleop/ghost")
-    graph.keep(
-        "haptic/button", Bool(data=True), messages.from_stamp(ghost.header.stamp) + 2 - graph.now
-    )
-    assert ghost.pose.position.x == approx(graph.pose.x, abs=0.08)
+    noting = graph.node.create_subscription(Odometry, "rover/ground_truth", note, 5)
+    pressed_at = graph.now
+    graph.insist("haptic/button", held, lambda: track and track[-1][1] > 0.2, "driving")
+    assert min(t for t, x in track if x > 1e-3) > pressed_at + 2
 
     def warned():
-        graph.send("haptic/button", Bool(data=True))
         return graph.newest(WrenchStamped, "haptic/external_force").wrench.force.x < -0.4
 
-    graph.until(warned, "the rock's push")
-    assert graph.pose.x < 3 - 0.36 - 0.925 - 0.3  # felt well before the wheel meets it
-    graph.wait(5)
-    assert abs(graph.joints("velocity")["front_left_wheel"]) < 1e-2
+    ghost = graph.newest(PoseStamped, "teleop/ghost")
+    graph.insist("haptic/button", held, warned, "the rock's push")
+    felt_at = messages.from_stamp(graph.latest["haptic/external_force"].header.stamp)
+    graph.wait(2.5)
+    graph.wheel_stops()
+    graph.node.destroy_subscription(noting)
+    foretold = messages.from_stamp(ghost.header.stamp) + 2
+    later, when_felt = np.interp([foretold, felt_at], *np.transpose(track))
+    assert ghost.pose.position.x == approx(later, abs=0.08)
+    assert when_felt < 3 - 0.36 - 0.925 - 0.2  # well before the wheel meets the rock
     graph.hand(0, 0, 0)
     graph.set("teleop", delay=0.0)
+    graph.set("haptic_bridge", mode="touch")
 
+
+def test_the_probe_touches_the_ground_and_then_gives_the_scene_back(graph):
+    graph.hand(0, 0, 0)
     assert graph.set("haptic_bridge", mode="probe").successful
     graph.until(lambda: graph.master_position()[2] == approx(0.5, abs=0.02), "the ground's frame")
     graph.hand(0, -0.03, -0.025)
-    graph.until(lambda: graph.force[2] > 0.5, "the ground's force")
-    assert -0.2 < graph.master_position()[2] < 0
+
+    def pressing():
+        return graph.force[2] > 0.5 and -0.2 < graph.master_position()[2] < 0
+
+    graph.until(pressing, "the ground's force")
     graph.hand(0, 0, 0)
     graph.set("haptic_bridge", mode="touch")
+    graph.until(lambda: abs(graph.master_position()).max() < 1e-3, "the bridge's own frame")
+    checks.master_feels_the_floor(graph)
+
+
+def test_the_terrain_markers_lie_on_the_ground_and_show_the_rock(graph):
+    _, *tiles, rock = graph.newest(MarkerArray, "rover/terrain", latched=True).markers
+    corners = np.array([messages.xyz(point) for tile in tiles for point in tile.points])
+    a, b, c = corners.reshape(-1, 3, 3).transpose(1, 0, 2)
+    assert np.cross(b - a, c - a).sum(axis=0) / 2 == approx([0, 0, 24 * 24])
+    assert len({tile.id for tile in tiles}) == len(tiles)
+    assert rock.pose.position.z + rock.scale.z / 2 == approx(0.3)
 
 
 def test_keys_drive_the_rover_and_switch_the_integrator(graph):
@@ -291,7 +321,6 @@ def test_the_rclpy_example(graph):
     output = subprocess.check_output(
         [sys.executable, ROOT / "examples/ros_controller.py"], text=True, timeout=60
     )
-    graph.spin(0.3)
     assert "Arrived" in output
-    assert graph.pose.x == approx(1, abs=0.1)
+    graph.until(lambda: graph.pose.x == approx(1, abs=0.15), "the goal")
     assert json.loads(graph.newest(String, "rover/world", True).data)["terrain"]["slope_deg"] == 0

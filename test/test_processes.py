@@ -13,6 +13,8 @@ import pytest
 from graph import observer, running
 
 # isort: split
+import re
+
 from conftest import ROOT
 from geometry_msgs.msg import WrenchStamped
 from pytest import approx
@@ -68,12 +70,7 @@ def tf2_msgs(tmp_path, monkeypatch):
 
 def test_tf_agrees_with_the_urdf(tf2_msgs):
     with running({"rover": {}, "pendulum": {}, "haptic_bridge": {}}):
-        assert (
-            subprocess.run(
-                [sys.executable, ROOT / "test/checks.py"], check=False, timeout=300
-            ).returncode
-            == 0
-        )
+        subprocess.run([sys.executable, ROOT / "test/checks.py"], check=True, timeout=300)
 
 
 def test_the_live_slave_finds_the_real_wall_and_the_model_follows():
@@ -92,8 +89,12 @@ def test_the_live_slave_finds_the_real_wall_and_the_model_follows():
             lambda: (graph.force[2], pressing()) == approx((series, series), rel=0.03),
             "both forces to agree",
         )
-        rise, _, _, stiffness = graph.newest(Float64MultiArray, "haptic/wall").data
-        assert (rise, stiffness) == approx((0.005, 1592.5), rel=0.1)
+
+        def estimated():
+            rise, _, _, stiffness = graph.newest(Float64MultiArray, "haptic/wall").data
+            return (rise, stiffness) == approx((0.005, 1592.5), rel=0.1)
+
+        graph.until(estimated, "the estimate")
 
 
 def test_the_simulated_hand_follows_a_script_with_a_solid_tool(tmp_path):
@@ -105,29 +106,21 @@ def test_the_simulated_hand_follows_a_script_with_a_solid_tool(tmp_path):
     }
     with running({"haptic_bridge": bridge}) as graph:
         graph.until(lambda: graph.force == approx([0, 0, 1.5], abs=0.04), "the floor's force")
-        assert graph.master_position()[0] == approx(-0.03, abs=1e-4)
+        graph.until(lambda: graph.master_position()[0] == approx(-0.03, abs=1e-4), "the hand")
 
 
 def test_ctrl_c_leaves_nothing_behind():
-    command = [
-        *SIM_NODES,
-        "up",
-        "rover",
-        "haptics",
-        "--master",
-        "simulated",
-        "--ros-args",
-        "-p",
-        "stamped_cmd_vel:=true",
-    ]
+    """The command inherits an ignored SIGINT here, as a script's background job does."""
+    words = "up rover haptics --master simulated --ros-args -p stamped_cmd_vel:=true"
+    command = ["sh", "-c", 'trap "" INT; exec "$@"', "sh", *SIM_NODES, *words.split()]
     with (
         subprocess.Popen(command, start_new_session=True, stderr=subprocess.PIPE, text=True) as up,
         observer() as graph,
     ):
         try:
             servo = int(graph.bridge_is("active")["servo_pid"])
-            graph.keep("cmd_vel", messages.twist((0.1, 0, 0), messages.to_stamp(0)), 1.5)
-            assert graph.pose.x > 0.05
+            ahead = messages.twist((0.1, 0, 0), messages.to_stamp(0))
+            graph.insist("cmd_vel", ahead, lambda: graph.pose.x > 0.05, "driving")
             family = [servo, *children(up.pid)]
             mapped = {
                 word
@@ -135,9 +128,10 @@ def test_ctrl_c_leaves_nothing_behind():
                 for word in Path(f"/proc/{pid}/maps").read_text().split()
                 if word.startswith("/dev/shm/")
             }
-        finally:
             os.killpg(up.pid, signal.SIGINT)
-        assert up.wait(30) == 0
+            assert up.wait(30) == 0
+        finally:
+            up.kill()
         assert len(family) == 4 and not any(map(alive, family))
         assert "Traceback" not in up.stderr.read()
     # ROS's tracing and Fast DDS's ports are shared with every other ROS process on the machine.
@@ -164,14 +158,7 @@ def test_a_node_that_cannot_start_says_why(arguments, message):
 def test_the_demo_leaves_a_report(tmp_path):
     subprocess.run([*SIM_NODES, "demo", "--out", tmp_path], check=True, timeout=400)
     page = (tmp_path / "report.html").read_text()
-    cells = dict(
-        row.removeprefix("<td>").split("</td><td>")
-        for row in page.split("</td></tr>")[:-1]
-        for row in [row.rpartition("<tr>")[2]]
-    )
+    cells = dict(re.findall(r"<tr><td>(.*?)</td><td>(.*?)</td>", page))
     assert float(cells["distance driven, m"]) > 4
     assert float(cells["greatest contact force, N"]) > 0.8
-    assert (
-        page.count("data:image/png") == 2
-        and "http" not in page.replace("base64", "\0").split("\0")[0]
-    )
+    assert re.findall(r'(?:src|href)="([^,"]*)', page) == ["data:image/png;base64"] * 2

@@ -15,6 +15,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreference
 ROWS, COLUMNS = np.mgrid[:41, :41]
 LEVELS = (1000 + 10 * COLUMNS - 20 * ROWS).astype("uint16")  # rises to the east and to the north
 NORTH_UP = Affine(2, 0, 5e5, 0, -2, 4e6)
+ON_MARS = {"transform": NORTH_UP, "crs": "+proj=eqc +R=3396190"}
 
 
 def write(path, heights, driver="GTiff", scale=None, **options):
@@ -25,9 +26,9 @@ def write(path, heights, driver="GTiff", scale=None, **options):
         "dtype": heights.dtype,
     }
     with rasterio.open(path, "w", driver=driver, **size, **options) as file:
-        file.write(heights, 1)
         if scale:
             file.scales, file.offsets = (scale,), (-4500,)
+        file.write(heights, 1)
     return path
 
 
@@ -55,6 +56,8 @@ MAPS = {
     },
     "png": lambda d: {"file": write(d / "a.png", LEVELS, "PNG"), "pixel_size": 2, "scale": 0.01},
     "pds3": pds3,
+    "pds4": lambda d: {"file": write(d / "a.xml", LEVELS, "PDS4", 0.01, **ON_MARS)},
+    "isis3": lambda d: {"file": write(d / "a.cub", LEVELS, "ISIS3", 0.01, **ON_MARS)},
 }
 
 

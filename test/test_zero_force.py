@@ -42,14 +42,14 @@ class RosDriver(Emulator):
                 Float64MultiArray,
                 profile.force_topic,
                 lambda m: self.forces.append(np.array(m.data)),
-                10,
+                1000,
             )
         else:
             node.create_subscription(
                 WrenchStamped,
                 profile.force_topic,
                 lambda m: self.forces.append(messages.xyz(m.wrench.force)),
-                10,
+                1000,
             )
         self._thread = threading.Thread(target=self._serve)
         self._thread.start()
@@ -65,6 +65,10 @@ class RosDriver(Emulator):
 
     def unplug(self):
         self._plugged = False
+        deadline = time.monotonic() + 30
+        while self.forces[-1].any():
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
 
     def close(self):
         self._ending = True
@@ -104,6 +108,12 @@ def press(graph, device):
     graph.until(pushing, "a force")
 
 
+def ends_at_zero(graph, device):
+    graph.until(lambda: not device.forces[-1].any(), "the zero that is on its way", 10)
+    time.sleep(0.1)
+    assert not device.forces[-1].any()
+
+
 def force_returns_by_a_ramp_after_replugging(graph, device):
     device.unplug()
     time.sleep(0.5)
@@ -124,8 +134,8 @@ def force_returns_by_a_ramp_after_replugging(graph, device):
     )
     sizes = np.linalg.norm(device.forces, axis=1)
     rising = sizes[np.flatnonzero(sizes)[0] :]
-    assert rising[0] < 0.1 * rising[-1]
-    assert (rising < 0.9 * rising[-1]).sum() > 20
+    assert rising[0] < 0.1 * rising.max()
+    assert (rising < 0.9 * rising.max()).sum() > 20
 
 
 @pytest.mark.parametrize("driver", [*DRIVERS, *ROS_DRIVERS])
@@ -150,8 +160,7 @@ def test_the_last_force_is_zero(driver, victim, number, tmp_path):
         graph.until(lambda: device.forces[-1].any(), "a force")
         os.kill(node.pid if victim == "node" else servo, number)
         graph.until(lambda: node.poll() is not None and not alive(servo), "both processes to end")
-        time.sleep(0.2)
-        assert not device.forces[-1].any()
+        ends_at_zero(graph, device)
 
 
 def test_a_frozen_servo_is_ended_and_the_force_zeroed(tmp_path):
@@ -160,4 +169,4 @@ def test_a_frozen_servo_is_ended_and_the_force_zeroed(tmp_path):
         node = graph.processes["haptic_bridge"]
         os.kill(children(node.pid)[0], signal.SIGSTOP)
         graph.until(lambda: node.poll() is not None, "the node to end")
-        assert not device.forces[-1].any()
+        ends_at_zero(graph, device)
