@@ -45,6 +45,8 @@ def bounds(field: FieldInfo) -> tuple[float, float] | None:
 
 def _parse_number(value: object, low: float, high: float) -> float:
     allowed = f"must be a number from {low:g} to {high:g}"
+    if value is None:
+        raise InputError(f"{allowed}, but is empty")
     try:
         parsed = float(str(value).replace("\N{MINUS SIGN}", "-"))
     except ValueError:
@@ -133,7 +135,7 @@ def by_tag(tag: str, models: Mapping[str, type[_Model]], data: Any) -> type[_Mod
     """Pick the model that the mapping's `tag` key names."""
     items = data.items() if isinstance(data, Mapping) else ()
     names = [value for key, value in items if canonical(key) == tag]
-    if not names:
+    if not names or names[0] is None:
         raise InputError(f"must be a mapping whose '{tag}' is one of {', '.join(models)}")
     if canonical(names[0]) not in models:
         raise unknown_name(f"'{tag}'", names[0], models)
@@ -148,6 +150,7 @@ def parse_yaml(content: bytes | str, source: Path | str) -> Any:
         return YAML(typ="safe", pure=True).load(content)
     except (YAMLError, ValueError, TypeError, LookupError, AssertionError, RecursionError) as error:
         reason = " ".join(str(error).split("To suppress")[0].split())
+        reason = re.sub(r'in "<\w+ string>",', "at", reason)
         if "\N{NO-BREAK SPACE}".encode() in (content if isinstance(content, bytes) else b""):
             reason = f"it has non-breaking spaces, as pasted text may: {reason}"
         raise InputError(f"{source}: not valid UTF-8 YAML, indented by spaces: {reason}") from None

@@ -48,6 +48,8 @@ def saved(folder, text, name="case.yaml"):
         (PARK + "terrain: {file: ~maps/none.tif}", "no file at"),
         (PARK + "gravity:\N{NO-BREAK SPACE}mars\nsoil: lunar", "non-breaking"),
         (PARK + "gravity: !!bool x", "not valid"),
+        (PARK + "log_every:", "log_every: .* but is empty"),
+        (PARK + "\tgravity: mars", "indented by spaces: .* at line 3"),
         (PARK + "log_every: 1\nlog_every: 2", "duplicate key"),
         ("kind: rover\nsteps: [{do: park, seconds: 1e6}]\nlog_every: 0.01", "over 1000000 rows"),
         ("kind: rover\nsteps: [{do: fly}]", r"steps\[0\]: unknown 'do' 'fly'.*valid: drive"),
