@@ -13,7 +13,7 @@ from system import running, simulated_time
 
 from sim_nodes.master.exchange import LATENESS_BINS, map_board
 from sim_nodes.master.health import percentiles
-from sim_nodes.master.servo import metronome
+from sim_nodes.master.loop import metronome
 from sim_nodes.ros import messages
 from sim_nodes.ros.client import Client
 

@@ -11,7 +11,7 @@ from rclpy.node import Node
 
 from sim_nodes.ros import messages
 from sim_nodes.ros.client import Client
-from sim_nodes.ros.node import ros_running
+from sim_nodes.ros.context import ros_running
 from sim_nodes.ros.supervisor import Nodes
 
 _FIRST_START = 300.0  # s

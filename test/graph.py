@@ -17,7 +17,8 @@ from sensor_msgs.msg import JointState
 
 from sim_nodes.ros import messages
 from sim_nodes.ros.client import Client
-from sim_nodes.ros.node import ros_running
+from sim_nodes.ros.context import ros_running
+from sim_nodes.ros.rover_messages import read_pose
 from sim_nodes.ros.supervisor import Nodes
 
 PATIENCE = 180  # s: the first test to start a node waits for it to compile
@@ -68,7 +69,7 @@ class Graph(Client):
 
     @property
     def pose(self):
-        return messages.read_pose(self.truth.pose.pose)
+        return read_pose(self.truth.pose.pose)
 
     @property
     def force(self):

@@ -8,7 +8,7 @@ from test_rover import angle, rover_on
 
 from sim_nodes import InputError, RefusedError
 from sim_nodes.ros.parameters import RoverParameters
-from sim_nodes.ros.rover_commands import Commander
+from sim_nodes.rover.commander import Commander
 
 TIMEOUT = 0.5
 

@@ -207,6 +207,41 @@ def test_a_write_is_kept_however_long_the_process_is_held_up(tmp_path, monkeypat
         assert (device.errors, emulator.forces[-1][0]) == (errors, 1)
 
 
+def ends_at_zero(emulator):
+    deadline = time.monotonic() + 10
+    while emulator.forces[-1].any() and time.monotonic() < deadline:
+        time.sleep(0.01)
+    return not emulator.forces[-1].any()
+
+
+def test_closing_while_the_link_is_down_still_sends_zero(tmp_path):
+    with connected("inverse3", tmp_path) as (emulator, device):
+        exchange(device, 5, (1, 0, 0))
+        device._drop(time.monotonic(), "a fault of the port")
+        assert emulator.forces[-1].any()
+        device.close()
+        assert ends_at_zero(emulator)
+
+
+@pytest.mark.parametrize("room", [0, 1, 2])
+def test_the_last_zero_outlasts_the_emptying_of_a_full_buffer(room, tmp_path, monkeypatch):
+    with connected("inverse3", tmp_path) as (_, device), monkeypatch.context() as patch:
+        port, buffer, write = device._port, [b"stale"] * (9 - room), os.write
+
+        def queue(descriptor, data):
+            if not port.is_open or descriptor != port.fileno():
+                return write(descriptor, data)
+            if len(buffer) == 9:
+                raise BlockingIOError
+            buffer.append(data)
+            return len(data)
+
+        patch.setattr(os, "write", queue)
+        patch.setattr(port, "reset_output_buffer", buffer.clear)
+        device.close()
+        assert buffer[-1] == b"\x2a" + bytes(12)
+
+
 def test_a_port_that_cannot_be_opened_gets_its_remedy(tmp_path, monkeypatch):
     with pytest.raises(LinkError, match="does not exist: plug"):
         choose_master("serial", str(tmp_path / "none"), "")

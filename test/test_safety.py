@@ -1,4 +1,5 @@
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -6,7 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
+from sim_nodes.jit import records
+from sim_nodes.master import orders as orders_module
 from sim_nodes.master import safety
+from sim_nodes.master.exchange import ORDERS
+from sim_nodes.master.orders import Orders
 from sim_nodes.master.profile import load_profile
 from sim_nodes.master.safety import Guard
 
@@ -82,3 +87,13 @@ def test_after_the_servo_is_held_up_the_force_starts_from_zero():
     guard = armed()
     guard.now += 0.1
     assert np.linalg.norm(guard.tick(touching=True)) < 0.01
+
+
+def test_outside_forces_add_while_each_is_fresh(monkeypatch):
+    record = records(1, ORDERS)[0]
+    orders, sums = Orders(record), []
+    for now, source, newtons in ((0, "a", 1), (0.1, "b", 2), (0.2, "b", 4), (0.3, "b", 8)):
+        monkeypatch.setattr(orders_module, "time", SimpleNamespace(monotonic=lambda now=now: now))
+        orders.push(source, np.array([newtons, 0, 0]))
+        sums.append((record.outside_force[0], record.outside_until))
+    assert np.array(sums) == approx(np.array([(1, 0.25), (3, 0.25), (5, 0.25), (8, 0.55)]))

@@ -10,10 +10,13 @@ from pytest import approx
 
 from sim_nodes.cli import cli
 from sim_nodes.haptics.delay import DelayConfig, DelayLine
-from sim_nodes.rover import WHEELS
+from sim_nodes.rover import WHEELS, Rover, RoverConfig
 from sim_nodes.share import config_folder
 from sim_nodes.studies import load_scenario
 from sim_nodes.studies.scenarios import parse_scenario
+from sim_nodes.teleop.driving import DrivingConfig
+from sim_nodes.teleop.ghost import Telemetry
+from sim_nodes.teleop.station import Station
 
 
 @pytest.fixture
@@ -164,3 +167,15 @@ def test_a_run_that_stops_early_keeps_its_log():
     result = parse_scenario({"kind": "rover", "steps": steps}).run()
     assert result.error.startswith("steps[1] (lift_body): a height of 1 m is past")
     assert result.log["t"][-1] == 1
+
+
+def test_the_stick_is_let_go_when_telemetry_stops():
+    world = RoverConfig.parse(
+        {"terrain": {"slope_deg": 0, "rocks": [{"x": 1.6, "y": 0, "height": 0.3}]}}
+    )
+    heard = Telemetry(0.0, Rover(world).pose, drag=0.5)
+    station = Station(DrivingConfig(delay=2, prediction=False), world, heard)
+    station.command(2.5, (0.1, 0, 0))
+    assert station.force()[0] < -0.5 and station.drag == 0.5
+    station.command(3.1, (0.1, 0, 0))
+    assert not station.force().any() and station.drag == 0

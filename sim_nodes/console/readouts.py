@@ -12,6 +12,7 @@ from std_msgs.msg import Float64, Float64MultiArray
 
 from sim_nodes.ros import messages
 from sim_nodes.ros.client import Client
+from sim_nodes.ros.rover_messages import read_wheels
 from sim_nodes.rover import WHEELS
 
 _SAMPLES = 120
@@ -39,7 +40,7 @@ class Readouts:
         self._plots: list[Any] = []
         self.notice = ""
         for name in ("slip", "load", "sinkage"):
-            client.watch(Float64MultiArray, f"rover/{name}", messages.read_wheels)
+            client.watch(Float64MultiArray, f"rover/{name}", read_wheels)
         for topic in _ENERGIES.values():
             client.watch(Float64, topic)
         client.watch(WrenchStamped, "haptic/force")

@@ -16,6 +16,7 @@ from sim_nodes.console.robot import Robot
 from sim_nodes.jit import Array
 from sim_nodes.ros import messages
 from sim_nodes.ros.client import Client
+from sim_nodes.ros.rover_messages import read_world
 
 BENCH_ZOOM = 5.0
 _BENCH = (0.9, -2.5, 0.0)  # from the rover, m
@@ -94,7 +95,7 @@ class View:
         self._robot = Robot(self._scene, "/world", message.data)
 
     def _on_world(self, message: Any) -> None:
-        self._ground = Ground(self._scene, "/world", messages.read_world(message).make_terrain())
+        self._ground = Ground(self._scene, "/world", read_world(message).make_terrain())
 
     def _on_plan(self, message: Any) -> None:
         points = np.array(

@@ -17,6 +17,7 @@ from sim_nodes.master.profile import Profile
 BOOT_TIME = 3.0  # s for which a board that resets on open may be silent
 _GREETING_PERIOD = 0.2
 _REOPEN_PERIOD = 0.25
+_ZERO_TRIES = 30
 _REMEDIES = {
     errno.ENOENT: "does not exist: plug the device in, and see `sim-nodes device-check` for ports",
     errno.EACCES: "is forbidden: run `sudo usermod -aG dialout $USER`, then log in again",
@@ -78,6 +79,7 @@ class SerialDevice:
         self._port: serial.Serial | None = None
         self._codec = CODECS[profile.protocol]()
         self._earlier_errors = 0
+        self._has_pushed = False
         self._doubted = True  # it gets no force until it has answered
         self._retry_at = self._sent_at = self._heard_at = -1e9
         self.problem = f"{path} is not open yet"
@@ -138,6 +140,7 @@ class SerialDevice:
             codec.resynchronise()
             self._doubted = True
         force = NO_FORCE if self._doubted else force
+        self._has_pushed = self._has_pushed or any(force)
         self._sent_at = now
         codec.unanswered += codec.greeted
         try:
@@ -148,24 +151,32 @@ class SerialDevice:
             self._drop(now, f"{self._path} was unplugged")
 
     def close(self) -> None:
-        if self._port and self._codec.greeted:
+        connected = self._port and self._codec.greeted
+        if self._port and connected:
             _write_zero(self._port, self._codec.request(NO_FORCE))
         self._drop(0.0, f"{self._path} is closed")
+        if self._has_pushed and not connected:  # it may have kept its force through a lost link
+            send_zero(self._path, self._profile)
+        self._has_pushed = False
 
 
 def _write_zero(port: serial.Serial, message: bytes) -> None:
-    for _ in range(3):
-        with contextlib.suppress(*_PORT_FAULTS):
-            _write(port, message)
-        time.sleep(0.003)
+    """Write three in a row. A full buffer is emptied, of zeros too, so the count starts again."""
+    written = 0
+    with contextlib.suppress(*_PORT_FAULTS):
+        for _ in range(_ZERO_TRIES):
+            written = written + 1 if _write(port, message) else 0
+            time.sleep(0.003)
+            if written == 3:
+                return
 
 
 def send_zero(path: str, profile: Profile) -> None:
-    """Zero a device whose servo has died. Some have no watchdog, and would push for ever."""
+    """Zero a device that has lost its link, if it is there. Some would push for ever."""
     codec = CODECS[profile.protocol]()
     # Our protocol's greeting starts its count afresh. Another's might set up the encoders again.
     greeting = codec.greeting() if profile.protocol == "sim_nodes" else b""
-    with open_port(path, profile.baud) as port:
+    with contextlib.suppress(LinkError), open_port(path, profile.baud) as port:
         _write_zero(port, greeting + codec.request(NO_FORCE))
 
 

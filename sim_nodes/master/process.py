@@ -13,6 +13,7 @@ from sim_nodes.errors import LinkError
 from sim_nodes.jit import Array, Record
 from sim_nodes.master.device import SerialDevice, await_answer, send_zero
 from sim_nodes.master.exchange import BOARD, Setup, Stage, map_board, send
+from sim_nodes.master.orders import Orders
 from sim_nodes.master.profile import Profile, load_profile
 
 _FROZEN_AFTER = 2.0  # s
@@ -42,7 +43,7 @@ class ServoProcess:
         self,
         setup: Setup,
         stage: Stage,
-        module: str = "sim_nodes.master.servo",
+        module: str = "sim_nodes.master.loop",
         zero: Callable[[], None] | None = None,
     ) -> None:
         self._setup = setup
@@ -50,7 +51,7 @@ class ServoProcess:
         descriptor = os.memfd_create("sim_nodes_board")
         os.ftruncate(descriptor, BOARD.itemsize)
         self._board = map_board(descriptor)
-        self.orders: Record = self._board["orders"]
+        self.orders = Orders(self._board["orders"])
         self.lateness: Array = self._board["lateness"]
         self._last_report = self._board["report"].copy()
         self.beat()
@@ -72,8 +73,7 @@ class ServoProcess:
 
     def _zero_serial(self) -> None:
         if self._setup.port:
-            with contextlib.suppress(LinkError):  # unplugged, so it has no force to lose
-                send_zero(self._setup.port, self._setup.profile)
+            send_zero(self._setup.port, self._setup.profile)
 
     def _watch(self) -> None:
         if self.process.wait() != 0:
@@ -87,9 +87,9 @@ class ServoProcess:
         """Tell the servo that the node lives, and end a servo that has frozen."""
         now = time.monotonic()
         ticked = self._board["report"]["time"]
-        if ticked and self.orders["heartbeat"] - ticked > _FROZEN_AFTER:
+        if ticked and self._board["orders"]["heartbeat"] - ticked > _FROZEN_AFTER:
             self.process.kill()
-        self.orders["heartbeat"] = now
+        self._board["orders"]["heartbeat"] = now
 
     def set_stage(self, stage: Stage) -> None:
         # Holding the old scene's file a while longer spares the servo the work of freeing it.

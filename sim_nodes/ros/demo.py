@@ -18,9 +18,10 @@ from std_msgs.msg import Float64, Float64MultiArray, String
 from sim_nodes.errors import RefusedError
 from sim_nodes.ros import messages
 from sim_nodes.ros.client import Client
+from sim_nodes.ros.context import ros_running
 from sim_nodes.ros.demo_report import demo_report
 from sim_nodes.ros.haptic_markers import FRAME
-from sim_nodes.ros.node import ros_running
+from sim_nodes.ros.rover_messages import read_world
 from sim_nodes.ros.supervisor import Nodes, has_console
 from sim_nodes.studies.report import Part, write_report
 from sim_nodes.studies.results import claim_folder
@@ -108,7 +109,7 @@ class _Mission:
         self._play(nodes, "lifting the body", None, 0)
 
     def report(self) -> list[Part]:
-        terrain = messages.read_world(self.client.latest["rover/world"]).make_terrain()
+        terrain = read_world(self.client.latest["rover/world"]).make_terrain()
         rate = messages.read_values(self.client.diagnostics["haptic_bridge"])["rate_hz"]
         log = {topic: np.array(rows) for topic, rows in self.rows.items()}
         return demo_report(log, terrain, float(rate))

@@ -5,7 +5,6 @@ import time
 from functools import partial
 from typing import Any
 
-import numpy as np
 from geometry_msgs.msg import PoseStamped, WrenchStamped
 from nav_msgs.msg import Odometry
 from sensor_msgs.msg import Joy, PointCloud2
@@ -21,9 +20,10 @@ from sim_nodes.jit import Array, Record
 from sim_nodes.master import safety
 from sim_nodes.master.exchange import Setup
 from sim_nodes.master.health import Monitor
+from sim_nodes.master.orders import FRESH
 from sim_nodes.master.process import ServoProcess, choose_master
-from sim_nodes.master.servo import STICK_TRAVEL
 from sim_nodes.master.simulated import Hand, Script
+from sim_nodes.master.stick import stick_axes
 from sim_nodes.ros import messages
 from sim_nodes.ros.haptic_markers import (
     FRAME,
@@ -37,7 +37,6 @@ from sim_nodes.ros.node import LATCHED, SimNode, run_node
 from sim_nodes.ros.parameters import BridgeParameters
 from sim_nodes.ros.ros_device import ForceTopic
 
-_FRESH = 0.25  # s for which an outside force, a drag or a press of the button holds
 _MOST_CLOUD_POINTS = 5_000_000
 _REDRAW = 5e-4  # m of the master's by which an object moves before it is drawn again
 
@@ -69,7 +68,6 @@ class HapticBridge(SimNode[BridgeParameters]):
         self._shown = build_scene(read_scene(params.scene))
         self._scenes = Scenes(self._shown, lambda text: self.warn("haptic/scene", text))
         self._shifts: Array | None = None  # of the objects, as last drawn
-        self._outside: dict[str, tuple[float, Array]] = {}
         self._condition = ""
         self._out = self.advertise(_TOPICS, "haptic/")
         self._out |= self.advertise(_LATCHED_TOPICS, "haptic/", LATCHED)
@@ -87,15 +85,15 @@ class HapticBridge(SimNode[BridgeParameters]):
 
     def _connect(self) -> None:
         self.listen(PoseStamped, "haptic/hand", self._on_hand)
-        self.listen(Bool, "haptic/button", self._on_button)
+        self.listen(Bool, "haptic/button", lambda m: self._orders.press_button(m.data))
         self.listen(String, "haptic/scene", partial(self._on_scene, "own"))
         self.listen(String, "haptic/ground", partial(self._on_scene, "ground"), LATCHED)
         self.listen(PointCloud2, "haptic/cloud", self._on_cloud, 1)
         self.listen(WrenchStamped, "haptic/external_force", self._on_outside_force)
-        self.listen(Float64, "haptic/drag", self._on_drag)
+        self.listen(Float64, "haptic/drag", lambda m: self._orders.drag(m.data))
         self.listen(Float64MultiArray, "haptic/wall", self._on_wall)
-        self.offer("haptic/emergency_stop", lambda: self._latch(True))
-        self.offer("haptic/release", lambda: self._latch(False))
+        self.offer("haptic/emergency_stop", lambda: self._orders.stop(True))
+        self.offer("haptic/release", lambda: self._orders.stop(False))
         if self._master == "simulated":
             offer_handle(self, self._on_hand)
         self.every(1 / self.params.publish_rate, self._publish)
@@ -106,43 +104,25 @@ class HapticBridge(SimNode[BridgeParameters]):
         self._servo.close()
         super().destroy_node()
 
-    def _latch(self, stopped: bool) -> None:
-        self._orders["stopped"] = stopped
-
     def _set_mode(self, mode: str) -> None:
-        self._orders["driving"] = mode == "drive"
+        self._orders.drive(mode == "drive")
         self._out["mode"].publish(String(data=mode))
 
-    def reconfigure(self, params: BridgeParameters, changed: set[str]) -> None:
-        if "scene" in changed:
+    def reconfigure(self, params: BridgeParameters, given: set[str]) -> None:
+        if "scene" in given:
             self._scenes.request("own", partial(build_scene, read_scene(params.scene)))
         self._set_mode(params.mode)
 
     def _on_hand(self, message: Any) -> None:
-        self._orders["hand"] = messages.xyz(message.pose.position)
-        self._orders["hand_given"] = True
-
-    def _on_button(self, message: Any) -> None:
-        self._orders["button_until"] = time.monotonic() + _FRESH if message.data else 0.0
-
-    def _on_drag(self, message: Any) -> None:
-        if not 0 <= message.data <= 1:
-            raise InputError(f"must be from 0 to 1, not {message.data}")
-        self._orders["drag"] = message.data
-        self._orders["drag_until"] = time.monotonic() + _FRESH
+        self._orders.move_hand(messages.xyz(message.pose.position))
 
     def _on_wall(self, message: Any) -> None:
         if len(message.data) != len(WALL_VALUES):
             raise InputError("needs four values: rise, mass, damping and stiffness")
-        self._orders["wall"] = Wall.parse(dict(zip(WALL_VALUES, message.data, strict=True))).row()
+        self._orders.follow_wall(Wall.parse(dict(zip(WALL_VALUES, message.data, strict=True))))
 
     def _on_outside_force(self, message: Any) -> None:
-        """Forces with different frame ids come from different sources, and add."""
-        now = time.monotonic()
-        self._outside[message.header.frame_id] = (now + _FRESH, messages.xyz(message.wrench.force))
-        self._outside = {source: entry for source, entry in self._outside.items() if entry[0] > now}
-        self._orders["outside_force"] = sum(force for _, force in self._outside.values())
-        self._orders["outside_until"] = min(until for until, _ in self._outside.values())
+        self._orders.push(message.header.frame_id, messages.xyz(message.wrench.force))
 
     def _on_scene(self, slot: Slot, message: Any) -> None:
         scene = SceneFile.parse(parse_yaml(message.data, "scene"))
@@ -158,7 +138,7 @@ class HapticBridge(SimNode[BridgeParameters]):
         stamp, frame, out = self.stamp(), self._shown.frame, self._out
         if not self._servo.alive:
             out["force"].publish(messages.wrench(stamp, frame, (0, 0, 0)))
-            raise LinkError("the servo process has ended or frozen; the force was set to zero")
+            raise LinkError("the servo process has ended or frozen, so a zero force was sent")
         report = self._servo.report()
         if not report["ticks"]:
             return
@@ -176,14 +156,14 @@ class HapticBridge(SimNode[BridgeParameters]):
             return
         self._servo.beat()
         if (scene := self._scenes.current(self.params.mode == "probe")) is not self._shown:
-            self._orders["wall"] = 0.0
+            self._orders.follow_wall(None)
             self._servo.set_stage(scene.stage)
             self._shown, self._shifts = scene, None
         report = self._servo.report()
         self._draw(report)
-        live = time.monotonic() - report["time"] < _FRESH and report["state"] == safety.ACTIVE
+        live = time.monotonic() - report["time"] < FRESH and report["state"] == safety.ACTIVE
         if self.params.mode == "drive" and live:
-            axes = np.clip(report["handle"] / STICK_TRAVEL, -1, 1).tolist()
+            axes = stick_axes(report["handle"])
             stick = Joy(
                 header=Header(stamp=self.stamp()), axes=axes, buttons=[int(report["button"])]
             )

@@ -72,7 +72,8 @@ class Scenes:
             else:
                 self._built[slot] = outcome
         if self._wanted and not self._builder.is_alive():
-            request = self._wanted.popitem()
+            slot = next(iter(self._wanted))  # the one that has waited longest
+            request = slot, self._wanted.pop(slot)
             self._builder = threading.Thread(target=self._build, args=request, daemon=True)
             self._builder.start()
         if not probing:

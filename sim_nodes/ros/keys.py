@@ -17,7 +17,7 @@ from std_msgs.msg import String
 from sim_nodes.errors import InputError
 from sim_nodes.pendulum.integrators import INTEGRATORS
 from sim_nodes.ros.client import Client
-from sim_nodes.ros.node import ros_running
+from sim_nodes.ros.context import ros_running
 
 HELP = """\
 Rover     w s  forward, back    a d  turn    z x  crab    (hold the key)    space  stop

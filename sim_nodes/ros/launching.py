@@ -10,7 +10,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 
 from launch import LaunchDescription
 from sim_nodes.master.names import MASTERS
-from sim_nodes.ros.supervisor import follows_clock
+from sim_nodes.ros.supervisor import clock_parameters
 from sim_nodes.share import config_folder
 
 Settings = Mapping[str, Mapping[str, Any]]
@@ -52,14 +52,14 @@ def _actions(context: Any, nodes: Sequence[str], settings: Settings) -> list[Any
     names = [*nodes, "console"] if given["console"].lower() == "true" else nodes
     actions = []
     for name in names:
-        own = {"use_sim_time": follows_clock(name, nodes), **settings.get(name, {})}
+        own = clock_parameters(name, nodes) | dict(settings.get(name, {}))
         parameters = _parameters(name, own, given)
         actions.append(
             start(package="sim_nodes", executable=name, parameters=parameters, on_exit=Shutdown())
         )
     if given["rviz"].lower() == "true":
         layout = ["-d", str(config_folder() / "sim_nodes.rviz")]
-        clock = [{"use_sim_time": follows_clock("rviz", nodes)}]
+        clock = [{"use_sim_time": "rover" in nodes}]
         actions.append(
             start(package="rviz2", executable="rviz2", arguments=layout, parameters=clock)
         )

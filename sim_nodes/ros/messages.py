@@ -18,14 +18,10 @@ from geometry_msgs.msg import (
 from nav_msgs.msg import Odometry
 from sensor_msgs.msg import PointCloud2, PointField
 from std_msgs.msg import ColorRGBA, Header
-from transforms3d.euler import euler2quat, quat2euler
 from visualization_msgs.msg import Marker
 
-from sim_nodes.config import parse_yaml
 from sim_nodes.errors import InputError
 from sim_nodes.jit import Array
-from sim_nodes.rover import WHEELS, RoverConfig
-from sim_nodes.rover.rover import Pose
 from sim_nodes.vec import IDENTITY, ZERO
 
 OK = DiagnosticStatus.OK
@@ -66,10 +62,6 @@ def turn(field: Any) -> Array:
     return np.array([field.w, field.x, field.y, field.z])
 
 
-def read_pose(pose: Any) -> Pose:
-    return Pose(*xyz(pose.position).tolist(), *quat2euler(turn(pose.orientation)))
-
-
 def read_twist(message: Any) -> tuple[float, float, float]:
     twist = getattr(message, "twist", message)
     (vx, vy, _), (_, _, wz) = xyz(twist.linear).tolist(), xyz(twist.angular).tolist()
@@ -94,10 +86,6 @@ def pose(stamp: Any, frame: str, position: Numbers, quaternion: Numbers = IDENTI
     set_xyz(message.pose.position, position)
     set_turn(message.pose.orientation, quaternion)
     return message
-
-
-def map_pose(stamp: Any, where: Pose) -> Any:
-    return pose(stamp, MAP, where[:3], euler2quat(*where[3:]))
 
 
 def odometry(
@@ -141,16 +129,6 @@ def status(name: str, level: bytes, text: str, values: Mapping[str, object]) -> 
 
 def read_values(message: Any) -> dict[str, str]:
     return {pair.key: pair.value for pair in message.values}
-
-
-def read_world(message: Any) -> RoverConfig:
-    return RoverConfig.parse(parse_yaml(message.data, "world"), "world")
-
-
-def read_wheels(message: Any) -> Array:
-    if len(message.data) != len(WHEELS) or not np.isfinite(message.data).all():
-        raise InputError(f"needs {len(WHEELS)} finite values")
-    return np.array(message.data)
 
 
 def colour(rgba: Numbers) -> Any:

@@ -16,6 +16,7 @@ from sim_nodes.ros import messages
 from sim_nodes.ros.messages import ERROR, MAP, OK, WARN
 from sim_nodes.ros.node import LATCHED, SimNode, run_node
 from sim_nodes.ros.parameters import NavigatorParameters
+from sim_nodes.ros.rover_messages import read_pose, read_world
 from sim_nodes.rover import RoverConfig
 from sim_nodes.rover.navigation import Navigator
 from sim_nodes.rover.planner import Point
@@ -57,12 +58,12 @@ class NavigatorNode(SimNode[NavigatorParameters]):
         self.offer("navigator/cancel", self._cancel)
         self._end(OK, "idle", "idle")
 
-    def reconfigure(self, params: NavigatorParameters, changed: set[str]) -> None:
+    def reconfigure(self, params: NavigatorParameters, given: set[str]) -> None:
         if self._navigator:
             self._navigator.config = params
 
     def _on_world(self, message: Any) -> None:
-        self._world = messages.read_world(message)
+        self._world = read_world(message)
 
     def _on_mode(self, message: Any) -> None:
         state = messages.read_values(message).get("state")
@@ -113,7 +114,7 @@ class NavigatorNode(SimNode[NavigatorParameters]):
     def _on_pose(self, source: str, message: Any) -> None:
         if source != self.params.pose_source:
             return
-        pose = self._pose = messages.read_pose(message.pose.pose)
+        pose = self._pose = read_pose(message.pose.pose)
         navigator = self._navigator
         now = messages.from_stamp(message.header.stamp)
         if not navigator or self._creeping or 0 <= now - self._updated < 0.1:

@@ -1,14 +1,12 @@
 """What all nodes share: checked parameters, guarded callbacks, TF, diagnostics and a clean exit."""
 
-import contextlib
 import functools
 import gc
 import signal
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Generic, TypeVar
 
-import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from pydantic.fields import FieldInfo
 from rcl_interfaces.msg import (
@@ -21,11 +19,11 @@ from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
-from rclpy.signals import SignalHandlerOptions
 from std_srvs.srv import Trigger
 
 from sim_nodes.config import bounds
-from sim_nodes.errors import InputError, SimNodesError, unknown_name
+from sim_nodes.errors import SimNodesError, unknown_name
+from sim_nodes.ros.context import ros_running
 from sim_nodes.ros.messages import status
 from sim_nodes.ros.parameters import NODES, Parameters
 
@@ -94,8 +92,8 @@ class SimNode(Node, Generic[_Parameters]):
             return SetParametersResult(successful=False, reason=str(error))
         return SetParametersResult(successful=True)
 
-    def reconfigure(self, params: _Parameters, changed: set[str]) -> None:
-        """Act on new parameters, before they replace `self.params`. Raising refuses them."""
+    def reconfigure(self, params: _Parameters, given: set[str]) -> None:
+        """Act on the parameters that were set, before `self.params` changes. Raising refuses."""
 
     def stamp(self) -> Any:
         return self.get_clock().now().to_msg()
@@ -168,18 +166,6 @@ class SimNode(Node, Generic[_Parameters]):
         if self._tf:
             kind, publisher = self._tf
             publisher.publish(kind(transforms=transforms()))
-
-
-@contextlib.contextmanager
-def ros_running(args: Sequence[str] | None = None) -> Iterator[None]:
-    try:
-        rclpy.init(args=args, signal_handler_options=SignalHandlerOptions.NO)
-    except RuntimeError as error:
-        raise InputError(f"wrong ROS arguments: {error}") from None
-    try:
-        yield
-    finally:
-        rclpy.try_shutdown()
 
 
 def run_node(make: Callable[[], Any]) -> None:

@@ -12,6 +12,7 @@ from sim_nodes.master.names import MasterName
 from sim_nodes.pendulum import PendulumConfig
 from sim_nodes.pendulum.integrators import IntegratorName
 from sim_nodes.rover import RoverConfig
+from sim_nodes.rover.commander import TIMEOUT
 from sim_nodes.rover.navigation import NavigatorConfig
 from sim_nodes.teleop.driving import DrivingConfig
 
@@ -47,7 +48,7 @@ class RoverParameters(_Driving):
     start_y: float | None = number(None, -1e6, 1e6, "m")
     start_yaw_deg: float | None = number(None, -360, 360, "anticlockwise from east")
     command_timeout: float = number(
-        0.5, 0.01, 1e6, "simulated seconds without a command before it brakes"
+        TIMEOUT, 0.01, 1e6, "simulated seconds without a command before it brakes"
     )
     real_time_factor: float = number(1.0, 0.01, 200, "simulated seconds for each real one")
     publish_rate: float = number(25.0, 1, 200, "of the state, in real time, Hz")

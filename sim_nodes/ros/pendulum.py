@@ -22,6 +22,7 @@ from sim_nodes.ros.messages import ERROR, MAP, OK
 from sim_nodes.ros.node import SimNode, run_node
 from sim_nodes.ros.parameters import PendulumParameters
 from sim_nodes.ros.pendulum_markers import FRAME, pendulum_markers
+from sim_nodes.ros.rover_messages import read_pose
 from sim_nodes.teleop import payload
 
 _PERIOD, _DRAW_PERIOD = 0.02, 0.05  # s
@@ -68,8 +69,8 @@ class PendulumNode(SimNode[PendulumParameters]):
         if params.touch:
             self._inputs.append(self.listen(PoseStamped, "haptic/pose", self._on_tool, 1))
 
-    def reconfigure(self, params: PendulumParameters, changed: set[str]) -> None:
-        if changed - _COSMETIC:
+    def reconfigure(self, params: PendulumParameters, given: set[str]) -> None:
+        if any(getattr(params, name) != getattr(self.params, name) for name in given - _COSMETIC):
             self._start(params)
         self._pendulum.integrator = params.integrator
         if not params.on_rover:
@@ -84,7 +85,7 @@ class PendulumNode(SimNode[PendulumParameters]):
 
     def _on_mount(self, message: Any) -> None:
         """The chain swings in the upright plane along the mast's heading."""
-        pose = messages.read_pose(message.pose.pose)
+        pose = read_pose(message.pose.pose)
         now = messages.from_stamp(message.header.stamp)
         velocity = rotate_vector(
             messages.xyz(message.twist.twist.linear), messages.turn(message.pose.pose.orientation)

@@ -11,13 +11,13 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from std_msgs.msg import Float64MultiArray
 
-from sim_nodes.master import servo
+from sim_nodes.master import loop
 from sim_nodes.master.codecs import NO_FORCE, Reading
 from sim_nodes.master.exchange import Setup
 from sim_nodes.master.profile import Profile
 from sim_nodes.master.safety import LOST_AFTER
 from sim_nodes.ros import messages
-from sim_nodes.ros.node import ros_running
+from sim_nodes.ros.context import ros_running
 
 
 class ForceTopic:
@@ -79,4 +79,4 @@ class RosDevice:
 
 if __name__ == "__main__":
     with ros_running([]):
-        servo.main(RosDevice)
+        loop.main(RosDevice)

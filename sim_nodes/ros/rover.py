@@ -16,10 +16,10 @@ from sim_nodes.ros import messages
 from sim_nodes.ros.messages import ERROR, OK, WARN
 from sim_nodes.ros.node import LATCHED, SimNode, run_node
 from sim_nodes.ros.parameters import RoverParameters
-from sim_nodes.ros.rover_commands import TOPIC_JOINTS, Commander
 from sim_nodes.ros.rover_markers import RoverMarkers
 from sim_nodes.ros.rover_state import RoverState
 from sim_nodes.rover import Rover
+from sim_nodes.rover.commander import GROUPS, Commander
 
 _LONGEST_CATCH_UP = 0.5  # real seconds
 
@@ -43,7 +43,7 @@ class RoverNode(SimNode[RoverParameters]):
         self._controller_lost = False
 
         self.listen(messages.twist_type(self.params.stamped_cmd_vel), "cmd_vel", self._on_twist)
-        for group in TOPIC_JOINTS:
+        for group in GROUPS:
             self.listen(JointState, f"rover/cmd/{group}", functools.partial(self._on_joints, group))
         self.listen(String, "rover/mode/command", lambda m: self._commander.start_mode(m.data))
         self.offer("rover/stop", self._commander.stop)
@@ -57,8 +57,8 @@ class RoverNode(SimNode[RoverParameters]):
         self._tell_mode("", "idle", "idle", 0.0)
         self.get_logger().info("ready")
 
-    def reconfigure(self, params: RoverParameters, changed: set[str]) -> None:
-        if "lockstep" in changed:
+    def reconfigure(self, params: RoverParameters, given: set[str]) -> None:
+        if params.lockstep != self.params.lockstep:
             self._released, self._controller_lost = None, False
 
     def seconds(self) -> float:

@@ -42,7 +42,7 @@ class SlaveNode(SimNode[SlaveParameters]):
         self.listen(Odometry, "haptic/tool", self._on_tool)
         self.every(0.01, self._tick)
 
-    def reconfigure(self, params: SlaveParameters, changed: set[str]) -> None:
+    def reconfigure(self, params: SlaveParameters, given: set[str]) -> None:
         self._outward.config = self._back.config = params
 
     def _on_force(self, message: Any) -> None:

@@ -28,9 +28,9 @@ def has_console() -> bool:
     return importlib.util.find_spec("viser") is not None
 
 
-def follows_clock(name: str, nodes: Collection[str]) -> bool:
-    """Tell whether a node that runs beside these should go by the rover's /clock."""
-    return "rover" in nodes and name not in ("rover", "console")
+def clock_parameters(name: str, nodes: Collection[str]) -> dict[str, Any]:
+    """Return what makes a node follow the rover's /clock, if it should beside these others."""
+    return {"use_sim_time": True} if "rover" in nodes and name not in ("rover", "console") else {}
 
 
 def _end_with_parent() -> None:
@@ -48,7 +48,7 @@ class Nodes:
     ) -> None:
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
         for name, parameters in nodes.items():
-            clock = {"use_sim_time": True} if follows_clock(name, nodes) else {}
+            clock = clock_parameters(name, nodes)
             settings = [f"{k}:={json.dumps(v)}" for k, v in {**clock, **parameters}.items()]
             module = "sim_nodes.console.app" if name == "console" else f"sim_nodes.ros.{name}"
             own = ["--ros-args", *(word for setting in settings for word in ("-p", setting))]

@@ -18,6 +18,7 @@ from sim_nodes.ros import messages
 from sim_nodes.ros.node import LATCHED, SimNode, run_node
 from sim_nodes.ros.parameters import TeleopParameters
 from sim_nodes.ros.rover_markers import ghost_markers
+from sim_nodes.ros.rover_messages import map_pose, read_pose, read_wheels, read_world
 from sim_nodes.rover import WHEELS, RoverConfig
 from sim_nodes.rover.description import JOINT_GROUPS
 from sim_nodes.rover.rover import Pose
@@ -65,8 +66,8 @@ class TeleopNode(SimNode[TeleopParameters]):
             self.listen(Float64MultiArray, f"rover/{name}", partial(self._on_wheels, name), 1)
         self.offer("teleop/stop", self._stop)
 
-    def reconfigure(self, params: TeleopParameters, changed: set[str]) -> None:
-        if changed & {"delay", "prediction"}:
+    def reconfigure(self, params: TeleopParameters, given: set[str]) -> None:
+        if (params.delay, params.prediction) != (self.params.delay, self.params.prediction):
             self._stop()
         self._outward.config = self._back.config = params
         if self._station:
@@ -81,7 +82,7 @@ class TeleopNode(SimNode[TeleopParameters]):
         self._wished_at, self._sending, self._station = -math.inf, False, None
 
     def _on_world(self, message: Any) -> None:
-        self._world = messages.read_world(message)
+        self._world = read_world(message)
         self._stop()
 
     def _on_mode(self, message: Any) -> None:
@@ -92,7 +93,7 @@ class TeleopNode(SimNode[TeleopParameters]):
         self._adjusters = tuple(angles.get(joint, 0.0) for joint in JOINT_GROUPS["adjusters"])
 
     def _on_wheels(self, name: str, message: Any) -> None:
-        self._wheels[name] = messages.read_wheels(message)
+        self._wheels[name] = read_wheels(message)
 
     def _want(self, twist: ghost.Twist) -> None:
         self._wish, self._wished_at = twist, time.monotonic()
@@ -112,7 +113,7 @@ class TeleopNode(SimNode[TeleopParameters]):
         now = messages.from_stamp(message.header.stamp)
         if self._world and not 0 <= now - self._ticked < 0.75 * PERIOD:
             self._ticked = now
-            self._relay_telemetry(self._world, now, messages.read_pose(message.pose.pose))
+            self._relay_telemetry(self._world, now, read_pose(message.pose.pose))
             twist = self._command(now)
             if self._station:
                 self._assist(self._world, self._station, now, twist)
@@ -141,9 +142,9 @@ class TeleopNode(SimNode[TeleopParameters]):
         except SimNodesError as error:
             self.warn("teleop/ghost", f"no prediction: {error}")
         stamp, out, shown = messages.to_stamp(now), self._out, station.pose
-        out["teleop/telemetry"].publish(messages.map_pose(stamp, station.telemetry.pose))
+        out["teleop/telemetry"].publish(map_pose(stamp, station.telemetry.pose))
         if station.ghost:
-            out["teleop/ghost"].publish(messages.map_pose(stamp, shown))
+            out["teleop/ghost"].publish(map_pose(stamp, shown))
         if out["teleop/markers"].get_subscription_count():
             out["teleop/markers"].publish(ghost_markers(station.ghost))
         if self._mode == "drive":

@@ -13,7 +13,7 @@ from sim_nodes.errors import RefusedError
 from sim_nodes.jit import Array
 from sim_nodes.rover import modes
 from sim_nodes.rover.config import RoverConfig
-from sim_nodes.rover.planner import Planner, Point
+from sim_nodes.rover.planner import MAX_ROCK, MAX_SLIP, Planner, Point
 from sim_nodes.rover.rover import Rover
 from sim_nodes.terrain import Terrain
 
@@ -35,8 +35,8 @@ class NavigatorConfig(Config):
     )
     speed: float = number(0.055, 0.001, 1, "rim speed, m/s")
     tolerance: float = number(0.04, 0.005, 5, "how near the goal counts as there, m")
-    max_rock: float = number(0.12, 0, 5, "it plans around rocks taller than this, m")
-    max_slip: float = number(0.6, 0.05, 0.95, "it plans around slopes that would slip more")
+    max_rock: float = number(MAX_ROCK, 0, 5, "it plans around rocks taller than this, m")
+    max_slip: float = number(MAX_SLIP, 0.05, 0.95, "it plans around slopes that would slip more")
 
 
 class Order(NamedTuple):

@@ -14,6 +14,8 @@ from sim_nodes.soil.testbed import slip_on_slopes
 from sim_nodes.terrain import Terrain
 
 Point = tuple[float, float]
+MAX_ROCK = 0.12  # m: the usual tallest rock to drive over
+MAX_SLIP = 0.6  # the usual most slip to plan for
 FARTHEST_GOAL = 300.0  # m
 _MARGINS = (10.0, 40.0)  # m searched around the start and the goal, then again if that fails
 _FINEST, _MOST_CELLS = 0.2, 250_000

@@ -12,7 +12,8 @@ from sim_nodes.errors import RefusedError, SimulationError
 from sim_nodes.haptics.delay import DelayLine
 from sim_nodes.jit import Array
 from sim_nodes.rover import Rover, RoverConfig
-from sim_nodes.rover.planner import Planner
+from sim_nodes.rover.commander import TIMEOUT, Commander
+from sim_nodes.rover.planner import MAX_SLIP, Planner
 from sim_nodes.rover.rover import Pose
 from sim_nodes.soil import Soil
 from sim_nodes.studies.report import curves, track_map
@@ -29,7 +30,6 @@ COLUMNS = ("t", "x", "y", "yaw", "shown_x", "shown_y", "vx", "wz", "fx", "fy", "
 _LOOK_AHEAD = 1.0  # m
 _GRIP = 4.0  # N that would push the stick through its whole travel
 _SAME_COLLISION = 5.0  # s
-_LINK_TIMEOUT = 0.5  # s
 
 
 class _Operator:
@@ -59,7 +59,7 @@ class RemoteDriveScenario(Scenario, RoverConfig, DrivingConfig):
 
     def _reachable_route(self, rover: Rover) -> tuple[Array, tuple[float, float]]:
         """Plan to the goal or, if a rock is there, to the first clear spot beyond it."""
-        planner = Planner(self, rover.terrain, self.max_rock, 0.6)
+        planner = Planner(self, rover.terrain, self.max_rock, MAX_SLIP)
         start = complex(self.start.x, self.start.y)
         goal = complex(self.goal.x, self.goal.y)
         for beyond in np.arange(0, 8, 0.5):
@@ -73,12 +73,13 @@ class RemoteDriveScenario(Scenario, RoverConfig, DrivingConfig):
     def run(self) -> Result:
         rover = Rover(self)
         route, goal = self._reachable_route(rover)
+        commander = Commander(rover, lambda *_: None)
         operator = _Operator(route)
         station = Station(self, self, Telemetry(0.0, rover.pose), self.ghost_soil)
         outward: DelayLine[Twist] = DelayLine(self, 0)
         back: DelayLine[Telemetry] = DelayLine(self, 1)
         rows, error, twist = [], None, STOP
-        collisions, touched_at, heard_at = 0, -math.inf, 0.0
+        collisions, touched_at = 0, -math.inf
 
         def arrived() -> bool:
             return math.dist(rover.pose[:2], goal) <= self.tolerance
@@ -96,16 +97,13 @@ class RemoteDriveScenario(Scenario, RoverConfig, DrivingConfig):
                 outward.send(t, twist)
 
                 for order in outward.receive(t):
-                    heard_at = t
-                    rover.drive(*order)
-                if t - heard_at > _LINK_TIMEOUT:
-                    rover.stop()
+                    commander.twist(*order)
                 if rover.plant.rig.tallest_rock > self.max_rock:
                     collisions += t - touched_at > _SAME_COLLISION
                     touched_at = t
                 seen = (pose.x, pose.y, pose.yaw, shown.x, shown.y)
                 rows.append((t, *seen, twist[0], twist[2], *force[:2], collisions))
-                rover.advance(PERIOD)
+                commander.advance(PERIOD, TIMEOUT)
         except SimulationError as stop:
             error = str(stop)
         result = Result.of(COLUMNS, rows)

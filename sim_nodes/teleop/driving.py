@@ -11,7 +11,7 @@ from sim_nodes.haptics.delay import DelayConfig
 from sim_nodes.haptics.scene import cloud_octree
 from sim_nodes.jit import Array
 from sim_nodes.rover import RoverConfig
-from sim_nodes.rover.planner import steepest_slopes
+from sim_nodes.rover.planner import MAX_ROCK, MAX_SLIP, steepest_slopes
 from sim_nodes.rover.rover import Pose
 from sim_nodes.teleop.ghost import Twist
 from sim_nodes.terrain import Terrain
@@ -22,7 +22,6 @@ _DEAD_BAND = 0.08  # of the stick's travel
 _CELL = 0.1  # m
 _SURVEY, _RESURVEY = 6.0, 2.0  # m around the rover, and m of travel after which it is done again
 _WARNING = 0.7  # m from a hazard at which the force sets in
-_MAX_SLIP = 0.6
 
 
 class DrivingConfig(DelayConfig):
@@ -32,7 +31,7 @@ class DrivingConfig(DelayConfig):
     force: bool = Field(True, description="whether the hand feels hazards, slip and sinkage")
     speed: float = number(0.15, 0.001, 1, "at full stick, m/s")
     turn_rate: float = number(0.12, 0.001, 1, "at full stick, rad/s")
-    max_rock: float = number(0.12, 0, 5, "a taller rock is a hazard, m")
+    max_rock: float = number(MAX_ROCK, 0, 5, "a taller rock is a hazard, m")
     warning_force: float = number(1.5, 0, 20, "on the hand, when a hazard is about to be met, N")
     drag_force: float = number(1.0, 0, 20, "against the hand at full stick and full slip, N")
 
@@ -58,7 +57,7 @@ class Hazards:
         self._config = config
         self._terrain = terrain
         self._rover = world.rover
-        self._steepest = steepest_slopes(world, _MAX_SLIP)
+        self._steepest = steepest_slopes(world, MAX_SLIP)
         self._centre = (math.inf, math.inf)
         self.octree: Octree | None = None
 

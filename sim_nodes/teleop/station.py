@@ -10,6 +10,8 @@ from sim_nodes.soil import Soil
 from sim_nodes.teleop.driving import DrivingConfig, Hazards, drag_share
 from sim_nodes.teleop.ghost import STOP, Ghost, Telemetry, Twist
 
+_STALE = 1.0  # s by which telemetry may be overdue before the hand is let go
+
 
 def drag_on(rover: Rover) -> float:
     wheels = rover.wheels
@@ -30,7 +32,7 @@ class Station:
         self._world = world
         self._model = world.replace(soil=believed_soil or world.soil)
         self._ghost: Ghost | None = None
-        self._twist = STOP
+        self._now, self._twist = telemetry.time, STOP
         self.configure(config)
 
     def configure(self, config: DrivingConfig) -> None:
@@ -39,13 +41,14 @@ class Station:
 
     def command(self, now: float, twist: Twist) -> None:
         """Note the twist that is sent now. If the ghost fails this raises, and it starts afresh."""
-        self._twist = twist
-        if not (self._config.prediction and self._config.delay):
+        self._now, self._twist = now, twist
+        config = self._config
+        if not (config.prediction and (config.delay or config.jitter or config.loss)):
             return
         try:
             self._ghost = self._ghost or Ghost(self._model, self.telemetry)
             self._ghost.correct(self.telemetry)
-            self._ghost.command(now + self._config.delay, twist)
+            self._ghost.command(now + config.delay, twist)
         except SimNodesError:
             self._ghost = None
             raise
@@ -59,14 +62,19 @@ class Station:
         return self.ghost.pose if self.ghost else self.telemetry.pose
 
     @property
+    def _gives_force(self) -> bool:
+        overdue = self._now - self.telemetry.time - self._config.delay - self._config.jitter
+        return self._config.force and overdue < _STALE
+
+    @property
     def drag(self) -> float:
         """How heavy the stick feels, from 0 to 1."""
-        if not self._config.force:
+        if not self._gives_force:
             return 0.0
         return drag_on(self.ghost) if self.ghost else self.telemetry.drag
 
     def force(self) -> Array:
         """Return the force on the stick, in the rover's axes, N."""
-        if not self._config.force:
+        if not self._gives_force:
             return np.zeros(3)
         return self._hazards.force(self.pose, self._twist, self.drag)

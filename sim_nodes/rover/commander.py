@@ -9,7 +9,8 @@ from sim_nodes.rover import Rover, modes
 from sim_nodes.rover.description import CLUTCHES, JOINT_GROUPS, MOTORS
 from sim_nodes.rover.steps import Request
 
-TOPIC_JOINTS = JOINT_GROUPS | {"clutches": CLUTCHES, "joints": (*MOTORS, *CLUTCHES)}
+TIMEOUT = 0.5  # s
+GROUPS = JOINT_GROUPS | {"clutches": CLUTCHES, "joints": (*MOTORS, *CLUTCHES)}
 _WHEELS = JOINT_GROUPS["wheels"]
 _DRIVETRAIN = {*_WHEELS, *JOINT_GROUPS["steering"]}
 
@@ -43,8 +44,8 @@ class Commander:
             raise InputError(f"{len(names)} names need as many positions or velocities")
         velocities, positions, clutches = {}, {}, {}
         for index, name in enumerate(names):
-            if name not in TOPIC_JOINTS[group]:
-                raise unknown_name("joint", name, TOPIC_JOINTS[group])
+            if name not in GROUPS[group]:
+                raise unknown_name("joint", name, GROUPS[group])
             if name in CLUTCHES:
                 if not message.position or message.position[index] not in (0, 1):
                     raise InputError(

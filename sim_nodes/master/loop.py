@@ -1,0 +1,95 @@
+"""The servo's process: a loop at 1 kHz, with the simulated master beside it if there is one."""
+
+import contextlib
+import gc
+import os
+import select
+import signal
+import socket
+import sys
+import time
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from sim_nodes.haptics.state import TICK
+from sim_nodes.jit import Array, Record
+from sim_nodes.master.device import Device, SerialDevice
+from sim_nodes.master.exchange import (
+    LATENESS_BINS,
+    Setup,
+    map_board,
+    receive,
+)
+from sim_nodes.master.pty_master import PtyMaster
+from sim_nodes.master.servo import Servo
+from sim_nodes.master.simulated import SimulatedMaster
+
+_REPORT_EVERY = 4  # ticks
+_CATCH_UP = 5  # ticks by which the loop may be late and still make them up
+
+
+def metronome(lateness: Array) -> Iterator[tuple[float, int]]:
+    """Yield the time, and the ticks missed so far, once a tick. Count each lateness by the µs."""
+    with contextlib.suppress(PermissionError):
+        os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(10))
+    due, missed = time.monotonic(), 0
+    while True:
+        due += TICK
+        time.sleep(max(due - time.monotonic(), 0))
+        now = time.monotonic()
+        lateness[min(int((now - due) * 1e6), LATENESS_BINS - 1)] += 1
+        if (behind := int((now - due) / TICK)) > _CATCH_UP:
+            due, missed = due + behind * TICK, missed + behind
+        yield now, missed
+
+
+def _loop(
+    channel: socket.socket, board: Record, setup: Setup, device: Device, pty: PtyMaster | None
+) -> None:
+    orders = board["orders"]
+    report = board["report"]
+    ending = []
+    servo = Servo(setup, receive(channel), device, orders)
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: ending.append(True))
+    gc.freeze()
+    for ticks, (now, missed) in enumerate(metronome(board["lateness"]), 1):
+        if ending:
+            return
+        servo.tick(now)
+        if pty:
+            if orders["hand_given"]:
+                pty.master.target[:] = orders["hand"]
+            elif setup.script and ticks % _REPORT_EVERY == 0:
+                pty.master.target[:] = setup.script.positions(np.array(ticks * TICK))
+            pty.tick()
+        if ticks % _REPORT_EVERY == 0:
+            board["edition"] += 1
+            servo.report(report)
+            report["time"] = now
+            report["ticks"] = ticks
+            report["missed"] = missed
+            board["edition"] += 1
+        elif select.select([channel], [], [], 0)[0]:
+            servo.set_stage(receive(channel))
+
+
+def main(make_device: Callable[[Setup], Device] | None = None) -> None:
+    """Run until told to stop, or until the node has gone. Every way out zeroes the force."""
+    channel = socket.socket(fileno=int(sys.argv[1]))
+    board = map_board(int(sys.argv[2]))
+    with contextlib.suppress(EOFError, KeyboardInterrupt):
+        setup: Setup = receive(channel)
+        pty = None
+        device = make_device(setup) if make_device else None
+        if device is None:
+            if not setup.port:
+                pty = PtyMaster(SimulatedMaster(setup.hand, setup.profile.max_force))
+            device = SerialDevice(pty.path if pty else setup.port, setup.profile)
+        with contextlib.closing(device):
+            _loop(channel, board, setup, device, pty)
+
+
+if __name__ == "__main__":
+    main()
