@@ -13,6 +13,8 @@ endif
 NUMPY := $(if $(filter sourced,$(ROS)),$(shell $(PYTHON) -c "import numpy; print(numpy.__version__[0])"),2)
 PINS := requirements/pins-numpy$(NUMPY).txt
 WHEELS := $(filter wheels,$(ROS))
+# The default editable mode loses to any folder called sim_nodes, such as this one from its parent.
+INSTALL := $(PIP) -c $(PINS) --config-settings editable_mode=compat
 READY := .venv/ros-$(ROS)
 OTHER_ROS := $(filter-out $(READY),$(wildcard .venv/ros-*))
 
@@ -27,11 +29,11 @@ $(READY): setup.py $(PINS)
 	@echo "Installing into .venv (ROS: $(ROS)). This takes a minute or two, once."
 	@test -z "$(OTHER_ROS)" || { echo ".venv was made for another ROS set-up: remove it first."; exit 1; }
 	@test -x $(BIN)/python || $(PYTHON) -m venv $(if $(filter sourced,$(ROS)),--system-site-packages) .venv
-	$(PIP) -c $(PINS) -e ".[console,sweep$(if $(WHEELS),$(shell echo ,ros))]"
+	$(INSTALL) -e ".[console,sweep$(if $(WHEELS),$(shell echo ,ros))]"
 	@touch $@
 
 .venv/ready-to-test: $(READY) $(wildcard requirements/*.in)
-	$(PIP) -c $(PINS) -e ".[test]" -r requirements/test.in \
+	$(INSTALL) -e ".[test]" -r requirements/test.in \
 		$(if $(WHEELS),-r requirements/ros-test.in -r requirements/oracles.in)
 	@touch $@
 

@@ -25,6 +25,7 @@ class Controller(Node):
 
 rclpy.init()
 controller = Controller()
+print("Driving, once the rover is heard from")
 while not controller.arrived:
     rclpy.spin_once(controller)
 print("Arrived")

@@ -184,7 +184,7 @@ def lockstep(world: Path | None, block: str, period: float, timeout: float) -> N
     from sim_nodes.rover.lockstep import serve
 
     rover = Rover(RoverConfig.from_file(world) if world else None)
-    click.echo(f"Waiting for a controller at {block}")
+    click.echo(f"Offering the block at {block}")
     serve(rover, block, period, timeout)
 
 
@@ -260,6 +260,8 @@ def main() -> None:
     cut = words.index("--ros-args") if "--ros-args" in words else len(words)
     for number in (signal.SIGINT, signal.SIGTERM):  # a script's background job ignores the first
         signal.signal(number, signal.default_int_handler)
+    if "-p" in words[:cut]:
+        sys.exit("Error: parameters follow --ros-args, as in `up rover --ros-args -p soil:=lunar`")
     try:
         cli(words[:cut], "sim-nodes", obj=words[cut:])
     except (SimNodesError, OSError) as error:

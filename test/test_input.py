@@ -28,6 +28,7 @@ def saved(folder, text, name="case.yaml"):
     ("text", "message"),
     [
         ("kind: boat", "unknown 'kind' 'boat'.*valid: rover, wheel"),
+        ("{scenario: a.yaml, grid: {}}", "is a sweep file"),
         ("", "must be a mapping whose 'kind'"),
         (PARK + "gravty: mars", "did you mean 'gravity'.*valid: .*terrain"),
         (PARK + "gravity: pluto", "gravity: must be a number from 0 to 30.*mars, moon, earth"),

@@ -19,7 +19,7 @@ from geometry_msgs.msg import PoseStamped, WrenchStamped
 from nav_msgs.msg import Odometry
 from pytest import approx
 from rcl_interfaces.srv import DescribeParameters
-from sensor_msgs.msg import JointState
+from sensor_msgs.msg import JointState, Joy
 from std_msgs.msg import Bool, Float64, String
 from visualization_msgs.msg import MarkerArray
 
@@ -212,14 +212,18 @@ def test_parameters_are_described_and_checked(graph):
 @pytest.mark.parametrize("setting", ["on_rover", "touch"])
 def test_the_rover_or_the_tool_sets_a_hanging_pendulum_swinging(graph, setting):
     assert graph.set("pendulum", angles=[math.pi] * 3, **{setting: True}).successful
-    graph.wait(1)
-    graph.until(lambda: graph.fresh(Float64, "pendulum/kinetic_energy").data < 1e-4, "rest")
+    hanging = -3.71 * (2 * 0.2 + 2 * 0.6 + 1 * 0.9)
+
+    def gained():
+        return graph.newest(Float64, "pendulum/energy").data - hanging
+
+    graph.until(lambda: abs(gained()) < 1e-4, "rest")
     if setting == "touch":
         graph.hand(0.05, 0, 0.02)
         graph.until(lambda: graph.force[0] < -0.05, "the pendulum's push on the hand")
     else:
-        graph.keep("cmd_vel", messages.twist((0.2, 0, 0)), 1)
-    graph.until(lambda: graph.latest["pendulum/kinetic_energy"].data > 2e-3, "a swing")
+        graph.insist("cmd_vel", messages.twist((0.2, 0, 0)), lambda: gained() > 2e-3, "a jolt")
+    graph.until(lambda: gained() > 2e-3, "a swing")
     graph.hand(0, 0, 0)
     graph.set("pendulum", **{setting: False})
 
@@ -274,6 +278,22 @@ def test_the_stick_drives_through_the_delay_only_while_the_button_is_held(graph)
     graph.hand(0, 0, 0)
     graph.set("teleop", delay=0.0)
     graph.set("haptic_bridge", mode="touch")
+
+
+def test_after_a_stop_the_stick_drives_only_once_its_button_was_let_go(graph):
+    stick = Joy(axes=[1.0, 0.0, 0.0], buttons=[1])
+
+    def rolling():
+        return graph.joints("velocity")["front_left_wheel"] > 0.5
+
+    graph.insist("haptic/stick", stick, rolling, "driving")
+    graph.call("teleop/stop")
+    graph.insist("haptic/stick", stick, lambda: not rolling(), "the stop")
+    graph.keep("haptic/stick", stick, 2)
+    assert not rolling()
+    graph.keep("haptic/stick", Joy(axes=stick.axes, buttons=[0]), 0.5)
+    graph.insist("haptic/stick", stick, rolling, "driving again")
+    graph.keep("haptic/stick", Joy(axes=stick.axes, buttons=[0]), 0.5)
 
 
 def test_the_probe_touches_the_ground_and_then_gives_the_scene_back(graph):

@@ -21,6 +21,7 @@ from pytest import approx
 from std_msgs.msg import Float64MultiArray
 
 from sim_nodes.ros import messages
+from sim_nodes.ros.supervisor import Nodes
 
 SIM_NODES = [sys.executable, "-m", "sim_nodes"]
 
@@ -78,12 +79,16 @@ def test_the_live_slave_finds_the_real_wall_and_the_model_follows():
     with running(
         {"haptic_bridge": {"scene": str(ROOT / "config/scenes/wall.yaml")}, "slave": slave}
     ) as graph:
-        graph.bridge_is("active")
-        graph.hand(0, 0, -0.04)
 
         def pressing():
             return graph.newest(WrenchStamped, "slave/force").wrench.force.z
 
+        graph.bridge_is("active")
+        graph.newest(Float64MultiArray, "haptic/wall")
+        for height in (-0.04, -0.02) * 2:  # one press tells little of where the wall begins
+            graph.hand(0, 0, height)
+            graph.spin(1.5)
+        graph.hand(0, 0, -0.04)
         series = 0.015 / (1 / 400 + 1 / 300 + 1 / 1592.5)
         graph.until(
             lambda: (graph.force[2], pressing()) == approx((series, series), rel=0.03),
@@ -95,6 +100,9 @@ def test_the_live_slave_finds_the_real_wall_and_the_model_follows():
             return (rise, stiffness) == approx((0.005, 1592.5), rel=0.1)
 
         graph.until(estimated, "the estimate")
+        graph.until(
+            lambda: re.search(r"at -2[45]\.\d mm", graph.condition("slave")), "the slave to say so"
+        )
 
 
 def test_the_simulated_hand_follows_a_script_with_a_solid_tool(tmp_path):
@@ -144,6 +152,8 @@ def test_ctrl_c_leaves_nothing_behind():
     [
         (["rover", "--ros-args", "-p", "soil:=clay"], "valid: dry_sand"),
         (["pendulum", "--ros-args", "-p", "integrater:=rk4"], "did you mean 'integrator'"),
+        (["rover", "-p", "soil:=lunar"], "follow --ros-args"),
+        (["pendulum", "--ros-args", "-p", "trace=false"], "-p name:=value"),
         (["haptics", "--master", "serial", "--port", "/dev/none"], "/dev/none does not exist"),
     ],
 )
@@ -153,6 +163,13 @@ def test_a_node_that_cannot_start_says_why(arguments, message):
     )
     assert result.returncode == 1
     assert message in result.stderr and "Traceback" not in result.stderr
+
+
+def test_a_node_says_that_it_has_a_twin(tmp_path):
+    with (tmp_path / "log").open("w") as log, running({"navigator": {}}) as graph:
+        graph.until(lambda: "navigator" in graph.node.get_node_names(), "the first")
+        with Nodes({"navigator": {}}, output=log):
+            graph.until(lambda: "another navigator" in (tmp_path / "log").read_text(), "its word")
 
 
 def test_the_demo_leaves_a_report(tmp_path):

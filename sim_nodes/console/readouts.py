@@ -87,6 +87,7 @@ class Readouts:
             "Mode": latest.get("rover/mode/status"),
             "Navigator": latest.get("navigator/status"),
             "Master": nodes.get("haptic_bridge"),
+            "Slave": nodes.get("slave"),
             "Pendulum": nodes.get("pendulum"),
         }
         lines = []

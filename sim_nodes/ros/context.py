@@ -14,7 +14,7 @@ def ros_running(args: Sequence[str] | None = None) -> Iterator[None]:
     try:
         rclpy.init(args=args, signal_handler_options=SignalHandlerOptions.NO)
     except RuntimeError as error:
-        raise InputError(f"wrong ROS arguments: {error}") from None
+        raise InputError(f"wrong ROS arguments; a parameter is `-p name:=value`. {error}") from None
     try:
         yield
     finally:

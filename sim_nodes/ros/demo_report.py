@@ -31,6 +31,7 @@ def _curves(log: Mapping[str, Array]) -> Part:
                 axis.plot(log[topic][:, 0], values, label=name, linewidth=1.2)
         axis.set_ylabel(label)
         axis.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small")
+    axes[0].set_ylim(-0.3, 0.3)  # a wheel that starts or stops has any slip for a moment
     axes[-1].set_xlabel("simulated time, s")
     return figure
 

@@ -61,7 +61,7 @@ class HapticBridge(SimNode[BridgeParameters]):
             self.get_logger().warning(warning)
         self._master = "ros" if profile.over_ros else "simulated"
         if port:
-            self._master = f"{profile.protocol} on {port}"
+            self._master = f"{'serial' if params.master == 'auto' else params.master} on {port}"
         self._workspace_scale = profile.workspace_scale
         self._tool = Tool.parse(parse_yaml(params.tool, "tool"), "tool").build()
         script = Script.from_file(params.hand_script) if params.hand_script else None
@@ -184,7 +184,11 @@ class HapticBridge(SimNode[BridgeParameters]):
         health = self._monitor.check()
         if health.text != self._condition:
             self._condition = health.text
-            self.get_logger().info(f"{self._master} master: {health.text}")
+            line = f"master ({self._master}): {health.text}"
+            if health.faulty:
+                self.get_logger().error(line)
+            else:
+                self.get_logger().info(line)
         level = OK if health.sound else ERROR if health.faulty else WARN
         self.diagnose(level, health.text, {"master": self._master, **health.figures})
 

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus
+from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.node import Node
 from std_msgs.msg import String
 
@@ -98,9 +99,10 @@ def run_keys(ros_args: Sequence[str]) -> None:
         client = Client(Node("keys"))
         client.watch(DiagnosticStatus, "rover/mode/status", on_mode, latched=True)
         client.prepare_driving()
+        client.service(SetParametersAtomically, "pendulum/set_parameters_atomically")
         try:
             tty.setcbreak(sys.stdin)
-            client.spin(0.5)
+            client.spin(1.0)  # for the nodes to be found
             print(HELP)
             _listen(client)
         finally:

@@ -61,6 +61,17 @@ class SimNode(Node, Generic[_Parameters]):
         self._declare(model)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._warned: dict[str, int] = {}
+        self._twin_check = self.every(3.0, self._look_for_twin)
+
+    def _look_for_twin(self) -> None:
+        """Once, when discovery has had its time."""
+        self.destroy_timer(self._twin_check)
+        me = (self.get_name(), self.get_namespace())
+        if self.get_node_names_and_namespaces().count(me) > 1:
+            self.get_logger().error(
+                f"another {me[0]} node is running, and their messages will mix: "
+                "stop one, or give this one its own namespace or ROS_DOMAIN_ID"
+            )
 
     def _declare(self, model: type[_Parameters]) -> None:
         # Parameters given to all nodes at once reach each, so only one that no node has is wrong.

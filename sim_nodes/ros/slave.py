@@ -7,7 +7,7 @@ from nav_msgs.msg import Odometry
 from std_msgs.msg import Float64MultiArray
 
 from sim_nodes.haptics.delay import DelayLine
-from sim_nodes.haptics.slave import Slave, Target, Wall
+from sim_nodes.haptics.slave import WALL_VALUES, Slave, Target, Wall
 from sim_nodes.haptics.state import TICK
 from sim_nodes.ros import messages
 from sim_nodes.ros.haptic_markers import FRAME
@@ -41,6 +41,7 @@ class SlaveNode(SimNode[SlaveParameters]):
         self.listen(WrenchStamped, "haptic/contact_force", self._on_force)
         self.listen(Odometry, "haptic/tool", self._on_tool)
         self.every(0.01, self._tick)
+        self.every(0.5, self._diagnose)
 
     def reconfigure(self, params: SlaveParameters, given: set[str]) -> None:
         self._outward.config = self._back.config = params
@@ -55,6 +56,14 @@ class SlaveNode(SimNode[SlaveParameters]):
         motion = messages.xyz(message.pose.pose.position), messages.xyz(message.twist.twist.linear)
         felt = self._felt if self.params.feedback == "virtual" else None
         self._outward.send(self._heard, Target(*motion, felt))
+
+    def _diagnose(self) -> None:
+        force, wall = self._slave.force, self._slave.estimator.wall
+        text = (
+            f"pressing with {force:.1f} N; takes the wall to be at {1e3 * wall.height:.1f} mm, "
+            f"and {wall.stiffness:.0f} N/m"
+        )
+        self.diagnose(messages.OK, text, dict(zip(WALL_VALUES, wall.row(), strict=True)))
 
     def _tick(self) -> None:
         now = self.seconds()

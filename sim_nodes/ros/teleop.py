@@ -23,7 +23,7 @@ from sim_nodes.rover import WHEELS, RoverConfig
 from sim_nodes.rover.description import JOINT_GROUPS
 from sim_nodes.rover.rover import Pose
 from sim_nodes.teleop import ghost
-from sim_nodes.teleop.driving import PERIOD, drag_share, stick_twist
+from sim_nodes.teleop.driving import PERIOD, compile_hazards, drag_share, stick_twist
 from sim_nodes.teleop.ghost import STOP, Telemetry
 from sim_nodes.teleop.probe import probe_scene
 from sim_nodes.teleop.station import Station
@@ -41,11 +41,13 @@ class TeleopNode(SimNode[TeleopParameters]):
         self._outward: DelayLine[ghost.Twist] = DelayLine(self.params, 0)
         self._back: DelayLine[Telemetry] = DelayLine(self.params, 1)
         self._wish, self._wished_at = STOP, -math.inf
+        self._held = self._locked = False  # the dead-man button, and whether it must be let go
         self._sending = False
         self._mode, self._probed_at = "touch", _NOWHERE
         self._wheels = {"slip": np.zeros(len(WHEELS)), "sinkage": np.zeros(len(WHEELS))}
         self._adjusters: tuple[float, ...] = (0.0, 0.0)
         self._ticked = -math.inf
+        compile_hazards()
 
         topics = {
             "cmd_vel": messages.twist_type(self.params.stamped_cmd_vel),
@@ -79,6 +81,7 @@ class TeleopNode(SimNode[TeleopParameters]):
             self._deliver(STOP)
         self._outward.clear()
         self._back.clear()
+        self._locked = self._held
         self._wished_at, self._sending, self._station = -math.inf, False, None
 
     def _on_world(self, message: Any) -> None:
@@ -87,6 +90,8 @@ class TeleopNode(SimNode[TeleopParameters]):
 
     def _on_mode(self, message: Any) -> None:
         self._mode, self._probed_at = message.data, _NOWHERE
+        if self._mode != "drive":
+            self._held = self._locked = False
 
     def _on_joints(self, message: Any) -> None:
         angles = dict(zip(message.name, message.position, strict=False))
@@ -101,7 +106,9 @@ class TeleopNode(SimNode[TeleopParameters]):
     def _on_stick(self, message: Any) -> None:
         if len(message.axes) < 2 or not message.buttons or not np.isfinite(message.axes).all():
             raise InputError("needs two finite axes and a button")
-        if message.buttons[0]:
+        self._held = bool(message.buttons[0])
+        self._locked = self._locked and self._held
+        if self._held and not self._locked:
             self._want(stick_twist(self.params, message.axes[0], message.axes[1]))
 
     def _deliver(self, twist: ghost.Twist) -> None:

@@ -94,6 +94,7 @@ def meet_soil(bodies: Bodies, machine: Machine, ground: Ground, i: int, dt: floa
 
     driving = abs(rim_speed) > abs(vx) or (rim_speed * vx < 0 and abs(rim_speed) > _STILL)
     faster = math.copysign(max(abs(rim_speed), abs(vx)), rim_speed if driving else vx)
-    tyre.slip = (rim_speed - vx) / faster if abs(faster) > _STILL and sinkage > 0 else 0.0
+    moving = abs(faster) > _STILL and sinkage > 0
+    tyre.slip = max((rim_speed - vx) / faster, -1.0) if moving else 0.0
     tyre.sinkage = max(sinkage, 0.0)
     return True

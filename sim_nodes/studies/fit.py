@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from ruamel.yaml import YAML
 
+from sim_nodes.jit import Array
 from sim_nodes.soil import Soil
 from sim_nodes.soil.fitting import Fit, rms_by_regime
 from sim_nodes.soil.measurements import Measurements
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 FILES = ("soil.yaml", "report.html")
+_MOST_LOADS = 5
 UNITS = {
     "drawbar": "of load",
     "side_force": "of load",
@@ -46,21 +48,30 @@ def error_table(data: Sequence[Measurements], fit: Fit) -> Table:
     return rows
 
 
+def _series(data: Measurements) -> dict[str, Array]:
+    """Label the rows of each slip angle and, if the runs used a few set loads, of each load."""
+    few_loads = 1 < len(set(data.loads)) <= _MOST_LOADS
+    angled = any(round(trial.slip_angle_deg) for trial in data.trials)
+    keys = [(round(t.slip_angle_deg), t.load if few_loads else 0) for t in data.trials]
+    series = {}
+    for angle, load in sorted(set(keys)):
+        label = "measured" + (f" at {angle}°" if angled else "")
+        label += f", {load:g} N" if few_loads else ""
+        series[label] = np.flatnonzero([key == (angle, load) for key in keys])
+    return series
+
+
 def compare(data: Measurements, soils: Mapping[str, Soil]) -> "Figure":
-    """Plot measurements as dots and each soil's prediction as lines, by slip angle."""
+    """Plot measurements as dots and each soil's prediction as lines."""
     figure, axes = panels(1, len(data.measured), height=3.3)
-    angles = np.array([round(trial.slip_angle_deg) for trial in data.trials])
     slips = np.array([trial.overall_slip() for trial in data.trials])
     x = slips if data.slopes is None else np.degrees(data.slopes)
     predictions = {label: data.predict(soil) for label, soil in soils.items()}
     for axis, (name, measured) in zip(axes, data.measured.items(), strict=True):
         forces = name in ("drawbar", "side_force")
         unit = data.loads if forces else 1.0
-        for index, angle in enumerate(np.unique(angles)):
-            rows = np.flatnonzero(angles == angle)
-            colour = f"C{index}"
-            rows = rows[np.argsort(x[rows])]
-            label = f"measured at {angle}°" if angles.any() else "measured"
+        for index, (label, members) in enumerate(_series(data).items()):
+            rows, colour = members[np.argsort(x[members])], f"C{index}"
             axis.plot(
                 x[rows], (measured / unit)[rows], "o", color=colour, markersize=4, label=label
             )

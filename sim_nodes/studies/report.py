@@ -65,7 +65,6 @@ def curves(
 def track_map(terrain: Terrain, tracks: Mapping[str, Array]) -> "Figure":
     """Draw rows of (x, y) over the shaded ground and its rocks."""
     from matplotlib.collections import PatchCollection
-    from matplotlib.colors import LightSource
     from matplotlib.patches import Circle
 
     points = np.vstack(list(tracks.values()))
@@ -79,8 +78,9 @@ def track_map(terrain: Terrain, tracks: Mapping[str, Array]) -> "Figure":
     figure, (axis,) = panels(1, height=4.7)
     frame = {"extent": (west, east, south, north), "origin": "lower"}
     image = axis.imshow(heights, cmap="copper", alpha=0.75, **frame)
-    shade = LightSource(45, 30).hillshade(np.nan_to_num(heights), dx=x[1] - x[0], dy=y[1] - y[0])
-    axis.imshow(shade, cmap="gray", alpha=0.35, **frame)
+    shade = -np.sum(np.gradient(heights, y, x), axis=0)  # lit from the north-east
+    shade -= np.nanmean(shade)
+    axis.imshow(shade, cmap="gray", alpha=0.35, vmin=-0.3, vmax=0.3, **frame)
     figure.colorbar(image, label="height, m", shrink=0.8)
     if reach[0] < 150:
         rocks = [Circle(rock[:2], rock[3]) for rock in terrain.rocks((west, south, east, north))]

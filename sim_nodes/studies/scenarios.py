@@ -1,9 +1,10 @@
 """Scenario files, of every kind."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from sim_nodes.config import by_tag, read_yaml
+from sim_nodes.config import by_tag, canonical, read_yaml
 from sim_nodes.errors import InputError
 from sim_nodes.studies.pendulum import PendulumScenario
 from sim_nodes.studies.remote_drive import RemoteDriveScenario
@@ -27,6 +28,8 @@ def parse_scenario(data: Any, source: Path | str = "scenario") -> Scenario:
     try:
         kind = by_tag("kind", KINDS, data)
     except InputError as error:
+        if isinstance(data, Mapping) and "scenario" in map(canonical, data):
+            raise InputError(f"{source}: is a sweep file, for `sim-nodes sweep`") from None
         raise InputError(f"{source}: {error}") from None
     return kind.parse(data, source)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, model_validator
 
 from sim_nodes.config import Config, InputFile, canonical, number, read_yaml
 from sim_nodes.errors import InputError, unknown_name
@@ -40,6 +40,12 @@ class Sweep(Config):
     passes: dict[str, tuple[float, float]] = Field(
         {}, description="[low, high] for results: adds a `passed` column, and plots its chance"
     )
+
+    @classmethod
+    def expand(cls, data: Any, info: ValidationInfo) -> Any:
+        if isinstance(data, Mapping) and "kind" in map(canonical, data):
+            raise InputError("is a scenario, for `sim-nodes run`; a sweep file names a `scenario`")
+        return data
 
     @model_validator(mode="after")
     def _has_cases(self) -> Self:

@@ -1,6 +1,7 @@
 """A sweep's page: each result against the first key, with a line for each value of the second."""
 
 import math
+import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -34,7 +35,13 @@ def _figure(rows: Rows, results: Sequence[str], across: str, apart: str, style: 
                 for row in rows
                 if row.get(apart) == label and row.get(name) is not None
             ]
-            _plot(axis, points, style, plain(label)[:40], dots=name != "passed")
+            _plot(
+                axis,
+                points,
+                style,
+                textwrap.fill(plain(label), 45, max_lines=3),
+                dots=name != "passed",
+            )
         axis.set(xlabel=plain(across), ylabel="chance of passing" if name == "passed" else name)
     for axis in axes[len(results) :]:
         axis.remove()
@@ -49,6 +56,8 @@ def sweep_report(grid: list[str], random: list[str], rows: Rows, table: Table) -
         yield f"{failed} of {len(rows)} cases failed. The table gives each one's reason."
     inputs = {"case", "error", *grid, *random}
     results = [key for key in map(str, table[0]) if key not in inputs]
+    varied = [key for key in results if len({row.get(key) for row in rows} - {None}) > 1]
+    results = varied or results
     results.sort(key=lambda key: key != "passed")
     if results:
         apart = grid[1] if len(grid) > 1 else ""

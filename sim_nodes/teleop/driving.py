@@ -50,6 +50,11 @@ def drag_share(slips: Array, sinkages: Array, radius: float) -> float:
     return min(float(np.abs(slips).mean() + sinkages.mean() / radius), 1.0)
 
 
+def compile_hazards() -> None:
+    """Compile the octree's kernels now, or a first start would stall at the first rock."""
+    cloud_octree([[0, 0, 0]], _CELL, Material()).gap(np.ones((1, 3)), _WARNING)
+
+
 class Hazards:
     """An octree of the terrain that the rover should not meet: rocks, steep ground and holes."""
 
