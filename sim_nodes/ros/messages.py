@@ -178,7 +178,7 @@ def read_cloud(message: Any, names: Sequence[str] = "xyz") -> Array:
     shape = (message.height, message.width)
     strides = (message.row_step, message.point_step)
     order = ">" if message.is_bigendian else "<"
-    columns = []
+    columns: list[Array] = []
     for field in (fields[name] for name in names):
         try:
             kind = order + formats[field.datatype]
