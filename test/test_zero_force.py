@@ -109,9 +109,12 @@ def press(graph, device):
 
 
 def ends_at_zero(graph, device):
-    graph.until(lambda: not device.forces[-1].any(), "the zero that is on its way", 10)
-    time.sleep(0.1)
-    assert not device.forces[-1].any()
+    def drained():
+        count = len(device.forces)
+        time.sleep(0.3)
+        return len(device.forces) == count and not device.forces[-1].any()
+
+    graph.until(drained, "a zero, with nothing after it", 15)
 
 
 def force_returns_by_a_ramp_after_replugging(graph, device):

@@ -18,6 +18,9 @@ from sim_nodes.master.profile import Profile
 from sim_nodes.master.safety import LOST_AFTER
 from sim_nodes.ros import messages
 from sim_nodes.ros.context import ros_running
+from rclpy.duration import Duration
+
+_LEAST_ZERO, _MOST_ZERO = 0.2, 4.0  # s for which the last zero is repeated
 
 
 class ForceTopic:
@@ -35,9 +38,16 @@ class ForceTopic:
             self._out.publish(messages.wrench(messages.to_stamp(time.time()), "", force))
 
     def zero(self) -> None:
-        for _ in range(5):
+        """Repeat a zero until the driver has confirmed it, since we will not be there to resend."""
+        start, confirmed = time.monotonic(), False
+        while time.monotonic() - start < (_LEAST_ZERO if confirmed else _MOST_ZERO):
             self.send(NO_FORCE)
             time.sleep(0.01)
+            confirmed = self._out.wait_for_all_acked(Duration(seconds=0.1))
+        if not confirmed:
+            self._node.get_logger().error(
+                "the driver has not confirmed a zero force: switch it off"
+            )
 
 
 class RosDevice:
