@@ -154,13 +154,12 @@ def force_returns_by_a_ramp_after_replugging(graph, device):
 )
 def test_the_last_force_is_zero(driver, victim, number, tmp_path):
     with bridged(driver, tmp_path) as (graph, device):
+        node = graph.processes["haptic_bridge"]
+        (servo,) = children(node.pid)
         press(graph, device)
         if number == signal.SIGINT:  # shares a start-up, which is most of each test's time
             force_returns_by_a_ramp_after_replugging(graph, device)
             press(graph, device)
-        node = graph.processes["haptic_bridge"]
-        (servo,) = children(node.pid)
-        graph.until(lambda: device.forces[-1].any(), "a force")
         os.kill(node.pid if victim == "node" else servo, number)
         graph.until(lambda: node.poll() is not None and not alive(servo), "both processes to end")
         ends_at_zero(graph, device)

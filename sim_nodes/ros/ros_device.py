@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from geometry_msgs.msg import PoseStamped, WrenchStamped
+from rclpy.duration import Duration
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
@@ -18,7 +19,6 @@ from sim_nodes.master.profile import Profile
 from sim_nodes.master.safety import LOST_AFTER
 from sim_nodes.ros import messages
 from sim_nodes.ros.context import ros_running
-from rclpy.duration import Duration
 
 _LEAST_ZERO, _MOST_ZERO = 0.2, 4.0  # s for which the last zero is repeated
 
