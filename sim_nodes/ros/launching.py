@@ -51,17 +51,18 @@ def _actions(context: Any, nodes: Sequence[str], settings: Settings) -> list[Any
     start = partial(Node, namespace=given["namespace"], output="screen")
     names = [*nodes, "console"] if given["console"].lower() == "true" else nodes
     actions = []
-    for name in names:
-        own = clock_parameters(name, nodes) | dict(settings.get(name, {}))
-        parameters = _parameters(name, own, given)
-        actions.append(
-            start(package="sim_nodes", executable=name, parameters=parameters, on_exit=Shutdown())
-        )
+    # RViz comes first: if it is missing, launch gives up without ending what it has started.
     if given["rviz"].lower() == "true":
         layout = ["-d", str(config_folder() / "sim_nodes.rviz")]
         clock = [{"use_sim_time": "rover" in nodes}]
         actions.append(
             start(package="rviz2", executable="rviz2", arguments=layout, parameters=clock)
+        )
+    for name in names:
+        own = clock_parameters(name, nodes) | dict(settings.get(name, {}))
+        parameters = _parameters(name, own, given)
+        actions.append(
+            start(package="sim_nodes", executable=name, parameters=parameters, on_exit=Shutdown())
         )
     return actions
 
