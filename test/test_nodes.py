@@ -65,6 +65,14 @@ def graph(system):
     return system
 
 
+@pytest.fixture
+def real_time(graph):
+    """For a controller whose accuracy depends on how far the rover goes while a message is late."""
+    assert graph.set("rover", real_time_factor=1).successful
+    yield
+    graph.set("rover", real_time_factor=3)
+
+
 @pytest.mark.parametrize(
     "check",
     [
@@ -114,7 +122,7 @@ def test_bad_commands_are_dropped_and_the_nodes_live(graph):
     ]
     graph.until(lambda: all(text in graph.log() for text in wanted), "the warnings")
     assert graph.log().count("cmd_vel: dropped") <= 3
-    assert graph.pose.x == approx(0, abs=2e-3)
+    assert graph.pose.x == approx(0, abs=1e-3)
 
 
 def test_joint_topics_and_the_latest_source_wins(graph):
@@ -160,13 +168,13 @@ def test_a_mode_can_be_started_watched_refused_and_cancelled(graph):
     graph.state_is(MODES, "cancelled")
 
 
-def test_the_navigator_reaches_a_goal_or_says_why_not(graph):
+def test_the_navigator_reaches_a_goal_or_says_why_not(graph, real_time):
     graph.goal(3, 0.5)
     assert "too near a rock" in graph.state_is("navigator/status", "refused").message
     graph.goal(1.2, -1.2)
     graph.state_is("navigator/status", "arrived")
     graph.wheel_stops()
-    assert math.dist(graph.pose[:2], (1.2, -1.2)) < 0.15
+    assert math.dist(graph.pose[:2], (1.2, -1.2)) < 0.1
 
 
 def test_in_lockstep_only_a_current_stamp_releases_a_period(graph):
@@ -274,7 +282,7 @@ def test_the_stick_drives_through_the_delay_only_while_the_button_is_held(graph)
     foretold = messages.from_stamp(ghost.header.stamp) + 2
     later, when_felt = np.interp([foretold, felt_at], *np.transpose(track))
     assert ghost.pose.position.x == approx(later, abs=0.08)
-    assert when_felt < 3 - 0.36 - 0.925 - 0.2  # well before the wheel meets the rock
+    assert when_felt < 3 - 0.36 - 0.925 - 0.3  # well before the wheel meets the rock
     graph.hand(0, 0, 0)
     graph.set("teleop", delay=0.0)
     graph.set("haptic_bridge", mode="touch")
@@ -337,10 +345,10 @@ def test_keys_drive_the_rover_and_switch_the_integrator(graph):
         assert keys.wait(20) == 0
 
 
-def test_the_rclpy_example(graph):
+def test_the_rclpy_example(graph, real_time):
     output = subprocess.check_output(
         [sys.executable, ROOT / "examples/ros_controller.py"], text=True, timeout=60
     )
     assert "Arrived" in output
-    graph.until(lambda: graph.pose.x == approx(1, abs=0.15), "the goal")
+    graph.until(lambda: graph.pose.x == approx(1, abs=0.1), "the goal")
     assert json.loads(graph.newest(String, "rover/world", True).data)["terrain"]["slope_deg"] == 0
