@@ -151,13 +151,13 @@ class SerialDevice:
             self._drop(now, f"{self._path} was unplugged")
 
     def close(self) -> None:
-        connected = self._port and self._codec.greeted
-        if self._port and connected:
+        if self._port and self._codec.greeted:
             _write_zero(self._port, self._codec.request(NO_FORCE))
+            self._has_pushed = False
         self._drop(0.0, f"{self._path} is closed")
-        if self._has_pushed and not connected:  # it may have kept its force through a lost link
+        if self._has_pushed:  # it may have kept its force through a lost link
             send_zero(self._path, self._profile)
-        self._has_pushed = False
+            self._has_pushed = False
 
 
 def _write_zero(port: serial.Serial, message: bytes) -> None:

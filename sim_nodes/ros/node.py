@@ -137,9 +137,9 @@ class SimNode(Node, Generic[_Parameters]):
     def guarded(self, topic: str, callback: Callable[..., None]) -> Callable[..., None]:
         """Return a callback whose refusals become warnings."""
 
-        def call(message: Any = None) -> None:
+        def call(*arguments: Any) -> None:
             try:
-                callback() if message is None else callback(message)
+                callback(*arguments)
             except SimNodesError as error:
                 self.warn(topic, f"dropped: {error}")
 

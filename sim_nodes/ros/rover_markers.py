@@ -39,7 +39,7 @@ def ghost_markers(ghost: Rover | None) -> Any:
 def _wheel_markers(rover: Rover) -> Any:
     """A bar over each wheel: as tall as its load, and redder the more it slips."""
     d, wheels = rover.config.rover, rover.wheels
-    usual_load = max(d.mass * rover.config.gravity / len(WHEELS), 1)
+    usual_load = max(rover.config.wheel_load, 1)
     bars = []
     for index, wheel in enumerate(WHEELS):
         heat = min(abs(wheels.slip[index]), 1)

@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from sim_nodes.config import Config, Gravity, number
-from sim_nodes.rover.description import Description
+from sim_nodes.rover.description import WHEELS, Description
 from sim_nodes.soil.soil import ModelName, Soil
 from sim_nodes.terrain import Terrain, TerrainConfig
 from sim_nodes.terrain.config import FARTHEST
@@ -35,6 +35,11 @@ class RoverConfig(Config):
     def soils(self) -> list[Soil]:
         """The usual soil, then that of each region."""
         return [self.soil, *(region.soil for region in self.terrain.regions)]
+
+    @property
+    def wheel_load(self) -> float:
+        """One wheel's even share of the weight, N."""
+        return self.rover.mass * self.gravity / len(WHEELS)
 
     def make_terrain(self) -> Terrain:
         return Terrain(self.terrain, (self.start.x, self.start.y))

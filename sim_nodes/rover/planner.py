@@ -28,7 +28,7 @@ _RATED_SLOPE = math.radians(20)
 def steepest_slopes(config: RoverConfig, max_slip: float) -> Array:
     """Return for each soil the slope, rad, on which slip reaches `max_slip`, up to the rating."""
     slopes = np.linspace(0, _RATED_SLOPE, 11)
-    weight = max(config.rover.mass * config.gravity / 6, 1.0)
+    weight = max(config.wheel_load, 1.0)
     slips = (
         slip_on_slopes(
             s, config.rover.wheel, weight, slopes, gravity=config.gravity, model=config.model

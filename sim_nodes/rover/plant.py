@@ -29,7 +29,7 @@ _UNSPRUNG = 0.05  # share of the rover's mass that a wheel's contact accelerates
 def _stable_step(config: RoverConfig, soils: Array, wheel: Array) -> float:
     """Return the longest usual step that resolves a wheel's bounce and shear on every soil."""
     mass = _UNSPRUNG * config.rover.mass
-    load = max(config.rover.mass * config.gravity / WHEEL_COUNT, 1.0)
+    load = max(config.wheel_load, 1.0)
     longest = math.inf
     for soil in soils:
         sinkage = static_sinkage(soil, wheel[0], load)
@@ -82,7 +82,7 @@ class Plant:
         rig["step"] = self.step
         rig["mass"] = d.mass
         rig["ruts"] = self.config.terrain.ruts
-        rig["wheel_load"] = d.mass * self.config.gravity / WHEEL_COUNT
+        rig["wheel_load"] = self.config.wheel_load
         rig["half_body"] = np.array(d.body) / 2
         rig["body_centre"] = d.body_centre
         rig["reach"] = max(d.reach + d.wheel_width / 2, math.hypot(*d.body[:2]) / 2)
