@@ -94,10 +94,16 @@ def test_one_law_gives_every_twist_and_odometry_reads_it_back(twist):
     assert rover.plant.rig.odometry_twist == approx(twist, abs=3e-4)
 
 
-def test_wheels_wait_for_the_steering():
-    rover = driven(rover_on(), 2, 0, 0.05)
-    assert 0.5 < rover.wheels.steer.min() < 1.4
-    assert abs(rover.wheels.rate).max() < 0.005
+@pytest.mark.parametrize(
+    "turn_rate",
+    [lambda t, _: 0.1 * math.sin(t), lambda _, random: random.normal(0, 0.02)],
+    ids=["weave", "noise"],
+)
+def test_it_rolls_while_it_steers(turn_rate):
+    rover, random = rover_on(), np.random.default_rng(0)
+    for _ in range(100):
+        driven(rover, 0.1, 0.1, 0, turn_rate(rover.time, random))
+    assert 0.9 < math.hypot(*rover.pose[:2]) < 1.01
 
 
 def test_motors_keep_their_limits():

@@ -97,7 +97,7 @@ class Rover:
         self.plant.run_until(round(self._until / self.plant.step))
 
     def drive(self, vx: float = 0.0, vy: float = 0.0, wz: float = 0.0) -> None:
-        """Follow a twist in the body's axes, m/s and rad/s. The wheels wait for the steering."""
+        """Follow a twist in the body's axes, m/s and rad/s."""
         _finite("a twist", vx, vy, wz)
         shrink = max(1.0, abs(vx) / 1e3, abs(vy) / 1e3, abs(wz) / 1e3)
         self.plant.rig.twist = vx / shrink, vy / shrink, wz / shrink

@@ -5,10 +5,7 @@ import math
 from sim_nodes.jit import Record, subkernel
 from sim_nodes.rover.motors import HEALTHY, POSITION, VELOCITY
 from sim_nodes.rover.state import CHASSIS, WHEEL_COUNT, Bodies, Machine
-from sim_nodes.vec import clamp, inverse, quat, rotate, sub, vec
-
-# Steering errors, rad, above which the wheels wait and below which they run at full speed.
-_WAIT, _GO = 0.12, 0.04
+from sim_nodes.vec import inverse, quat, rotate, sub, vec
 
 
 @subkernel
@@ -28,21 +25,23 @@ def _aim(steer: Record, vx: float, vy: float) -> float:
 
 @subkernel
 def follow_twist(bodies: Bodies, machine: Machine) -> None:
-    """Give each wheel the velocity of its place on the body. Too fast a twist is scaled whole."""
+    """Give each wheel the velocity of its place on the body. Too fast a twist is scaled whole.
+
+    A wheel that is still steering rolls at the part of that velocity which lies along it.
+    """
     vx, vy, wz = vec(machine.rig[0].twist)
-    error, excess = 0.0, 1.0
+    excess = 1.0
     for i in range(WHEEL_COUNT):
         place = machine.tyres[i].place
         drive = machine.motors[i]
         steer = machine.motors[WHEEL_COUNT + i]
         rim_speed = _aim(steer, vx - wz * place[1], vy + wz * place[0])
         drive.mode = VELOCITY
-        drive.target = rim_speed / machine.wheel[0].radius
-        error = max(error, abs(steer.target - bodies.qpos[steer.dof + 1]))
+        error = steer.target - bodies.qpos[steer.dof + 1]
+        drive.target = rim_speed * math.cos(error) / machine.wheel[0].radius
         excess = max(excess, abs(drive.target) / drive.max_speed)
-    share = clamp((_WAIT - error) / (_WAIT - _GO), 0.0, 1.0) / excess
     for i in range(WHEEL_COUNT):
-        machine.motors[i].target *= share
+        machine.motors[i].target /= excess
 
 
 @subkernel
