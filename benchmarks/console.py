@@ -7,7 +7,7 @@ import psutil
 from playwright.sync_api import sync_playwright
 from system import running, simulated_time
 
-from sim_nodes.ros.client import Client
+from sim_nodes.ros.common.client import Client
 
 MINUTES, PORT = 20, 8971
 NODES = {

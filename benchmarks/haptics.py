@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 from transforms3d.euler import euler2quat
 
+from sim_nodes.core.jit import Array
 from sim_nodes.haptics import Environment, Material, SceneObject, Tool
-from sim_nodes.haptics.scene import cloud_octree
-from sim_nodes.jit import Array
+from sim_nodes.haptics.geometry.scene import cloud_octree
 
 GEOMETRY = Path(__file__).resolve().parents[2] / "shared/data/geometry"
 CELL, TICKS = 0.002, 5000

@@ -14,8 +14,8 @@ from system import running, simulated_time
 from sim_nodes.master.exchange import LATENESS_BINS, map_board
 from sim_nodes.master.health import percentiles
 from sim_nodes.master.loop import metronome
-from sim_nodes.ros import messages
-from sim_nodes.ros.client import Client
+from sim_nodes.ros.common import messages
+from sim_nodes.ros.common.client import Client
 
 SECONDS = 60
 

@@ -9,10 +9,10 @@ from typing import Any
 from nav_msgs.msg import Odometry
 from rclpy.node import Node
 
-from sim_nodes.ros import messages
-from sim_nodes.ros.client import Client
-from sim_nodes.ros.context import ros_running
-from sim_nodes.ros.supervisor import Nodes
+from sim_nodes.ros.common import messages
+from sim_nodes.ros.common.client import Client
+from sim_nodes.ros.common.context import ros_running
+from sim_nodes.ros.common.supervisor import Nodes
 
 _FIRST_START = 300.0  # s
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
-from sim_nodes.config import Config, bounds
-from sim_nodes.haptics.scene import SceneFile
+from sim_nodes.core.config import Config, bounds
+from sim_nodes.haptics.geometry.scene import SceneFile
 from sim_nodes.master.profile import Profile
-from sim_nodes.ros.parameters import NODES
+from sim_nodes.ros.common.parameters import NODES
 from sim_nodes.rover.steps import STEPS, Step
 from sim_nodes.studies.scenarios import KINDS
 from sim_nodes.studies.sweep import Sweep

@@ -1,7 +1,7 @@
 """The haptic bridge."""
 
 from launch import LaunchDescription
-from sim_nodes.ros.launching import describe
+from sim_nodes.ros.common.launching import describe
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -1,8 +1,8 @@
 """The haptic bridge and a slave that presses a real wall, through a delay."""
 
 from launch import LaunchDescription
-from sim_nodes.ros.launching import describe
-from sim_nodes.share import config_folder
+from sim_nodes.core.share import config_folder
+from sim_nodes.ros.common.launching import describe
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from sim_nodes import __version__
-from sim_nodes.errors import InputError, SimNodesError
+from sim_nodes.core.errors import InputError, SimNodesError
 from sim_nodes.master.names import MASTERS, SERIAL_MASTERS
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -120,7 +120,7 @@ def sweep(
 @_overwrite
 def fit(tables: tuple[Path, ...], out: Path, overwrite: bool, **given: Any) -> None:
     """Fit a soil to testbed or slip-versus-slope CSV files."""
-    from sim_nodes.config import parse_gravity
+    from sim_nodes.core.config import parse_gravity
     from sim_nodes.soil import Soil, Wheel
     from sim_nodes.soil.fitting import fit_soil
     from sim_nodes.soil.measurements import Measurements
@@ -229,7 +229,7 @@ def device_check(master: str, port: str | None, profile: str | None, seconds: fl
 def up(context: click.Context, /, systems: tuple[str, ...], **bridge: str | None) -> None:
     """Run nodes, by default all but the slave. What follows --ros-args goes to each of them."""
     _need_ros()
-    from sim_nodes.ros.supervisor import run_systems
+    from sim_nodes.ros.common.supervisor import run_systems
 
     run_systems(systems, {k: v for k, v in bridge.items() if v}, _ros_args(context), click.echo)
 
@@ -239,7 +239,7 @@ def up(context: click.Context, /, systems: tuple[str, ...], **bridge: str | None
 def demo(out: Path) -> None:
     """Run a scripted mission over the live ROS graph, and write a report."""
     _need_ros()
-    from sim_nodes.ros.demo import run_demo
+    from sim_nodes.ros.commands.demo import run_demo
 
     run_demo(out, click.echo)
 
@@ -249,7 +249,7 @@ def demo(out: Path) -> None:
 def keys(context: click.Context) -> None:
     """Drive the rover and the pendulum from this terminal."""
     _need_ros()
-    from sim_nodes.ros.keys import run_keys
+    from sim_nodes.ros.commands.keys import run_keys
 
     run_keys(_ros_args(context))
 

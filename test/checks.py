@@ -14,9 +14,9 @@ from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import Float64, Float64MultiArray, String
 from visualization_msgs.srv import GetInteractiveMarkers
 
-from sim_nodes.config import read_yaml
-from sim_nodes.ros import messages
-from sim_nodes.share import config_folder
+from sim_nodes.core.config import read_yaml
+from sim_nodes.core.share import config_folder
+from sim_nodes.ros.common import messages
 
 
 def rover_drives_and_stops_by_itself(graph):

@@ -15,11 +15,11 @@ from nav_msgs.msg import Odometry
 from rclpy.node import Node
 from sensor_msgs.msg import JointState
 
-from sim_nodes.ros import messages
-from sim_nodes.ros.client import Client
-from sim_nodes.ros.context import ros_running
-from sim_nodes.ros.rover_messages import read_pose
-from sim_nodes.ros.supervisor import Nodes
+from sim_nodes.ros.common import messages
+from sim_nodes.ros.common.client import Client
+from sim_nodes.ros.common.context import ros_running
+from sim_nodes.ros.common.rover_messages import read_pose
+from sim_nodes.ros.common.supervisor import Nodes
 
 PATIENCE = 180  # s: the first test to start a node waits for it to compile
 

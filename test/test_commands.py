@@ -7,7 +7,7 @@ from pytest import approx
 from test_rover import angle, rover_on
 
 from sim_nodes import InputError, RefusedError
-from sim_nodes.ros.parameters import RoverParameters
+from sim_nodes.ros.common.parameters import RoverParameters
 from sim_nodes.rover.commander import Commander
 
 TIMEOUT = 0.5

@@ -19,7 +19,7 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from sim_nodes.cli import cli
-from sim_nodes.errors import LinkError
+from sim_nodes.core.errors import LinkError
 from sim_nodes.master.check import diagnose
 from sim_nodes.master.codecs import CODECS, HAPLY_V2, HAPLY_V3, SimNodesCodec
 from sim_nodes.master.device import SerialDevice, await_answer, open_port

@@ -7,15 +7,15 @@ import runpy
 import pytest
 from conftest import ROOT
 
-from sim_nodes.config import parse_yaml, read_yaml
-from sim_nodes.haptics.environment import build_world
-from sim_nodes.haptics.scene import SceneFile
+from sim_nodes.core.config import parse_yaml, read_yaml
+from sim_nodes.haptics.contact.environment import build_world
+from sim_nodes.haptics.geometry.scene import SceneFile
 from sim_nodes.master.profile import Profile
 from sim_nodes.master.protocol import FORCE, Frame
-from sim_nodes.ros.parameters import NODES
+from sim_nodes.mechanism.description import Description
+from sim_nodes.ros.common.parameters import NODES
 from sim_nodes.rover import RoverConfig
-from sim_nodes.rover.block import BLOCK
-from sim_nodes.rover.description import Description
+from sim_nodes.rover.lockstep.block import BLOCK
 from sim_nodes.studies import load_scenario
 from sim_nodes.studies.scenarios import parse_scenario
 from sim_nodes.studies.sweep import Sweep

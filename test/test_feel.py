@@ -5,9 +5,9 @@ import pytest
 from pytest import approx
 from test_contacts import K, floor, quaternion
 
+from sim_nodes.core.jit import records
 from sim_nodes.haptics import SceneObject, Tool
-from sim_nodes.haptics.environment import build_world
-from sim_nodes.jit import records
+from sim_nodes.haptics.contact.environment import build_world
 from sim_nodes.master import safety
 from sim_nodes.master.codecs import Reading
 from sim_nodes.master.exchange import ORDERS, Setup, Stage

@@ -9,11 +9,11 @@ from click.testing import CliRunner
 
 from sim_nodes import InputError
 from sim_nodes.cli import cli
+from sim_nodes.core.tables import write_table
 from sim_nodes.soil import Soil, Trial, Wheel
 from sim_nodes.soil.measurements import Measurements, read_trials
 from sim_nodes.studies import load_scenario
 from sim_nodes.studies.report import write_report
-from sim_nodes.tables import write_table
 
 PARK = "kind: rover\nsteps: [{do: park, seconds: 1}]\n"
 TRIALS = [Trial(load=150.5, slip=0.2), Trial(load=80, slip=-0.125)]

@@ -10,9 +10,9 @@ import pytest
 from conftest import ROOT
 
 from sim_nodes import InputError
-from sim_nodes.errors import LinkError
+from sim_nodes.core.errors import LinkError
+from sim_nodes.mechanism.description import JOINT_GROUPS
 from sim_nodes.rover import Rover
-from sim_nodes.rover.description import JOINT_GROUPS
 from sim_nodes.rover.lockstep import Client
 
 

@@ -8,10 +8,10 @@ from pytest import approx
 from test_rover import WEIGHT, driven, rover_on
 
 from sim_nodes import RefusedError
+from sim_nodes.core.share import config_folder
 from sim_nodes.rover import WHEELS, Rover, RoverConfig, modes
 from sim_nodes.rover.modes import perform
 from sim_nodes.rover.navigation import NavigatorConfig, goto
-from sim_nodes.share import config_folder
 from sim_nodes.studies import load_scenario
 from sim_nodes.studies.figures import climb
 

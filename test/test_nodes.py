@@ -23,8 +23,8 @@ from sensor_msgs.msg import JointState, Joy
 from std_msgs.msg import Bool, Float64, String
 from visualization_msgs.msg import MarkerArray
 
-from sim_nodes.ros import messages
-from sim_nodes.ros.parameters import NODES
+from sim_nodes.ros.common import messages
+from sim_nodes.ros.common.parameters import NODES
 
 ROCK = "{terrain: {slope_deg: 0, rocks: [{x: 3, y: 0.5, height: 0.3}]}}"
 pytestmark = pytest.mark.xdist_group("nodes")

@@ -6,8 +6,8 @@ from test_contacts import K, box, press, sweep
 
 from sim_nodes import InputError
 from sim_nodes.haptics import Environment, Material, SceneObject, Tool
-from sim_nodes.haptics.octomap import read_octomap
-from sim_nodes.haptics.scene import cloud_octree
+from sim_nodes.haptics.geometry.octomap import read_octomap
+from sim_nodes.haptics.geometry.scene import cloud_octree
 
 
 def ball(radius, position=(0, 0, 0), **more):

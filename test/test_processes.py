@@ -20,8 +20,8 @@ from geometry_msgs.msg import WrenchStamped
 from pytest import approx
 from std_msgs.msg import Float64MultiArray
 
-from sim_nodes.ros import messages
-from sim_nodes.ros.supervisor import Nodes
+from sim_nodes.ros.common import messages
+from sim_nodes.ros.common.supervisor import Nodes
 
 SIM_NODES = [sys.executable, "-m", "sim_nodes"]
 

@@ -7,8 +7,8 @@ import pytest
 from pytest import approx
 
 from sim_nodes import InputError, SimulationError
+from sim_nodes.mechanism.description import JOINT_GROUPS
 from sim_nodes.rover import JOINTS, Rover, RoverConfig, sensors
-from sim_nodes.rover.description import JOINT_GROUPS
 from sim_nodes.soil import Trial, run_trials
 
 WEIGHT = 240 * 3.71

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
-from sim_nodes.jit import records
+from sim_nodes.core.jit import records
 from sim_nodes.master import orders as orders_module
 from sim_nodes.master import safety
 from sim_nodes.master.exchange import ORDERS

@@ -9,9 +9,9 @@ from click.testing import CliRunner
 from pytest import approx
 
 from sim_nodes.cli import cli
-from sim_nodes.haptics.delay import DelayConfig, DelayLine
+from sim_nodes.core.share import config_folder
+from sim_nodes.haptics.rendering.delay import DelayConfig, DelayLine
 from sim_nodes.rover import WHEELS, Rover, RoverConfig
-from sim_nodes.share import config_folder
 from sim_nodes.studies import load_scenario
 from sim_nodes.studies.scenarios import parse_scenario
 from sim_nodes.teleop.driving import DrivingConfig

@@ -7,13 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
-from sim_nodes.jit import records
+from sim_nodes.core.jit import records
+from sim_nodes.core.tables import write_table
 from sim_nodes.soil import Soil, Trial, Wheel, run_trials
 from sim_nodes.soil.fitting import fit_soil, rms_by_regime
 from sim_nodes.soil.kernel import SHEAR, Motion, traction
 from sim_nodes.soil.measurements import Measurements
 from sim_nodes.soil.soil import pack_soil, pack_wheel, presets
-from sim_nodes.tables import write_table
 
 SAND = Soil.parse("dry_sand")
 GROUSERED = Wheel(grouser_height=0.01)

@@ -20,7 +20,7 @@ from test_devices import DRIVERS
 from test_processes import alive, children
 
 from sim_nodes.master.profile import load_profile
-from sim_nodes.ros import messages
+from sim_nodes.ros.common import messages
 
 ROS_DRIVERS = {"crtk": "ros", "forcedimension": "forcedimension"}
 

@@ -1,12 +1,12 @@
 """Compile the main kernels once, or each test process and node would do so at the same time."""
 
 from sim_nodes.haptics import Environment
-from sim_nodes.haptics.coupling import Coupling
-from sim_nodes.haptics.environment import build_world
-from sim_nodes.haptics.tool import polyhedra
+from sim_nodes.haptics.contact.environment import build_world
+from sim_nodes.haptics.geometry.tool import polyhedra
+from sim_nodes.haptics.rendering.coupling import Coupling
 from sim_nodes.pendulum import Pendulum
 from sim_nodes.rover import Rover
-from sim_nodes.rover.planner import steepest_slopes
+from sim_nodes.rover.navigation.planner import steepest_slopes
 from sim_nodes.teleop.driving import compile_hazards
 
 steepest_slopes(Rover().config, 0.5)

@@ -4,9 +4,9 @@ import contextlib
 import io
 import sys
 
-from sim_nodes.ros.client import Client
-from sim_nodes.ros.node import SimNode, run_node
-from sim_nodes.ros.parameters import ConsoleParameters
+from sim_nodes.ros.common.client import Client
+from sim_nodes.ros.common.node import SimNode, run_node
+from sim_nodes.ros.common.parameters import ConsoleParameters
 
 
 class ConsoleNode(SimNode[ConsoleParameters]):

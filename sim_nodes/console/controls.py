@@ -12,9 +12,9 @@ from std_msgs.msg import Bool, String
 from sim_nodes.console.readouts import Readouts
 from sim_nodes.console.view import BENCH_ZOOM, View
 from sim_nodes.pendulum.integrators import INTEGRATORS
-from sim_nodes.ros import messages
-from sim_nodes.ros.client import Client
-from sim_nodes.ros.haptic_markers import FRAME
+from sim_nodes.ros.common import messages
+from sim_nodes.ros.common.client import Client
+from sim_nodes.ros.haptic_bridge.markers import FRAME
 from sim_nodes.rover import WHEELS
 
 

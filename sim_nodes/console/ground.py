@@ -7,7 +7,7 @@ import numpy as np
 import trimesh
 
 from sim_nodes.console.robot import linear_colours, matte
-from sim_nodes.jit import Array
+from sim_nodes.core.jit import Array
 from sim_nodes.terrain import Terrain
 from sim_nodes.terrain.grid import grid_triangles
 from sim_nodes.terrain.terrain import around

@@ -8,7 +8,7 @@ import trimesh
 from visualization_msgs.msg import Marker
 
 from sim_nodes.console.robot import linear_colours
-from sim_nodes.ros import messages
+from sim_nodes.ros.common import messages
 
 Place = tuple[str, float]
 """The scene node that stands for a frame, and how much larger than life it is drawn."""

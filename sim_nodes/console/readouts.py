@@ -10,9 +10,9 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import WrenchStamped
 from std_msgs.msg import Float64, Float64MultiArray
 
-from sim_nodes.ros import messages
-from sim_nodes.ros.client import Client
-from sim_nodes.ros.rover_messages import read_wheels
+from sim_nodes.ros.common import messages
+from sim_nodes.ros.common.client import Client
+from sim_nodes.ros.common.rover_messages import read_wheels
 from sim_nodes.rover import WHEELS
 
 _SAMPLES = 120

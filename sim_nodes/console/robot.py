@@ -9,7 +9,7 @@ import trimesh
 from transforms3d.euler import euler2mat
 from transforms3d.quaternions import axangle2quat
 
-from sim_nodes.jit import Array
+from sim_nodes.core.jit import Array
 
 _GHOST = (90, 200, 255)
 

@@ -13,10 +13,10 @@ from visualization_msgs.msg import MarkerArray
 from sim_nodes.console.ground import Ground
 from sim_nodes.console.markers import MarkerView, Place
 from sim_nodes.console.robot import Robot
-from sim_nodes.jit import Array
-from sim_nodes.ros import messages
-from sim_nodes.ros.client import Client
-from sim_nodes.ros.rover_messages import read_world
+from sim_nodes.core.jit import Array
+from sim_nodes.ros.common import messages
+from sim_nodes.ros.common.client import Client
+from sim_nodes.ros.common.rover_messages import read_world
 
 BENCH_ZOOM = 5.0
 _BENCH = (0.9, -2.5, 0.0)  # from the rover, m

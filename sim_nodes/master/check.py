@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from serial.tools.list_ports import comports
 
-from sim_nodes.errors import LinkError
+from sim_nodes.core.errors import LinkError
 from sim_nodes.master.codecs import NO_FORCE
 from sim_nodes.master.device import SerialDevice, await_answer
 from sim_nodes.master.profile import Profile

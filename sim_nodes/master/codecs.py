@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from sim_nodes.errors import LinkError
+from sim_nodes.core.errors import LinkError
 from sim_nodes.master import protocol
 from sim_nodes.master.protocol import MICRO, Frame
 

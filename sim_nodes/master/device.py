@@ -10,7 +10,7 @@ from typing import Protocol
 
 import serial
 
-from sim_nodes.errors import LinkError
+from sim_nodes.core.errors import LinkError
 from sim_nodes.master.codecs import CODECS, NO_FORCE, Reading
 from sim_nodes.master.profile import Profile
 

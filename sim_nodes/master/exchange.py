@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sim_nodes.config import Triple
-from sim_nodes.haptics.state import World
-from sim_nodes.haptics.tool import Polyhedra
-from sim_nodes.jit import Record
+from sim_nodes.core.config import Triple
+from sim_nodes.core.jit import Record
+from sim_nodes.haptics.contact.state import World
+from sim_nodes.haptics.geometry.tool import Polyhedra
 from sim_nodes.master.profile import Profile
 from sim_nodes.master.simulated import Hand, Script
 

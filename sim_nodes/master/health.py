@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sim_nodes.jit import Array
+from sim_nodes.core.jit import Array
 from sim_nodes.master import safety
 from sim_nodes.master.process import ServoProcess
 

@@ -12,8 +12,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from sim_nodes.haptics.state import TICK
-from sim_nodes.jit import Array, Record
+from sim_nodes.core.jit import Array, Record
+from sim_nodes.haptics.contact.state import TICK
 from sim_nodes.master.device import Device, SerialDevice
 from sim_nodes.master.exchange import (
     LATENESS_BINS,

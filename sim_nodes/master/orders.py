@@ -2,9 +2,9 @@
 
 import time
 
-from sim_nodes.errors import InputError
-from sim_nodes.haptics.slave import Wall
-from sim_nodes.jit import Array, Record
+from sim_nodes.core.errors import InputError
+from sim_nodes.core.jit import Array, Record
+from sim_nodes.haptics.rendering.slave import Wall
 
 FRESH = 0.25  # s for which an outside force, a drag or a press of the button holds
 

@@ -9,8 +9,8 @@ import threading
 import time
 from collections.abc import Callable
 
-from sim_nodes.errors import LinkError
-from sim_nodes.jit import Array, Record
+from sim_nodes.core.errors import LinkError
+from sim_nodes.core.jit import Array, Record
 from sim_nodes.master.device import SerialDevice, await_answer, send_zero
 from sim_nodes.master.exchange import BOARD, Setup, Stage, map_board, send
 from sim_nodes.master.orders import Orders

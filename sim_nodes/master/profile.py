@@ -6,11 +6,11 @@ from typing import Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from sim_nodes.config import Config, Triple, canonical, number
-from sim_nodes.errors import InputError, unknown_name
-from sim_nodes.jit import Array
+from sim_nodes.core.config import Config, Triple, canonical, number
+from sim_nodes.core.errors import InputError, unknown_name
+from sim_nodes.core.jit import Array
+from sim_nodes.core.share import config_folder
 from sim_nodes.master.names import ProtocolName
-from sim_nodes.share import config_folder
 
 
 class Ratings(Config):

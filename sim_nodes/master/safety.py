@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from sim_nodes.haptics.state import TICK
-from sim_nodes.jit import Array
+from sim_nodes.core.jit import Array
+from sim_nodes.haptics.contact.state import TICK
 from sim_nodes.master.profile import Profile
 
 RAMP_TIME = 0.5  # s

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from sim_nodes.haptics.coupling import Coupling
-from sim_nodes.haptics.environment import CROWDED
-from sim_nodes.jit import Array, Record
+from sim_nodes.core.jit import Array, Record
+from sim_nodes.haptics.contact.environment import CROWDED
+from sim_nodes.haptics.rendering.coupling import Coupling
 from sim_nodes.master.device import Device
 from sim_nodes.master.exchange import (
     SHOWN_CONTACTS,

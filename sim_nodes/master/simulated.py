@@ -8,10 +8,10 @@ from typing import Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from sim_nodes.config import Config, Triple, number
-from sim_nodes.errors import InputError
-from sim_nodes.haptics.state import TICK
-from sim_nodes.jit import Array
+from sim_nodes.core.config import Config, Triple, number
+from sim_nodes.core.errors import InputError
+from sim_nodes.core.jit import Array
+from sim_nodes.haptics.contact.state import TICK
 
 _HAND_SPEED = 0.25  # m/s at which the hand's aim follows a new target
 _DEVICE_MASS, _DEVICE_DRAG = 0.06, 0.4  # kg, N s/m

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sim_nodes.jit import Array
+from sim_nodes.core.jit import Array
 from sim_nodes.master.profile import Ratings
 
 _TRAVEL = 0.03  # m from the centre to full speed

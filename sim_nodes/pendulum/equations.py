@@ -12,8 +12,8 @@ A state is `y = (q, p)`, with momenta `p = M(q) w`.
 import math
 from typing import NamedTuple
 
-from sim_nodes.cholesky import solve_in_place
-from sim_nodes.jit import Array, kernel, subkernel
+from sim_nodes.core.cholesky import solve_in_place
+from sim_nodes.core.jit import Array, kernel, subkernel
 
 
 class Chain(NamedTuple):

@@ -7,7 +7,7 @@ rounding stops the progress, since an early stop would show as a drift in energy
 import math
 from typing import Literal, get_args
 
-from sim_nodes.jit import Array, kernel, subkernel
+from sim_nodes.core.jit import Array, kernel, subkernel
 from sim_nodes.pendulum.equations import Chain, derivative
 
 IntegratorName = Literal["euler", "heun", "rk4", "verlet", "gauss"]

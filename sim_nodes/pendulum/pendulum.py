@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field, model_validator
 
-from sim_nodes.config import Config, Gravity, canonical, number
-from sim_nodes.errors import InputError, SimulationError, unknown_name
-from sim_nodes.jit import Array
+from sim_nodes.core.config import Config, Gravity, canonical, number
+from sim_nodes.core.errors import InputError, SimulationError, unknown_name
+from sim_nodes.core.jit import Array
 from sim_nodes.pendulum.equations import Chain, solve_rates
 from sim_nodes.pendulum.integrators import INTEGRATORS, WORK_ROWS, IntegratorName, integrate
 

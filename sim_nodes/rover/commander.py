@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
-from sim_nodes.config import canonical, parse_yaml
-from sim_nodes.errors import InputError, RefusedError, SimNodesError, unknown_name
+from sim_nodes.core.config import canonical, parse_yaml
+from sim_nodes.core.errors import InputError, RefusedError, SimNodesError, unknown_name
+from sim_nodes.mechanism.description import CLUTCHES, JOINT_GROUPS, MOTORS
 from sim_nodes.rover import Rover, modes
-from sim_nodes.rover.description import CLUTCHES, JOINT_GROUPS, MOTORS
 from sim_nodes.rover.steps import Request
 
 TIMEOUT = 0.5  # s

@@ -2,8 +2,8 @@
 
 from pydantic import Field
 
-from sim_nodes.config import Config, Gravity, number
-from sim_nodes.rover.description import WHEELS, Description
+from sim_nodes.core.config import Config, Gravity, number
+from sim_nodes.mechanism.description import WHEELS, Description
 from sim_nodes.soil.soil import ModelName, Soil
 from sim_nodes.terrain import Terrain, TerrainConfig
 from sim_nodes.terrain.config import FARTHEST

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
-from sim_nodes.config import Triple
-from sim_nodes.rover.description import Description
+from sim_nodes.core.config import Triple
+from sim_nodes.mechanism.description import Description
 
 BASE_LINK = "base_link"
 # Shares of the whole mass. The body has the rest.

@@ -7,7 +7,7 @@ import mujoco
 from llvmlite.binding import load_library_permanently
 from numba import types
 
-from sim_nodes.jit import kernel, subkernel
+from sim_nodes.core.jit import kernel, subkernel
 from sim_nodes.rover.motors import drive_motor
 from sim_nodes.rover.obstacles import meet_rocks, rest_body
 from sim_nodes.rover.state import WHEEL_COUNT, Bodies, Machine

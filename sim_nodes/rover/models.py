@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from sim_nodes.rover.description import JOINT_GROUPS, MOTORS, SIDES, Description
+from sim_nodes.mechanism.description import JOINT_GROUPS, MOTORS, SIDES, Description
 from sim_nodes.rover.links import Part, parts
 from sim_nodes.rover.motors import Rating
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sim_nodes.jit import Record, subkernel
-from sim_nodes.vec import clamp
+from sim_nodes.core.jit import Record, subkernel
+from sim_nodes.core.vec import clamp
 
 BRAKE, VELOCITY, POSITION, FREE = range(4)
 HEALTHY = -1

@@ -2,10 +2,8 @@
 
 import math
 
-from sim_nodes.jit import Record, subkernel
-from sim_nodes.rover.state import CHASSIS, WHEEL_COUNT, Bodies, Machine, apply_force, velocity_at
-from sim_nodes.terrain.window import Ground, surface
-from sim_nodes.vec import (
+from sim_nodes.core.jit import Record, subkernel
+from sim_nodes.core.vec import (
     ZERO,
     Vec,
     add,
@@ -23,6 +21,8 @@ from sim_nodes.vec import (
     unit,
     vec,
 )
+from sim_nodes.rover.state import CHASSIS, WHEEL_COUNT, Bodies, Machine, apply_force, velocity_at
+from sim_nodes.terrain.window import Ground, surface
 
 _FRICTION = 0.8
 _STIFFNESS = 500.0  # N/m for each kg of rover: about a millimetre of give on Mars

@@ -6,10 +6,10 @@ import mujoco
 import numpy as np
 from transforms3d.quaternions import mat2quat
 
-from sim_nodes.errors import InputError, SimulationError
-from sim_nodes.jit import Array, records
+from sim_nodes.core.errors import InputError, SimulationError
+from sim_nodes.core.jit import Array, records
+from sim_nodes.mechanism.description import JOINTS, MOTORS, WHEELS
 from sim_nodes.rover.config import RoverConfig
-from sim_nodes.rover.description import JOINTS, MOTORS, WHEELS
 from sim_nodes.rover.links import parts
 from sim_nodes.rover.loop import DONE, LEFT_WINDOW, NO_GROUND, run_until
 from sim_nodes.rover.models import mjcf, ratings

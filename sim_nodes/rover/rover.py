@@ -8,12 +8,12 @@ import numpy as np
 from transforms3d.euler import quat2euler
 from transforms3d.quaternions import quat2mat
 
-from sim_nodes.config import canonical
-from sim_nodes.errors import InputError, unknown_name
-from sim_nodes.jit import Array
+from sim_nodes.core.config import canonical
+from sim_nodes.core.errors import InputError, unknown_name
+from sim_nodes.core.jit import Array
+from sim_nodes.mechanism.description import CLUTCHES, JOINTS, MOTORS, WHEELS
 from sim_nodes.rover import motors
 from sim_nodes.rover.config import RoverConfig
-from sim_nodes.rover.description import CLUTCHES, JOINTS, MOTORS, WHEELS
 from sim_nodes.rover.plant import Plant
 from sim_nodes.rover.state import WHEEL_COUNT
 from sim_nodes.terrain import Terrain

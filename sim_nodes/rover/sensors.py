@@ -4,7 +4,7 @@ import mujoco
 import numpy as np
 from transforms3d.quaternions import quat2mat
 
-from sim_nodes.jit import Array
+from sim_nodes.core.jit import Array
 from sim_nodes.rover.rover import Rover
 
 _BOOM = 0.35  # m from the mast's top, forward, to where a payload hangs

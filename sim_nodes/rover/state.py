@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sim_nodes.jit import Array, subkernel
-from sim_nodes.vec import Vec, add, cross, sub, vec
+from sim_nodes.core.jit import Array, subkernel
+from sim_nodes.core.vec import Vec, add, cross, sub, vec
 
 WHEEL_COUNT = 6
 """Motor i drives wheel i, and motor WHEEL_COUNT + i steers it."""

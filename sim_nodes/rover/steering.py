@@ -2,10 +2,10 @@
 
 import math
 
-from sim_nodes.jit import Record, subkernel
+from sim_nodes.core.jit import Record, subkernel
+from sim_nodes.core.vec import inverse, quat, rotate, sub, vec
 from sim_nodes.rover.motors import HEALTHY, POSITION, VELOCITY
 from sim_nodes.rover.state import CHASSIS, WHEEL_COUNT, Bodies, Machine
-from sim_nodes.vec import inverse, quat, rotate, sub, vec
 
 
 @subkernel

@@ -4,10 +4,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
 
-from sim_nodes.config import Config, Name, by_tag, number
-from sim_nodes.errors import unknown_name
+from sim_nodes.core.config import Config, Name, by_tag, number
+from sim_nodes.core.errors import unknown_name
+from sim_nodes.mechanism.description import WHEELS
 from sim_nodes.rover import modes
-from sim_nodes.rover.description import WHEELS
 from sim_nodes.rover.navigation import NavigatorConfig, goto
 from sim_nodes.rover.rover import Rover
 from sim_nodes.terrain.config import FARTHEST

@@ -2,11 +2,11 @@
 
 import math
 
-from sim_nodes.jit import Record, kernel, subkernel
+from sim_nodes.core.jit import Record, kernel, subkernel
+from sim_nodes.core.vec import Vec, add_scaled, cross, dot, quat, rotate, scale, unit, vec
 from sim_nodes.rover.state import WHEEL_COUNT, Bodies, Machine, apply_force, spin_of, velocity_at
 from sim_nodes.soil.kernel import Motion, traction
 from sim_nodes.terrain.window import RUT_CELL, Ground, press_rut, region_at, rut_at, surface
-from sim_nodes.vec import Vec, add_scaled, cross, dot, quat, rotate, scale, unit, vec
 
 _FIRMEST = 4.0  # at which a rut stops deepening
 _STILL = 1e-3  # m/s below which slip is reported as zero

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import least_squares
 
-from sim_nodes.config import bounds, canonical
-from sim_nodes.errors import InputError, unknown_name
-from sim_nodes.jit import Array
+from sim_nodes.core.config import bounds, canonical
+from sim_nodes.core.errors import InputError, unknown_name
+from sim_nodes.core.jit import Array
 from sim_nodes.soil.kernel import EXTENSIONS
 from sim_nodes.soil.measurements import Measurements
 from sim_nodes.soil.soil import Soil

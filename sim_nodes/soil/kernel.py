@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sim_nodes.jit import Record, kernel, subkernel
+from sim_nodes.core.jit import Record, kernel, subkernel
 
 WONG_REECE, BEKKER = 0, 1
 

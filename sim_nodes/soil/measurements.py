@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from sim_nodes.config import Config, number
-from sim_nodes.errors import InputError
-from sim_nodes.jit import Array
+from sim_nodes.core.config import Config, number
+from sim_nodes.core.errors import InputError
+from sim_nodes.core.jit import Array
+from sim_nodes.core.tables import read_table
 from sim_nodes.soil.soil import Soil, Wheel
 from sim_nodes.soil.testbed import Trial, run_trials, slip_on_slopes
-from sim_nodes.tables import read_table
 
 _ROLLING = -0.02  # slip down to this is a rolling wheel and a noisy tachometer, not skid
 

@@ -8,9 +8,9 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, model_validator
 
-from sim_nodes.config import Config, canonical, input_file, number, read_yaml
-from sim_nodes.errors import InputError, unknown_name
-from sim_nodes.jit import Array, records
+from sim_nodes.core.config import Config, canonical, input_file, number, read_yaml
+from sim_nodes.core.errors import InputError, unknown_name
+from sim_nodes.core.jit import Array, records
 from sim_nodes.soil.kernel import BEKKER, EXTENSIONS, SOIL, WHEEL, WONG_REECE
 
 ModelName = Literal["wong_reece", "bekker"]

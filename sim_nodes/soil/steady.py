@@ -2,7 +2,7 @@
 
 import math
 
-from sim_nodes.jit import Array, Record, kernel, subkernel
+from sim_nodes.core.jit import Array, Record, kernel, subkernel
 from sim_nodes.soil.kernel import Motion, Traction, traction
 
 _FOREVER = 1e12  # s: one implicit step this long lands on the steady state

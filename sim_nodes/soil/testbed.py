@@ -7,9 +7,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from pydantic import model_validator
 
-from sim_nodes.config import Config, number
-from sim_nodes.errors import InputError
-from sim_nodes.jit import Array, records
+from sim_nodes.core.config import Config, number
+from sim_nodes.core.errors import InputError
+from sim_nodes.core.jit import Array, records
 from sim_nodes.soil.kernel import SHEAR
 from sim_nodes.soil.soil import ModelName, Soil, Wheel, pack_soil, pack_wheel
 from sim_nodes.soil.steady import settle

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sim_nodes.jit import Array
+from sim_nodes.core.jit import Array
+from sim_nodes.core.share import config_folder
 from sim_nodes.rover import Rover, RoverConfig, modes
-from sim_nodes.share import config_folder
 from sim_nodes.studies.report import panels
 from sim_nodes.studies.rover import by_wheel
 from sim_nodes.studies.scenarios import load_scenario, parse_scenario

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from ruamel.yaml import YAML
 
-from sim_nodes.jit import Array
+from sim_nodes.core.jit import Array
 from sim_nodes.soil import Soil
 from sim_nodes.soil.fitting import Fit, rms_by_regime
 from sim_nodes.soil.measurements import Measurements

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 from pydantic import model_validator
 
-from sim_nodes.config import number
-from sim_nodes.errors import InputError, SimulationError
+from sim_nodes.core.config import number
+from sim_nodes.core.errors import InputError, SimulationError
 from sim_nodes.pendulum import Pendulum, PendulumConfig
 from sim_nodes.pendulum.integrators import INTEGRATORS
 from sim_nodes.studies.report import curves, panels

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 from pydantic import Field
 
-from sim_nodes.config import number
-from sim_nodes.errors import RefusedError, SimulationError
-from sim_nodes.haptics.delay import DelayLine
-from sim_nodes.jit import Array
+from sim_nodes.core.config import number
+from sim_nodes.core.errors import RefusedError, SimulationError
+from sim_nodes.core.jit import Array
+from sim_nodes.haptics.rendering.delay import DelayLine
 from sim_nodes.rover import Rover, RoverConfig
 from sim_nodes.rover.commander import TIMEOUT, Commander
-from sim_nodes.rover.planner import MAX_SLIP, Planner
+from sim_nodes.rover.navigation.planner import MAX_SLIP, Planner
 from sim_nodes.rover.rover import Pose
 from sim_nodes.soil import Soil
 from sim_nodes.studies.report import curves, track_map

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from sim_nodes.jit import Array
+from sim_nodes.core.jit import Array
 from sim_nodes.terrain import Terrain
 
 if TYPE_CHECKING:

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 from pydantic import Field
 
-from sim_nodes.config import Config, Name
-from sim_nodes.errors import InputError
-from sim_nodes.jit import Array
+from sim_nodes.core.config import Config, Name
+from sim_nodes.core.errors import InputError
+from sim_nodes.core.jit import Array
+from sim_nodes.core.tables import write_table
 from sim_nodes.studies.report import write_report
-from sim_nodes.tables import write_table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from sim_nodes.config import number
-from sim_nodes.errors import RefusedError, SimulationError
-from sim_nodes.jit import Array
+from sim_nodes.core.config import number
+from sim_nodes.core.errors import RefusedError, SimulationError
+from sim_nodes.core.jit import Array
 from sim_nodes.rover import WHEELS, Rover, RoverConfig, modes
 from sim_nodes.rover.rover import Pose, Wheels
 from sim_nodes.rover.steps import AnyStep, Timed

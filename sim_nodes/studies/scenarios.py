@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from sim_nodes.config import by_tag, canonical, read_yaml
-from sim_nodes.errors import InputError
+from sim_nodes.core.config import by_tag, canonical, read_yaml
+from sim_nodes.core.errors import InputError
 from sim_nodes.studies.pendulum import PendulumScenario
 from sim_nodes.studies.remote_drive import RemoteDriveScenario
 from sim_nodes.studies.results import Scenario

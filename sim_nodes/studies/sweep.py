@@ -12,15 +12,15 @@ from typing import Any, Self
 import numpy as np
 from pydantic import Field, ValidationInfo, model_validator
 
-from sim_nodes.config import Config, InputFile, canonical, number, read_yaml
-from sim_nodes.errors import InputError, unknown_name
+from sim_nodes.core.config import Config, InputFile, canonical, number, read_yaml
+from sim_nodes.core.errors import InputError, unknown_name
+from sim_nodes.core.tables import write_table
 from sim_nodes.soil import Soil
 from sim_nodes.studies.report import write_report
 from sim_nodes.studies.results import FORMAT, Summary, claim_folder
 from sim_nodes.studies.scenarios import parse_scenario
 from sim_nodes.studies.sweep_report import sweep_report
 from sim_nodes.studies.workers import fingerprint, run_locally, run_on_cluster, swap
-from sim_nodes.tables import write_table
 
 MAX_CASES = 100_000
 JOURNAL = "cases.jsonl"

@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 from pydantic import Field
 
-from sim_nodes.config import number
+from sim_nodes.core.config import number
+from sim_nodes.core.jit import Array
 from sim_nodes.haptics import Material, SceneObject
-from sim_nodes.haptics.coupling import Coupling
-from sim_nodes.haptics.delay import DelayConfig, DelayLine
-from sim_nodes.haptics.environment import build_world
-from sim_nodes.haptics.slave import Slave, SlaveConfig, Target, Wall
-from sim_nodes.haptics.sources import Box
-from sim_nodes.haptics.state import TICK
-from sim_nodes.haptics.tool import polyhedra
-from sim_nodes.jit import Array
+from sim_nodes.haptics.contact.environment import build_world
+from sim_nodes.haptics.contact.state import TICK
+from sim_nodes.haptics.geometry.sources import Box
+from sim_nodes.haptics.geometry.tool import polyhedra
+from sim_nodes.haptics.rendering.coupling import Coupling
+from sim_nodes.haptics.rendering.delay import DelayConfig, DelayLine
+from sim_nodes.haptics.rendering.slave import Slave, SlaveConfig, Target, Wall
 from sim_nodes.master.profile import Profile, Ratings
 from sim_nodes.master.safety import Guard
 from sim_nodes.master.simulated import Hand, SimulatedMaster

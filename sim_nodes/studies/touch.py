@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from sim_nodes.config import number
-from sim_nodes.errors import InputError, SimulationError
+from sim_nodes.core.config import number
+from sim_nodes.core.errors import InputError, SimulationError
+from sim_nodes.core.jit import Array
 from sim_nodes.haptics import Environment, SceneObject, Tool
-from sim_nodes.haptics.state import TICK
-from sim_nodes.jit import Array
+from sim_nodes.haptics.contact.state import TICK
 from sim_nodes.master.simulated import Script
 from sim_nodes.studies.report import curves
 from sim_nodes.studies.results import Result, Scenario, limit_rows, log_ticks

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from pydantic import Field, ValidationInfo, field_validator
 
-from sim_nodes.config import Gravity, input_file
+from sim_nodes.core.config import Gravity, input_file
 from sim_nodes.soil import Soil, Trial, Wheel, run_trials
 from sim_nodes.soil.measurements import read_trials
 from sim_nodes.soil.soil import ModelName

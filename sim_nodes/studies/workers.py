@@ -13,7 +13,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sim_nodes.errors import LinkError, SimNodesError
+from sim_nodes.core.errors import LinkError, SimNodesError
 from sim_nodes.studies.results import Summary
 from sim_nodes.studies.scenarios import parse_scenario
 

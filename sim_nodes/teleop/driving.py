@@ -5,13 +5,13 @@ import math
 import numpy as np
 from pydantic import Field
 
-from sim_nodes.config import number
+from sim_nodes.core.config import number
+from sim_nodes.core.jit import Array
 from sim_nodes.haptics import Material, Octree
-from sim_nodes.haptics.delay import DelayConfig
-from sim_nodes.haptics.scene import cloud_octree
-from sim_nodes.jit import Array
+from sim_nodes.haptics.geometry.scene import cloud_octree
+from sim_nodes.haptics.rendering.delay import DelayConfig
 from sim_nodes.rover import RoverConfig
-from sim_nodes.rover.planner import MAX_ROCK, MAX_SLIP, steepest_slopes
+from sim_nodes.rover.navigation.planner import MAX_ROCK, MAX_SLIP, steepest_slopes
 from sim_nodes.rover.rover import Pose
 from sim_nodes.teleop.ghost import Twist
 from sim_nodes.terrain import Terrain

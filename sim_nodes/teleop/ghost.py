@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from transforms3d.quaternions import axangle2quat, qmult
 
+from sim_nodes.mechanism.description import JOINT_GROUPS
 from sim_nodes.rover import Rover, RoverConfig
 from sim_nodes.rover.config import Start
-from sim_nodes.rover.description import JOINT_GROUPS
 from sim_nodes.rover.rover import Pose
 
 Twist = tuple[float, float, float]

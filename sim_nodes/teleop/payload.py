@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sim_nodes.jit import Array
+from sim_nodes.core.jit import Array
 from sim_nodes.pendulum import Pendulum
 
 RADIUS = 0.04  # m: of the ball and a link together

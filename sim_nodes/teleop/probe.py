@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from sim_nodes.haptics import Material, SceneObject
-from sim_nodes.haptics.scene import SceneFile
-from sim_nodes.haptics.sources import Ball, HeightMap
+from sim_nodes.haptics.geometry.scene import SceneFile
+from sim_nodes.haptics.geometry.sources import Ball, HeightMap
 from sim_nodes.rover import RoverConfig
 from sim_nodes.rover.rover import Pose
 from sim_nodes.terrain.terrain import around

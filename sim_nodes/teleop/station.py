@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sim_nodes.errors import SimNodesError
-from sim_nodes.jit import Array
+from sim_nodes.core.errors import SimNodesError
+from sim_nodes.core.jit import Array
 from sim_nodes.rover import Rover, RoverConfig
 from sim_nodes.rover.rover import Pose
 from sim_nodes.soil import Soil

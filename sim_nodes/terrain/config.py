@@ -5,9 +5,9 @@ from typing import Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from sim_nodes.config import Config, InputFile, number
-from sim_nodes.errors import InputError
-from sim_nodes.jit import Array
+from sim_nodes.core.config import Config, InputFile, number
+from sim_nodes.core.errors import InputError
+from sim_nodes.core.jit import Array
 from sim_nodes.soil import Soil
 
 FARTHEST = 1e6  # m from the origin

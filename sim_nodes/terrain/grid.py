@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sim_nodes.jit import Array
+from sim_nodes.core.jit import Array
 
 
 def grid_triangles(grid: Array) -> Array:

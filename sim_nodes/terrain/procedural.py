@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sim_nodes.jit import Array
+from sim_nodes.core.jit import Array
 
 Box = tuple[float, float, float, float]
 """West, south, east and north edges, m."""

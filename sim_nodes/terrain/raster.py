@@ -9,8 +9,8 @@ import rasterio
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.windows import Window
 
-from sim_nodes.errors import InputError
-from sim_nodes.jit import Array
+from sim_nodes.core.errors import InputError
+from sim_nodes.core.jit import Array
 
 _BLOCK_CACHE_MB = 64
 _MOST_PIXELS_ACROSS = 2048  # a wider window is thinned as it is read

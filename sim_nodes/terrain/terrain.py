@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sim_nodes.jit import Array
+from sim_nodes.core.jit import Array
 from sim_nodes.terrain.config import TerrainConfig
 from sim_nodes.terrain.procedural import Box, Procedural, scatter_rocks
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sim_nodes.jit import Array, kernel, subkernel
+from sim_nodes.core.jit import Array, kernel, subkernel
+from sim_nodes.core.vec import Vec, unit
 from sim_nodes.terrain.terrain import Terrain, around
-from sim_nodes.vec import Vec, unit
 
 RUT_CELL = 0.05  # m
 HEIGHT_CELL = 0.1

@@ -1,0 +1,1 @@
+"""Configuration, errors, tables, compilation and small vectors."""

@@ -1,0 +1,194 @@
+"""The base of all configuration, and the reading of YAML files into it."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args, get_origin
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+from pydantic.fields import FieldInfo
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from sim_nodes.core.errors import InputError, unknown_name
+
+MAX_YAML_BYTES = 2_000_000
+GRAVITIES = {"mars": 3.71, "moon": 1.62, "earth": 9.81}
+_Model = TypeVar("_Model", bound="Config")
+
+
+def canonical(name: object) -> str:
+    """Spell a name as the package does: `Dry Sand` and `dry-sand` are `dry_sand`."""
+    return re.sub(r"[\s-]+", "_", str(name).strip().lower())
+
+
+def number(default: object, low: float, high: float, description: str) -> Any:
+    """Declare a numeric field with its range. A default of `...` makes it required."""
+    return Field(default, ge=low, le=high, description=description)
+
+
+def bounds(field: FieldInfo) -> tuple[float, float] | None:
+    """Return the range of a field that `number` declared."""
+    ends = [getattr(m, end) for end in ("ge", "le") for m in field.metadata if hasattr(m, end)]
+    return (ends[0], ends[1]) if len(ends) == 2 else None
+
+
+def _parse_number(value: object, low: float, high: float) -> float:
+    allowed = f"must be a number from {low:g} to {high:g}"
+    if value is None:
+        raise InputError(f"{allowed}, but is empty")
+    try:
+        parsed = float(str(value).replace("\N{MINUS SIGN}", "-"))
+    except ValueError:
+        hint = " (use a decimal point, with no unit or separator)" if isinstance(value, str) else ""
+        raise InputError(f"{allowed}, not {value!r}{hint}") from None
+    if not low <= parsed <= high:
+        raise InputError(f"{allowed}, not {value}")
+    return parsed
+
+
+class Config(BaseModel):
+    """An immutable group of checked values. Keys and choices may be in any letter case."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+
+    @classmethod
+    def expand(cls, data: Any, info: ValidationInfo) -> Any:
+        """Turn a short form, such as a preset's name, into a mapping."""
+        return data
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any, info: ValidationInfo) -> Any:
+        if isinstance(data, cls):
+            return data
+        data = cls.expand(data, info)
+        if not isinstance(data, Mapping):
+            raise InputError(f"must be a mapping with keys among {', '.join(cls.model_fields)}")
+        clean = {}
+        for key, value in data.items():
+            if isinstance(key, int) and value is None:
+                raise InputError(f"a comma splits a number before '{key}': use a decimal point")
+            if canonical(key) not in cls.model_fields:
+                raise unknown_name("key", key, cls.model_fields)
+            if canonical(key) in clean:
+                raise InputError(f"key '{key}' is given twice")
+            clean[canonical(key)] = value
+        return clean
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _in_range(cls, value: Any, info: ValidationInfo) -> Any:
+        field = cls.model_fields[str(info.field_name)]
+        if value is None and field.default is None:
+            return None
+        if limits := bounds(field):
+            return _parse_number(value, *limits)
+        if get_origin(field.annotation) is Literal:
+            if canonical(value) not in get_args(field.annotation):
+                raise unknown_name("choice", value, get_args(field.annotation))
+            return canonical(value)
+        return value
+
+    @classmethod
+    def parse(cls, data: Any, source: Path | str = "", **context: Any) -> Self:
+        """Check `data`. A `source` file is named in errors and anchors relative paths."""
+        folder = source.parent if isinstance(source, Path) else Path()
+        try:
+            return cls.model_validate(data, context={"folder": folder, **context})
+        except ValidationError as error:
+            prefix = f"{source}: " if source else ""
+            raise InputError("\n".join(prefix + _explain(e) for e in error.errors())) from None
+
+    @classmethod
+    def from_file(cls, path: Path | str) -> Self:
+        """Read and check a YAML file."""
+        return cls.parse(read_yaml(found := find_file(path)), found)
+
+    def replace(self, **changes: Any) -> Self:
+        """Return a checked copy with some values changed."""
+        return self.parse({key: getattr(self, key) for key in self.model_fields_set} | changes)
+
+
+def _explain(error: Any) -> str:
+    place = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in error["loc"]).lstrip(".")
+    if error["type"] == "value_error":
+        what = str(error["ctx"]["error"])
+    elif error["type"] == "missing":
+        what = "is missing"
+    else:
+        what = f"{error['msg'].lower()} (got {error['input']!r:.60})"
+    return f"{place}: {what}" if place else what
+
+
+def by_tag(tag: str, models: Mapping[str, type[_Model]], data: Any) -> type[_Model]:
+    """Pick the model that the mapping's `tag` key names."""
+    items = data.items() if isinstance(data, Mapping) else ()
+    names = [value for key, value in items if canonical(key) == tag]
+    if not names or names[0] is None:
+        raise InputError(f"must be a mapping whose '{tag}' is one of {', '.join(models)}")
+    if canonical(names[0]) not in models:
+        raise unknown_name(f"'{tag}'", names[0], models)
+    return models[canonical(names[0])]
+
+
+def parse_yaml(content: bytes | str, source: Path | str) -> Any:
+    """Parse YAML 1.2, in which `1.5e6` is a number and a repeated key is an error."""
+    if len(content) > MAX_YAML_BYTES:
+        raise InputError(f"{source}: YAML may have at most {MAX_YAML_BYTES} bytes")
+    try:  # odd tags and directives make the parser raise more than its own errors
+        return YAML(typ="safe", pure=True).load(content)
+    except (YAMLError, ValueError, TypeError, LookupError, AssertionError, RecursionError) as error:
+        reason = " ".join(str(error).split("To suppress")[0].split())
+        reason = re.sub(r'in "<\w+ string>",', "at", reason)
+        if "\N{NO-BREAK SPACE}".encode() in (content if isinstance(content, bytes) else b""):
+            reason = f"it has non-breaking spaces, as pasted text may: {reason}"
+        raise InputError(f"{source}: not valid UTF-8 YAML, indented by spaces: {reason}") from None
+
+
+def read_yaml(path: Path) -> Any:
+    try:
+        with path.open("rb") as file:
+            return parse_yaml(file.read(MAX_YAML_BYTES + 1), path)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+
+
+def find_file(path: Path | str, folder: Path = Path()) -> Path:
+    try:
+        if (found := folder / Path(path).expanduser()).is_file():
+            return found
+    except (OSError, RuntimeError, ValueError):
+        found = Path(path)
+    raise InputError(f"no file at {found}")
+
+
+def input_file(path: Path | str, info: ValidationInfo) -> Path:
+    """Find a file relative to the one that names it."""
+    return find_file(path, (info.context or {}).get("folder", Path())).resolve()
+
+
+def parse_gravity(value: object) -> float:
+    try:
+        return GRAVITIES.get(canonical(value)) or _parse_number(value, 0, 30)
+    except InputError as error:
+        raise InputError(f"{error}; or name one of {', '.join(GRAVITIES)}") from None
+
+
+InputFile = Annotated[Path, AfterValidator(input_file)]
+Gravity = Annotated[
+    float, BeforeValidator(parse_gravity), Field(description="mars, moon, earth, or 0 to 30 m/s²")
+]
+_Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]
+Triple = tuple[_Coordinate, _Coordinate, _Coordinate]
+Name = Annotated[str, AfterValidator(canonical)]

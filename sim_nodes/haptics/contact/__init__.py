@@ -1,0 +1,1 @@
+"""Contacts between a tool and a scene, and their forces."""

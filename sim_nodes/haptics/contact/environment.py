@@ -1,0 +1,88 @@
+"""A scene and the tool in it."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sim_nodes.core.errors import InputError, SimulationError
+from sim_nodes.core.jit import Array, specialise
+from sim_nodes.core.vec import IDENTITY
+from sim_nodes.haptics.contact.forces import lead
+from sim_nodes.haptics.contact.state import CROSSED_EDGES, MAX_FACETS, World, new_work, pack_world
+from sim_nodes.haptics.geometry.octree import Octree
+from sim_nodes.haptics.geometry.scene import SceneObject
+from sim_nodes.haptics.geometry.tool import Tool
+
+CROWDED = f"over {MAX_FACETS} facets are near the tool: simplify the mesh, or coarsen the cloud"
+
+
+class Contact(NamedTuple):
+    kind: str  # "fv" or "ee"
+    point: Array  # on the scene's surface, m
+    normal: Array  # out of the scene
+    depth: float  # m
+    force: float  # along the normal, N
+
+
+class Wrench(NamedTuple):
+    """Of the scene on the tool, about the tool's origin, in the scene's axes."""
+
+    force: Array
+    torque: Array
+
+
+def build_world(scene: Iterable[SceneObject | Octree]) -> World:
+    return pack_world(
+        [(o, None) if isinstance(o, Octree) else (o.build(), o.movable) for o in scene]
+    )
+
+
+class Environment:
+    """Leads a tool through a scene, one millisecond at a time."""
+
+    def __init__(self, scene: Iterable[SceneObject | Octree], tool: Tool | None = None) -> None:
+        self._world = build_world(scene)
+        self._tool = (tool or Tool()).build()
+        self._work = new_work(self._tool)
+        self._hold, self._pose = self._work.hold[0], np.zeros(7)
+        self._lead = specialise(lead, self._world, self._tool, self._work, self._pose)
+
+    def move(self, position: ArrayLike, quaternion: ArrayLike = IDENTITY) -> Wrench:
+        """Put the tool at a pose, (w, x, y, z), one tick after the last. The first is at rest."""
+        hold, pose = self._hold, self._pose
+        pose[:3], pose[3:] = position, quaternion
+        if not (pose @ pose < 1e18 and abs(pose[3:] @ pose[3:] - 1) < 1e-6):
+            raise InputError(f"a pose needs a finite position and a unit quaternion, not {pose}")
+        if not hold["placed"]:
+            hold["position"] = hold["proxy"] = pose[:3]
+            hold["turn"] = hold["proxy_turn"] = pose[3:]
+        self._lead(self._world, self._tool, self._work, pose)
+        if hold["crowded"]:
+            raise SimulationError(CROWDED)
+        return Wrench(hold["force"].copy(), hold["torque"].copy())
+
+    @property
+    def contacts(self) -> list[Contact]:
+        """Those of the last tick."""
+        return [
+            Contact(
+                "ee" if c.kind == CROSSED_EDGES else "fv",
+                c.point.copy(),
+                c.normal.copy(),
+                c.depth,
+                c.force,
+            )
+            for c in self._work.contacts[: self._hold["contacts"]]
+        ]
+
+    @property
+    def shifts(self) -> Array:
+        """How far each object has moved, m."""
+        return self._world.bodies["shift"].copy()
+
+    @property
+    def reactions(self) -> Array:
+        """The tool's force on each object, N."""
+        return self._world.bodies["force"].copy()

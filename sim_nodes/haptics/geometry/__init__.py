@@ -1,0 +1,1 @@
+"""The octree, and the shapes and files that it is built from."""

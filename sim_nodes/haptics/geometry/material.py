@@ -1,0 +1,28 @@
+"""What a cube of the environment is made of."""
+
+import numpy as np
+
+from sim_nodes.core.config import Config, number
+
+MATERIAL = np.dtype(
+    [(name, "f8") for name in ("mass", "damping", "stiffness", "friction", "density")]
+)
+
+
+class Impedance(Config):
+    """A mass, a damper and a spring. The defaults are the paper's."""
+
+    mass: float = number(0.36, 0, 1e4, "kg")
+    damping: float = number(326.0, 0, 1e6, "N s/m")
+    stiffness: float = number(1225.0, 0, 1e7, "N/m")
+
+
+class Material(Impedance):
+    """A contact of depth d feels mass d'' + damping d' + stiffness d, and is never pulled."""
+
+    stiffness: float = number(1225.0, 1, 1e7, "N/m")
+    friction: float = number(0.0, 0, 3, "Coulomb's coefficient")
+    density: float = number(1000.0, 1e-3, 3e4, "for the solid's mass and inertia, kg/m³")
+
+    def row(self) -> tuple[float, ...]:
+        return tuple(getattr(self, name) for name in MATERIAL.names or ())

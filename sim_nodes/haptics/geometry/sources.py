@@ -1,0 +1,109 @@
+"""The shapes and files that a solid can come from."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import Field, model_validator
+from transforms3d.euler import euler2mat
+
+from sim_nodes.core.config import Config, InputFile, Triple, number
+from sim_nodes.core.errors import InputError
+from sim_nodes.core.jit import Array
+from sim_nodes.haptics.geometry.builder import refuse_too_fine
+from sim_nodes.haptics.geometry.surface import (
+    MAX_MESH_BYTES,
+    Surface,
+    cell_surface,
+    height_surface,
+)
+from sim_nodes.terrain import Terrain, TerrainConfig
+
+_MOST_HEIGHTS = 500  # across a height map
+
+
+class Box(Config):
+    """A box centred on its origin."""
+
+    size: Triple = Field(description="m")
+
+    @model_validator(mode="after")
+    def _has_volume(self) -> Self:
+        if not all(1e-5 <= side <= 1e4 for side in self.size):
+            raise InputError("size: each side must be from 1e-05 to 10000")
+        return self
+
+
+class Boulder(Box):
+    """A convex rock that fills a box."""
+
+    seed: int = number(0, 0, 2**31 - 1, "of its shape")
+
+
+class Ball(Config):
+    """A sphere centred on its origin, made of 320 facets."""
+
+    radius: float = number(..., 1e-4, 1e3, "m")
+
+
+class File(Config):
+    file: InputFile = Field(description="path, relative to the file that names it")
+
+
+class ScaledFile(File):
+    """A mesh or a point cloud, in a format that trimesh reads (STL, OBJ, PLY, XYZ and others)."""
+
+    scale: float = number(1.0, 1e-9, 1e6, "metres per unit of the file: 0.001 for millimetres")
+
+
+class HeightMap(Box):
+    """The solid under a patch of terrain. `size` is its length, its width and its depth."""
+
+    terrain: TerrainConfig = Field(description="as for the rover, without its rocks")
+    centre: tuple[float, float] = Field((0.0, 0.0), description="of the patch on the map, m")
+
+
+class Placed(Config):
+    position: Triple = Field((0.0, 0.0, 0.0), description="m")
+    rpy_deg: Triple = Field((0.0, 0.0, 0.0), description="about fixed x, y and z")
+
+    def rotation(self) -> Array:
+        return euler2mat(*np.radians(self.rpy_deg))
+
+    def _need_one_of(self, *keys: str) -> None:
+        if sum(getattr(self, key) is not None for key in keys) != 1:
+            raise InputError(f"needs exactly one of {', '.join(keys)}")
+
+
+def cloud_surface(points: ArrayLike, resolution: float) -> Surface:
+    """Return the outside of the cubes that hold a point. Points that are not finite are dropped."""
+    rows = np.asarray(points, float).reshape(-1, 3)
+    rows = rows[np.isfinite(rows).all(axis=1)]
+    if not len(rows):
+        raise InputError("the point cloud has no finite points")
+    refuse_too_fine(0, resolution, 2 * float(np.abs(rows).max()))
+    return cell_surface(np.floor(rows / resolution).astype(np.int64), resolution)
+
+
+def read_points(source: ScaledFile) -> Array:
+    import trimesh
+
+    if source.file.stat().st_size > MAX_MESH_BYTES:
+        raise InputError(f"{source.file}: a point cloud may have at most {MAX_MESH_BYTES} bytes")
+    try:
+        loaded: Any = trimesh.load(source.file)
+        return np.asarray(loaded.vertices) * source.scale
+    except Exception as error:  # each of trimesh's readers fails in its own way
+        raise InputError(f"{source.file}: not a readable point cloud: {error}") from None
+
+
+def ground_surface(patch: HeightMap, resolution: float) -> Surface:
+    spans = [
+        (side / 2, min(round(side / resolution), _MOST_HEIGHTS) + 2) for side in patch.size[:2]
+    ]
+    x, y = (np.linspace(-reach, reach, count) for reach, count in spans)
+    x, y = x + patch.centre[0], y + patch.centre[1]
+    heights = Terrain(patch.terrain).height(x[:, None], y)
+    if np.isnan(heights).any():
+        raise InputError("heightmap: the patch reaches past the map's edge, or into a hole")
+    return height_surface(x, y, heights, patch.size[2])

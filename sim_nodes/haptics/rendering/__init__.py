@@ -1,0 +1,1 @@
+"""From contact forces to a hand: the coupling, the delay and the slave."""

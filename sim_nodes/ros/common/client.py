@@ -1,0 +1,142 @@
+"""An ordinary client of the ROS interface, as the demo, the keys and the console use it."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import Twist
+from rcl_interfaces.srv import GetParameters, SetParametersAtomically
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.parameter import Parameter, parameter_value_to_python
+from std_msgs.msg import String
+from std_srvs.srv import SetBool, Trigger
+
+from sim_nodes.core.errors import LinkError, SimNodesError
+from sim_nodes.ros.common import messages
+from sim_nodes.ros.common.node import LATCHED
+
+_STOPS = ("navigator/cancel", "teleop/stop", "rover/stop")
+
+
+class Client:
+    """Keeps the newest message of each topic that it watches. Nothing here waits but `until`."""
+
+    def __init__(self, node: Any) -> None:
+        self.node = node
+        self.latest: dict[str, Any] = {}
+        self.diagnostics: dict[str, Any] = {}
+        """The newest status of each node in our namespace, by its name."""
+        self._publishers: dict[str, Any] = {}
+        self._services: dict[str, Any] = {}
+        self._executor: Any = None
+        node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 10)
+
+    def _on_diagnostics(self, message: Any) -> None:
+        for status in message.status:
+            namespace, _, name = status.name.rpartition("/")
+            if (namespace or "/") == self.node.get_namespace():
+                self.diagnostics[name] = status
+
+    def condition(self, node: str) -> str:
+        """Return what a node last said of itself on /diagnostics, if anything."""
+        return self.diagnostics[node].message if node in self.diagnostics else ""
+
+    def watch(
+        self,
+        kind: Any,
+        topic: str,
+        then: Callable[[Any], object] | None = None,
+        latched: bool = False,
+    ) -> None:
+        def keep(message: Any) -> None:
+            try:
+                if then:
+                    then(message)
+                self.latest[topic] = message
+            except SimNodesError as error:
+                self.node.get_logger().warning(
+                    f"{topic}: dropped: {error}", throttle_duration_sec=2
+                )
+
+        self.node.create_subscription(kind, topic, keep, LATCHED if latched else 5)
+
+    def advertise(self, kind: Any, topic: str) -> Any:
+        """Do this early: what is sent before the other side has found us is lost."""
+        if topic not in self._publishers:
+            self._publishers[topic] = self.node.create_publisher(kind, topic, 10)
+        return self._publishers[topic]
+
+    def send(self, topic: str, message: Any) -> None:
+        self.advertise(type(message), topic).publish(message)
+
+    def service(self, kind: Any, name: str) -> Any:
+        if name not in self._services:
+            self._services[name] = self.node.create_client(kind, name)
+        return self._services[name]
+
+    def _ask(self, kind: Any, name: str, **fields: Any) -> Any:
+        """Return a future, or None if nobody offers the service."""
+        client = self.service(kind, name)
+        return client.call_async(kind.Request(**fields)) if client.wait_for_service(0.3) else None
+
+    def trigger(self, name: str) -> Any:
+        return self._ask(Trigger, name)
+
+    def pause(self, paused: bool) -> Any:
+        return self._ask(SetBool, "rover/pause", data=paused)
+
+    def set_parameters(self, node: str, **values: Any) -> Any:
+        parameters = [
+            Parameter(name, value=value).to_parameter_msg() for name, value in values.items()
+        ]
+        return self._ask(
+            SetParametersAtomically, f"{node}/set_parameters_atomically", parameters=parameters
+        )
+
+    def get_parameter(self, node: str, name: str, then: Callable[[Any], None]) -> None:
+        if future := self._ask(GetParameters, f"{node}/get_parameters", names=[name]):
+            future.add_done_callback(
+                lambda done: then(parameter_value_to_python(done.result().values[0]))
+            )
+
+    def prepare_driving(self) -> None:
+        self.advertise(Twist, "teleop/cmd_vel")
+        self.advertise(String, "rover/mode/command")
+        for name in _STOPS:
+            self.service(Trigger, name)
+
+    def drive(self, twist: messages.Numbers) -> None:
+        """Send (vx, vy, wz) through the delayed link if there is one, and else to the rover."""
+        if self.advertise(Twist, "teleop/cmd_vel").get_subscription_count():
+            self.send("teleop/cmd_vel", messages.twist(twist))
+            return
+        topic = self.node.resolve_topic_name("cmd_vel")
+        if listeners := self.node.get_subscriptions_info_by_topic(topic):
+            stamped = listeners[0].topic_type.endswith("Stamped")
+            self.send("cmd_vel", messages.twist(twist, messages.to_stamp(0) if stamped else None))
+
+    def stop_rover(self) -> None:
+        """Stop the rover and all that would drive it on."""
+        for name in _STOPS:
+            if self.service(Trigger, name).service_is_ready():
+                self.trigger(name)
+
+    def spin(self, seconds: float) -> None:
+        """Take messages for a while. Only for a node that nothing else spins."""
+        if not self._executor:
+            self._executor = SingleThreadedExecutor()
+            self._executor.add_node(self.node)
+        end = time.monotonic() + seconds
+        while time.monotonic() < end:
+            # Given a new time-out, rclpy starts its round afresh, and starves what comes last.
+            self._executor.spin_once(0.01)
+
+    def until(self, condition: Callable[[], Any], what: str, timeout: float = 30.0) -> Any:
+        """Spin until `condition` gives something, and return that."""
+        end = time.monotonic() + timeout
+        while not (result := condition()):
+            if time.monotonic() > end:
+                raise LinkError(f"gave up waiting for {what} after {timeout:g} s")
+            self.spin(0.02)
+        return result

@@ -1,0 +1,82 @@
+"""What the launch files share. It needs ROS's `launch` and `launch_ros`, and no node imports it."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+from launch import LaunchDescription
+from sim_nodes.core.share import config_folder
+from sim_nodes.master.names import MASTERS
+from sim_nodes.ros.common.supervisor import clock_parameters
+
+Settings = Mapping[str, Mapping[str, Any]]
+_CHOICES = ["true", "false", "True", "False"]
+_SWITCHES = {"rviz": "Open RViz", "console": "Serve the browser console"}
+_COMMON = {
+    "namespace": "For every node",
+    "params_file": "A ROS parameter file, such as config/params.yaml",
+}
+# Launch arguments that set the parameter of the same name, unless they are left empty.
+_SHORTCUTS = {
+    "rover": {"world": "A world file", "soil": "A soil preset or file"},
+    "haptic_bridge": {
+        "master": f"One of {', '.join(MASTERS)}",
+        "port": "The master's serial port",
+        "profile": "A device profile's name or file",
+        "scene": "A scene file",
+    },
+    "teleop": {"delay": "One way, s"},
+    "slave": {"delay": "One way, s", "feedback": "virtual or direct"},
+}
+
+
+def _parameters(name: str, own: Mapping[str, Any], given: Mapping[str, str]) -> list[Any]:
+    """Return a node's sources of parameters, of which a later one wins."""
+    if name == "haptic_bridge" and given.get("feedback") == "direct":
+        own = {**own, "scene": "empty"}  # the operator is to feel the slave alone
+    shortcuts = {
+        key: ParameterValue(given[key], value_type=str)
+        for key in _SHORTCUTS.get(name, ())
+        if given[key]
+    }
+    return [source for source in (own, given["params_file"], shortcuts) if source]
+
+
+def _actions(context: Any, nodes: Sequence[str], settings: Settings) -> list[Any]:
+    given = context.launch_configurations
+    start = partial(Node, namespace=given["namespace"], output="screen")
+    names = [*nodes, "console"] if given["console"].lower() == "true" else nodes
+    actions = []
+    # RViz comes first: if it is missing, launch gives up without ending what it has started.
+    if given["rviz"].lower() == "true":
+        layout = ["-d", str(config_folder() / "sim_nodes.rviz")]
+        clock = [{"use_sim_time": "rover" in nodes}]
+        actions.append(
+            start(package="rviz2", executable="rviz2", arguments=layout, parameters=clock)
+        )
+    for name in names:
+        own = clock_parameters(name, nodes) | dict(settings.get(name, {}))
+        parameters = _parameters(name, own, given)
+        actions.append(
+            start(package="sim_nodes", executable=name, parameters=parameters, on_exit=Shutdown())
+        )
+    return actions
+
+
+def describe(nodes: Sequence[str], settings: Settings | None = None) -> Any:
+    """Launch these nodes, with some parameters set for each. When one ends, all do."""
+    texts = _COMMON | {k: text for name in nodes for k, text in _SHORTCUTS.get(name, {}).items()}
+    arguments = [
+        DeclareLaunchArgument(key, default_value="false", choices=_CHOICES, description=text)
+        for key, text in _SWITCHES.items()
+    ]
+    arguments += [
+        DeclareLaunchArgument(key, default_value="", description=text)
+        for key, text in texts.items()
+    ]
+    start = OpaqueFunction(function=_actions, args=[nodes, settings or {}])
+    return LaunchDescription([*arguments, start])

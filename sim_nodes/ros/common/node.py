@@ -1,0 +1,205 @@
+"""What all nodes share: checked parameters, guarded callbacks, TF, diagnostics and a clean exit."""
+
+import functools
+import gc
+import signal
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Generic, TypeVar
+
+from diagnostic_msgs.msg import DiagnosticArray
+from pydantic.fields import FieldInfo
+from rcl_interfaces.msg import (
+    FloatingPointRange,
+    IntegerRange,
+    ParameterDescriptor,
+    SetParametersResult,
+)
+from rclpy.clock import Clock, ClockType
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from std_srvs.srv import Trigger
+
+from sim_nodes.core.config import bounds
+from sim_nodes.core.errors import SimNodesError, unknown_name
+from sim_nodes.ros.common.context import ros_running
+from sim_nodes.ros.common.messages import status
+from sim_nodes.ros.common.parameters import NODES, Parameters
+
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+_Parameters = TypeVar("_Parameters", bound=Parameters)
+_ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides")
+
+
+def _descriptor(field: FieldInfo, live: bool) -> Any:
+    """Types are dynamic so that `1` is as good as `1.0`. Our own check is the strict one."""
+    descriptor = ParameterDescriptor(
+        description=field.description or "", read_only=not live, dynamic_typing=True
+    )
+    if (limits := bounds(field)) and field.annotation in (int, int | None):
+        descriptor.integer_range = [
+            IntegerRange(from_value=int(limits[0]), to_value=int(limits[1]), step=1)
+        ]
+    elif limits:
+        descriptor.floating_point_range = [
+            FloatingPointRange(from_value=float(limits[0]), to_value=float(limits[1]))
+        ]
+    return descriptor
+
+
+def _plain(value: Any) -> Any:
+    return list(value) if hasattr(value, "tolist") else value
+
+
+class SimNode(Node, Generic[_Parameters]):
+    params: _Parameters
+
+    def __init__(self, name: str, model: type[_Parameters]) -> None:
+        super().__init__(name)
+        self._steady = Clock(clock_type=ClockType.STEADY_TIME)
+        self._declare(model)
+        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._warned: dict[str, int] = {}
+        self._twin_check = self.every(3.0, self._look_for_twin)
+
+    def _look_for_twin(self) -> None:
+        """Once, when discovery has had its time."""
+        self.destroy_timer(self._twin_check)
+        me = (self.get_name(), self.get_namespace())
+        if self.get_node_names_and_namespaces().count(me) > 1:
+            self.get_logger().error(
+                f"another {me[0]} node is running, and their messages will mix: "
+                "stop one, or give this one its own namespace or ROS_DOMAIN_ID"
+            )
+
+    def _declare(self, model: type[_Parameters]) -> None:
+        # Parameters given to all nodes at once reach each, so only one that no node has is wrong.
+        known = {name for other in NODES.values() for name in other.model_fields}
+        for name in self._parameter_overrides:
+            if name not in known and not name.startswith(_ROS_OWN):
+                raise unknown_name(f"parameter of {self.get_name()}", name, model.model_fields)
+        given = {
+            n: _plain(p.value)
+            for n, p in self._parameter_overrides.items()
+            if n in model.model_fields
+        }
+        self.params = model.parse(given, f"{self.get_name()} parameter")
+        for name, value in self.params.model_dump(mode="json").items():
+            descriptor = _descriptor(model.model_fields[name], name in model.LIVE)
+            self.declare_parameter(name, value, descriptor, ignore_override=True)
+        self.add_on_set_parameters_callback(self._on_parameters)
+
+    def _on_parameters(self, changed: Sequence[Any]) -> Any:
+        changes = {
+            p.name: _plain(p.value) for p in changed if p.name in type(self.params).model_fields
+        }
+        try:
+            if changes:
+                params = self.params.replace(**changes)
+                self.reconfigure(params, set(changes))
+                self.params = params
+        except SimNodesError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        return SetParametersResult(successful=True)
+
+    def reconfigure(self, params: _Parameters, given: set[str]) -> None:
+        """Act on the parameters that were set, before `self.params` changes. Raising refuses."""
+
+    def stamp(self) -> Any:
+        return self.get_clock().now().to_msg()
+
+    def seconds(self) -> float:
+        """Simulated time if the node follows /clock, else real time."""
+        return self.get_clock().now().nanoseconds / 1e9
+
+    def warn(self, topic: str, text: str) -> None:
+        """Warn at most once in two seconds about each topic."""
+        now = self._steady.now().nanoseconds
+        if now - self._warned.get(topic, -(10**18)) > 2e9:
+            self._warned[topic] = now
+            self.get_logger().warning(f"{topic}: {text}")
+
+    def every(self, seconds: float, callback: Callable[[], None]) -> Any:
+        """Call at a period of real time, even while the simulation is paused."""
+        return self.create_timer(seconds, callback, clock=self._steady)
+
+    def advertise(
+        self, kinds: Mapping[str, Any], prefix: str = "", qos: Any = 10
+    ) -> dict[str, Any]:
+        """Return a publisher for each name, on the topic `prefix + name`."""
+        return {name: self.create_publisher(k, prefix + name, qos) for name, k in kinds.items()}
+
+    def listen(self, kind: Any, topic: str, callback: Callable[[Any], None], qos: Any = 10) -> Any:
+        """Subscribe. A message that the callback refuses is dropped with a warning."""
+        return self.create_subscription(kind, topic, self.guarded(topic, callback), qos)
+
+    def guarded(self, topic: str, callback: Callable[..., None]) -> Callable[..., None]:
+        """Return a callback whose refusals become warnings."""
+
+        def call(*arguments: Any) -> None:
+            try:
+                callback(*arguments)
+            except SimNodesError as error:
+                self.warn(topic, f"dropped: {error}")
+
+        return call
+
+    def offer(self, service: str, action: Callable[[], str | None]) -> None:
+        """Serve a Trigger, whose reply holds the action's text or its error."""
+
+        def reply(_: Any, response: Any) -> Any:
+            try:
+                response.success = True
+                response.message = action() or ""
+            except SimNodesError as error:
+                response.success, response.message = False, str(error)
+            return response
+
+        self.create_service(Trigger, service, reply)
+
+    def diagnose(self, level: bytes, text: str, values: Mapping[str, object]) -> None:
+        entry = status(self.get_fully_qualified_name(), level, text, values)
+        message = DiagnosticArray(status=[entry])
+        message.header.stamp = self.stamp()
+        self._diagnostics.publish(message)
+
+    @functools.cached_property
+    def _tf(self) -> Any:
+        try:
+            from tf2_msgs.msg import TFMessage
+        except ImportError:
+            self.get_logger().warning("tf2_msgs is not installed, so /tf is not published")
+            return None
+        return TFMessage, self.create_publisher(TFMessage, "/tf", 100)
+
+    def broadcast(self, transforms: Callable[[], list[Any]]) -> None:
+        if self._tf:
+            kind, publisher = self._tf
+            publisher.publish(kind(transforms=transforms()))
+
+
+def run_node(make: Callable[[], Any]) -> None:
+    """Spin a node until a signal. An error of ours ends it with one message, and status 1."""
+    endings = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    ending: list[int] = []
+    for number in endings:
+        signal.signal(number, signal.default_int_handler)
+    try:
+        with ros_running():
+            node, executor = make(), SingleThreadedExecutor()
+            for number in endings:
+                signal.signal(number, lambda number, _: ending.append(number))
+            try:
+                executor.add_node(node)
+                while not ending:
+                    executor.spin_once(0.1)
+            finally:
+                node.destroy_node()
+                executor.shutdown()
+    except KeyboardInterrupt:
+        pass
+    except SimNodesError as error:
+        sys.exit(f"Error: {error}")
+    finally:
+        gc.freeze()  # or collecting what the compiler left would delay the exit by seconds

@@ -1,0 +1,200 @@
+"""Every node's parameters. It needs no ROS, so that the docs can be made from it."""
+
+from typing import Any, ClassVar, Literal, Self
+
+from pydantic import Field, model_validator
+
+from sim_nodes.core.config import Config, Gravity, InputFile, Triple, number
+from sim_nodes.core.errors import InputError
+from sim_nodes.haptics.rendering.delay import DelayConfig
+from sim_nodes.haptics.rendering.slave import SlaveConfig
+from sim_nodes.master.names import MasterName
+from sim_nodes.pendulum import PendulumConfig
+from sim_nodes.pendulum.integrators import IntegratorName
+from sim_nodes.rover import RoverConfig
+from sim_nodes.rover.commander import TIMEOUT
+from sim_nodes.rover.navigation import NavigatorConfig
+from sim_nodes.teleop.driving import DrivingConfig
+
+_SWING = (2.0, 2.6, 1.5)  # rad
+
+
+class Parameters(Config):
+    LIVE: ClassVar[tuple[str, ...]] = ()
+    """Those that may be changed while the node runs."""
+
+
+class _Driving(Parameters):
+    stamped_cmd_vel: bool = Field(
+        False, description="`cmd_vel` is a TwistStamped, as Kilted's Nav2 sends"
+    )
+
+
+class RoverParameters(_Driving):
+    LIVE = ("command_timeout", "real_time_factor", "publish_tf", "lockstep")
+
+    world: InputFile | None = Field(
+        None, description="a world file; those down to `start_yaw_deg` override it"
+    )
+    description: InputFile | None = Field(None, description="a rover description file")
+    soil: str | None = Field(None, description="a preset or a soil file")
+    model: str | None = Field(None, description="wong_reece or bekker")
+    gravity: str | float | None = Field(None, description="mars, moon, earth, or m/s²")
+    terrain_file: InputFile | None = Field(None, description="a height map")
+    slope_deg: float | None = number(None, -45, 45, "of a plane that rises along +x")
+    seed: int | None = number(None, 0, 2**31 - 1, "of the procedural ground")
+    rock_density: float | None = number(None, 0, 2, "scattered rocks per m²")
+    start_x: float | None = number(None, -1e6, 1e6, "m")
+    start_y: float | None = number(None, -1e6, 1e6, "m")
+    start_yaw_deg: float | None = number(None, -360, 360, "anticlockwise from east")
+    command_timeout: float = number(
+        TIMEOUT, 0.01, 1e6, "simulated seconds without a command before it brakes"
+    )
+    real_time_factor: float = number(1.0, 0.01, 200, "simulated seconds for each real one")
+    publish_rate: float = number(25.0, 1, 200, "of the state, in real time, Hz")
+    publish_tf: bool = Field(True, description="whether it publishes TF")
+    publish_clock: bool = Field(True, description="whether it publishes /clock")
+    lockstep: bool = Field(
+        False, description="advance only on a command stamped with the current time"
+    )
+    period: float = number(
+        0.2, 0.005, 60, "simulated seconds of a lock-step turn, and of `rover/step`"
+    )
+    lockstep_timeout: float = number(
+        10.0, 0.1, 1e6, "real seconds after which a silent controller is given up"
+    )
+
+    @model_validator(mode="after")
+    def _owns_its_clock(self) -> Self:
+        if self.lockstep and not self.publish_clock:
+            raise InputError("lockstep needs publish_clock, since its stamps release each period")
+        return self
+
+    def make_world(self) -> RoverConfig:
+        def given(**values: Any) -> dict[str, Any]:
+            return {key: value for key, value in values.items() if value is not None}
+
+        base = RoverConfig.from_file(self.world) if self.world else RoverConfig()
+        terrain = base.terrain.model_dump(exclude_unset=True)
+        if self.terrain_file or self.slope_deg is not None:
+            terrain |= {"file": self.terrain_file, "slope_deg": self.slope_deg}
+        return base.replace(
+            terrain=terrain | given(seed=self.seed, rock_density=self.rock_density),
+            start=base.start.model_dump()
+            | given(x=self.start_x, y=self.start_y, yaw_deg=self.start_yaw_deg),
+            **given(rover=self.description, soil=self.soil, model=self.model, gravity=self.gravity),
+        )
+
+
+class NavigatorParameters(_Driving, NavigatorConfig):
+    LIVE = tuple(NavigatorConfig.model_fields)
+
+
+class PendulumParameters(Parameters):
+    integrator: IntegratorName = Field("gauss", description="changing it keeps the motion")
+    trace: bool = Field(True, description="whether the links' ends leave a trace")
+    on_rover: bool = Field(False, description="hang it from the rover's mast")
+    touch: bool = Field(False, description="let the haptic tool push it")
+    position: Triple = Field(
+        (-2.2, 0.2, 1.5), description="of its pivot in the map, when not on the rover, m"
+    )
+    gravity: Gravity = 3.71
+    step: float = number(0.001, 1e-5, 0.02, "time step, s")
+    lengths: tuple[float, ...] = Field((0.4, 0.4, 0.2), description="of each link, m")
+    masses: tuple[float, ...] = Field((2.0, 2.0, 1.0), description="kg")
+    coms: tuple[float, ...] | None = Field(
+        None, description="centres of mass from each joint, m; else halfway"
+    )
+    inertias: tuple[float, ...] | None = Field(None, description="about them, kg m²; else a rod's")
+    dampings: tuple[float, ...] | None = Field(None, description="on each joint, N m s; else none")
+    angles: tuple[float, ...] | None = Field(
+        None, description="at reset, from the upward vertical, rad; else a swing"
+    )
+    rates: tuple[float, ...] | None = Field(None, description="at reset, rad/s")
+
+    LIVE = tuple(__annotations__)
+
+    @model_validator(mode="after")
+    def _makes_a_pendulum(self) -> Self:
+        self.make_pendulum()
+        return self
+
+    def make_pendulum(self) -> PendulumConfig:
+        columns = {
+            "length": self.lengths,
+            "mass": self.masses,
+            "com": self.coms,
+            "inertia": self.inertias,
+            "damping": self.dampings,
+        }
+        given = {key: values for key, values in columns.items() if values is not None}
+        count = len(self.lengths)
+        if any(len(values) != count for values in given.values()):
+            raise InputError(
+                "lengths, masses and the other lists must be equally long: set them together"
+            )
+        links = [{key: values[i] for key, values in given.items()} for i in range(count)]
+        usual = () if self.on_rover or self.touch else (_SWING * count)[:count]
+        start = {"links": links, "angles": self.angles or usual, "rates": self.rates or ()}
+        method = self.model_dump(include={"gravity", "step", "integrator"})
+        return PendulumConfig.parse(method | start)
+
+
+class BridgeParameters(Parameters):
+    LIVE = ("mode", "scene", "cloud_resolution")
+
+    master: MasterName = Field(
+        "auto", description="`auto` is `serial` if the port answers at start-up, else `simulated`"
+    )
+    port: str = Field("", description="the master's serial port")
+    profile: str = Field("", description="a device profile's name or file; else the master's own")
+    mode: Literal["touch", "drive", "probe"] = Field(
+        "touch",
+        description="touch the scene, drive the rover, or probe the ground beside it",
+    )
+    scene: str = Field("", description="a scene file, or `empty`; else a rock on a floor")
+    tool: str = Field("point", description="a tool in YAML, as in a scenario")
+    hand_script: InputFile | None = Field(
+        None, description="a file with the `path` of the simulated hand"
+    )
+    cloud_resolution: float = number(
+        0.005, 1e-4, 1, "side of the cubes that a point cloud fills, m"
+    )
+    position: Triple = Field((0.0, -1.6, 0.8), description="of `haptic_base` in the map, m")
+    publish_rate: float = number(100.0, 1, 250, "of pose and force, Hz")
+
+
+class TeleopParameters(_Driving, DrivingConfig):
+    LIVE = tuple(name for name in DrivingConfig.model_fields if name != "seed")
+
+
+class SlaveParameters(Parameters, DelayConfig, SlaveConfig):
+    LIVE = ("delay", "jitter", "loss")
+
+    feedback: Literal["virtual", "direct"] = Field(
+        "virtual", description="`direct` sends the slave's force to the master"
+    )
+    model_height: float = number(-0.03, -10, 10, "of the top of the scene's first object, m")
+    wall_height: float = number(-0.03, -10, 10, "of the real wall, m")
+    wall_mass: float = number(0.36, 0, 1e4, "kg")
+    wall_damping: float = number(326.0, 0, 1e6, "N s/m")
+    wall_stiffness: float = number(1225.0, 1, 1e7, "N/m")
+
+
+class ConsoleParameters(Parameters):
+    host: str = Field(
+        "127.0.0.1", description="address to serve on; anyone who reaches it can drive"
+    )
+    http_port: int = number(8080, 1, 65535, "the first port to try")
+    shadows: bool = Field(True, description="turn them off for a browser without a graphics card")
+
+
+NODES: dict[str, type[Parameters]] = {
+    "rover": RoverParameters,
+    "navigator": NavigatorParameters,
+    "pendulum": PendulumParameters,
+    "haptic_bridge": BridgeParameters,
+    "teleop": TeleopParameters,
+    "slave": SlaveParameters,
+    "console": ConsoleParameters,
+}

@@ -1,0 +1,31 @@
+"""Between the rover's own types and messages."""
+
+from typing import Any
+
+import numpy as np
+from transforms3d.euler import euler2quat, quat2euler
+
+from sim_nodes.core.config import parse_yaml
+from sim_nodes.core.errors import InputError
+from sim_nodes.core.jit import Array
+from sim_nodes.ros.common.messages import MAP, pose, turn, xyz
+from sim_nodes.rover import WHEELS, RoverConfig
+from sim_nodes.rover.rover import Pose
+
+
+def read_pose(message: Any) -> Pose:
+    return Pose(*xyz(message.position).tolist(), *quat2euler(turn(message.orientation)))
+
+
+def map_pose(stamp: Any, where: Pose) -> Any:
+    return pose(stamp, MAP, where[:3], euler2quat(*where[3:]))
+
+
+def read_world(message: Any) -> RoverConfig:
+    return RoverConfig.parse(parse_yaml(message.data, "world"), "world")
+
+
+def read_wheels(message: Any) -> Array:
+    if len(message.data) != len(WHEELS) or not np.isfinite(message.data).all():
+        raise InputError(f"needs {len(WHEELS)} finite values")
+    return np.array(message.data)

@@ -1,0 +1,111 @@
+"""Runs nodes as child processes, for `sim-nodes up` and the demo, and leaves none behind."""
+
+import ctypes
+import importlib.util
+import json
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any, Self
+
+from sim_nodes.core.errors import SimNodesError
+
+SYSTEMS = {
+    "rover": ("rover", "navigator"),
+    "pendulum": ("pendulum",),
+    "haptics": ("haptic_bridge",),
+    "teleop": ("teleop",),
+    "slave": ("slave",),
+    "console": ("console",),
+}
+_PR_SET_PDEATHSIG = 1
+_GRACE = 8.0  # s
+
+
+def has_console() -> bool:
+    return importlib.util.find_spec("viser") is not None
+
+
+def clock_parameters(name: str, nodes: Collection[str]) -> dict[str, Any]:
+    """Return what makes a node follow the rover's /clock, if it should beside these others."""
+    return {"use_sim_time": True} if "rover" in nodes and name not in ("rover", "console") else {}
+
+
+def _end_with_parent() -> None:
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
+
+
+class Nodes:
+    """Starts each named node with its parameters. Leaving the `with` block ends them all."""
+
+    def __init__(
+        self,
+        nodes: Mapping[str, Mapping[str, Any]],
+        ros_args: Sequence[str] = (),
+        output: Any = None,
+    ) -> None:
+        self.processes: dict[str, subprocess.Popen[bytes]] = {}
+        for name, parameters in nodes.items():
+            clock = clock_parameters(name, nodes)
+            settings = [f"{k}:={json.dumps(v)}" for k, v in {**clock, **parameters}.items()]
+            module = "sim_nodes.console.app" if name == "console" else f"sim_nodes.ros.{name}"
+            own = ["--ros-args", *(word for setting in settings for word in ("-p", setting))]
+            self.processes[name] = subprocess.Popen(
+                [sys.executable, "-m", module, *own, *ros_args],
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,  # Ctrl-C reaches us alone, and we pass it on once
+                preexec_fn=_end_with_parent,
+            )
+
+    def check(self) -> None:
+        for name, process in self.processes.items():
+            if process.poll() is not None:
+                raise SimNodesError(f"the {name} node has ended, so all are stopped")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for process in self.processes.values():
+            process.terminate()
+        deadline = time.monotonic() + _GRACE
+        for process in self.processes.values():
+            try:
+                process.wait(max(deadline - time.monotonic(), 0))
+            except subprocess.TimeoutExpired:
+                process.kill()
+                process.wait()
+
+
+def run_systems(
+    systems: Sequence[str],
+    bridge: Mapping[str, str],
+    ros_args: Sequence[str],
+    say: Callable[[str], None],
+) -> None:
+    """Run until interrupted, or until a node ends."""
+    if not has_console():
+        advice = "the console needs viser: install the `console` extra"
+        if "console" in systems:
+            raise SimNodesError(advice)
+        if not systems:
+            say(f"Note: {advice}")
+    left_out = ["slave"] if has_console() else ["slave", "console"]
+    chosen = systems or [system for system in SYSTEMS if system not in left_out]
+    nodes = {
+        node: bridge if node == "haptic_bridge" else {}
+        for system in chosen
+        for node in SYSTEMS[system]
+    }
+    say(f"Starting {', '.join(nodes)}. A first start compiles for a while. Ctrl-C stops them.")
+    with Nodes(nodes, ros_args) as running:
+        try:
+            while True:
+                running.check()
+                time.sleep(0.2)
+        except KeyboardInterrupt:
+            return

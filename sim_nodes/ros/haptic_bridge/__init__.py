@@ -1,0 +1,1 @@
+"""The `haptic_bridge` node."""

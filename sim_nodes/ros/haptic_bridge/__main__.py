@@ -1,0 +1,3 @@
+from sim_nodes.ros.haptic_bridge.node import main
+
+main()

@@ -1,0 +1,199 @@
+"""The `haptic_bridge` node. It feeds the servo process, and reports on it."""
+
+import math
+import time
+from functools import partial
+from typing import Any
+
+from geometry_msgs.msg import PoseStamped, WrenchStamped
+from nav_msgs.msg import Odometry
+from sensor_msgs.msg import Joy, PointCloud2
+from std_msgs.msg import Bool, Float64, Float64MultiArray, Header, String
+from visualization_msgs.msg import MarkerArray
+
+from sim_nodes.core.config import parse_yaml
+from sim_nodes.core.errors import InputError, LinkError
+from sim_nodes.core.jit import Array, Record
+from sim_nodes.haptics import Tool
+from sim_nodes.haptics.geometry.scene import SceneFile
+from sim_nodes.haptics.rendering.slave import WALL_VALUES, Wall
+from sim_nodes.master import safety
+from sim_nodes.master.exchange import Setup
+from sim_nodes.master.health import Monitor
+from sim_nodes.master.orders import FRESH
+from sim_nodes.master.process import ServoProcess, choose_master
+from sim_nodes.master.simulated import Hand, Script
+from sim_nodes.master.stick import stick_axes
+from sim_nodes.ros.common import messages
+from sim_nodes.ros.common.messages import ERROR, MAP, OK, WARN
+from sim_nodes.ros.common.node import LATCHED, SimNode, run_node
+from sim_nodes.ros.common.parameters import BridgeParameters
+from sim_nodes.ros.haptic_bridge.markers import (
+    FRAME,
+    offer_handle,
+    scene_markers,
+    tool_markers,
+)
+from sim_nodes.ros.haptic_bridge.ros_device import ForceTopic
+from sim_nodes.ros.haptic_bridge.scenes import Scenes, Slot, build_cloud, build_scene, read_scene
+
+_MOST_CLOUD_POINTS = 5_000_000
+_REDRAW = 5e-4  # m of the master's by which an object moves before it is drawn again
+
+
+_TOPICS = {
+    "pose": PoseStamped,
+    "force": WrenchStamped,
+    "tool": Odometry,
+    "contact_force": WrenchStamped,
+    "stick": Joy,
+    "markers": MarkerArray,
+}
+_LATCHED_TOPICS = {"octree": MarkerArray, "mode": String}
+
+
+class HapticBridge(SimNode[BridgeParameters]):
+    def __init__(self) -> None:
+        super().__init__("haptic_bridge", BridgeParameters)
+        params = self.params
+        profile, port, warning = choose_master(params.master, params.port, params.profile)
+        if warning:
+            self.get_logger().warning(warning)
+        self._master = "ros" if profile.over_ros else "simulated"
+        if port:
+            self._master = f"{'serial' if params.master == 'auto' else params.master} on {port}"
+        self._workspace_scale = profile.workspace_scale
+        self._tool = Tool.parse(parse_yaml(params.tool, "tool"), "tool").build()
+        script = Script.from_file(params.hand_script) if params.hand_script else None
+        self._shown = build_scene(read_scene(params.scene))
+        self._scenes = Scenes(self._shown, lambda text: self.warn("haptic/scene", text))
+        self._shifts: Array | None = None  # of the objects, as last drawn
+        self._condition = ""
+        self._out = self.advertise(_TOPICS, "haptic/")
+        self._out |= self.advertise(_LATCHED_TOPICS, "haptic/", LATCHED)
+        self._connect()
+
+        setup = Setup(profile, port, self._tool, Hand(), script, self.get_namespace())
+        if profile.over_ros:
+            zero = ForceTopic(self, profile).zero
+            self._servo = ServoProcess(
+                setup, self._shown.stage, "sim_nodes.ros.haptic_bridge.ros_device", zero
+            )
+        else:
+            self._servo = ServoProcess(setup, self._shown.stage)
+        self._orders = self._servo.orders
+        self._monitor = Monitor(self._servo)
+        self._set_mode(params.mode)
+
+    def _connect(self) -> None:
+        self.listen(PoseStamped, "haptic/hand", self._on_hand)
+        self.listen(Bool, "haptic/button", lambda m: self._orders.press_button(m.data))
+        self.listen(String, "haptic/scene", partial(self._on_scene, "own"))
+        self.listen(String, "haptic/ground", partial(self._on_scene, "ground"), LATCHED)
+        self.listen(PointCloud2, "haptic/cloud", self._on_cloud, 1)
+        self.listen(WrenchStamped, "haptic/external_force", self._on_outside_force)
+        self.listen(Float64, "haptic/drag", lambda m: self._orders.drag(m.data))
+        self.listen(Float64MultiArray, "haptic/wall", self._on_wall)
+        self.offer("haptic/emergency_stop", lambda: self._orders.stop(True))
+        self.offer("haptic/release", lambda: self._orders.stop(False))
+        if self._master == "simulated":
+            offer_handle(self, self._on_hand)
+        self.every(1 / self.params.publish_rate, self._publish)
+        self.every(0.05, self._tend)
+        self.every(1.0, self._diagnose)
+
+    def destroy_node(self) -> None:
+        self._servo.close()
+        super().destroy_node()
+
+    def _set_mode(self, mode: str) -> None:
+        self._orders.drive(mode == "drive")
+        self._out["mode"].publish(String(data=mode))
+
+    def reconfigure(self, params: BridgeParameters, given: set[str]) -> None:
+        if "scene" in given:
+            self._scenes.request("own", partial(build_scene, read_scene(params.scene)))
+        self._set_mode(params.mode)
+
+    def _on_hand(self, message: Any) -> None:
+        self._orders.move_hand(messages.xyz(message.pose.position))
+
+    def _on_wall(self, message: Any) -> None:
+        if len(message.data) != len(WALL_VALUES):
+            raise InputError("needs four values: rise, mass, damping and stiffness")
+        self._orders.follow_wall(Wall.parse(dict(zip(WALL_VALUES, message.data, strict=True))))
+
+    def _on_outside_force(self, message: Any) -> None:
+        self._orders.push(message.header.frame_id, messages.xyz(message.wrench.force))
+
+    def _on_scene(self, slot: Slot, message: Any) -> None:
+        scene = SceneFile.parse(parse_yaml(message.data, "scene"))
+        self._scenes.request(slot, partial(build_scene, scene))
+
+    def _on_cloud(self, message: Any) -> None:
+        if message.width * message.height > _MOST_CLOUD_POINTS:
+            raise InputError(f"a cloud may have at most {_MOST_CLOUD_POINTS} points")
+        points = messages.read_cloud(message)
+        self._scenes.request("own", partial(build_cloud, points, self.params.cloud_resolution))
+
+    def _publish(self) -> None:
+        stamp, frame, out = self.stamp(), self._shown.frame, self._out
+        if not self._servo.alive:
+            out["force"].publish(messages.wrench(stamp, frame, (0, 0, 0)))
+            raise LinkError("the servo process has ended or frozen, so a zero force was sent")
+        report = self._servo.report()
+        if not report["ticks"]:
+            return
+        out["pose"].publish(messages.pose(stamp, frame, report["position"]))
+        out["force"].publish(messages.wrench(stamp, frame, report["force"]))
+        if out["tool"].get_subscription_count() or out["contact_force"].get_subscription_count():
+            wrench = report["contact_force"], report["torque"]
+            out["contact_force"].publish(messages.wrench(stamp, frame, *wrench))
+            state = report["tool"], report["tool_turn"], (*report["tool_velocity"], 0, 0, 0)
+            out["tool"].publish(messages.odometry(stamp, (frame, frame), *state))
+
+    def _tend(self) -> None:
+        """Keep the servo going, hand it any new scene, and publish what is needed less often."""
+        if not self._servo.alive:
+            return
+        self._servo.beat()
+        if (scene := self._scenes.current(self.params.mode == "probe")) is not self._shown:
+            self._orders.follow_wall(None)
+            self._servo.set_stage(scene.stage)
+            self._shown, self._shifts = scene, None
+        report = self._servo.report()
+        self._draw(report)
+        live = time.monotonic() - report["time"] < FRESH and report["state"] == safety.ACTIVE
+        if self.params.mode == "drive" and live:
+            axes = stick_axes(report["handle"])
+            stick = Joy(
+                header=Header(stamp=self.stamp()), axes=axes, buttons=[int(report["button"])]
+            )
+            self._out["stick"].publish(stick)
+
+    def _draw(self, report: Record) -> None:
+        shown, position = self._shown, self.params.position
+        self.broadcast(lambda: [messages.transform(self.stamp(), (MAP, FRAME), position)])
+        moved = math.inf if self._shifts is None else abs(report["shifts"] - self._shifts).max()
+        if moved > _REDRAW * shown.stage.scale:
+            self._shifts = report["shifts"]
+            self._out["octree"].publish(scene_markers(shown.cubes, report["shifts"]))
+        if self._out["markers"].get_subscription_count():
+            scale = shown.stage.scale * self._workspace_scale
+            self._out["markers"].publish(tool_markers(shown.frame, scale, self._tool, report))
+
+    def _diagnose(self) -> None:
+        health = self._monitor.check()
+        if health.text != self._condition:
+            self._condition = health.text
+            line = f"master ({self._master}): {health.text}"
+            if health.faulty:
+                self.get_logger().error(line)
+            else:
+                self.get_logger().info(line)
+        level = OK if health.sound else ERROR if health.faulty else WARN
+        self.diagnose(level, health.text, {"master": self._master, **health.figures})
+
+
+def main() -> None:
+    run_node(HapticBridge)

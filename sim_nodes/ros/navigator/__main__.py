@@ -1,0 +1,3 @@
+from sim_nodes.ros.navigator.node import main
+
+main()

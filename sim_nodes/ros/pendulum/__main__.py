@@ -1,0 +1,3 @@
+from sim_nodes.ros.pendulum.node import main
+
+main()

@@ -1,0 +1,3 @@
+from sim_nodes.ros.rover.node import main
+
+main()

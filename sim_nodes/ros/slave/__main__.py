@@ -1,0 +1,3 @@
+from sim_nodes.ros.slave.node import main
+
+main()

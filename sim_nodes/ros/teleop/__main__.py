@@ -1,0 +1,3 @@
+from sim_nodes.ros.teleop.node import main
+
+main()

@@ -1,0 +1,183 @@
+"""Follow a planned route, against side slip, and get out again when stuck."""
+
+import cmath
+import math
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from sim_nodes.core.config import Config, number
+from sim_nodes.core.errors import RefusedError
+from sim_nodes.core.jit import Array
+from sim_nodes.rover import modes
+from sim_nodes.rover.config import RoverConfig
+from sim_nodes.rover.navigation.planner import MAX_ROCK, MAX_SLIP, Planner, Point
+from sim_nodes.rover.rover import Rover
+from sim_nodes.terrain import Terrain
+
+PERIOD = 0.2  # s between commands
+_LOOK_AHEAD = 0.7  # m
+_TURN_FIRST, _TURNED = 0.7, 0.15  # heading errors, rad, that start and end a point turn
+_STUCK_TRAVEL = 1.0  # m of commanded travel over which progress is judged
+_STUCK_SHARE = 0.12
+_BACK_OUT = 1.5  # m of commanded travel
+_MOST_ESCAPES = 6
+_CREEP_CYCLES = 4
+
+
+class NavigatorConfig(Config):
+    """How the rover finds its way."""
+
+    pose_source: Literal["ground_truth", "odometry"] = Field(
+        "ground_truth", description="the pose it steers by"
+    )
+    speed: float = number(0.055, 0.001, 1, "rim speed, m/s")
+    tolerance: float = number(0.04, 0.005, 5, "how near the goal counts as there, m")
+    max_rock: float = number(MAX_ROCK, 0, 5, "it plans around rocks taller than this, m")
+    max_slip: float = number(MAX_SLIP, 0.05, 0.95, "it plans around slopes that would slip more")
+
+
+class Order(NamedTuple):
+    """A twist or, if `creep` is not zero, that many cycles before the next call."""
+
+    vx: float = 0.0
+    vy: float = 0.0
+    wz: float = 0.0
+    creep: int = 0
+
+
+class Navigator:
+    """Turns poses into orders, until the last goal is reached. It never touches the rover."""
+
+    def __init__(self, world: RoverConfig, terrain: Terrain, config: NavigatorConfig) -> None:
+        self.config = config
+        self._planner = Planner(world, terrain, config.max_rock, config.max_slip)
+        self._terrain = terrain
+        self._reach = world.rover.reach
+        self.route = np.zeros(0, complex)
+        self.activity = "idle"
+        self._next = 0  # the route's point that it aims at
+
+    @property
+    def progress(self) -> float:
+        """The share of the present route that lies behind."""
+        return self._next / max(len(self.route), 1)
+
+    def route_on_ground(self) -> Array:
+        """Return the route as rows of (x, y, z)."""
+        x, y = self.route.real, self.route.imag
+        return np.column_stack([x, y, self._terrain.height(x, y)])
+
+    def set_goals(self, start: Point, goals: Sequence[Point]) -> None:
+        """Plan through each goal in turn. Raises RefusedError if one cannot be reached."""
+        self._goals = list(goals)
+        self._avoid: list[Point] = []
+        self._escapes = 0
+        self._backing = 0.0
+        self._plan(start)
+
+    def _plan(self, start: Point) -> None:
+        self.route = np.zeros(0, complex)
+        legs = [
+            self._planner.route(a, b, self._avoid) @ (1, 1j)
+            for a, b in zip([start, *self._goals], self._goals, strict=False)
+        ]
+        self.route = np.concatenate(legs)
+        self._leg_ends = np.cumsum([len(leg) for leg in legs]) - 1
+        self._next = 0
+        self._turning = False
+        self._mark: tuple[complex, float] | None = None
+        self._commanded = 0.0
+
+    def update(self, x: float, y: float, yaw: float, elapsed: float) -> Order | None:
+        """Return the next order, or None on arrival. `elapsed` is how long the last one ran."""
+        here = complex(x, y)
+        stuck = self._stuck(here, yaw, elapsed)
+        if self._backing > 0:
+            self._backing -= self.config.speed * elapsed
+            if self._backing > 0 and not stuck:
+                return Order(vx=-self.config.speed)
+            self._backing = 0.0
+            self._plan((x, y))
+            if stuck:
+                self.activity = "creeping out"
+                return Order(creep=-_CREEP_CYCLES)
+        elif stuck:
+            return self._escape(here, yaw)
+        self.activity = "driving"
+        return self._pursue(here, yaw)
+
+    def _stuck(self, here: complex, yaw: float, elapsed: float) -> bool:
+        self._commanded += self.config.speed * elapsed
+        if self._mark is None:
+            self._mark, self._commanded = (here, yaw), 0.0
+        if self._commanded < _STUCK_TRAVEL:
+            return False
+        turned = abs(math.remainder(yaw - self._mark[1], math.tau))
+        moved = abs(here - self._mark[0]) + (turned * self._reach if self._turning else 0.0)
+        self._mark = None
+        return moved < _STUCK_SHARE * self._commanded
+
+    def _escape(self, here: complex, yaw: float) -> Order:
+        """Try creeping on first. If that was not enough, back out and plan around the spot."""
+        self._escapes += 1
+        if self._escapes > _MOST_ESCAPES:
+            raise RefusedError(
+                f"stuck at ({here.real:.1f}, {here.imag:.1f}) despite creeping and backing out"
+            )
+        if self._escapes % 2:
+            self.activity = "creeping out"
+            return Order(creep=_CREEP_CYCLES)
+        spot = here + cmath.rect(self._reach / 2, yaw)
+        if all(abs(spot - complex(*goal)) > self._reach + 0.2 for goal in self._goals):
+            self._avoid.append((spot.real, spot.imag))
+        self.activity, self._backing = "backing out", _BACK_OUT
+        return Order(vx=-self.config.speed)
+
+    def _pursue(self, here: complex, yaw: float) -> Order | None:
+        last, speed = len(self.route) - 1, self.config.speed
+        while self._next < last and abs(self.route[self._next] - here) < _LOOK_AHEAD:
+            self._next += 1
+        while len(self._goals) > 1 and self._next > self._leg_ends[-len(self._goals)]:
+            del self._goals[0]
+        to_aim = complex(self.route[self._next] - here) * cmath.exp(-1j * yaw)
+        bearing = cmath.phase(to_aim)
+        if self._next == last and abs(to_aim) < _LOOK_AHEAD:
+            if abs(to_aim) < self.config.tolerance:
+                self.activity = "arrived"
+                return None
+            self._turning = False
+            return Order(speed * math.cos(bearing), speed * math.sin(bearing))
+        self._turning = abs(bearing) > (_TURNED if self._turning else _TURN_FIRST)
+        if self._turning:
+            return Order(wz=math.copysign(speed / self._reach, bearing))
+        # Crab straight at the route, which cancels side slip, while turning to face along it.
+        return Order(
+            speed * math.cos(bearing), speed * math.sin(bearing), speed * bearing / _LOOK_AHEAD
+        )
+
+
+def goto(rover: Rover, goals: Sequence[Point], config: NavigatorConfig | None = None) -> modes.Mode:
+    """Drive through each (x, y) in turn. A mode, as those of `modes`."""
+    navigator = Navigator(rover.config, rover.terrain, config or NavigatorConfig())
+
+    def believed_pose() -> tuple[float, float, float]:
+        if navigator.config.pose_source == "odometry":
+            return rover.odometry
+        pose = rover.pose
+        return pose.x, pose.y, pose.yaw
+
+    def follow() -> modes.Mode:
+        try:
+            while order := navigator.update(*believed_pose(), PERIOD):
+                if order.creep:
+                    yield from modes.creep(rover, order.creep)
+                rover.drive(order.vx, order.vy, order.wz)
+                yield from [navigator.progress] * round(PERIOD / modes.PERIOD)
+        finally:
+            rover.stop()
+
+    navigator.set_goals(believed_pose()[:2], goals)
+    return follow()

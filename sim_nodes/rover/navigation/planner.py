@@ -1,0 +1,126 @@
+"""The cheapest route over known ground, around rocks, holes and slopes too steep for the soil."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import ndimage, sparse
+from scipy.sparse.csgraph import dijkstra
+
+from sim_nodes.core.errors import RefusedError
+from sim_nodes.core.jit import Array
+from sim_nodes.rover.config import RoverConfig
+from sim_nodes.soil.testbed import slip_on_slopes
+from sim_nodes.terrain import Terrain
+
+Point = tuple[float, float]
+MAX_ROCK = 0.12  # m: the usual tallest rock to drive over
+MAX_SLIP = 0.6  # the usual most slip to plan for
+FARTHEST_GOAL = 300.0  # m
+_MARGINS = (10.0, 40.0)  # m searched around the start and the goal, then again if that fails
+_FINEST, _MOST_CELLS = 0.2, 250_000
+_MOVES = ((1, 0), (0, 1), (1, 1), (1, -1), (2, 1), (1, 2), (2, -1), (1, -2))
+_COMFORT = 0.6  # m of extra room around a rock that is worth a detour
+_ESCAPE_COST = 50.0  # of forbidden ground beside the start, from which the rover may drive away
+_RATED_SLOPE = math.radians(20)
+
+
+def steepest_slopes(config: RoverConfig, max_slip: float) -> Array:
+    """Return for each soil the slope, rad, on which slip reaches `max_slip`, up to the rating."""
+    slopes = np.linspace(0, _RATED_SLOPE, 11)
+    weight = max(config.wheel_load, 1.0)
+    slips = (
+        slip_on_slopes(
+            s, config.rover.wheel, weight, slopes, gravity=config.gravity, model=config.model
+        )
+        for s in config.soils
+    )
+    return np.array([np.interp(max_slip, slip, slopes) for slip in slips])
+
+
+class Planner:
+    def __init__(
+        self, config: RoverConfig, terrain: Terrain, max_rock: float, max_slip: float
+    ) -> None:
+        self._terrain, self._max_rock = terrain, max_rock
+        self._reach = config.rover.reach
+        self._steepest = np.maximum(steepest_slopes(config, max_slip), 1e-3)
+
+    def _survey(self, x: Array, y: Array, avoid: Sequence[Point]) -> tuple[Array, dict[str, Array]]:
+        """Return the cost of a metre in each cell, and the cells forbidden for each reason."""
+        cell = x[1] - x[0]
+        heights = self._terrain.height(x[:, None], y)
+        unknown = ndimage.maximum_filter(np.isnan(heights), 2 * math.ceil(self._reach / cell) + 3)
+        footprint = ndimage.uniform_filter(
+            np.nan_to_num(heights), round(self._reach / cell) | 1, mode="nearest"
+        )
+        slope = np.arctan(np.hypot(*np.gradient(footprint, cell)))
+        steepest = self._steepest[self._terrain.region(x[:, None], y)]
+        steepness = slope / ndimage.minimum_filter(steepest, 2 * round(self._reach / cell) + 1)
+
+        rocks = self._terrain.rocks((x[0], y[0], x[-1], y[-1]))
+        discs = [(*rock[:2], rock[3] + self._reach) for rock in rocks if rock[4] > self._max_rock]
+        room = np.full(heights.shape, _COMFORT)
+        for cx, cy, radius in [*discs, *((*spot, self._reach) for spot in avoid)]:
+            near = np.ix_(abs(x - cx) < radius + _COMFORT, abs(y - cy) < radius + _COMFORT)
+            room[near] = np.minimum(room[near], np.hypot(x[near[0]] - cx, y[near[1]] - cy) - radius)
+        forbidden = {
+            "off the map, or too near its edge or a hole": unknown,
+            "too near a rock": room < 0,
+            "on a slope too steep for the soil": steepness > 1,
+        }
+        return 1 + 2 * np.minimum(steepness, 2) ** 4 + 3 * (1 - room / _COMFORT) ** 2, forbidden
+
+    def _search(
+        self, start: Point, goal: Point, margin: float, avoid: Sequence[Point]
+    ) -> Array | None:
+        low = np.minimum(start, goal) - margin
+        high = np.maximum(start, goal) + margin
+        cell = max(_FINEST, math.sqrt(np.prod(high - low) / _MOST_CELLS))
+        low = goal - np.ceil((goal - low) / cell) * cell  # the goal is exactly on the grid
+        x, y = (np.arange(low[axis], high[axis], cell) for axis in range(2))
+        cost, forbidden = self._survey(x, y, avoid)
+        first, last = (tuple(np.rint((end - low) / cell).astype(int)) for end in (start, goal))
+        for reason, cells in forbidden.items():
+            if cells[last]:
+                raise RefusedError(f"the goal ({goal[0]:g}, {goal[1]:g}) is {reason}")
+        beside_start = np.hypot(x[:, None] - start[0], y - start[1]) < self._reach
+        barred = np.any(list(forbidden.values()), axis=0)
+        cost[barred] = np.where(beside_start, _ESCAPE_COST * cost, np.inf)[barred]
+
+        index = np.arange(cost.size).reshape(cost.shape)
+        _, before = dijkstra(_graph(cost, index), False, index[last], return_predecessors=True)
+        route = [index[first]]
+        while route[-1] != index[last]:
+            if before[route[-1]] < 0:
+                return None
+            route.append(before[route[-1]])
+        rows, columns = np.unravel_index(route, cost.shape)
+        return np.vstack([start, np.column_stack([x[rows], y[columns]])[1:-1], goal])
+
+    def route(self, start: Point, goal: Point, avoid: Sequence[Point] = ()) -> Array:
+        """Return rows of (x, y) from start to goal, or raise RefusedError with the reason."""
+        if not math.dist(start, goal) <= FARTHEST_GOAL:
+            raise RefusedError(
+                f"the goal is over {FARTHEST_GOAL:g} m away: give a path of nearer ones"
+            )
+        for margin in _MARGINS:
+            if (route := self._search(start, goal, margin, avoid)) is not None:
+                return route
+        raise RefusedError(
+            f"no route to ({goal[0]:g}, {goal[1]:g}): rocks, slopes or the map's edge bar it"
+        )
+
+
+def _graph(cost: Array, index: Array) -> sparse.csr_matrix:
+    sources, targets, weights = [], [], []
+    for di, dj in _MOVES:
+        here = np.s_[: cost.shape[0] - di, max(-dj, 0) : cost.shape[1] - max(dj, 0)]
+        there = np.s_[di:, max(dj, 0) : cost.shape[1] - max(-dj, 0)]
+        weight = math.hypot(di, dj) * (cost[here] + cost[there])
+        passable = np.isfinite(weight)
+        sources.append(index[here][passable])
+        targets.append(index[there][passable])
+        weights.append(weight[passable])
+    edges = (np.concatenate(sources), np.concatenate(targets))
+    return sparse.csr_matrix((np.concatenate(weights), edges), shape=(cost.size, cost.size))
