@@ -31,6 +31,7 @@ setup(
         "mujoco>=3.3.6",
         "numba>=0.60",
         "numpy>=1.26",
+        "pycollada>=0.8",
         "pydantic>=2.8",
         "pyserial>=3.5",
         "rasterio>=1.3",
@@ -39,6 +40,7 @@ setup(
         "tqdm>=4.60",
         "transforms3d>=0.4.2",
         "trimesh>=4.6",
+        "xacro>=2.0",
     ],
     extras_require={
         "ros": ROS,

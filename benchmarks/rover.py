@@ -10,11 +10,15 @@ import time
 from pathlib import Path
 from typing import Any
 
-from sim_nodes.rover import Rover, RoverConfig
+from sim_nodes.rover import Rover, RoverConfig, World
 from sim_nodes.rover.lockstep import Client
 
 ROOT = Path(__file__).resolve().parent.parent
 GALE = ROOT.parent / "shared/data/terrain/mars_gale.tif"
+ROBOTS = {
+    "Leo": "leo_description/urdf/leo.urdf",
+    "Curiosity": "simulation/models/curiosity_path/urdf/curiosity.urdf",
+}
 FLAT = {"soil": "lunar", "terrain": {"slope_deg": 0}}
 
 
@@ -54,6 +58,34 @@ def on_gale() -> None:
         return
     cost, _ = drive({"terrain": {"file": GALE, "rock_density": 0.05}}, 300, 0.004)
     print(f"Gale crater with rocks and ruts: {1 / cost:.0f} times real time")
+    for name, file in ROBOTS.items():
+        rover = {"urdf": GALE.parents[1] / "robots" / file}
+        cost, _ = drive({"terrain": {"file": GALE}, "rover": rover}, 300, 0.004)
+        print(f"  {name}, with ruts: {1 / cost:.0f} times real time")
+
+
+def ten_rovers() -> None:
+    costs: dict[int, list[float]] = {1: [], 10: []}
+    for count in [1, 10] * 3:
+        world = World(RoverConfig.parse(FLAT))
+        for index in range(count):
+            world.add(f"rover{index}", start={"y": 3 * index}).drive(0.2)
+        start = time.process_time()
+        world.advance(100)
+        costs[count].append(time.process_time() - start)
+    ratio = statistics.median(costs[10]) / statistics.median(costs[1])
+    print(f"Ten rovers abreast, 3 m apart, cost {ratio:.1f} times one")
+
+
+def reset() -> None:
+    rover, times = Rover(), []
+    for _ in range(21):
+        rover.drive(0.2)
+        rover.advance(30)
+        start = time.perf_counter()
+        rover.reset()
+        times.append(1e3 * (time.perf_counter() - start))
+    print(f"A reset: {statistics.median(times):.2f} ms")
 
 
 def second_start() -> None:
@@ -106,5 +138,5 @@ def long_drive() -> None:
 
 
 if __name__ == "__main__":
-    for measure in (beside_chrono, on_gale, second_start, lockstep, long_drive):
+    for measure in (beside_chrono, on_gale, ten_rovers, reset, second_start, lockstep, long_drive):
         measure()

@@ -14,17 +14,26 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { SN_MAGIC = 0x534C4E53, SN_VERSION = 1 };
+/* Version 1 is for the default rover's joints. Define SN_ANY_ROVER first for any other rover. */
+#ifdef SN_ANY_ROVER
+enum { SN_VERSION = 2, SN_WHEELS = 16, SN_JOINTS = 96 };
+#else
+enum { SN_VERSION = 1, SN_WHEELS = 6, SN_JOINTS = 22 };
+#endif
+enum { SN_MAGIC = 0x534C4E53 };
 enum { SN_CONTROLLER = 0, SN_DYNAMICS = 1 };
 enum { SN_STEP = 1, SN_RESET = 2, SN_STOP = 3 };
 enum { SN_GONE = -1, SN_OK = 0, SN_REJECTED = 1, SN_FAILED = 2 };
 
-/* Wheels run front, middle, rear, with left before right. Pairs run left, right. */
+/* Wheels run from front to rear, with left before right. Pairs run left, right. */
 typedef struct {
   uint32_t run, reserved;
   uint32_t clutches[2]; /* 1 closes */
-  double wheels[6];     /* rad/s; 0 brakes */
-  double steering[6], adjusters[2], mast[2]; /* rad */
+  double wheels[SN_WHEELS]; /* rad/s forward; 0 brakes */
+  double steering[SN_WHEELS], adjusters[2], mast[2]; /* rad */
+#ifdef SN_ANY_ROVER
+  double joints[SN_JOINTS]; /* positions of the other motors, in the order of joint_names */
+#endif
 } sn_command;
 
 typedef struct {
@@ -32,8 +41,8 @@ typedef struct {
   double pose[6];     /* x y z roll pitch yaw */
   double twist[6];    /* in the body's axes */
   double odometry[3]; /* x y yaw */
-  double joint_position[22], joint_velocity[22];
-  double slip[6], sinkage[6], load[6], torque[6];
+  double joint_position[SN_JOINTS], joint_velocity[SN_JOINTS];
+  double slip[SN_WHEELS], sinkage[SN_WHEELS], load[SN_WHEELS], torque[SN_WHEELS];
 } sn_state;
 
 typedef struct {
@@ -42,6 +51,10 @@ typedef struct {
   char message[224];
   sn_command command;
   sn_state state;
+#ifdef SN_ANY_ROVER
+  uint32_t wheel_count, joint_count;
+  char wheel_names[SN_WHEELS][64], joint_names[SN_JOINTS][64];
+#endif
 } sn_block;
 
 typedef struct {

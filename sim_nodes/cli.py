@@ -1,6 +1,7 @@
 """The `sim-nodes` command. Each subcommand imports only what it needs, to start quickly."""
 
 import importlib.util
+import json
 import signal
 import sys
 from collections.abc import Callable
@@ -64,8 +65,11 @@ def run(scenario: Path, out: Path, overwrite: bool) -> None:
     except InputError as error:
         raise InputError(f"{scenario}: {error}") from None
     loaded.save(result, out, scenario.name)
+    width = max(20, *map(len, result.summary))
     for name, value in result.summary.items():
-        click.echo(f"{name:20} {value:.6g}" if isinstance(value, float) else f"{name:20} {value}")
+        click.echo(
+            f"{name:{width}} {value:.6g}" if isinstance(value, float) else f"{name:{width}} {value}"
+        )
     click.echo(f"Report: {out / 'report.html'}")
     if result.error:
         raise SimNodesError(f"{scenario}: {result.error}. The results up to there are saved")
@@ -153,6 +157,38 @@ def fit(tables: tuple[Path, ...], out: Path, overwrite: bool, **given: Any) -> N
 
 
 @cli.command()
+@click.argument("rover")
+@click.option(
+    "--json", "as_json", is_flag=True, help="Print JSON, and draw only if --out is given."
+)
+@click.option(
+    "--out",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="Folder for the drawing.  [default: out/inspect]",
+)
+def inspect(rover: str, as_json: bool, out: Path | None) -> None:
+    """Print and draw what is understood of ROVER: a URDF, xacro or YAML file, or a preset."""
+    from sim_nodes.mechanism import load_mechanism
+    from sim_nodes.studies import inspection
+    from sim_nodes.studies.report import as_text
+    from sim_nodes.studies.results import claim_folder
+
+    mechanism = load_mechanism(inspection.read_rover(rover))
+    if as_json:
+        click.echo(json.dumps(inspection.findings(mechanism), indent=2))
+    else:
+        click.echo("\n\n".join(map(as_text, inspection.tables(mechanism))))
+        click.echo("".join(f"\nAssumed: {note}" for note in mechanism.notes))
+    if out or not as_json:
+        claim_folder(folder := out or Path("out/inspect"), [], True)
+        inspection.drawing(mechanism).savefig(
+            picture := folder / f"{Path(rover).stem}.png", dpi=110
+        )
+        click.echo(f"Drawing: {picture}", err=as_json)
+
+
+@cli.command()
 @_out("out/figures")
 @_overwrite
 def figures(out: Path, overwrite: bool) -> None:
@@ -225,13 +261,17 @@ def device_check(master: str, port: str | None, profile: str | None, seconds: fl
 )
 @_port
 @_profile
+@click.option("--urdf", type=_FILE, help="Your rover's URDF or xacro file.")
+@click.option("--world", type=_FILE, help="A world file, which may have several rovers.")
 @click.pass_context
-def up(context: click.Context, /, systems: tuple[str, ...], **bridge: str | None) -> None:
+def up(context: click.Context, /, systems: tuple[str, ...], **options: str | None) -> None:
     """Run nodes, by default all but the slave. What follows --ros-args goes to each of them."""
     _need_ros()
     from sim_nodes.ros.common.supervisor import run_systems
 
-    run_systems(systems, {k: v for k, v in bridge.items() if v}, _ros_args(context), click.echo)
+    bridge = {key: str(value) for key, value in options.items() if value}
+    rover: dict[str, str] = {key: bridge.pop(key) for key in ("urdf", "world") if key in bridge}
+    run_systems(systems, {"rover": rover, "haptic_bridge": bridge}, _ros_args(context), click.echo)
 
 
 @cli.command()

@@ -8,7 +8,7 @@ from test_rover import angle, rover_on
 
 from sim_nodes import InputError, RefusedError
 from sim_nodes.ros.common.parameters import RoverParameters
-from sim_nodes.rover.commander import Commander
+from sim_nodes.rover.commander import Commander, advance
 
 TIMEOUT = 0.5
 
@@ -25,9 +25,9 @@ def commanded():
 def test_half_a_second_without_a_twist_sets_the_brakes():
     rover, commander, _ = commanded()
     commander.twist(0.15, 0, 0)
-    commander.advance(0.5, TIMEOUT)
+    advance(rover.world, [commander], 0.5, TIMEOUT)
     assert rover.wheels.rate == approx([1] * 6, rel=0.02)
-    commander.advance(0.4, TIMEOUT)
+    advance(rover.world, [commander], 0.4, TIMEOUT)
     assert rover.wheels.rate == approx([0] * 6, abs=0.01)
 
 
@@ -35,7 +35,7 @@ def test_a_velocity_times_out_and_a_position_holds():
     rover, commander, _ = commanded()
     commander.joints("mast", joints("mast_pan", velocity=[0.4]))
     commander.joints("mast", joints("mast_tilt", position=[1.0]))
-    commander.advance(5, TIMEOUT)
+    advance(rover.world, [commander], 5, TIMEOUT)
     assert (angle(rover, "mast_pan"), angle(rover, "mast_tilt")) == approx((0.2, 1), abs=0.01)
 
 
@@ -51,7 +51,7 @@ def test_a_refused_command_moves_nothing(group, message, reason):
     rover, commander, _ = commanded()
     with pytest.raises(InputError, match=reason):
         commander.joints(group, message)
-    commander.advance(0.4, TIMEOUT)
+    advance(rover.world, [commander], 0.4, TIMEOUT)
     assert abs(rover.joints.velocity).max() < 1e-3
 
 
@@ -60,7 +60,7 @@ def test_a_running_mode_owns_the_rover():
     commander.start_mode("{do: drive, vx: 0.1, seconds: 3}")
     with pytest.raises(RefusedError, match="drive is running"):
         commander.twist(-0.1, 0, 0)
-    commander.advance(5, TIMEOUT)
+    advance(rover.world, [commander], 5, TIMEOUT)
     assert states[-1] == "done"
     assert rover.pose.x == approx(0.3, abs=0.02)
 

@@ -15,7 +15,7 @@ from sim_nodes.master.protocol import FORCE, Frame
 from sim_nodes.mechanism.description import Description
 from sim_nodes.ros.common.parameters import NODES
 from sim_nodes.rover import RoverConfig
-from sim_nodes.rover.lockstep.block import BLOCK
+from sim_nodes.rover.lockstep.block import BLOCKS
 from sim_nodes.studies import load_scenario
 from sim_nodes.studies.scenarios import parse_scenario
 from sim_nodes.studies.sweep import Sweep
@@ -60,9 +60,10 @@ def test_the_listed_api_exists():
 
 
 def test_the_documented_layouts_are_the_real_ones():
-    offsets = {name: BLOCK.fields[name][1] for name in BLOCK.names}
+    layout = BLOCKS[1]
+    offsets = {name: layout.fields[name][1] for name in layout.names}
     for part in ("command", "state"):
-        offsets |= {name: offsets[part] + field[1] for name, field in BLOCK[part].fields.items()}
+        offsets |= {name: offsets[part] + field[1] for name, field in layout[part].fields.items()}
     rows = re.findall(r"^\| (\d+) \| `(\w+)`", page("docs/lockstep.md"), re.MULTILINE)
     assert len(rows) == 14 and all(offsets[name] == int(offset) for offset, name in rows)
     assert (

@@ -56,6 +56,9 @@ def saved(folder, text, name="case.yaml"):
         ("kind: rover\nsteps: [{do: fly}]", r"steps\[0\]: unknown 'do' 'fly'.*valid: drive"),
         ("kind: rover\nsteps: [{do: drive, vx: 99, seconds: 1}]", r"steps\[0\]\.vx: .*-10 to 10"),
         ("kind: rover\nsteps: [{do: lift_wheel, wheel: spare}]", "valid: front_left"),
+        ("kind: rover\nrover: scarab\nsteps: [{do: drive, vy: 1, seconds: 1}]", "cannot crab"),
+        (PARK + "rovers: {a: {}}", "steps: with `rovers`, each rover has its own"),
+        ("kind: rover\nrovers: {a b: {}}", "cannot be a rover's name"),
         ("kind: pendulum\nangles: [1, 2]", "2 values for 3 links"),
         (
             "kind: touch\nscene: []\npath: [{t: 1, position: [0,0,0]}, {t: 1, position: [0,0,1]}]",

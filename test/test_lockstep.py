@@ -11,14 +11,13 @@ from conftest import ROOT
 
 from sim_nodes import InputError
 from sim_nodes.core.errors import LinkError
-from sim_nodes.mechanism.description import JOINT_GROUPS
 from sim_nodes.rover import Rover
 from sim_nodes.rover.lockstep import Client
 
 
 @contextlib.contextmanager
-def dynamics(block):
-    command = [sys.executable, "-m", "sim_nodes", "lockstep", "--block", block]
+def dynamics(block, *world):
+    command = [sys.executable, "-m", "sim_nodes", "lockstep", "--block", block, *world]
     with subprocess.Popen(
         command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
     ) as process:
@@ -62,10 +61,13 @@ def test_a_c_controller_sees_what_the_library_computes(tmp_path):
         assert process.wait(10) == 0
     rover = Rover()
     holding = [
-        joint for group in ("steering", "adjusters", "mast") for joint in JOINT_GROUPS[group]
+        joint
+        for group in ("steering", "adjusters", "mast")
+        for joint in rover.mechanism.groups[group]
     ]
     rover.command(
-        velocities=dict.fromkeys(JOINT_GROUPS["wheels"], 0.4), positions=dict.fromkeys(holding, 0)
+        velocities=dict.fromkeys(rover.mechanism.groups["wheels"], 0.4),
+        positions=dict.fromkeys(holding, 0),
     )
     while rover.pose.x < 0.5:
         rover.advance(0.2)
@@ -87,3 +89,43 @@ def test_each_side_notices_the_others_death(tmp_path):
         subprocess.run([sys.executable, "-c", dying, tmp_path / "block"], check=False)
         assert process.wait(10) == 1
         assert "controller has gone" in process.stderr.read()
+
+
+ANY_ROVER = """#define SN_ANY_ROVER
+#include "sim_nodes_lockstep.h"
+#include <stdio.h>
+int main(int argc, char **argv) {
+  sn_link link;
+  while (sn_attach(&link, argv[argc - 1]) != SN_OK) usleep(50000);
+  for (unsigned i = 0; i < link.block->wheel_count; i++) link.block->command.wheels[i] = 0.5;
+  for (int turn = 0; turn < 25; turn++) sn_exchange(&link, SN_STEP);
+  printf("%s %.17g", link.block->wheel_names[7], link.block->state.slip[7]);
+  sn_stop(&link);
+}
+"""
+
+
+def test_any_rover_is_stepped_from_python_and_from_c(tmp_path):
+    (world := tmp_path / "world.yaml").write_text(
+        "rover: {suspension: rocker_bogie, axles: 4, steering: corners}"
+    )
+    with dynamics(tmp_path / "block", world), Client(tmp_path / "block") as link:
+        with pytest.raises(InputError, match="second_left does not steer"):
+            link.step(steering=[0.1] * 8)
+        link.reset()
+        for _ in range(25):
+            state = link.step(wheels=[0.5] * 8)
+        assert state["pose"][0] == pytest.approx(0.5 * 0.15 * 5, rel=0.15)
+        for _ in range(10):
+            turned = link.step(joints={"mast_pan": 0.4})["joint_position"]
+        assert turned[link.joint_names.index("mast_pan")] == pytest.approx(0.4, abs=0.01)
+    if shutil.which("cc"):
+        (tmp_path / "c.c").write_text(ANY_ROVER)
+        subprocess.run(
+            ["cc", f"-I{ROOT}/include", tmp_path / "c.c", "-o", tmp_path / "c"], check=True
+        )
+        with dynamics(tmp_path / "block", world):
+            name, slip = subprocess.check_output(
+                [tmp_path / "c", tmp_path / "block"], text=True
+            ).split()
+        assert (name, float(slip)) == ("rear_right", state["slip"][7])

@@ -89,7 +89,7 @@ def travel(rover, goals, **settings):
     for _ in goto(rover, goals, NavigatorConfig(**settings)):
         rover.advance(modes.PERIOD)
         poses.append(rover.pose)
-        tallest = max(tallest, rover.plant.rig.tallest_rock)
+        tallest = max(tallest, rover.tallest_rock)
     return np.array(poses), tallest
 
 

@@ -7,8 +7,7 @@ import pytest
 from pytest import approx
 
 from sim_nodes import InputError, SimulationError
-from sim_nodes.mechanism.description import JOINT_GROUPS
-from sim_nodes.rover import JOINTS, Rover, RoverConfig, sensors
+from sim_nodes.rover import Rover, RoverConfig
 from sim_nodes.soil import Trial, run_trials
 
 WEIGHT = 240 * 3.71
@@ -19,7 +18,7 @@ def rover_on(slope_deg=0, terrain=(), **world):
 
 
 def angle(rover, joint):
-    return rover.joints.position[JOINTS.index(joint)]
+    return rover.joints.position[rover.joint_names.index(joint)]
 
 
 def driven(rover, seconds, *twist):
@@ -35,7 +34,7 @@ def test_parked_on_a_slope_it_stays_and_its_loads_are_its_weight(model):
     rover.advance(600)
     assert math.dist(start[:3], rover.pose[:3]) < 0.002
     assert rover.wheels.load.sum() == approx(WEIGHT, rel=1e-3)
-    assert sensors.specific_force(rover) == approx(
+    assert rover.specific_force == approx(
         3.71 * np.array([-math.sin(rover.pose.pitch), 0, math.cos(rover.pose.pitch)]), abs=0.01
     )
 
@@ -65,11 +64,11 @@ def test_slip_rises_with_slope(model):
 
 def test_each_wheel_pulls_as_it_would_on_the_testbed():
     rover = driven(rover_on(10, {"ruts": False}, soil="dry_sand"), 90, 0.05)
-    along, _, normal = sensors.wheel_wrenches(rover)[:, :3].T
+    along, _, normal = rover.wheel_wrenches()[:, :3].T
     trials = [
         Trial(load=load, slip=slip) for load, slip in zip(normal, rover.wheels.slip, strict=True)
     ]
-    steady = run_trials(rover.config.soil, rover.config.rover.wheel, trials)
+    steady = run_trials(rover.config.soil, rover.mechanism.wheel, trials)
     assert steady.sinkage == approx(rover.wheels.sinkage, rel=0.01)
     assert steady.drawbar.sum() == approx(WEIGHT * math.sin(math.radians(10)), rel=0.02)
     assert steady.drawbar == approx(along, abs=3)
@@ -91,7 +90,7 @@ def test_a_rover_that_cannot_climb_digs_in_or_slides():
 def test_one_law_gives_every_twist_and_odometry_reads_it_back(twist):
     rover = driven(rover_on(), 20, *twist)
     assert rover.twist[[0, 1, 5]] == approx(twist, abs=0.004)
-    assert rover.plant.rig.odometry_twist == approx(twist, abs=3e-4)
+    assert rover.odometry_twist == approx(twist, abs=3e-4)
 
 
 @pytest.mark.parametrize(
@@ -131,7 +130,7 @@ def test_one_side_crosses_a_rock_as_the_linkage_predicts():
     rows = []
     for _ in range(1200):
         rover.advance(0.1)
-        hubs = rover.plant.data.xpos[rover.plant.tyres["body"], 2].reshape(3, 2)
+        hubs = rover.hubs[:, 2].reshape(3, 2)
         rise = (hubs[:, 0] - hubs[:, 1]).mean()
         rows.append(
             (
@@ -151,7 +150,7 @@ def test_the_belly_strikes_a_tall_rock():
     rover = driven(
         rover_on(terrain={"rocks": [{"x": 1.5, "y": 0, "height": 0.55, "radius": 0.3}]}), 60, 0.05
     )
-    assert rover.plant.rig.belly_force > 100
+    assert rover.belly_force > 100
     assert rover.pose.x < 0.75
 
 
@@ -199,7 +198,9 @@ def test_a_joint_command_takes_over_from_a_twist_and_a_bad_one_changes_nothing()
         rover.command(velocities={"front_left_wheel": math.nan})
     rover.advance(1)
     assert rover.wheels.rate == approx([0.05 / 0.15] * 6, rel=0.02)
-    rover.command(positions={**dict.fromkeys(JOINT_GROUPS["steering"], 0.3), "mast_tilt": 9})
+    rover.command(
+        positions={**dict.fromkeys(rover.mechanism.groups["steering"], 0.3), "mast_tilt": 9}
+    )
     rover.advance(5)
     assert rover.wheels.rate == approx([0] * 6, abs=1e-3)
     assert rover.wheels.steer == approx([0.3] * 6, abs=0.005)
@@ -224,6 +225,6 @@ def test_halving_the_step_hardly_changes_slip():
 
 def test_divergence_stops_with_a_message():
     rover = rover_on()
-    rover.plant.data.qvel[0] = math.nan
+    rover._plant.data.qvel[0] = math.nan
     with pytest.raises(SimulationError, match="diverged"):
         rover.advance(1)

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 
 import numpy as np
 import pytest
@@ -179,3 +180,69 @@ def test_the_stick_is_let_go_when_telemetry_stops():
     assert station.force()[0] < -0.5 and station.drag == 0.5
     station.command(3.1, (0.1, 0, 0))
     assert not station.force().any() and station.drag == 0
+
+
+def test_rover_urdf(run):
+    log = run("rover_urdf")
+    assert "load_middle_left" not in log.dtype.names
+    assert math.dist((log["x"][-1], log["y"][-1]), (12, -8)) < 0.1
+
+
+def test_rover_convoy_feels_the_leaders_ruts(run, shared):
+    run("rover_convoy")
+    scenario = load_scenario(shared / "scenarios/rover_convoy.yaml")
+    log = scenario.run().log
+    alone = scenario.replace(rovers={"follower": scenario.rovers["follower"]}).run().log
+    assert log["leader/x"][-1] > 13 and log["follower/x"][-1] > 9
+    assert log["follower/sinkage_front_left"][10] == approx(
+        alone["follower/sinkage_front_left"][10]
+    )
+    assert log["follower/sinkage_front_left"][-1] < 0.8 * alone["follower/sinkage_front_left"][-1]
+    assert log["follower/z"][-1] < alone["follower/z"][-1] - 0.001
+
+
+def test_the_summary_does_not_depend_on_how_often_it_logs():
+    drive = {
+        "kind": "rover",
+        "terrain": {"seed": 2, "rock_density": 0},
+        "steps": [{"do": "drive", "vx": 0.2, "wz": 0.05, "seconds": 60}],
+    }
+    often, seldom = (parse_scenario(drive | {"log_every": every}).run() for every in (0.05, 45))
+    assert often.summary == seldom.summary
+    assert often.summary["distance"] == approx(
+        np.hypot(*np.diff([often.log["x"], often.log["y"]])).sum(), rel=1e-3
+    )
+
+
+def test_a_refused_step_keeps_what_was_driven():
+    steps = [{"do": "drive", "vx": 0.1, "seconds": 10}, {"do": "lift_body", "height": 1}]
+    result = parse_scenario(
+        {"kind": "rover", "terrain": {"slope_deg": 0}, "steps": steps, "log_every": 60}
+    ).run()
+    assert result.log["x"][-1] == result.summary["x"] == approx(0.96, abs=0.03)
+    assert result.summary["last_step_speed"] == approx(0.096, abs=0.003)
+
+
+@pytest.mark.parametrize(
+    ("world", "mishap"),
+    [
+        (
+            {"soil": "mars_simulant", "terrain": {"slope_deg": 40}, "start": {"yaw_deg": 90}},
+            "slid|overturned",
+        ),
+        (
+            {
+                "terrain": {
+                    "slope_deg": 0,
+                    "steps": [{"x": 0, "y": 0, "size": [3, 0.6], "height": 0.5}],
+                }
+            },
+            "on its belly",
+        ),
+    ],
+)
+def test_a_mishap_is_no_success(world, mishap):
+    result = parse_scenario(
+        {"kind": "rover", "steps": [{"do": "drive", "vx": 0.05, "seconds": 20}]} | world
+    ).run()
+    assert re.search(mishap, result.error)

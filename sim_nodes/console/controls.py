@@ -11,6 +11,7 @@ from std_msgs.msg import Bool, String
 
 from sim_nodes.console.readouts import Readouts
 from sim_nodes.console.view import BENCH_ZOOM, View
+from sim_nodes.mechanism import Mechanism
 from sim_nodes.pendulum.integrators import INTEGRATORS
 from sim_nodes.ros.common import messages
 from sim_nodes.ros.common.client import Client
@@ -57,6 +58,7 @@ class Controls:
             with tabs.add_tab(title):
                 fill()
         self.readouts.add_plots()
+        view.on_rover = self._suit_rover
         server.scene.on_click()(self._later(self._click, drives=True))
         view.handle.on_update(
             self._later(lambda _: self._move_hand(view.handle.position / BENCH_ZOOM))
@@ -64,6 +66,11 @@ class Controls:
         server.on_client_disconnect(
             lambda page: self._events.put(lambda: self._page_closed(page.client_id))
         )
+
+    def _suit_rover(self, mechanism: Mechanism) -> None:
+        self._wheel.options = mechanism.wheel_names
+        self._twist[1].disabled = mechanism.steering != "all"
+        self.readouts.name_wheels(mechanism.wheel_names)
 
     def _later(
         self, action: Callable[[Any], object], drives: bool = False
@@ -120,7 +127,7 @@ class Controls:
             "Nominal": lambda: self._mode("lift_body", height=0),
         }
         self._group("Body", body, drives=True)
-        wheel = self._gui.add_dropdown("Wheel", WHEELS, initial_value="middle_left")
+        self._wheel = wheel = self._gui.add_dropdown("Wheel", WHEELS, initial_value="middle_left")
         lifts = {
             "Lift wheel": lambda: self._mode("lift_wheel", wheel=wheel.value),
             "Lower it": lambda: self._mode("lower_wheel"),

@@ -1,21 +1,24 @@
 """The terrain in the browser, with its rocks and ruts."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import trimesh
 
 from sim_nodes.console.robot import linear_colours, matte
+from sim_nodes.core.hulls import Hull
 from sim_nodes.core.jit import Array
 from sim_nodes.terrain import Terrain
 from sim_nodes.terrain.grid import grid_triangles
+from sim_nodes.terrain.memory import RUT_CELL
 from sim_nodes.terrain.terrain import around
-from sim_nodes.terrain.window import RUT_CELL
 
 _SAND = np.array([0.74, 0.53, 0.37])
 _RUT = (134, 88, 58)
 _STONE = (112, 88, 76)
+_STRUCTURE = (158, 163, 173)
 _REDRAW = 5.0  # m of travel
 _ROCK_REACH = 45.0  # m
 # Fine under the rover and coarse towards the horizon.
@@ -30,12 +33,13 @@ class Ground:
         self._terrain = terrain
         self._centre = (math.inf, math.inf)
         self._ruts = np.zeros((0, 3))
+        self._draw_solids("structures", [each.surface for each in terrain.structures], _STRUCTURE)
 
     def follow(self, x: float, y: float) -> None:
         if math.dist(self._centre, (x, y)) > _REDRAW:
             self._centre = (x, y)
             self._draw_soil(x + _OFFSETS, y + _OFFSETS)
-            self._draw_rocks(self._terrain.rocks(around(x, y, _ROCK_REACH)))
+            self._draw_solids("rocks", self._terrain.rock_shapes(around(x, y, _ROCK_REACH)), _STONE)
 
     def _draw_soil(self, x: Array, y: Array) -> None:
         east, north = np.meshgrid(x, y, indexing="ij")
@@ -54,22 +58,11 @@ class Ground:
         mesh = trimesh.Trimesh(vertices, faces, vertex_colors=colours, process=False)
         self._scene.add_mesh_trimesh(f"{self._parent}/soil", matte(mesh), cast_shadow=False)
 
-    def _draw_rocks(self, rocks: Array) -> None:
-        ball = trimesh.creation.icosphere(1)
-        # Each has a turn of its own, which is the same wherever the rover is.
-        turns = np.sin(1e3 * rocks[:, [0, 1, 3, 4]] + 1)
-        turns /= np.linalg.norm(turns, axis=1, keepdims=True)
-        self._scene.add_batched_meshes_simple(
-            f"{self._parent}/rocks",
-            ball.vertices,
-            ball.faces,
-            turns,
-            rocks[:, :3],
-            batched_scales=1.04 * rocks[:, 3],
-            batched_colors=linear_colours(np.array(_STONE) / 255),
-            flat_shading=True,
-            lod="off",
-        )
+    def _draw_solids(self, name: str, hulls: Sequence[Hull], colour: tuple[int, int, int]) -> None:
+        corners = np.vstack([np.zeros((3, 3)), *(hull.triangles.reshape(-1, 3) for hull in hulls)])
+        faces = np.arange(len(corners)).reshape(-1, 3)
+        look = {"color": colour, "flat_shading": True, "side": "double"}
+        self._scene.add_mesh_simple(f"{self._parent}/{name}", corners, faces, **look)
 
     def draw_ruts(self, cells: Array) -> None:
         """Darken the ground at rows of (x, y, z)."""
@@ -92,5 +85,5 @@ class Ground:
     def hit(self, origin: Array, direction: Array) -> Array | None:
         """Return where a ray first meets the ground, if it does within 150 m."""
         points = origin + np.arange(0, 150, 0.02)[:, None] * direction
-        below = np.flatnonzero(points[:, 2] <= self._terrain.height(points[:, 0], points[:, 1]))
+        below = np.flatnonzero(points[:, 2] <= self._terrain.top(points[:, 0], points[:, 1]))
         return points[below[0]] if len(below) else None

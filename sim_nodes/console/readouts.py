@@ -1,8 +1,10 @@
 """Status lines, the wheels' table and the live plots."""
 
 import html
+import itertools
 import time
 from collections import deque
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -22,14 +24,12 @@ _ENERGIES = {
     "potential": "pendulum/potential_energy",
     "total": "pendulum/energy",
 }
-_COLOURS = ("#4dabf7", "#ffa94d", "#69db7c", "#ff8787", "#b197fc", "#e9ecef")
+_COLOURS = ("#4dabf7", "#ffa94d", "#69db7c", "#ff8787", "#b197fc", "#e9ecef", "#f783ac", "#63e6be")
 _LEVELS = {messages.OK: "#69db7c", messages.WARN: "#ffd43b"}
-_INITIALS = ["".join(word[0] for word in wheel.split("_")).upper() for wheel in WHEELS]
-_PLOTS = {
-    "Wheel slip": _INITIALS,
-    "Force on the hand, N": ["x", "y", "z"],
-    "Pendulum energy, J": list(_ENERGIES),
-}
+
+
+def _initials(wheels: Sequence[str]) -> list[str]:
+    return ["".join(word[0] for word in wheel.split("_")).upper() for wheel in wheels]
 
 
 class Readouts:
@@ -38,6 +38,8 @@ class Readouts:
         self._text = gui.add_html("")
         self._history: deque[list[float]] = deque(maxlen=_SAMPLES)
         self._plots: list[Any] = []
+        self._captions: list[Any] = []
+        self._initials = _initials(WHEELS)
         self.notice = ""
         for name in ("slip", "load", "sinkage"):
             client.watch(Float64MultiArray, f"rover/{name}", read_wheels)
@@ -47,18 +49,35 @@ class Readouts:
         for topic in ("rover/mode/status", "navigator/status"):
             client.watch(DiagnosticStatus, topic, latched=True)
 
+    @property
+    def _titles(self) -> dict[str, list[str]]:
+        return {
+            "Wheel slip": self._initials,
+            "Force on the hand, N": ["x", "y", "z"],
+            "Pendulum energy, J": list(_ENERGIES),
+        }
+
+    def name_wheels(self, wheels: Sequence[str]) -> None:
+        if _initials(wheels) != self._initials:
+            self._initials = _initials(wheels)
+            for handle in (*self._plots, *self._captions):
+                handle.remove()
+            self._plots, self._captions = [], []
+            self._history.clear()
+            self.add_plots()
+
     def add_plots(self) -> None:
         axis = {"stroke": "#adb5bd", "grid": {"stroke": "#ffffff18"}}
-        for title, names in _PLOTS.items():
+        for title, names in self._titles.items():
             lines = (
                 {"label": n, "stroke": c, "width": 1.5, "points": {"show": False}}
-                for n, c in zip(names, _COLOURS, strict=False)
+                for n, c in zip(names, itertools.cycle(_COLOURS), strict=False)
             )
-            self._gui.add_html(
+            caption = self._gui.add_html(
                 f'<div style="font-size:12px;padding:0 12px">{title}: '
                 + " ".join(
                     f'<span style="color:{c}">{n}</span>'
-                    for n, c in zip(names, _COLOURS, strict=False)
+                    for n, c in zip(names, itertools.cycle(_COLOURS), strict=False)
                 )
                 + "</div>"
             )
@@ -75,6 +94,7 @@ class Readouts:
                 padding=(8, 8, 0, 0),
             )
             self._plots.append(plot)
+            self._captions.append(caption)
 
     def _data(self, topic: str, otherwise: Any) -> Any:
         return getattr(self._client.latest.get(topic), "data", otherwise)
@@ -107,7 +127,7 @@ class Readouts:
         return "<br>".join(filter(None, [*lines, html.escape(self.notice)]))
 
     def _wheel_table(self) -> str:
-        rows = {"": _INITIALS}
+        rows = {"": self._initials}
         for label, topic, factor in (
             ("slip, %", "slip", 100),
             ("load, N", "load", 1),
@@ -126,13 +146,13 @@ class Readouts:
         self._history.append(
             [
                 time.monotonic(),
-                *self._data("rover/slip", [0.0] * len(WHEELS)),
+                *np.resize(self._data("rover/slip", 0.0), len(self._initials)),
                 *(messages.xyz(force.wrench.force) if force else (0.0, 0.0, 0.0)),
                 *(self._data(topic, 0.0) for topic in _ENERGIES.values()),
             ]
         )
         times, *columns = np.array(self._history).T
-        for plot, names in zip(self._plots, _PLOTS.values(), strict=True):
+        for plot, names in zip(self._plots, self._titles.values(), strict=True):
             plot.data = (times - times[-1], *columns[: len(names)])
             columns = columns[len(names) :]
         table = self._wheel_table() if "rover/slip" in self._client.latest else ""

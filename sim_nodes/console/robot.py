@@ -1,22 +1,20 @@
-"""The rover in the browser, drawn from its URDF."""
+"""A rover in the browser, drawn from its URDF with its own meshes."""
 
 from collections.abc import Mapping
 from typing import Any
-from xml.etree.ElementTree import Element, fromstring
 
 import numpy as np
 import trimesh
-from transforms3d.euler import euler2mat
-from transforms3d.quaternions import axangle2quat
+from transforms3d.quaternions import axangle2quat, mat2quat, qmult
 
+from sim_nodes.core.errors import InputError
 from sim_nodes.core.jit import Array
+from sim_nodes.mechanism import Mechanism
+from sim_nodes.mechanism.urdf.files import Packages, read_xml
+from sim_nodes.mechanism.urdf.shapes import GREY, Shape
+from sim_nodes.mechanism.urdf.tree import read_tree
 
 _GHOST = (90, 200, 255)
-
-
-def _numbers(element: Element, path: str, key: str) -> Array:
-    found = element.find(path)
-    return np.array([] if found is None else found.get(key, "").split(), float)
 
 
 def linear_colours(rgb: Array) -> Array:
@@ -33,58 +31,53 @@ def matte(mesh: Any) -> Any:
     return mesh
 
 
-def _link_mesh(link: Element) -> Any:
+def _faceted(shape: Shape) -> list[Any]:
+    """Return a shape's meshes with corners of their own, in its colour or else in the file's."""
+    try:
+        parts = shape.meshes()
+    except InputError:  # the simulation never needed to read it
+        return []
     pieces = []
-    for visual in link.iter("visual"):
-        if len(size := _numbers(visual, "geometry/box", "size")):
-            piece = trimesh.creation.box(size)
-        else:
-            radius, length = (
-                _numbers(visual, "geometry/cylinder", key)[0] for key in ("radius", "length")
-            )
-            piece = trimesh.creation.cylinder(radius, length, sections=24)
-        turn = euler2mat(*_numbers(visual, "origin", "rpy"))
-        shift = _numbers(visual, "origin", "xyz")
-        corners = (piece.vertices @ turn.T + shift)[piece.faces].reshape(-1, 3)
-        colours = np.tile(
-            linear_colours(_numbers(visual, "material/color", "rgba")), (len(corners), 1)
-        )
-        pieces.append(
-            trimesh.Trimesh(
-                corners,
-                np.arange(len(corners)).reshape(-1, 3),
-                vertex_colors=colours,
-                process=False,
-            )
-        )
-    return trimesh.util.concatenate(pieces)
+    for part in parts:
+        own = getattr(getattr(part.visual, "material", None), "main_color", None)
+        rgb = (shape.colour or GREY) if own is None else own[:3] / 255
+        corners = part.triangles.reshape(-1, 3)
+        colours = np.tile(linear_colours(np.array([*rgb, 1])), (len(corners), 1))
+        faces = np.arange(len(corners)).reshape(-1, 3)
+        pieces.append(trimesh.Trimesh(corners, faces, vertex_colors=colours, process=False))
+    return pieces
 
 
 class Robot:
     """`paths` gives each link's scene node, for whatever else is drawn in its frame."""
 
-    def __init__(self, scene: Any, parent: str, urdf: str) -> None:
-        tree = fromstring(urdf)
-        self.paths = {"base_link": f"{parent}/rover"}
-        self.base = scene.add_frame(self.paths["base_link"], show_axes=False)
-        self._joints: dict[str, tuple[Any, Array]] = {}
-        offsets = {"base_link": np.zeros(3)}
-        for joint in tree.iter("joint"):
-            above, link = (next(joint.iter(end)).attrib["link"] for end in ("parent", "child"))
-            origin = _numbers(joint, "origin", "xyz")
-            self.paths[link] = f"{self.paths[above]}/{link}"
-            offsets[link] = offsets[above] + origin
-            frame = scene.add_frame(self.paths[link], show_axes=False, position=origin)
-            self._joints[joint.attrib["name"]] = (frame, _numbers(joint, "axis", "xyz"))
-        whole = []
-        for element in tree.iter("link"):
-            link, mesh = element.attrib["name"], _link_mesh(element)
-            scene.add_mesh_trimesh(f"{self.paths[link]}/shape", matte(mesh.copy()))
-            whole.append(mesh.copy().apply_translation(offsets[link]))
-        shell: Any = trimesh.util.concatenate(whole)
+    def __init__(self, scene: Any, path: str, mechanism: Mechanism) -> None:
+        packages = Packages(None, {})
+        tree = read_tree(read_xml(mechanism.urdf, packages, {}), packages)
+        self.base = scene.add_frame(path, show_axes=False)
+        self.paths: dict[str, str] = {}
+        self._joints: dict[str, tuple[Any, Any, bool]] = {}
+        for index, (link, frame) in enumerate(mechanism.frames.items()):
+            self.paths[link] = f"{self.paths.get(frame.parent, path)}/link{index}"
+            position, turn = frame.origin[:3, 3], mat2quat(frame.origin[:3, :3])
+            handle = scene.add_frame(self.paths[link], False, position=position, wxyz=turn)
+            if frame.joint:
+                self._joints[frame.joint] = (handle, frame, mechanism.bodies[frame.body].slides)
+            if pieces := [piece for shape in tree.links[link].visuals for piece in _faceted(shape)]:
+                scene.add_mesh_trimesh(
+                    f"{self.paths[link]}/shape", matte(trimesh.util.concatenate(pieces))
+                )
+        hulls = [trimesh.convex.convex_hull(shape.points()) for _, shape in mechanism.colliders]
+        shell: Any = trimesh.util.concatenate(hulls)
         look = {"color": _GHOST, "opacity": 0.4, "cast_shadow": False, "visible": False}
-        self.ghost = scene.add_mesh_simple(f"{parent}/ghost", shell.vertices, shell.faces, **look)
+        self.ghost = scene.add_mesh_simple(f"{path}_ghost", shell.vertices, shell.faces, **look)
 
-    def bend(self, angles: Mapping[str, float]) -> None:
-        for name, (frame, axis) in self._joints.items():
-            frame.wxyz = axangle2quat(axis, round(angles.get(name, 0.0), 3))
+    def bend(self, positions: Mapping[str, float]) -> None:
+        for name, (handle, frame, slides) in self._joints.items():
+            position = round(positions.get(name, 0.0), 3)
+            if slides:
+                handle.position = (frame.origin @ [*frame.axis * position, 1])[:3]
+            else:
+                handle.wxyz = qmult(
+                    mat2quat(frame.origin[:3, :3]), axangle2quat(frame.axis, position)
+                )

@@ -1,6 +1,7 @@
 """The 3D view. The world slides under the rover, so that the camera need never move."""
 
 import time
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,9 @@ from visualization_msgs.msg import MarkerArray
 from sim_nodes.console.ground import Ground
 from sim_nodes.console.markers import MarkerView, Place
 from sim_nodes.console.robot import Robot
+from sim_nodes.core.errors import RefusedError
 from sim_nodes.core.jit import Array
+from sim_nodes.mechanism import Mechanism, load_mechanism
 from sim_nodes.ros.common import messages
 from sim_nodes.ros.common.client import Client
 from sim_nodes.ros.common.rover_messages import read_world
@@ -23,6 +26,7 @@ _BENCH = (0.9, -2.5, 0.0)  # from the rover, m
 _SKY = np.array([176, 140, 116])
 _HAZE = np.array([226, 188, 152])
 _LIVE_MARKERS = ("rover/wheel_markers", "pendulum/markers", "haptic/markers")
+_USUAL_REACH = 1.16  # m: of the default rover
 _AIM = (0.2, -0.3, 0.05)
 LOOKS = {"Rover": (4.2, -5.6, 2.3), "Haptics": (0.7, -1.7, 0.9), "Pendulum": (0.4, -2.4, 0.2)}
 
@@ -34,8 +38,11 @@ def _place(handle: Any, pose: Any) -> None:
 
 class View:
     def __init__(self, server: Any, client: Client, shadows: bool) -> None:
-        self._scene, self._client = server.scene, client
+        self._server, self._scene, self._client = server, server.scene, client
+        self.on_rover: Callable[[Mechanism], None] = lambda _: None
         self._robot: Robot | None = None
+        self._others: dict[str, Robot] = {}  # by the namespace of their topics
+        self._size = 1.0  # of the rover, beside the default one
         self._ground: Ground | None = None
         self._ghost_at = 0.0
         self._drawn: dict[str, Any] = {}
@@ -61,7 +68,6 @@ class View:
         }
         for topic in self._markers:
             client.watch(MarkerArray, topic, latched=topic not in _LIVE_MARKERS)
-        client.watch(String, "robot_description", self._on_robot, latched=True)
         client.watch(String, "rover/world", self._on_world, latched=True)
         client.watch(PointCloud2, "rover/ruts", latched=True)
         client.watch(Path, "navigator/plan", self._on_plan, latched=True)
@@ -88,14 +94,31 @@ class View:
             "pendulum_base": ("/world/pendulum", 1.0),
             "haptic_base": ("/bench", BENCH_ZOOM),
         }
-        path = self._robot.paths.get(frame) if self._robot else None
+        path = self._robot.paths.get(frame.rpartition("/")[2]) if self._robot else None
         return (path, 1.0) if path else fixed.get(frame)
 
-    def _on_robot(self, message: Any) -> None:
-        self._robot = Robot(self._scene, "/world", message.data)
-
     def _on_world(self, message: Any) -> None:
-        self._ground = Ground(self._scene, "/world", read_world(message).make_terrain())
+        world = read_world(message)
+        above, _, own = self._client.node.get_namespace().rpartition("/")
+        if world.rovers and own not in world.rovers:
+            raise RefusedError(
+                "this world has several rovers: run the console in the namespace of one"
+            )
+        for handle in (self._robot.base, self._robot.ghost) if self._robot else ():
+            handle.remove()
+        self._ground = Ground(self._scene, "/world", world.make_terrain())
+        self._robot = Robot(self._scene, "/world/rover", world.mechanism)
+        for name, member in world.rovers.items():
+            if name != own and (namespace := f"{above}/{name}") not in self._others:
+                self._others[namespace] = Robot(
+                    self._scene, f"/world/rover_{name}", load_mechanism(member.rover)
+                )
+                self._client.watch(Odometry, f"{namespace}/rover/ground_truth")
+                self._client.watch(JointState, f"{namespace}/joint_states")
+        self._size = round(world.mechanism.reach / _USUAL_REACH, 1) or 0.1
+        self._server.initial_camera.position = self._size * np.array(LOOKS["Rover"])
+        self._server.initial_camera.look_at = self._size * np.array(_AIM)
+        self.on_rover(world.mechanism)
 
     def _on_plan(self, message: Any) -> None:
         points = np.array(
@@ -131,6 +154,11 @@ class View:
             ground.follow(*robot.base.position[:2])
         if joints := self._news("joint_states"):
             robot.bend(dict(zip(joints.name, joints.position, strict=False)))
+        for namespace, other in self._others.items():
+            if truth := self._news(f"{namespace}/rover/ground_truth"):
+                _place(other.base, truth.pose.pose)
+            if joints := self._news(f"{namespace}/joint_states"):
+                other.bend(dict(zip(joints.name, joints.position, strict=False)))
         if ruts := self._news("rover/ruts"):
             ground.draw_ruts(messages.read_cloud(ruts))
         if ghost := self._news("teleop/ghost"):
@@ -149,5 +177,6 @@ class View:
     def look_at(self, camera: Any, what: str) -> None:
         hanging = self._world.position + self._pendulum.position - (0, 0, 0.3)
         target = np.array({"Rover": _AIM, "Haptics": _BENCH, "Pendulum": hanging}[what])
-        camera.position = target * (what != "Rover") + LOOKS[what]
-        camera.look_at = target
+        size = self._size if what == "Rover" else 1.0
+        camera.position = target * (what != "Rover") + size * np.array(LOOKS[what])
+        camera.look_at = size * target

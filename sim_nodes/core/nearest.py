@@ -70,7 +70,7 @@ def _on_triangle(a: Vec, b: Vec, c: Vec) -> tuple[Vec, Vec]:
 
 
 @subkernel
-def _reduce(simplex: Simplex, size: int) -> tuple[Vec, int]:
+def reduce_simplex(simplex: Simplex, size: int) -> tuple[Vec, int]:
     """Find the simplex's nearest point to the origin, and drop the corners that it needs not."""
     p, w = simplex.points, simplex.weights
     if size == 2:
@@ -130,7 +130,7 @@ def gap_between(a: Array, b: Array, beyond: float, simplex: Simplex) -> Gap:
         put(simplex.points[size], support)
         simplex.corners[size, 0] = i
         simplex.corners[size, 1] = j
-        nearest, size = _reduce(simplex, size + 1)
+        nearest, size = reduce_simplex(simplex, size + 1)
         before, squared = squared, dot(nearest, nearest)
         if squared >= before:
             break

@@ -1,95 +1,186 @@
-"""The rover's figures, and the names of its joints."""
+"""What users write under `rover:`, to name a URDF or to size a built-in layout."""
 
-import math
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
-from pydantic import Field, ValidationInfo, model_validator
+from pydantic import (
+    Field,
+    SerializerFunctionWrapHandler,
+    ValidationInfo,
+    field_validator,
+    model_serializer,
+    model_validator,
+)
 
-from sim_nodes.core.config import Config, Triple, input_file, number, read_yaml
-from sim_nodes.core.errors import InputError
-from sim_nodes.soil import Wheel
+from sim_nodes.core.config import (
+    Config,
+    InputFile,
+    Triple,
+    canonical,
+    input_file,
+    number,
+    read_yaml,
+)
+from sim_nodes.core.errors import InputError, unknown_name
+from sim_nodes.mechanism.sizing import AXLES, PRESETS, sizes_to_suit
 
-SIDES = ("left", "right")
-AXLES = ("front", "middle", "rear")
-WHEELS = tuple(f"{axle}_{side}" for axle in AXLES for side in SIDES)
-JOINT_GROUPS = {
-    "wheels": tuple(f"{wheel}_wheel" for wheel in WHEELS),
-    "steering": tuple(f"{wheel}_steer" for wheel in WHEELS),
-    "adjusters": tuple(f"{side}_adjuster" for side in SIDES),
-    "mast": ("mast_pan", "mast_tilt"),
-}
-MOTORS = tuple(joint for group in JOINT_GROUPS.values() for joint in group)
-CLUTCHES = tuple(f"{side}_bogie" for side in SIDES)
-JOINTS = (*MOTORS, *CLUTCHES, *(f"{s}_{part}" for part in ("rocker", "rear_arm") for s in SIDES))
+_URDF_ONLY = {"urdf", "robot_description", "packages", "xacro_args", "wheels", "forward"}
+_EITHER = {"mass", "centre_of_mass", "payloads", "couplings", "held", "grousers", "grouser_height"}
+_EITHER |= {"wheel_radius", "wheel_width", "wheel_torque", "wheel_speed"}
+_EITHER |= {"steer_torque", "steer_speed"}
+
+
+class Payload(Config):
+    """A box of equipment, fixed to the rover. It adds to `mass`."""
+
+    mass: float = number(..., 1e-3, 3000, "of the box, kg")
+    position: Triple = Field((0.0, 0.0, 0.0), description="of its centre on the link, m")
+    size: Triple = Field((0.1, 0.1, 0.1), description="length, width and height, m")
+    link: str = Field("", description="the link that carries it; else the body")
+
+    @model_validator(mode="after")
+    def _has_volume(self) -> Self:
+        if not all(1e-3 <= side <= 5 for side in self.size):
+            raise InputError("size: each side must be from 0.001 to 5")
+        return self
+
+
+class Coupling(Config):
+    """Two joints geared together, as by a differential."""
+
+    joints: tuple[str, str] = Field(description="their names")
+    ratio: float = number(-1.0, -100, 100, "turn of the second for each turn of the first")
 
 
 class Description(Config):
-    """A six-wheel rover. The defaults are Zhurong-like, from public figures, not flight drawings.
+    """A URDF, or the figures of a built-in layout. A YAML, URDF or xacro file's path will do too.
 
-    Offsets are from the rocker pivot, where `base_link` is. The path of a YAML file will do too.
+    The defaults are Zhurong-like, from public figures, not flight drawings. Offsets are from the
+    rocker pivot, where `base_link` is. Beside `urdf`, a key that is given replaces the file's
+    value, and no default applies.
     """
 
-    mass: float = number(240.0, 10, 2000, "kg")
+    urdf: InputFile | None = Field(None, description="a URDF or xacro file")
+    robot_description: str | None = Field(None, description="a URDF's text, in place of its file")
+    packages: dict[str, str] = Field({}, description="the folder of each ROS package that it names")
+    xacro_args: dict[str, str | float | bool] = Field({}, description="for its `xacro:arg` tags")
+    wheels: tuple[str, ...] = Field((), description="its wheel joints, if they are not found")
+    forward: str | None = Field(None, description="its base's forward axis, such as `x` or `-y`")
+    couplings: tuple[Coupling, ...] = Field((), description="joints tied by a ratio")
+    held: tuple[str, ...] = Field((), description="joints that a motor holds, not free to swing")
+    preset: Literal["zhurong", "scarecrow", "scarab"] = Field(
+        "zhurong", description="a built-in rover; other keys override it"
+    )
+    suspension: Literal["active", "rocker_bogie", "rocker", "rigid"] = Field(
+        "active", description="a built-in layout. If given, sizes left out suit those given"
+    )
+    axles: int = number(3, 2, 4, "2 on a rocker, 3 if active, 3 or 4 on a rocker-bogie")
+    steering: Literal["all", "corners", "skid"] = Field("all", description="which wheels steer")
+    mass: float = number(240.0, 1, 3000, "of the whole rover, without payloads, kg")
+    centre_of_mass: Triple | None = Field(None, description="of that mass, on `base_link`, m")
+    payloads: tuple[Payload, ...] = Field((), description="equipment that it carries")
     body: Triple = Field((1.25, 0.83, 0.5), description="length, width and height, m")
     belly_drop: float = number(0.07, 0, 1, "from the pivot down to the belly, m")
-    wheelbase: float = number(1.55, 0.3, 3.5, "front to rear, with the middle halfway, m")
-    track: float = number(1.304, 0.2, 3, "m")
-    wheel_drop: float = number(0.25, 0.05, 1.5, "from the pivot down to the wheel centres, m")
+    wheelbase: float = number(1.55, 0.1, 4, "front to rear, with other axles evenly between, m")
+    track: float = number(1.304, 0.1, 3.5, "between the left and right wheels' centres, m")
+    wheel_drop: float = number(0.25, 0.01, 1.5, "from the pivot down to the wheel centres, m")
     bogie_drop: float = number(0.05, 0, 1, "from the pivot down to the bogie's pivot, m")
-    wheel_radius: float = number(0.15, 0.03, 0.6, "m")
-    wheel_width: float = number(0.20, 0.02, 0.6, "m")
-    grousers: int = number(20, 0, 60, "on each wheel; drawn only")
-    grouser_height: float = number(0.01, 0, 0.1, "our choice, m")
-    mast_height: float = number(0.9, 0.1, 2, "above the body, m")
+    wheel_radius: float = number(0.15, 0.015, 0.6, "to the rim, without grousers, m")
+    wheel_width: float = number(0.20, 0.01, 0.6, "of the tread, m")
+    grousers: int = number(20, 0, 60, "on each wheel")
+    grouser_height: float = number(0.01, 0, 0.1, "beyond the rim; the default is our choice, m")
+    mast_height: float = number(0.9, 0.05, 2, "above the body, m")
     arm_ratio: float = number(2.0, 1, 3, "turn of the rear arm for each turn of the front one")
     adjuster_range: tuple[float, float] = Field((-0.13, 0.42), description="of the front arm, rad")
-    wheel_torque: float = number(60.0, 0.1, 2000, "N m; brakes hold twice their motor's torque")
-    wheel_speed: float = number(2.0, 0.01, 10, "rad/s")
-    steer_torque: float = number(60.0, 0.1, 2000, "N m")
-    steer_speed: float = number(0.6, 0.01, 3, "rad/s")
-    adjuster_torque: float = number(1500.0, 1, 2e4, "N m")
-    adjuster_speed: float = number(0.04, 0.001, 0.3, "rad/s")
+    wheel_torque: float = number(60.0, 0.01, 2e4, "N m; brakes hold twice their motor's torque")
+    wheel_speed: float = number(2.0, 0.01, 100, "the most that a wheel turns, rad/s")
+    steer_torque: float = number(60.0, 0.01, 2e4, "the most that a steering motor gives, N m")
+    steer_speed: float = number(0.6, 0.01, 3, "the fastest that it steers, rad/s")
+    adjuster_torque: float = number(1500.0, 0.1, 1e5, "the most that an adjuster gives, N m")
+    adjuster_speed: float = number(0.04, 0.001, 0.3, "the fastest that it turns, rad/s")
 
     @classmethod
     def expand(cls, data: Any, info: ValidationInfo) -> Any:
         if isinstance(data, str | Path):
+            if Path(data).suffix.lower() in (".urdf", ".xacro", ".xml"):
+                return {"urdf": data}
+            if canonical(data) in PRESETS:
+                return cls.expand({"preset": data}, info)
             path = input_file(data, info)
-            return cls.parse(read_yaml(path) or {}, path).model_dump()
-        return data
+            return cls.parse(read_yaml(path) or {}, path).model_dump(exclude_unset=True)
+        if not isinstance(data, Mapping):
+            return data
+        given = {canonical(key): value for key, value in data.items()}
+        if "urdf" in given or "robot_description" in given:
+            return data
+        preset = PRESETS.get(canonical(given.get("preset")), {})
+        usual = {name: field.default for name, field in cls.model_fields.items()}
+        filled = sizes_to_suit(preset | given, usual) | preset
+        return {key: value for key, value in filled.items() if key not in given} | dict(data)
+
+    @field_validator("packages")
+    @classmethod
+    def _folders(cls, packages: dict[str, str], info: ValidationInfo) -> dict[str, str]:
+        here = (info.context or {}).get("folder", Path())
+        found = {
+            name: (here / Path(path).expanduser()).resolve() for name, path in packages.items()
+        }
+        if missing := [folder for folder in found.values() if not folder.is_dir()]:
+            raise InputError(f"no folder at {missing[0]}")
+        return {name: str(folder) for name, folder in found.items()}
+
+    @field_validator("forward")
+    @classmethod
+    def _axis(cls, axis: str | None) -> str | None:
+        axes = [sign + name for name in "xyz" for sign in ("", "-")]
+        spelt = axis and axis.lower().replace("\N{MINUS SIGN}", "-").replace(" ", "").lstrip("+")
+        if spelt is not None and spelt not in axes:
+            raise unknown_name("axis", axis, axes)
+        return spelt
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
+        if self.imported:
+            if self.urdf and self.robot_description:
+                raise InputError("give either urdf or robot_description, not both")
+            if stray := sorted(self.model_fields_set - _URDF_ONLY - _EITHER):
+                raise InputError(f"{stray[0]}: is for a built-in layout, and not for a URDF")
+            return self
+        if stray := sorted(self.model_fields_set & _URDF_ONLY):
+            raise InputError(f"{stray[0]}: needs a `urdf` file")
         low, high = self.adjuster_range
+        axles = AXLES[self.suspension]
         checks = {
-            "body: each size must be from 0.05 to 3.5": all(0.05 <= s <= 3.5 for s in self.body),
+            f"axles: `suspension: {self.suspension}` has {' or '.join(map(str, axles))}": (
+                self.axles in axles
+            ),
+            "body: each size must be from 0.02 to 4": all(0.02 <= s <= 4 for s in self.body),
             "adjuster_range: must include 0 and lie within ±0.6": -0.6 <= low < 0 < high <= 0.6,
-            "wheel_radius: neighbouring wheels overlap": 4 * self.wheel_radius < self.wheelbase,
+            "wheel_radius: neighbouring wheels overlap": (
+                2 * self.wheel_radius * (self.axles - 1) < self.wheelbase
+            ),
             "bogie_drop: must be less than wheel_drop": self.bogie_drop < self.wheel_drop,
-            "belly_drop: the belly is underground": self.belly_drop < self.standing_height,
+            "belly_drop: the belly is underground": (
+                self.belly_drop < self.wheel_drop + self.wheel_radius
+            ),
         }
         for fault, holds in checks.items():
             if not holds:
                 raise InputError(fault)
         return self
 
-    @property
-    def wheel(self) -> Wheel:
-        return Wheel(
-            radius=self.wheel_radius, width=self.wheel_width, grouser_height=self.grouser_height
-        )
+    @model_serializer(mode="wrap")
+    def _keys_that_apply(self, serialise: SerializerFunctionWrapHandler) -> dict[str, object]:
+        """Leave out the defaults that would mean something else when read back."""
+        keep = self.model_fields_set if self.imported else set(type(self).model_fields) - _URDF_ONLY
+        return {key: value for key, value in serialise(self).items() if key in keep}
 
     @property
-    def standing_height(self) -> float:
-        """Of `base_link` above rigid level ground, m."""
-        return self.wheel_drop + self.wheel_radius
+    def imported(self) -> bool:
+        """Whether it is the user's own URDF."""
+        return bool(self.urdf or self.robot_description)
 
-    @property
-    def body_centre(self) -> float:
-        """Height of the body box's centre above `base_link`, m."""
-        return self.body[2] / 2 - self.belly_drop
-
-    @property
-    def reach(self) -> float:
-        """Radius of the circle that the rover sweeps in a point turn, m."""
-        return math.hypot(self.wheelbase, self.track) / 2 + self.wheel_radius
+    def override(self, key: str) -> float | None:
+        """Return a value that was given to replace a URDF's own."""
+        return getattr(self, key) if self.imported and key in self.model_fields_set else None

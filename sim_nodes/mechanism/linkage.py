@@ -9,9 +9,21 @@ from typing import NamedTuple
 
 from scipy.optimize import brentq
 
-from sim_nodes.mechanism.description import Description
-
 FRONT, MIDDLE, REAR = range(3)
+
+
+class Linkage(NamedTuple):
+    """An active suspension, measured from the rocker pivot with the adjusters at zero, m."""
+
+    adjusters: tuple[str, ...]  # left and right
+    adjuster_range: tuple[float, float]  # rad
+    arm_ratio: float  # turn of the rear arm for each turn of the front one
+    wheelbase: float
+    track: float
+    wheel_drop: float
+    bogie_drop: float
+    wheel_radius: float
+    centre_of_mass: tuple[float, float, float]
 
 
 class Stance(NamedTuple):
@@ -22,26 +34,28 @@ class Stance(NamedTuple):
     height: float  # of the rocker pivot, which is at x = 0
 
 
-def _arms(d: Description, angle: float) -> tuple[complex, complex]:
-    front = complex(d.wheelbase / 2, -d.wheel_drop) * cmath.exp(-1j * angle)
-    return front, complex(-d.wheelbase / 4, -d.bogie_drop) * cmath.exp(1j * d.arm_ratio * angle)
+def _arms(linkage: Linkage, angle: float) -> tuple[complex, complex]:
+    front = complex(linkage.wheelbase / 2, -linkage.wheel_drop) * cmath.exp(-1j * angle)
+    return front, complex(-linkage.wheelbase / 4, -linkage.bogie_drop) * cmath.exp(
+        1j * linkage.arm_ratio * angle
+    )
 
 
-def _level(d: Description, angle: float) -> complex:
+def _level(linkage: Linkage, angle: float) -> complex:
     """Return the side's turn that puts a free bogie and the front wheel on the ground."""
-    front, bogie = _arms(d, angle)
-    span, leg = front - bogie, d.wheel_drop - d.bogie_drop
+    front, bogie = _arms(linkage, angle)
+    span, leg = front - bogie, linkage.wheel_drop - linkage.bogie_drop
     return cmath.exp(-1j * (cmath.phase(span) + math.asin(leg / abs(span))))
 
 
-def stance(d: Description, angle: float, locked_at: float | None = None, up: int = 0) -> Stance:
+def stance(linkage: Linkage, angle: float, locked_at: float | None = None, up: int = 0) -> Stance:
     """Stand one side on the ground. With its clutch closed at `locked_at`, wheel `up` is free."""
-    front, bogie = _arms(d, angle)
-    turn = _level(d, angle if locked_at is None else locked_at)
-    swing = 0.0 if locked_at is None else d.arm_ratio * (angle - locked_at)
-    leg = d.bogie_drop - d.wheel_drop
+    front, bogie = _arms(linkage, angle)
+    turn = _level(linkage, angle if locked_at is None else locked_at)
+    swing = 0.0 if locked_at is None else linkage.arm_ratio * (angle - locked_at)
+    leg = linkage.bogie_drop - linkage.wheel_drop
     middle, rear = (
-        bogie + complex(side * d.wheelbase / 4, leg) * cmath.exp(1j * swing) / turn
+        bogie + complex(side * linkage.wheelbase / 4, leg) * cmath.exp(1j * swing) / turn
         for side in (1, -1)
     )
     ahead, behind = (hub for i, hub in enumerate((front, middle, rear)) if i != up)
@@ -51,37 +65,38 @@ def stance(d: Description, angle: float, locked_at: float | None = None, up: int
     return Stance(hubs, bogie * turn + lift, lift.imag)
 
 
-def body_lift(d: Description, angle: float) -> float:
+def body_lift(linkage: Linkage, angle: float) -> float:
     """Return the body's height above its nominal one, m."""
-    return stance(d, angle).height - d.wheel_drop
+    return stance(linkage, angle).height - linkage.wheel_drop
 
 
-def adjuster_angle(d: Description, lift: float) -> float:
+def adjuster_angle(linkage: Linkage, lift: float) -> float:
     """Invert `body_lift`, within the adjuster's range."""
-    return float(brentq(lambda angle: body_lift(d, angle) - lift, *d.adjuster_range))
+    return float(brentq(lambda angle: body_lift(linkage, angle) - lift, *linkage.adjuster_range))
 
 
-def wheelbase(d: Description, angle: float) -> float:
-    hubs = stance(d, angle).hubs
+def wheelbase(linkage: Linkage, angle: float) -> float:
+    hubs = stance(linkage, angle).hubs
     return (hubs[FRONT] - hubs[REAR]).real
 
 
 def tipping_margin(
-    d: Description, side: Stance, roll: float, pitch: float, up: int | None
+    linkage: Linkage, side: Stance, roll: float, pitch: float, up: int | None
 ) -> float:
     """Return how far the weight's line is inside its support, m; `up` is a lifted wheel.
 
     A free bogie takes no moment, so the rear support is its pivot and not the rear wheel.
     """
-    mass_height = side.height + d.body_centre / 2
-    ground = -1j * d.wheel_radius
+    forward, left, above = linkage.centre_of_mass
+    mass_height = side.height + above
+    ground = -1j * linkage.wheel_radius
     if up is None:
         ahead, behind = side.hubs[FRONT] + ground, side.bogie
     else:
         ahead, behind = (hub + ground for i, hub in enumerate(side.hubs) if i != up)
     lean = math.tan(pitch)
     return min(
-        ahead.real - (mass_height - ahead.imag) * lean,
-        (mass_height - behind.imag) * lean - behind.real,
-        d.track / 2 - (mass_height + d.wheel_radius) * abs(math.tan(roll)),
+        ahead.real - forward - (mass_height - ahead.imag) * lean,
+        (mass_height - behind.imag) * lean + forward - behind.real,
+        linkage.track / 2 - abs(left - (mass_height + linkage.wheel_radius) * math.tan(roll)),
     )

@@ -1,7 +1,8 @@
-"""A six-wheel rover with an active suspension, on soft soil."""
+"""Rovers on soft soil, alone or in one world."""
 
-from sim_nodes.mechanism.description import JOINTS, WHEELS
+from sim_nodes.mechanism.naming import JOINTS, WHEELS
 from sim_nodes.rover.config import RoverConfig
 from sim_nodes.rover.rover import Rover
+from sim_nodes.rover.world import World
 
-__all__ = ["JOINTS", "WHEELS", "Rover", "RoverConfig"]
+__all__ = ["JOINTS", "WHEELS", "Rover", "RoverConfig", "World"]

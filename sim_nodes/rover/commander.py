@@ -1,18 +1,22 @@
 """Who commands the rover: a running mode, else the latest command until it is stale."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Collection, Sequence
+from typing import Protocol
 
-from sim_nodes.core.config import canonical, parse_yaml
-from sim_nodes.core.errors import InputError, RefusedError, SimNodesError, unknown_name
-from sim_nodes.mechanism.description import CLUTCHES, JOINT_GROUPS, MOTORS
-from sim_nodes.rover import Rover, modes
+from sim_nodes.core.config import parse_yaml
+from sim_nodes.core.errors import InputError, RefusedError, SimNodesError
+from sim_nodes.rover import Rover, World, modes
 from sim_nodes.rover.steps import Request
 
 TIMEOUT = 0.5  # s
-GROUPS = JOINT_GROUPS | {"clutches": CLUTCHES, "joints": (*MOTORS, *CLUTCHES)}
-_WHEELS = JOINT_GROUPS["wheels"]
-_DRIVETRAIN = {*_WHEELS, *JOINT_GROUPS["steering"]}
+
+
+class JointCommand(Protocol):
+    """What is read of a JointState."""
+
+    name: Sequence[str]
+    position: Sequence[float]
+    velocity: Sequence[float]
 
 
 class Commander:
@@ -20,6 +24,8 @@ class Commander:
 
     def __init__(self, rover: Rover, tell: Callable[[str, str, str, float], None]) -> None:
         self._rover, self._tell = rover, tell
+        self._groups = groups = rover.mechanism.groups
+        self._drivetrain = {*groups["wheels"], *groups["steering"]}
         self._mode: modes.Mode | None = None
         self._name, self._progress, self._due = "", 0.0, 0.0
         self._twist_at: float | None = None
@@ -33,28 +39,30 @@ class Commander:
         self._need_control()
         self._rover.drive(vx, vy, wz)
         self._twist_at = self._rover.time
-        self._moving = {joint: at for joint, at in self._moving.items() if joint not in _DRIVETRAIN}
+        self._moving = {
+            joint: at for joint, at in self._moving.items() if joint not in self._drivetrain
+        }
 
-    def joints(self, group: str, message: Any) -> None:
+    def joints(self, group: str, message: JointCommand) -> None:
         """A wheel takes its velocity, and any other joint its position if there is one."""
         self._need_control()
-        names = [canonical(name) for name in message.name]
+        names = [
+            self._rover.mechanism.find_joint(name, self._groups[group]) for name in message.name
+        ]
         sizes = {len(message.position), len(message.velocity)} - {0}
         if sizes != {len(names)} and (names or sizes):
             raise InputError(f"{len(names)} names need as many positions or velocities")
         velocities, positions, clutches = {}, {}, {}
         for index, name in enumerate(names):
-            if name not in GROUPS[group]:
-                raise unknown_name("joint", name, GROUPS[group])
-            if name in CLUTCHES:
+            if name in self._groups["clutches"]:
                 if not message.position or message.position[index] not in (0, 1):
                     raise InputError(
                         f"{name} needs a position of 1 to close its clutch, or 0 to open it"
                     )
                 clutches[name] = bool(message.position[index])
-            elif name in _WHEELS and not message.velocity:
+            elif name in self._groups["wheels"] and not message.velocity:
                 raise InputError(f"{name} needs a velocity")
-            elif message.velocity and (name in _WHEELS or not message.position):
+            elif message.velocity and (name in self._groups["wheels"] or not message.position):
                 velocities[name] = message.velocity[index]
             else:
                 positions[name] = message.position[index]
@@ -63,7 +71,7 @@ class Commander:
             self._rover.set_clutch(name, closed)
         self._moving = {joint: at for joint, at in self._moving.items() if joint not in positions}
         self._moving |= dict.fromkeys(velocities, self._rover.time)
-        if _DRIVETRAIN.intersection(names):
+        if self._drivetrain.intersection(names):
             self._twist_at = None
 
     def start_mode(self, text: str) -> None:
@@ -72,6 +80,7 @@ class Commander:
             step = Request.parse({"mode": parse_yaml(text, "mode")}).mode
             name = step.do
             self._need_control()
+            step.check(self._rover.mechanism)
             mode = step.start(self._rover)
         except SimNodesError as error:
             self._tell(name, "refused", str(error), 0.0)
@@ -112,15 +121,24 @@ class Commander:
     def _expire(self, oldest: float) -> None:
         if self._twist_at is not None and self._twist_at <= oldest:
             self._twist_at = None
-            self._rover.command(brake=_DRIVETRAIN)
+            self._rover.command(brake=self._drivetrain)
         if stale := [joint for joint, at in self._moving.items() if at <= oldest]:
             self._rover.command(brake=stale)
             self._moving = {joint: at for joint, at in self._moving.items() if at > oldest}
 
-    def advance(self, seconds: float, timeout: float) -> None:
-        while seconds > 1e-9:
-            if self._mode and self._rover.time >= self._due:
-                self._step_mode(self._mode)
-            self._expire(self._rover.time - timeout + 1e-9)
-            self._rover.advance(min(seconds, modes.PERIOD))
-            seconds -= modes.PERIOD
+    def attend(self, timeout: float) -> None:
+        """Step the mode if that is due, and brake what has had no command for `timeout` seconds."""
+        if self._mode and self._rover.time >= self._due:
+            self._step_mode(self._mode)
+        self._expire(self._rover.time - timeout + 1e-9)
+
+
+def advance(
+    world: World, commanders: Collection[Commander], seconds: float, timeout: float
+) -> None:
+    """Run a world on, attending to each of its rovers' commanders."""
+    while seconds > 1e-9:
+        for commander in commanders:
+            commander.attend(timeout)
+        world.advance(min(seconds, modes.PERIOD))
+        seconds -= modes.PERIOD

@@ -1,24 +1,47 @@
-"""A rover and the world that it stands in."""
+"""A world, and the rovers that stand in it."""
 
-from pydantic import Field
+import re
+from functools import cached_property
+
+from pydantic import Field, field_validator
 
 from sim_nodes.core.config import Config, Gravity, number
-from sim_nodes.mechanism.description import WHEELS, Description
+from sim_nodes.core.errors import InputError
+from sim_nodes.mechanism import Description, Mechanism, load_mechanism
 from sim_nodes.soil.soil import ModelName, Soil
 from sim_nodes.terrain import Terrain, TerrainConfig
 from sim_nodes.terrain.config import FARTHEST
+from sim_nodes.terrain.terrain import CLEARING
+
+MAX_ROVERS = 64
+
+
+def check_name(name: str) -> None:
+    if not re.fullmatch(r"[A-Za-z](_?[A-Za-z0-9]){0,60}", name):
+        raise InputError(
+            f"'{name}' cannot be a rover's name, which is also its namespace: "
+            "start with a letter, and use only letters, digits and single underscores"
+        )
 
 
 class Start(Config):
-    """Where the rover stands at time zero."""
+    """Where a rover is at time zero. It stands on the highest of soil, step or mesh there."""
 
     x: float = number(0.0, -FARTHEST, FARTHEST, "east, m")
     y: float = number(0.0, -FARTHEST, FARTHEST, "north, m")
     yaw_deg: float = number(0.0, -360, 360, "anticlockwise from east")
+    drop: float = number(0.0, 0, 20, "metres above the ground to let go from")
+
+
+class Member(Config):
+    """One of several rovers in a world."""
+
+    rover: Description = Field(Description(), description="a mapping, a preset or a file")
+    start: Start = Field(Start(), description="where it stands")
 
 
 class RoverConfig(Config):
-    """A rover and its world."""
+    """A world, with one `rover` or several named `rovers`."""
 
     gravity: Gravity = 3.71
     soil: Soil = Field(
@@ -28,8 +51,32 @@ class RoverConfig(Config):
     model: ModelName = Field("wong_reece", description="the wheel-soil model")
     terrain: TerrainConfig = Field(TerrainConfig(), description="the ground")
     start: Start = Field(Start(), description="where the rover stands")
-    rover: Description = Field(Description(), description="a mapping or a description file")
+    rover: Description = Field(Description(), description="a mapping, a preset or a file")
+    rovers: dict[str, Member] = Field(
+        {}, description="several, by name, in place of `rover` and `start`"
+    )
     step: float | None = number(None, 1e-4, 0.005, "time step, s; 0.005 unless the soil needs less")
+
+    @field_validator("rovers")
+    @classmethod
+    def _names_are_namespaces(cls, rovers: dict[str, Member]) -> dict[str, Member]:
+        if len(rovers) > MAX_ROVERS:
+            raise InputError(f"a world may have at most {MAX_ROVERS}")
+        for name in rovers:
+            check_name(name)
+        return rovers
+
+    def refuse_both_kinds(self) -> None:
+        """Raise InputError if keys for a lone rover stand beside `rovers`, and so would
+        be ignored.
+        """
+        if self.rovers and (stray := self.model_fields_set & {"rover", "start", "steps"}):
+            raise InputError(f"{min(stray)}: with `rovers`, each rover has its own")
+
+    @cached_property
+    def mechanism(self) -> Mechanism:
+        """What `rover` was understood to be."""
+        return load_mechanism(self.rover)
 
     @property
     def soils(self) -> list[Soil]:
@@ -39,7 +86,10 @@ class RoverConfig(Config):
     @property
     def wheel_load(self) -> float:
         """One wheel's even share of the weight, N."""
-        return self.rover.mass * self.gravity / len(WHEELS)
+        return self.mechanism.mass * self.gravity / len(self.mechanism.wheels)
 
     def make_terrain(self) -> Terrain:
-        return Terrain(self.terrain, (self.start.x, self.start.y))
+        """Return the ground, with no scattered rock around any rover's start."""
+        starts = [(m.start, load_mechanism(m.rover)) for m in self.rovers.values()]
+        starts = starts or [(self.start, self.mechanism)]
+        return Terrain(self.terrain, [(s.x, s.y, max(CLEARING, m.reach + 1)) for s, m in starts])

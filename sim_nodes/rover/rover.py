@@ -1,62 +1,28 @@
 """The rover as users see it: commands in, state out."""
 
+import copy
 import math
-from collections.abc import Collection, Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Mapping
+from typing import TYPE_CHECKING
 
-import numpy as np
-from transforms3d.euler import quat2euler
-from transforms3d.quaternions import quat2mat
+from transforms3d.euler import euler2quat
 
 from sim_nodes.core.config import canonical
-from sim_nodes.core.errors import InputError, unknown_name
+from sim_nodes.core.errors import InputError, RefusedError, SimNodesError, unknown_name
 from sim_nodes.core.jit import Array
-from sim_nodes.mechanism.description import CLUTCHES, JOINTS, MOTORS, WHEELS
-from sim_nodes.rover import motors
-from sim_nodes.rover.config import RoverConfig
-from sim_nodes.rover.plant import Plant
-from sim_nodes.rover.state import WHEEL_COUNT
+from sim_nodes.rover.config import RoverConfig, Start
+from sim_nodes.rover.physics import motors
+from sim_nodes.rover.plant.placing import standing_pose
+from sim_nodes.rover.plant.plant import Plant
+from sim_nodes.rover.readings import Readings
+from sim_nodes.rover.simulation import Snapshot
 from sim_nodes.terrain import Terrain
+from sim_nodes.terrain.config import FARTHEST
+
+if TYPE_CHECKING:
+    from sim_nodes.rover.world import World
 
 _FAULTS = {"seized": motors.BRAKE, "free": motors.FREE, "none": motors.HEALTHY}
-_DRIVETRAIN = 2 * WHEEL_COUNT  # the motors that a twist commands
-_MAST = MOTORS.index("mast_pan")
-
-
-class Pose(NamedTuple):
-    """Of `base_link` in the map: m, and rad about fixed x, y and z. Nose up is negative pitch."""
-
-    x: float
-    y: float
-    z: float
-    roll: float
-    pitch: float
-    yaw: float
-
-
-class Wheels(NamedTuple):
-    """One value for each of WHEELS."""
-
-    slip: Array  # 0 at rest or off the soil
-    sinkage: Array  # below the ground that the wheel meets, which a rut lowers, m
-    load: Array  # vertical force from soil and rocks, N
-    rate: Array  # rad/s
-    steer: Array  # rad
-    torque: Array  # of motor or brake, N m
-
-
-class Joints(NamedTuple):
-    """One value for each of JOINTS."""
-
-    position: Array  # rad
-    velocity: Array  # rad/s
-    effort: Array  # of motor or brake, N m
-
-
-def _index(what: str, name: str, names: tuple[str, ...]) -> int:
-    if canonical(name) not in names:
-        raise unknown_name(what, name, names)
-    return names.index(canonical(name))
 
 
 def _finite(what: str, *values: float) -> None:
@@ -64,48 +30,161 @@ def _finite(what: str, *values: float) -> None:
         raise InputError(f"{what} must be finite, not {', '.join(map(str, values))}")
 
 
-class Rover:
-    """A six-wheel rover with an active suspension. Commands hold until others replace them."""
+def _member(world: "World", name: str) -> "Rover":
+    return world.rovers[name]
+
+
+class Rover(Readings):
+    """A rover on soft soil. Commands hold until others replace them.
+
+    Made like this, it has a `world` of its own; `World.add` makes one in a shared world. Copying
+    or pickling it gives an independent rover, in a copy of its world.
+
+    Args:
+        config: The rover and its world.
+        terrain: The ground, if it has been made already.
+    """
 
     def __init__(self, config: RoverConfig | None = None, terrain: Terrain | None = None) -> None:
-        self.config = config or RoverConfig()
-        self.terrain = terrain or self.config.make_terrain()
-        self.reset()
+        from sim_nodes.rover.world import World
 
-    def reset(self) -> None:
-        """Go back to the start: time zero, brakes on, no ruts and no faults."""
-        self.plant = Plant(self.config, self.terrain)
-        self.clutched_at: dict[str, float] = {}
-        """The adjuster's angle when each closed clutch was closed."""
-        self._until = 0.0
+        config = config or RoverConfig()
+        if config.rovers and "rover" not in config.model_fields_set:
+            raise InputError("this world has several `rovers`, and only one can be used here")
+        World.around(self, config, terrain)
 
-    def copy_from(self, other: "Rover") -> None:
-        """Take over the whole state of another rover of the same configuration, to look ahead."""
-        self.plant.copy_from(other.plant)
-        self.clutched_at = dict(other.clutched_at)
-        self._until = other._until
+    def join(self, world: "World", name: str, config: RoverConfig, plant: Plant) -> None:
+        """Become the face of a plant that a world has admitted."""
+        self.world, self.name, self.config, self._plant = world, name, config, plant
+        self._motors = tuple(plant.mechanism.motors)
+        groups = plant.mechanism.groups
+        self._drivetrain = {*groups["wheels"], *groups["steering"]}
+
+    def __reduce__(self) -> tuple[Callable[["World", str], "Rover"], tuple["World", str]]:
+        return _member, (self.world, self.name)
+
+    def __copy__(self) -> "Rover":
+        return copy.deepcopy(self)
+
+    @property
+    def terrain(self) -> Terrain:
+        """The undisturbed ground."""
+        return self.world.terrain
+
+    @property
+    def time(self) -> float:
+        """Seconds since its world's start."""
+        return self.world.time
 
     def advance(self, seconds: float) -> None:
-        """Run on, to the nearest step. Raises SimulationError on divergence or off the map."""
-        if not 0 <= seconds < math.inf:
-            raise InputError(f"seconds must be finite and not negative, not {seconds}")
-        self.advance_to(self._until + seconds)
+        """Run its world on, to the nearest step.
+
+        Raises SimulationError on divergence or off the map.
+        """
+        self.world.advance(seconds)
 
     def advance_to(self, time: float) -> None:
         """Run on to the step nearest a time, if that is still ahead."""
-        self._until = max(time, self._until)
-        self.plant.run_until(round(self._until / self.plant.step))
+        self.world.advance_to(time)
+
+    def snapshot(self) -> Snapshot:
+        """Return the whole state of its world."""
+        return self.world.snapshot()
+
+    def restore(self, snapshot: Snapshot) -> None:
+        """Put its world back to a snapshot. The run then repeats bit for bit."""
+        self.world.restore(snapshot)
+
+    def _or_nothing(self, change: Callable[[], None]) -> None:
+        before = self.snapshot()
+        try:
+            change()
+        except SimNodesError:
+            self.restore(before)
+            raise
+
+    def reset(
+        self, seed: int | None = None, start: Start | Mapping[str, float] | None = None
+    ) -> None:
+        """Go back to the start: time zero, brakes on, no ruts and no faults.
+
+        Among other rovers it goes back alone, and the clock and the ruts stay.
+
+        Args:
+            seed: A new `terrain.seed`, for this reset and later ones.
+            start: A new start, likewise: `x`, `y`, `yaw_deg` and `drop`.
+        """
+        starts = {} if start is None else {self.name: Start.parse(start, "start")}
+        if len(self.world.rovers) == 1:
+            self.world.restart(seed, starts)
+            return
+        if seed is not None:
+            raise RefusedError("a seed changes the ground of every rover: give it to `World.reset`")
+        config = self.config.replace(start=starts.get(self.name, self.config.start))
+        self._or_nothing(lambda: self.world.simulation.start(self._plant, config.start))
+        self.config = config
+
+    def set_pose(
+        self,
+        x: float,
+        y: float,
+        yaw: float = 0.0,
+        *,
+        z: float | None = None,
+        roll: float | None = None,
+        pitch: float | None = None,
+        drop: float = 0.0,
+    ) -> None:
+        """Put the rover somewhere, at rest. The clock, the ruts, its commands and its odometry
+        stay.
+
+        Args:
+            x: East, m.
+            y: North, m.
+            yaw: Anticlockwise from east, rad.
+            z: The height of `base_link`, m; else it just touches whatever is highest there.
+            roll: In radians. Without it and `pitch`, it lies along the ground.
+            pitch: In radians, with nose up negative.
+            drop: Metres higher still, from which it falls.
+
+        Raises:
+            InputError: If it would be off the map or inside something. Nothing changes then.
+        """
+        _finite("a pose", x, y, yaw, z or 0, roll or 0, pitch or 0, drop)
+        if max(abs(x), abs(y), abs(z or 0)) > FARTHEST or drop < 0:
+            raise InputError(f"a pose must be within {FARTHEST:g} m, and a drop not negative")
+
+        def place() -> None:
+            pose = standing_pose(self._plant, self.terrain, x, y, yaw)
+            if roll is not None or pitch is not None:
+                pose[3:] = euler2quat(roll or 0.0, pitch or 0.0, yaw)
+            pose[2] = pose[2] if z is None else z
+            self.world.simulation.put(self._plant, pose, z is None, drop)
+
+        self._or_nothing(place)
+
+    def shift(self, east: float, north: float, yaw: float) -> None:
+        """Move and turn it a little along the ground, keeping its motion and the soil's
+        hold on it.
+        """
+        self.world.simulation.shift(self._plant, east, north, yaw)
 
     def drive(self, vx: float = 0.0, vy: float = 0.0, wz: float = 0.0) -> None:
-        """Follow a twist in the body's axes, m/s and rad/s."""
+        """Follow a twist in the body's axes, as nearly as the joints allow.
+
+        Args:
+            vx: Forward, m/s.
+            vy: To the left, m/s. Only a rover whose wheels all steer can do that.
+            wz: Anticlockwise, rad/s.
+        """
         _finite("a twist", vx, vy, wz)
         shrink = max(1.0, abs(vx) / 1e3, abs(vy) / 1e3, abs(wz) / 1e3)
-        self.plant.rig.twist = vx / shrink, vy / shrink, wz / shrink
-        self.plant.rig.twist_active = True
+        self._plant.chassis.twist[:] = vx / shrink, vy / shrink, wz / shrink
+        self._plant.chassis.following_twist = True
 
     def stop(self) -> None:
-        """Brake the wheels, the steering and the adjusters."""
-        self.command(brake=MOTORS[:_MAST])
+        """Brake the wheels, the steering and any adjusters."""
+        self.command(brake=[*self._drivetrain, *self.mechanism.groups["adjusters"]])
 
     def command(
         self,
@@ -115,10 +194,16 @@ class Rover:
         brake: Collection[str] = (),
         release: Collection[str] = (),
     ) -> None:
-        """Command motors by joint name, in rad/s or rad; `release` lets a joint turn freely.
+        """Command motors by joint name, or by position as in `front_left_wheel`.
 
         Commanding a wheel or its steering ends the twist that `drive` set, and brakes the wheels
         that are not named. A target beyond a limit is held at the limit. Nothing changes on error.
+
+        Args:
+            velocities: In rad/s, or m/s for a sliding joint, in the joint's own sense.
+            positions: In rad or m.
+            brake: Joints to hold where they are.
+            release: Wheels to let turn freely.
         """
         groups = (
             (motors.VELOCITY, velocities or {}),
@@ -127,83 +212,49 @@ class Rover:
             (motors.FREE, dict.fromkeys(release, 0.0)),
         )
         orders = [
-            (_index("joint", name, MOTORS), mode, value)
+            (self.mechanism.find_joint(name, self._motors), mode, value)
             for mode, targets in groups
             for name, value in targets.items()
         ]
         _finite("a joint's target", *(value for _, _, value in orders))
-        if any(mode == motors.FREE and index >= WHEEL_COUNT for index, mode, _ in orders):
+        wheels, chassis = self.mechanism.groups["wheels"], self._plant.chassis
+        if any(mode == motors.FREE and joint not in wheels for joint, mode, _ in orders):
             raise InputError("only a wheel can be released")
-        if self.plant.rig.twist_active and any(index < _DRIVETRAIN for index, _, _ in orders):
-            self.plant.rig.twist_active = False
-            self.plant.motors["mode"][:WHEEL_COUNT] = motors.BRAKE
-        for index, mode, value in orders:
-            motor = self.plant.motors[index]
-            held = min(max(value, motor.low), motor.high) if mode == motors.POSITION else value
-            motor.mode, motor.target = mode, held
+        if chassis.following_twist and any(joint in self._drivetrain for joint, _, _ in orders):
+            chassis.following_twist = False
+            self._plant.drive.servos["mode"][: len(wheels)] = motors.BRAKE
+        for joint, mode, value in orders:
+            servo = self._plant.drive.servos[self._motors.index(joint)]
+            held = min(max(value, servo.low), servo.high) if mode == motors.POSITION else value
+            servo.mode, servo.target = mode, held
 
     def set_clutch(self, joint: str, closed: bool) -> None:
-        """Lock `left_bogie` or `right_bogie` at the angle that it has, or free it."""
-        side = _index("clutch", joint, CLUTCHES)
-        name, angles = CLUTCHES[side], self.joints.position
-        if closed and name not in self.clutched_at:
-            self.plant.model.eq_data[side, 0] = angles[JOINTS.index(name)]
-            self.clutched_at[name] = float(angles[_DRIVETRAIN + side])
+        """Lock an active suspension's `left_bogie` or `right_bogie` where it is, or free it."""
+        mechanism, plant = self.mechanism, self._plant
+        side = mechanism.clutches.index(mechanism.find_joint(joint, mechanism.clutches, "clutch"))
+        if closed and not plant.data.eq_active[side]:
+            angles = dict(zip(self.joint_names, self.joints.position, strict=True))
+            plant.model.eq_data[side, 0] = angles[mechanism.clutches[side]]
+            plant.clutched_at[side] = angles[mechanism.groups["adjusters"][side]]
         elif not closed:
-            self.clutched_at.pop(name, None)
-        self.plant.data.eq_active[side] = closed
+            plant.clutched_at[side] = math.nan
+        plant.data.eq_active[side] = closed
+
+    @property
+    def clutched_at(self) -> dict[str, float]:
+        """The adjuster's angle when each closed clutch was closed."""
+        pairs = zip(self.mechanism.clutches, self._plant.clutched_at.tolist(), strict=True)
+        return {joint: angle for joint, angle in pairs if not math.isnan(angle)}
 
     def fail_wheel(self, wheel: str, fault: str) -> None:
         """Make a wheel's drive `seized` or `free`, whatever it is told; `none` mends it."""
-        code = list(_FAULTS.values())[_index("fault", fault, tuple(_FAULTS))]
-        self.plant.motors[_index("wheel", wheel, WHEELS)].fault = code
-
-    @property
-    def time(self) -> float:
-        """Seconds since the start."""
-        return round(float(self.plant.rig.steps * self.plant.step), 9)
-
-    @property
-    def pose(self) -> Pose:
-        """The true pose."""
-        qpos = self.plant.bodies.qpos
-        return Pose(*qpos[:3].tolist(), *quat2euler(qpos[3:7]))
-
-    @property
-    def twist(self) -> Array:
-        """The true linear and angular velocity, in the body's axes."""
-        qpos = self.plant.bodies.qpos
-        qvel = self.plant.bodies.qvel
-        return np.concatenate([qvel[:3] @ quat2mat(qpos[3:7]), qvel[3:6]])
-
-    @property
-    def odometry(self) -> tuple[float, float, float]:
-        """(x, y, yaw) from the encoders alone. It starts at the true pose and drifts with slip."""
-        x, y, yaw = self.plant.rig.odometry.tolist()
-        return x, y, yaw
-
-    @property
-    def joints(self) -> Joints:
-        bodies, dofs = self.plant.bodies, self.plant.dofs
-        return Joints(bodies.qpos[dofs + 1], bodies.qvel[dofs], bodies.qfrc_applied[dofs])
-
-    @property
-    def wheels(self) -> Wheels:
-        tyres, joints = self.plant.tyres, self.joints
-        return Wheels(
-            slip=tyres["slip"].copy(),
-            sinkage=tyres["sinkage"].copy(),
-            load=self.plant.bodies.xfrc_applied[tyres["body"], 2],
-            rate=joints.velocity[:WHEEL_COUNT],
-            steer=joints.position[WHEEL_COUNT:_DRIVETRAIN],
-            torque=joints.effort[:WHEEL_COUNT],
-        )
-
-    @property
-    def energy(self) -> float:
-        """Mechanical work that the motors have done, with none recovered, J."""
-        return float(self.plant.motors["energy"].sum())
+        driven = {each.name: each.joint for each in self.mechanism.wheels if not each.caster}
+        for what, name, valid in (("fault", fault, _FAULTS), ("wheel", wheel, driven)):
+            if canonical(name) not in valid:
+                raise unknown_name(what, name, valid)
+        servo = self._plant.drive.servos[self._motors.index(driven[canonical(wheel)])]
+        servo.fault = _FAULTS[canonical(fault)]
 
     def ruts(self, reach: float = math.inf) -> Array:
         """Return rows of (x, y, depth) for the rutted 0.05 m cells within about `reach` metres."""
-        return self.plant.window.ruts(reach)
+        return self.world.simulation.memory.ruts(self._plant.window.tile, reach)

@@ -1,12 +1,13 @@
 """What a rover can be asked to do, as written in a scenario's steps or sent to its node."""
 
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
+from pydantic import BeforeValidator, Field, ValidationInfo
 
 from sim_nodes.core.config import Config, Name, by_tag, number
-from sim_nodes.core.errors import unknown_name
-from sim_nodes.mechanism.description import WHEELS
+from sim_nodes.core.errors import InputError, unknown_name
+from sim_nodes.mechanism import Mechanism
 from sim_nodes.rover import modes
 from sim_nodes.rover.navigation import NavigatorConfig, goto
 from sim_nodes.rover.rover import Rover
@@ -18,6 +19,9 @@ LONGEST = 1e6  # s
 class Step(Config):
     do: Name = Field(description="which step this is")
 
+    def check(self, mechanism: Mechanism) -> None:
+        """Raise InputError if it needs what this rover lacks."""
+
     def start(self, rover: Rover) -> modes.Mode:
         """Return the mode, or raise RefusedError."""
         raise NotImplementedError
@@ -26,19 +30,25 @@ class Step(Config):
 class Timed(Step):
     """One command, held for a time."""
 
-    seconds: float = number(..., 0, LONGEST, "s")
+    seconds: float = number(..., 0, LONGEST, "how long it lasts, s")
 
     def command(self, rover: Rover) -> None:
         raise NotImplementedError
 
+    def finish(self, rover: Rover) -> None:
+        """End what should not outlast it."""
+
     def start(self, rover: Rover) -> modes.Mode:
-        self.command(rover)
-        began = rover.time
-        try:
-            while (elapsed := rover.time - began) < self.seconds - 1e-9:
-                yield elapsed / self.seconds
-        finally:
-            rover.stop()
+        def progress() -> Iterator[float]:
+            self.command(rover)
+            began = rover.time
+            try:
+                while (elapsed := rover.time - began) < self.seconds - 1e-9:
+                    yield elapsed / self.seconds
+            finally:
+                self.finish(rover)
+
+        return modes.braking_after(rover, progress())
 
 
 class Park(Timed):
@@ -52,11 +62,34 @@ class Drive(Timed):
     """Follow a twist: forward, crab, turn, or any mix of them."""
 
     vx: float = number(0.0, -10, 10, "forward, m/s")
-    vy: float = number(0.0, -10, 10, "to the left, m/s")
+    vy: float = number(0.0, -10, 10, "to the left, if all wheels steer, m/s")
     wz: float = number(0.0, -10, 10, "anticlockwise, rad/s")
+
+    def check(self, mechanism: Mechanism) -> None:
+        if self.vy and mechanism.steering != "all":
+            raise InputError(
+                "this rover cannot crab, since not all its wheels steer: leave out `vy`"
+            )
 
     def command(self, rover: Rover) -> None:
         rover.drive(self.vx, self.vy, self.wz)
+
+
+class MoveJoints(Timed):
+    """Command joints by name, such as an arm's or a mast's. Those given a velocity then brake."""
+
+    positions: dict[str, float] = Field({}, description="a target for each joint, rad or m")
+    velocities: dict[str, float] = Field({}, description="a speed for each joint, rad/s or m/s")
+
+    def check(self, mechanism: Mechanism) -> None:
+        for name in (*self.positions, *self.velocities):
+            mechanism.find_joint(name, tuple(mechanism.motors))
+
+    def command(self, rover: Rover) -> None:
+        rover.command(positions=self.positions, velocities=self.velocities)
+
+    def finish(self, rover: Rover) -> None:
+        rover.command(brake=self.velocities)
 
 
 class LiftBody(Step):
@@ -71,12 +104,9 @@ class LiftBody(Step):
 class _OnWheel(Step):
     wheel: Name = Field(description="front_left, middle_right and so on")
 
-    @field_validator("wheel")
-    @classmethod
-    def _is_a_wheel(cls, name: str) -> str:
-        if name not in WHEELS:
-            raise unknown_name("wheel", name, WHEELS)
-        return name
+    def check(self, mechanism: Mechanism) -> None:
+        if self.wheel not in mechanism.wheel_names:
+            raise unknown_name("wheel", self.wheel, mechanism.wheel_names)
 
 
 class LiftWheel(_OnWheel):
@@ -109,8 +139,10 @@ class Creep(Step):
     """Inch along by raising and lowering the body."""
 
     cycles: int = number(..., -10_000, 10_000, "negative to go backwards")
-    low: float = number(modes.CREEP_LOW, -2, 2, "the body's lowest height, m")
-    high: float = number(modes.CREEP_HIGH, -2, 2, "its highest, m")
+    low: float | None = number(
+        None, -2, 2, "the body's lowest height, m; -0.08 on the default rover"
+    )
+    high: float | None = number(None, -2, 2, "its highest, m; 0.16 on the default rover")
     slip: float = number(modes.CREEP_SLIP, 0, 0.9, "at which the rolling wheels are driven")
 
     def start(self, rover: Rover) -> modes.Mode:
@@ -131,6 +163,7 @@ class Goto(Step, NavigatorConfig):
 STEPS: dict[str, type[Step]] = {
     "drive": Drive,
     "park": Park,
+    "move_joints": MoveJoints,
     "lift_body": LiftBody,
     "lift_wheel": LiftWheel,
     "lower_wheel": LowerWheel,

@@ -8,11 +8,12 @@ The wheel's axes are x along its heading on the ground, y to the left and z out 
 """
 
 import math
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from sim_nodes.core.jit import Record, kernel, subkernel
+from sim_nodes.core.jit import Array, kernel, subkernel
+from sim_nodes.core.records import Record
 
 WONG_REECE, BEKKER = 0, 1
 
@@ -38,23 +39,47 @@ EXTENSIONS = (
     "grouser_dig",
     "bulldozing",
 )
-_BASICS = ("n", "log_modulus", "cohesion", "tan_friction", "shear_modulus", "unit_weight")
-SOIL = np.dtype([(name, "f8") for name in (*_BASICS, *EXTENSIONS, "a1", "v0")])
-WHEEL = np.dtype([("radius", "f8"), ("width", "f8"), ("grouser_height", "f8"), ("model", "i8")])
-SHEAR = np.dtype(
-    [
-        ("along", "f8", (2 * _HALF,)),  # mobilised share of the strength at each node, -1 to 1
-        ("across", "f8", (2 * _HALF,)),
-        ("twist", "f8"),  # the same for turning about z
-        ("lead", "f8"),  # +1 with the pressure ahead of the axle, -1 with it behind
-        ("side", "f8"),  # +1 with soil heaped on the left wall, -1 on the right
-        ("slip", "f8"),  # driving slip, 0 to 1
-        ("spin", "f8"),  # rim travel beyond the hub's, as a share of the faster of the two
-        ("ploughing", "f8"),  # 0 for a wheel that rolls, 1 for one dragged through the soil
-        ("loosening", "f8"),  # sinkage added by slip, as a share of the static sinkage
-        ("dig", "f8"),  # depth of soil that the grousers have carried away, m
-    ]
-)
+
+
+class SoilValues(Record):
+    """A `Soil`, for one wheel's width and one gravity."""
+
+    n: float
+    log_modulus: float  # of kc/b + kphi
+    cohesion: float
+    tan_friction: float
+    shear_modulus: float
+    unit_weight: float
+    exit_ratio: float
+    slip_sinkage: float
+    skid_sinkage: float
+    side_sinkage: float
+    grouser_shear: float
+    grouser_dig: float
+    bulldozing: float
+    a1: float
+    v0: float
+
+
+class WheelValues(Record):
+    radius: float
+    width: float
+    grouser_height: float
+    model: int
+    most_damping: float  # that an explicit step can bear, N s/m
+
+
+class ShearState(Record):
+    along: Annotated[Array, 2 * _HALF]  # mobilised share of the strength at each node, -1 to 1
+    across: Annotated[Array, 2 * _HALF]
+    twist: float  # the same for turning about z
+    lead: float  # +1 with the pressure ahead of the axle, -1 with it behind
+    side: float  # +1 with soil heaped on the left wall, -1 on the right
+    slip: float  # driving slip, 0 to 1
+    spin: float  # rim travel beyond the hub's, as a share of the faster of the two
+    ploughing: float  # 0 for a wheel that rolls, 1 for one dragged through the soil
+    loosening: float  # sinkage added by slip, as a share of the static sinkage
+    dig: float  # depth of soil that the grousers have carried away, m
 
 
 class Motion(NamedTuple):
@@ -82,7 +107,9 @@ def relax(value: float, source: float, rate: float, h: float) -> float:
 
 
 @subkernel
-def _remember_motion(soil: Record, wheel: Record, state: Record, m: Motion, dt: float) -> None:
+def _remember_motion(
+    soil: SoilValues, wheel: WheelValues, state: ShearState, m: Motion, dt: float
+) -> None:
     hub, rim = math.hypot(m.vx, m.vy), abs(m.rim_speed)
     rolling = min(abs(m.vx), rim) if m.vx * m.rim_speed > 0 else 0.0
     spinning, skidding = rim - rolling, abs(m.vx) - rolling
@@ -107,7 +134,7 @@ def _remember_motion(soil: Record, wheel: Record, state: Record, m: Motion, dt: 
 
 
 @subkernel
-def _climb_out(soil: Record, wheel: Record, state: Record) -> float:
+def _climb_out(soil: SoilValues, wheel: WheelValues, state: ShearState) -> float:
     """Return the slope on which a wheel rises from a hole deeper than its slip now digs."""
     carried = soil.grouser_dig * wheel.grouser_height * state.spin
     kept = carried / max(1 - state.spin + carried / (_DEEPEST_DIG * wheel.radius), 1e-12)
@@ -116,7 +143,13 @@ def _climb_out(soil: Record, wheel: Record, state: Record) -> float:
 
 @subkernel
 def _mobilise(
-    state: Record, node: int, slide_x: float, slide_y: float, transport: float, h: float, dt: float
+    state: ShearState,
+    node: int,
+    slide_x: float,
+    slide_y: float,
+    transport: float,
+    h: float,
+    dt: float,
 ) -> tuple[float, float]:
     """Advance one node's shear, and return the share of the soil's strength that acts there.
 
@@ -150,7 +183,13 @@ class _Patch(NamedTuple):
 
 @subkernel
 def _wong_reece(
-    soil: Record, wheel: Record, state: Record, m: Motion, depth: float, firmness: float, dt: float
+    soil: SoilValues,
+    wheel: WheelValues,
+    state: ShearState,
+    m: Motion,
+    depth: float,
+    firmness: float,
+    dt: float,
 ) -> _Patch:
     r = wheel.radius
     entry = math.acos(max(1 - depth / r, 0.0))
@@ -198,7 +237,13 @@ def _wong_reece(
 
 @subkernel
 def _bekker(
-    soil: Record, wheel: Record, state: Record, m: Motion, depth: float, firmness: float, dt: float
+    soil: SoilValues,
+    wheel: WheelValues,
+    state: ShearState,
+    m: Motion,
+    depth: float,
+    firmness: float,
+    dt: float,
 ) -> _Patch:
     length = math.sqrt(2 * wheel.radius * depth)
     pressure = math.exp(soil.log_modulus + soil.n * math.log(depth * firmness))
@@ -221,7 +266,7 @@ def _bekker(
 
 
 @subkernel
-def _wall_force(soil: Record, radius: float, sinkage: float) -> float:
+def _wall_force(soil: SoilValues, radius: float, sinkage: float) -> float:
     """Rankine's passive earth pressure over the buried part of the wheel's side."""
     root = soil.tan_friction + math.sqrt(1 + soil.tan_friction**2)  # tan(45° + φ/2)
     cut = min(sinkage, radius)
@@ -232,7 +277,7 @@ def _wall_force(soil: Record, radius: float, sinkage: float) -> float:
 
 
 @subkernel
-def _forget_shear(state: Record) -> None:
+def _forget_shear(state: ShearState) -> None:
     for node in range(2 * _HALF):
         state.along[node] = state.across[node] = 0.0
     state.twist = state.lead = state.side = 0.0
@@ -240,7 +285,7 @@ def _forget_shear(state: Record) -> None:
 
 @kernel
 def traction(
-    soil: Record, wheel: Record, state: Record, m: Motion, firmness: float, dt: float
+    soil: SoilValues, wheel: WheelValues, state: ShearState, m: Motion, firmness: float, dt: float
 ) -> Traction:
     """Advance a wheel's soil state by `dt` and return the soil's wrench on it.
 
@@ -257,7 +302,7 @@ def traction(
     else:
         patch = _wong_reece(soil, wheel, state, m, depth, firmness, dt)
 
-    damping = min(_NORMAL_DAMPING * (soil.n + 0.5) / depth, 4.0)
+    damping = min(_NORMAL_DAMPING * (soil.n + 0.5) / depth, 4.0, wheel.most_damping / patch.normal)
     normal = max(patch.normal * (1 - damping * m.vz), 0.0)
     climb = patch.normal * _climb_out(soil, wheel, state)
     wall = soil.bulldozing * _wall_force(soil, wheel.radius, m.sinkage)

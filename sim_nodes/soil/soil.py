@@ -10,8 +10,8 @@ from pydantic import Field, ValidationInfo, model_validator
 
 from sim_nodes.core.config import Config, canonical, input_file, number, read_yaml
 from sim_nodes.core.errors import InputError, unknown_name
-from sim_nodes.core.jit import Array, records
-from sim_nodes.soil.kernel import BEKKER, EXTENSIONS, SOIL, WHEEL, WONG_REECE
+from sim_nodes.core.records import Rows
+from sim_nodes.soil.kernel import BEKKER, EXTENSIONS, WONG_REECE, SoilValues, WheelValues
 
 ModelName = Literal["wong_reece", "bekker"]
 _SOFTEST = 1000.0  # Pa under a 0.1 m plate sunk 0.05 m: fresh snow carries more
@@ -101,21 +101,21 @@ class Wheel(Config):
     grouser_height: float = number(0.0, 0, 0.1, "m")
 
 
-def pack_soil(soil: Soil, wheel: Wheel, gravity: float, model: ModelName) -> Array:
-    """Return one SOIL row. The `bekker` model is the paper's, so it has no extensions."""
+def pack_soil(soil: Soil, wheel: Wheel, gravity: float, model: ModelName) -> Rows[SoilValues]:
+    """Return one row. The `bekker` model is the paper's, so it has no extensions."""
     values = (soil.textbook() if model == "bekker" else soil).model_dump() | {
         "log_modulus": math.log(soil.modulus(wheel.width)),
         "tan_friction": math.tan(math.radians(soil.friction_deg)),
         "unit_weight": soil.density * gravity,
     }
-    row = records(1, SOIL)
-    row[0] = tuple(values[name] for name in SOIL.names or ())
+    row = SoilValues.zeros(1)
+    row[0] = tuple(values[name] for name in SoilValues.dtype.names or ())
     return row
 
 
-def pack_wheel(wheel: Wheel, model: ModelName) -> Array:
-    """Return one WHEEL row."""
-    row = records(1, WHEEL)
+def pack_wheel(wheel: Wheel, model: ModelName) -> Rows[WheelValues]:
+    """Return one row."""
+    row = WheelValues.zeros(1)
     code = BEKKER if model == "bekker" else WONG_REECE
-    row[0] = (wheel.radius, wheel.width, wheel.grouser_height, code)
+    row[0] = (wheel.radius, wheel.width, wheel.grouser_height, code, math.inf)
     return row

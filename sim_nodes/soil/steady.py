@@ -2,22 +2,27 @@
 
 import math
 
-from sim_nodes.core.jit import Array, Record, kernel, subkernel
-from sim_nodes.soil.kernel import Motion, Traction, traction
+from sim_nodes.core.jit import Array, kernel, subkernel
+from sim_nodes.core.records import Rows
+from sim_nodes.soil.kernel import Motion, ShearState, SoilValues, Traction, WheelValues, traction
 
 _FOREVER = 1e12  # s: one implicit step this long lands on the steady state
 _DEEPEST = 4.0  # wheel radii
 
 
 @subkernel
-def _held_at(soil: Record, wheel: Record, state: Record, trial: Array, sinkage: float) -> Traction:
+def _held_at(
+    soil: SoilValues, wheel: WheelValues, state: ShearState, trial: Array, sinkage: float
+) -> Traction:
     motion = Motion(sinkage, trial[1], trial[2], 0.0, trial[3], 0.0)
     state.dig = 0.0
     return traction(soil, wheel, state, motion, 1.0, _FOREVER)
 
 
 @kernel
-def settle(soil: Record, wheel: Record, states: Array, trials: Array, out: Array) -> None:
+def settle(
+    soil: SoilValues, wheel: WheelValues, states: Rows[ShearState], trials: Array, out: Array
+) -> None:
     """Find the sinkage that carries each trial's load.
 
     A row of `trials` is (load, vx, vy, rim speed), and one of `out` is (sinkage, drawbar, side

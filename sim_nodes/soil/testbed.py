@@ -9,8 +9,8 @@ from pydantic import model_validator
 
 from sim_nodes.core.config import Config, number
 from sim_nodes.core.errors import InputError
-from sim_nodes.core.jit import Array, records
-from sim_nodes.soil.kernel import SHEAR
+from sim_nodes.core.jit import Array
+from sim_nodes.soil.kernel import ShearState
 from sim_nodes.soil.soil import ModelName, Soil, Wheel, pack_soil, pack_wheel
 from sim_nodes.soil.steady import settle
 
@@ -77,7 +77,7 @@ class SteadyState(NamedTuple):
 def _settle(soil: Soil, wheel: Wheel, rows: Array, gravity: float, model: ModelName) -> SteadyState:
     out = np.empty((len(rows), 4))
     packed = pack_soil(soil, wheel, gravity, model)[0], pack_wheel(wheel, model)[0]
-    settle(*packed, records(len(rows), SHEAR), rows, out)
+    settle(*packed, ShearState.zeros(len(rows)), rows, out)
     return SteadyState(out[:, 0], out[:, 1], -np.sign(rows[:, 2]) * out[:, 2] + 0.0, out[:, 3])
 
 

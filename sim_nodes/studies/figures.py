@@ -9,6 +9,7 @@ import numpy as np
 from sim_nodes.core.jit import Array
 from sim_nodes.core.share import config_folder
 from sim_nodes.rover import Rover, RoverConfig, modes
+from sim_nodes.studies.inspection import drawing
 from sim_nodes.studies.report import panels
 from sim_nodes.studies.rover import by_wheel
 from sim_nodes.studies.scenarios import load_scenario, parse_scenario
@@ -66,6 +67,10 @@ def rover_modes() -> "Figure":
     return figure
 
 
+def suspension() -> "Figure":
+    return drawing(RoverConfig().mechanism)
+
+
 def teleop_forces() -> "Figure":
     figure, axes = panels(2, height=2.6, sharex=True)
     for axis, delay in zip(axes, (0, 4), strict=True):
@@ -111,6 +116,7 @@ def creep_climb() -> "Figure":
 
 FIGURES: dict[str, Callable[[], "Figure"]] = {
     "rover_modes.png": rover_modes,
+    "suspension.png": suspension,
     "teleop_forces.png": teleop_forces,
     "creep_climb.png": creep_climb,
 }

@@ -12,13 +12,13 @@ from sim_nodes.core.errors import RefusedError, SimulationError
 from sim_nodes.core.jit import Array
 from sim_nodes.haptics.rendering.delay import DelayLine
 from sim_nodes.rover import Rover, RoverConfig
-from sim_nodes.rover.commander import TIMEOUT, Commander
+from sim_nodes.rover.commander import TIMEOUT, Commander, advance
 from sim_nodes.rover.navigation.planner import MAX_SLIP, Planner
-from sim_nodes.rover.rover import Pose
+from sim_nodes.rover.readings import Pose
 from sim_nodes.soil import Soil
 from sim_nodes.studies.report import curves, track_map
 from sim_nodes.studies.results import Result, Scenario
-from sim_nodes.teleop.driving import PERIOD, DrivingConfig, stick_twist
+from sim_nodes.teleop.driving import PERIOD, DrivingConfig, hazardous_rock, stick_twist
 from sim_nodes.teleop.ghost import STOP, Telemetry, Twist
 from sim_nodes.teleop.station import Station, drag_on
 from sim_nodes.terrain.config import Place
@@ -59,7 +59,7 @@ class RemoteDriveScenario(Scenario, RoverConfig, DrivingConfig):
 
     def _reachable_route(self, rover: Rover) -> tuple[Array, tuple[float, float]]:
         """Plan to the goal or, if a rock is there, to the first clear spot beyond it."""
-        planner = Planner(self, rover.terrain, self.max_rock, MAX_SLIP)
+        planner = Planner(self, rover.terrain, hazardous_rock(self, self), MAX_SLIP)
         start = complex(self.start.x, self.start.y)
         goal = complex(self.goal.x, self.goal.y)
         for beyond in np.arange(0, 8, 0.5):
@@ -73,6 +73,7 @@ class RemoteDriveScenario(Scenario, RoverConfig, DrivingConfig):
     def run(self) -> Result:
         rover = Rover(self)
         route, goal = self._reachable_route(rover)
+        tallest = hazardous_rock(self, self)
         commander = Commander(rover, lambda *_: None)
         operator = _Operator(route)
         station = Station(self, self, Telemetry(0.0, rover.pose), self.ghost_soil)
@@ -98,12 +99,12 @@ class RemoteDriveScenario(Scenario, RoverConfig, DrivingConfig):
 
                 for order in outward.receive(t):
                     commander.twist(*order)
-                if rover.plant.rig.tallest_rock > self.max_rock:
+                if rover.tallest_rock > tallest:
                     collisions += t - touched_at > _SAME_COLLISION
                     touched_at = t
                 seen = (pose.x, pose.y, pose.yaw, shown.x, shown.y)
                 rows.append((t, *seen, twist[0], twist[2], *force[:2], collisions))
-                commander.advance(PERIOD, TIMEOUT)
+                advance(rover.world, [commander], PERIOD, TIMEOUT)
         except SimulationError as stop:
             error = str(stop)
         result = Result.of(COLUMNS, rows)

@@ -3,6 +3,7 @@
 import base64
 import html
 import io
+import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -19,6 +20,7 @@ Table = Sequence[Sequence[object]]
 """A header, then rows."""
 Part: TypeAlias = "str | Table | Figure"
 _MOST_ROWS = 300
+_TRACKS = ("#0b57d0", "w", "#0a8", "#d6336c", "#ffd43b")
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; max-width: 980px; margin: 2em auto; padding: 0 1em }
 table { border-collapse: collapse; margin: 1em 0; display: block; overflow-x: auto }
@@ -64,8 +66,7 @@ def curves(
 
 def track_map(terrain: Terrain, tracks: Mapping[str, Array]) -> "Figure":
     """Draw rows of (x, y) over the shaded ground and its rocks."""
-    from matplotlib.collections import PatchCollection
-    from matplotlib.patches import Circle
+    from matplotlib.collections import PolyCollection
 
     points = np.vstack(list(tracks.values()))
     centre = (points.max(axis=0) + points.min(axis=0)) / 2
@@ -74,7 +75,7 @@ def track_map(terrain: Terrain, tracks: Mapping[str, Array]) -> "Figure":
     east, north = centre + reach
     x = np.linspace(west, east, 340)
     y = np.linspace(south, north, 200)
-    heights = terrain.height(x, y[:, None])
+    heights = terrain.top(x, y[:, None])
     figure, (axis,) = panels(1, height=4.7)
     frame = {"extent": (west, east, south, north), "origin": "lower"}
     image = axis.imshow(heights, cmap="copper", alpha=0.75, **frame)
@@ -83,9 +84,10 @@ def track_map(terrain: Terrain, tracks: Mapping[str, Array]) -> "Figure":
     axis.imshow(shade, cmap="gray", alpha=0.35, vmin=-0.3, vmax=0.3, **frame)
     figure.colorbar(image, label="height, m", shrink=0.8)
     if reach[0] < 150:
-        rocks = [Circle(rock[:2], rock[3]) for rock in terrain.rocks((west, south, east, north))]
-        axis.add_collection(PatchCollection(rocks, color="#3a3532"), autolim=False)
-    for (name, track), colour in zip(tracks.items(), ("#0b57d0", "w", "#0a8"), strict=False):
+        rocks = terrain.rock_shapes((west, south, east, north))
+        facets = [facet for rock in rocks for facet in rock.triangles[..., :2]]
+        axis.add_collection(PolyCollection(facets, color="#3a3532"), autolim=False)
+    for (name, track), colour in zip(tracks.items(), itertools.cycle(_TRACKS), strict=False):
         axis.plot(*track.T, color=colour, label=name, marker="o", markevery=[0])
     axis.set(xlabel="east, m", ylabel="north, m")
     axis.grid(False)
@@ -97,6 +99,13 @@ def _cell(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.5g}"
     return "" if value is None else html.escape(str(value))
+
+
+def as_text(rows: Table) -> str:
+    """Return a table in aligned columns, for a terminal."""
+    cells = [[html.unescape(_cell(value)) for value in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
 
 
 def _table(rows: Table) -> str:

@@ -38,7 +38,7 @@ class Result:
         values = np.array(rows, float).reshape(-1, len(columns)).T
         counts = ("step", "fv", "ee", "collisions")
         log = {
-            name: v.astype(int) if name in counts else v
+            name: v.astype(int) if name.rpartition("/")[2] in counts else v
             for name, v in zip(columns, values, strict=True)
         }
         return cls(log, {})

@@ -1,123 +1,219 @@
-"""`kind: rover`: a list of steps."""
+"""`kind: rover`: a list of steps for one rover, or for each of several."""
 
 import math
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from sim_nodes.core.config import number
-from sim_nodes.core.errors import RefusedError, SimulationError
+from sim_nodes.core.errors import InputError, RefusedError, SimulationError
 from sim_nodes.core.jit import Array
-from sim_nodes.rover import WHEELS, Rover, RoverConfig, modes
-from sim_nodes.rover.rover import Pose, Wheels
-from sim_nodes.rover.steps import AnyStep, Timed
+from sim_nodes.mechanism import load_mechanism
+from sim_nodes.rover import Rover, RoverConfig, World, modes
+from sim_nodes.rover.config import Member
+from sim_nodes.rover.readings import Pose, Wheels
+from sim_nodes.rover.steps import AnyStep, Step, Timed
 from sim_nodes.studies.report import curves, track_map
 from sim_nodes.studies.results import MAX_ROWS, Result, Scenario, Summary, limit_rows
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-COLUMNS = (
-    *("t", "step", *Pose._fields),
-    *(f"{quantity}_{wheel}" for quantity in Wheels._fields for wheel in WHEELS),
-    *("energy", "belly_force"),
-)
+_SLID = 1.0  # m that a rover may slide before its run counts as failed
 
 
-def by_wheel(log: dict[str, Array], quantity: str, factor: float = 1.0) -> dict[str, Array]:
-    return {wheel: log[f"{quantity}_{wheel}"] * factor for wheel in WHEELS}
+def by_wheel(log: Mapping[str, Array], quantity: str, factor: float = 1.0) -> dict[str, Array]:
+    prefix = f"{quantity}_"
+    return {
+        name.removeprefix(prefix): log[name] * factor for name in log if name.startswith(prefix)
+    }
 
 
-class _Recorder:
-    """Advances a rover, pausing at each time to log."""
+class _Driver:
+    """Takes one rover through its steps. `due` is when it next has something to do."""
 
-    def __init__(self, rover: Rover, every: float) -> None:
-        self.rover = rover
-        self._every = max(every, rover.plant.step)
-        self.rows: list[Array] = []
-        self.step = 0
-        self.record()
+    def __init__(self, rover: Rover, steps: Sequence[Step], prefix: str) -> None:
+        self.rover, self.prefix, self._steps = rover, prefix, steps
+        self.index, self.due = 0, 0.0
+        self._began = rover.time, rover.pose
+        self._waits = self._run()
 
-    def record(self) -> None:
+    def _run(self) -> Iterator[float]:
         rover = self.rover
-        totals = (rover.energy, rover.plant.rig.belly_force)
-        self.rows.append(
-            np.concatenate([(rover.time, self.step), rover.pose, *rover.wheels, totals])
-        )
-        if len(self.rows) > MAX_ROWS + 1:
-            raise RefusedError(f"the log has reached {MAX_ROWS} rows: raise log_every")
+        for index, step in enumerate(self._steps):
+            self.index, began = index, (rover.time, rover.pose)
+            if isinstance(step, Timed):
+                step.command(rover)
+                self._began = began
+                yield step.seconds
+                step.finish(rover)
+            else:
+                for _ in step.start(rover):
+                    self._began = began
+                    yield modes.PERIOD
+        if len(rover.world.rovers) > 1:
+            rover.stop()
 
-    def advance(self, seconds: float) -> None:
-        end = self.rover.time + seconds
-        while (due := len(self.rows) * self._every) <= end + 1e-9:
-            self.rover.advance_to(due)
-            self.record()
-        self.rover.advance_to(end)
+    def act(self) -> None:
+        self.due = self.rover.time + next(self._waits, math.inf)
+
+    @property
+    def place(self) -> str:
+        return (
+            f"{self.prefix}steps[{self.index}] ({self._steps[self.index].do})"
+            if self._steps
+            else self.prefix
+        )
+
+    @property
+    def columns(self) -> list[str]:
+        wheels = (
+            f"{quantity}_{wheel}" for quantity in Wheels._fields for wheel in self.rover.wheel_names
+        )
+        return [
+            self.prefix + name for name in ("step", *Pose._fields, *wheels, "energy", "belly_force")
+        ]
+
+    def row(self) -> Array:
+        rover = self.rover
+        return np.concatenate(
+            [(self.index, *rover.pose), *rover.wheels, (rover.energy, rover.belly_force)]
+        )
+
+    def summary(self) -> Summary:
+        rover, (began, before) = self.rover, self._began
+        pose, totals = rover.pose, rover.totals
+        advance = (pose.x - before.x) * math.cos(before.yaw) + (pose.y - before.y) * math.sin(
+            before.yaw
+        )
+        figures: Summary = {
+            "x": pose.x,
+            "y": pose.y,
+            "yaw": pose.yaw,
+            "distance": totals.distance,
+            "last_step_speed": advance / (rover.time - began) if rover.time > began else 0.0,
+            "mean_slip": totals.mean_slip,
+            "max_sinkage": totals.max_sinkage,
+            "max_tilt_deg": math.degrees(totals.max_tilt),
+            "energy": rover.energy,
+            "slid": totals.slid,
+        }
+        return {self.prefix + name: value for name, value in figures.items()}
+
+    def mishap(self) -> str | None:
+        who = self.prefix.rstrip("/") or "the rover"
+        if (trouble := self.rover.trouble) and trouble != "sliding":
+            return f"{who} ended {trouble}"
+        if (slid := self.rover.totals.slid) > _SLID:
+            return f"{who} slid {slid:.3g} m, with no wheel rolling that way"
+        return None
+
+
+class DrivenMember(Member):
+    """One of several rovers in a scenario. They all begin their steps at time zero."""
+
+    steps: tuple[AnyStep, ...] = Field((), description="each names what to `do`; then it parks")
 
 
 class RoverScenario(Scenario, RoverConfig):
     """A rover carries out steps, one after another."""
 
-    steps: tuple[AnyStep, ...] = Field(min_length=1, description="each names what to `do`")
-    log_every: float = number(0.1, 1e-4, 1e6, "s")
+    steps: tuple[AnyStep, ...] = Field((), description="each names what to `do`")
+    rovers: dict[str, DrivenMember] = Field(  # type: ignore[assignment]
+        {}, description="several, by name, in place of `rover`, `start` and `steps`"
+    )
+    log_every: float = number(0.1, 1e-4, 1e6, "between the log's rows, s")
 
     @model_validator(mode="after")
-    def _log_fits(self) -> Self:
-        limit_rows(
-            sum(step.seconds for step in self.steps if isinstance(step, Timed)), self.log_every
-        )
+    def _can_be_run(self) -> Self:
+        self.refuse_both_kinds()
+        members: Mapping[str, DrivenMember | Self]
+        members = {f"rovers.{name}.": member for name, member in self.rovers.items()} or {"": self}
+        if not any(member.steps for member in members.values()):
+            raise InputError("steps: is missing, or empty")
+        for place, member in members.items():
+            limit_rows(sum(s.seconds for s in member.steps if isinstance(s, Timed)), self.log_every)
+            mechanism = load_mechanism(member.rover)
+            for index, step in enumerate(member.steps):
+                try:
+                    step.check(mechanism)
+                except InputError as error:
+                    raise InputError(f"{place}steps[{index}]: {error}") from None
         return self
 
-    def run(self) -> Result:
-        rover, error = Rover(self), None
-        recorder = _Recorder(rover, self.log_every)
-        try:
-            for recorder.step, step in enumerate(self.steps):
-                before, began = rover.pose, rover.time
-                if isinstance(step, Timed):
-                    step.command(rover)
-                    recorder.advance(step.seconds)
-                else:
-                    for _ in step.start(rover):
-                        recorder.advance(modes.PERIOD)
-        except (RefusedError, SimulationError) as stop:
-            error = f"steps[{recorder.step}] ({self.steps[recorder.step].do}): {stop}"
-        if rover.time > recorder.rows[-1][0] and not error:
-            recorder.record()
-        result = Result.of(COLUMNS, recorder.rows)
-        return result.ending(self._summary(result.log, before, began), error)
+    def _drivers(self) -> list[_Driver]:
+        config = RoverConfig.model_construct(
+            self.model_fields_set & set(RoverConfig.model_fields),
+            **{key: getattr(self, key) for key in RoverConfig.model_fields},
+        )
+        if not self.rovers:
+            return [_Driver(Rover(config), self.steps, "")]
+        rovers = World(config).rovers
+        return [
+            _Driver(rovers[name], member.steps, f"{name}/") for name, member in self.rovers.items()
+        ]
 
-    def _summary(self, log: dict[str, Array], before: Pose, began: float) -> Summary:
-        x, y = log["x"], log["y"]
-        turning = abs(np.array([*by_wheel(log, "rate").values()])) > 0.01
-        slips = np.array([*by_wheel(log, "slip").values()])[turning]
-        east, north = x[-1] - before.x, y[-1] - before.y
-        advance = east * math.cos(before.yaw) + north * math.sin(before.yaw)
-        return {
-            "seconds": log["t"][-1],
-            "x": x[-1],
-            "y": y[-1],
-            "yaw": log["yaw"][-1],
-            "distance": np.hypot(np.diff(x), np.diff(y)).sum(),
-            "last_step_speed": advance / max(log["t"][-1] - began, 1e-9),
-            "mean_slip": slips.mean() if slips.size else 0.0,
-            "max_sinkage": np.max([*by_wheel(log, "sinkage").values()]),
-            "max_tilt_deg": np.degrees(np.arccos(np.cos(log["roll"]) * np.cos(log["pitch"]))).max(),
-            "energy": log["energy"][-1],
-        }
+    def run(self) -> Result:
+        drivers, error = self._drivers(), None
+        world, acting = drivers[0].rover.world, drivers[0]
+        every, rows = max(self.log_every, world.step), list[Array]()
+
+        def record() -> None:
+            rows.append(np.concatenate([[world.time], *(driver.row() for driver in drivers)]))
+
+        record()
+        try:
+            while (acting := min(drivers, key=lambda driver: driver.due)).due < math.inf:
+                while (due := len(rows) * every) <= acting.due + 1e-9:
+                    if len(rows) > MAX_ROWS:
+                        raise RefusedError(f"the log has reached {MAX_ROWS} rows: raise log_every")
+                    world.advance_to(due)
+                    record()
+                world.advance_to(acting.due)
+                acting.act()
+        except RefusedError as stop:
+            error = f"{acting.place}: {stop}"
+        except SimulationError as stop:
+            error = str(stop) if self.rovers else f"{acting.place}: {stop}"
+        sound = all(np.isfinite(driver.row()).all() for driver in drivers)
+        if world.time > rows[-1][0] and sound:
+            record()
+        result = Result.of(["t", *(name for driver in drivers for name in driver.columns)], rows)
+        summary: Summary = {"seconds": world.time}
+        for driver in drivers:
+            summary |= driver.summary()
+        errors = filter(None, (error, *(driver.mishap() for driver in drivers if sound)))
+        return result.ending(summary, "; ".join(errors) or None)
 
     def plots(self, result: Result) -> list["Figure"]:
-        log, terrain = result.log, self.make_terrain()
-        groups = {
-            "slip": {wheel: slip.clip(-1, 1.5) for wheel, slip in by_wheel(log, "slip").items()},
-            "sinkage, mm": by_wheel(log, "sinkage", 1e3),
-            "load, N": by_wheel(log, "load"),
-            "attitude, °": {name: np.degrees(log[name]) for name in ("roll", "pitch")},
-            "body above ground, m": {"": log["z"] - terrain.height(log["x"], log["y"])},
-            "motors' work, J": {"": log["energy"]},
-        }
-        return [
-            track_map(terrain, {"track": np.column_stack([log["x"], log["y"]])}),
-            curves(log["t"], groups),
+        terrain, logs = self.make_terrain(), {"track": result.log}
+        if self.rovers:
+            logs = {
+                name: {
+                    k.partition("/")[2]: v
+                    for k, v in result.log.items()
+                    if k.startswith(f"{name}/")
+                }
+                for name in self.rovers
+            }
+        figures = [
+            track_map(
+                terrain, {name: np.column_stack([log["x"], log["y"]]) for name, log in logs.items()}
+            )
         ]
+        for name, log in logs.items():
+            groups = {
+                "slip": {
+                    wheel: slip.clip(-1, 1.5) for wheel, slip in by_wheel(log, "slip").items()
+                },
+                "sinkage, mm": by_wheel(log, "sinkage", 1e3),
+                "load, N": by_wheel(log, "load"),
+                "attitude, °": {angle: np.degrees(log[angle]) for angle in ("roll", "pitch")},
+                "body above ground, m": {"": log["z"] - terrain.height(log["x"], log["y"])},
+                "motors' work, J": {"": log["energy"]},
+            }
+            figures.append(curves(result.log["t"], groups))
+            figures[-1].suptitle(name if self.rovers else "")
+        return figures

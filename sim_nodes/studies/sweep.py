@@ -15,6 +15,7 @@ from pydantic import Field, ValidationInfo, model_validator
 from sim_nodes.core.config import Config, InputFile, canonical, number, read_yaml
 from sim_nodes.core.errors import InputError, unknown_name
 from sim_nodes.core.tables import write_table
+from sim_nodes.mechanism import Description
 from sim_nodes.soil import Soil
 from sim_nodes.studies.report import write_report
 from sim_nodes.studies.results import FORMAT, Summary, claim_folder
@@ -85,7 +86,10 @@ class Sweep(Config):
             slot = _slot(data, part, key)
             held = data[slot] if isinstance(data, list) else data.get(slot)
             if canonical(part).endswith("soil") and not isinstance(held, Mapping):
-                held = Soil.parse(held or "utopia", self.scenario).model_dump()
+                usual = data.get(_slot(data, "soil", key)) if isinstance(data, Mapping) else None
+                held = Soil.parse(held or usual or "utopia", self.scenario).model_dump()
+            elif canonical(part) == "rover" and isinstance(held, str):
+                held = Description.parse(held, self.scenario).model_dump(exclude_unset=True)
             data[slot] = {} if held is None else held
             data = data[slot]
         data[_slot(data, last, key)] = value

@@ -111,6 +111,8 @@ def run_remote_case(
         return file
 
     found = swap(data, Input, find)
+    if robots := [file.path for file in missing if file.path.lower().endswith((".urdf", ".xacro"))]:
+        return {"error": f"{robots[0]} must be at that path on each worker, with its package"}
     return missing or run_case(found)
 
 

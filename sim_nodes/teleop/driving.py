@@ -11,8 +11,13 @@ from sim_nodes.haptics import Material, Octree
 from sim_nodes.haptics.geometry.scene import cloud_octree
 from sim_nodes.haptics.rendering.delay import DelayConfig
 from sim_nodes.rover import RoverConfig
-from sim_nodes.rover.navigation.planner import MAX_ROCK, MAX_SLIP, steepest_slopes
-from sim_nodes.rover.rover import Pose
+from sim_nodes.rover.navigation.planner import (
+    MAX_ROCK,
+    MAX_SLIP,
+    steepest_slopes,
+    tallest_drivable_rock,
+)
+from sim_nodes.rover.readings import Pose
 from sim_nodes.teleop.ghost import Twist
 from sim_nodes.terrain import Terrain
 from sim_nodes.terrain.terrain import around
@@ -31,9 +36,17 @@ class DrivingConfig(DelayConfig):
     force: bool = Field(True, description="whether the hand feels hazards, slip and sinkage")
     speed: float = number(0.15, 0.001, 1, "at full stick, m/s")
     turn_rate: float = number(0.12, 0.001, 1, "at full stick, rad/s")
-    max_rock: float = number(MAX_ROCK, 0, 5, "a taller rock is a hazard, m")
+    max_rock: float = number(
+        MAX_ROCK, 0, 5, "a taller rock is a hazard, m; less for small wheels unless given"
+    )
     warning_force: float = number(1.5, 0, 20, "on the hand, when a hazard is about to be met, N")
     drag_force: float = number(1.0, 0, 20, "against the hand at full stick and full slip, N")
+
+
+def hazardous_rock(config: DrivingConfig, world: RoverConfig) -> float:
+    """Return the height above which a rock is a hazard to this rover, m."""
+    given = "max_rock" in config.model_fields_set
+    return config.max_rock if given else tallest_drivable_rock(world.mechanism)
 
 
 def stick_twist(config: DrivingConfig, ahead: float, left: float) -> Twist:
@@ -61,7 +74,8 @@ class Hazards:
     def __init__(self, config: DrivingConfig, world: RoverConfig, terrain: Terrain) -> None:
         self._config = config
         self._terrain = terrain
-        self._rover = world.rover
+        self._mechanism = world.mechanism
+        self._max_rock = hazardous_rock(config, world)
         self._steepest = steepest_slopes(world, MAX_SLIP)
         self._centre = (math.inf, math.inf)
         self.octree: Octree | None = None
@@ -72,13 +86,13 @@ class Hazards:
         x, y = np.meshgrid(
             *(round(c / _CELL) * _CELL + offsets for c in self._centre), indexing="ij"
         )
-        span = self._rover.wheelbase / 2
-        east = self._terrain.height(x + span, y) - self._terrain.height(x - span, y)
-        north = self._terrain.height(x, y + span) - self._terrain.height(x, y - span)
+        span = max(np.ptp(self._mechanism.hubs[:, 0]) / 2, _CELL)
+        east = self._terrain.top(x + span, y) - self._terrain.top(x - span, y)
+        north = self._terrain.top(x, y + span) - self._terrain.top(x, y - span)
         slope = np.arctan2(np.hypot(east, north), 2 * span)
         hazard = ~(slope <= self._steepest[self._terrain.region(x, y)])
         for cx, cy, _, radius, height in self._terrain.rocks(around(pose.x, pose.y, _SURVEY)):
-            if height > self._config.max_rock:
+            if height > self._max_rock:
                 hazard |= np.hypot(x - cx, y - cy) < radius
         x, y = x[hazard], y[hazard]
         points = np.column_stack([x, y, np.nan_to_num(self._terrain.height(x, y), nan=pose.z)])
@@ -100,9 +114,8 @@ class Hazards:
         cos = math.cos(pose.yaw)
         sign = -1 if reversing else 1
         to_map = np.array([[cos, -sin], [sin, cos]])
-        d = self._rover
-        nose = sign * (d.wheelbase / 2 + d.wheel_radius)
-        side = (d.track + d.wheel_width) / 2
+        behind, ahead, side = self._mechanism.footprint
+        nose = -behind if reversing else ahead
         for far in (side, -side):
             ends = np.array([[nose, 0], [nose, far]]) @ to_map.T + pose[:2]
             bumper = np.array([[*end, pose.z + dz] for end in ends for dz in (-2, 2)])

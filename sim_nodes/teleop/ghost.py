@@ -4,12 +4,9 @@ import math
 from collections import deque
 from typing import NamedTuple
 
-from transforms3d.quaternions import axangle2quat, qmult
-
-from sim_nodes.mechanism.description import JOINT_GROUPS
 from sim_nodes.rover import Rover, RoverConfig
 from sim_nodes.rover.config import Start
-from sim_nodes.rover.rover import Pose
+from sim_nodes.rover.readings import Pose
 
 Twist = tuple[float, float, float]
 STOP: Twist = (0.0, 0.0, 0.0)
@@ -36,7 +33,7 @@ class Ghost:
     def _restart(self, telemetry: Telemetry) -> None:
         pose = telemetry.pose
         start = Start(x=pose.x, y=pose.y, yaw_deg=math.degrees(pose.yaw))
-        config = self._model.replace(start=start)
+        config = self._model.replace(start=start, rover=self._model.rover)
         terrain = self._model.make_terrain()
         self._shadow = Rover(config, terrain)
         self.rover = Rover(config, terrain)
@@ -68,15 +65,11 @@ class Ghost:
         if math.dist(self._shadow.pose[:2], telemetry.pose[:2]) > _LOST:
             self._restart(telemetry)
         self._hold_to(telemetry)
-        self.rover.copy_from(self._shadow)
+        self.rover.restore(self._shadow.snapshot())
         self._run(self.rover, horizon)
 
     def _hold_to(self, telemetry: Telemetry) -> None:
         shadow, seen = self._shadow, telemetry.pose
-        own, qpos = shadow.pose, shadow.plant.bodies.qpos
-        heights = shadow.terrain.height([seen.x, own.x], [seen.y, own.y])
-        qpos[:3] = seen.x, seen.y, own.z + heights[0] - heights[1]
-        qpos[3:7] = qmult(axangle2quat((0, 0, 1), seen.yaw - own.yaw), qpos[3:7])
-        shadow.command(
-            positions=dict(zip(JOINT_GROUPS["adjusters"], telemetry.adjusters, strict=True))
-        )
+        own, adjusters = shadow.pose, shadow.mechanism.groups["adjusters"]
+        shadow.shift(seen.x - own.x, seen.y - own.y, seen.yaw - own.yaw)
+        shadow.command(positions=dict(zip(adjusters, telemetry.adjusters, strict=False)))

@@ -5,7 +5,7 @@ import numpy as np
 from sim_nodes.core.errors import SimNodesError
 from sim_nodes.core.jit import Array
 from sim_nodes.rover import Rover, RoverConfig
-from sim_nodes.rover.rover import Pose
+from sim_nodes.rover.readings import Pose
 from sim_nodes.soil import Soil
 from sim_nodes.teleop.driving import DrivingConfig, Hazards, drag_share
 from sim_nodes.teleop.ghost import STOP, Ghost, Telemetry, Twist
@@ -15,7 +15,7 @@ _STALE = 1.0  # s by which telemetry may be overdue before the hand is let go
 
 def drag_on(rover: Rover) -> float:
     wheels = rover.wheels
-    return drag_share(wheels.slip, wheels.sinkage, rover.config.rover.wheel_radius)
+    return drag_share(wheels.slip, wheels.sinkage, rover.mechanism.wheel.radius)
 
 
 class Station:

@@ -1,16 +1,18 @@
 """What users write to describe the ground."""
 
+import math
 from typing import Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from sim_nodes.core.config import Config, InputFile, number
+from sim_nodes.core.config import Config, InputFile, Triple, number
 from sim_nodes.core.errors import InputError
 from sim_nodes.core.jit import Array
 from sim_nodes.soil import Soil
 
 FARTHEST = 1e6  # m from the origin
+ROCK_FRICTION = 0.8
 
 
 class Place(Config):
@@ -18,11 +20,60 @@ class Place(Config):
     y: float = number(..., -FARTHEST, FARTHEST, "north, m")
 
 
-class Rock(Place):
-    """A rigid sphere, partly buried."""
+class Rigid(Place):
+    friction: float = number(
+        ROCK_FRICTION, 0, 2, "Coulomb's coefficient, against any part of a rover"
+    )
+
+
+class Rock(Rigid):
+    """An angular rock, partly buried. Its place decides its shape."""
 
     height: float = number(..., 0.01, 5, "of its top above the ground, m")
-    radius: float | None = number(None, 0.02, 10, "m; 1.2 times the height unless given")
+    radius: float | None = number(
+        None, 0.02, 10, "of a sphere with its top and its footprint, m; else 1.2 times the height"
+    )
+
+
+class Rectangle(Rigid):
+    size: tuple[float, float] = Field(description="along and across its heading, about (x, y), m")
+    yaw_deg: float = number(0.0, -360, 360, "its heading, anticlockwise from east")
+
+    @model_validator(mode="after")
+    def _has_area(self) -> Self:
+        if not all(0.01 <= side <= 200 for side in self.size):
+            raise InputError("size: each side must be from 0.01 to 200")
+        return self
+
+    def to_map(self, ahead: Array, left: Array) -> tuple[Array, Array]:
+        sin, cos = math.sin(math.radians(self.yaw_deg)), math.cos(math.radians(self.yaw_deg))
+        return self.x + ahead * cos - left * sin, self.y + ahead * sin + left * cos
+
+    def covers(self, x: Array, y: Array, margin: float = 0.0) -> Array:
+        own = (x - self.x + 1j * (y - self.y)) * np.exp(-1j * math.radians(self.yaw_deg))
+        long, wide = (side / 2 + margin for side in self.size)
+        return np.asarray((abs(own.real) < long) & (abs(own.imag) < wide))
+
+
+class Block(Rectangle):
+    """A rigid block, whose top follows the ground."""
+
+    height: float = number(..., 0.001, 10, "of its top above the ground, m")
+
+
+class Trench(Rectangle):
+    """A pit with upright walls. They and its floor are rigid, and the walls are 0.2 m thick."""
+
+    depth: float = number(..., 0.01, 10, "of its floor below the ground, m")
+
+
+class Mesh(Rigid):
+    """A rigid mesh of any shape, such as a lander or a ramp. It need not be closed."""
+
+    file: InputFile = Field(description="STL, OBJ, PLY, COLLADA or glTF")
+    z: float = number(0.0, -100, 100, "of its origin above the ground at (x, y), m")
+    rpy_deg: Triple = Field((0.0, 0.0, 0.0), description="about fixed x, y and z")
+    scale: float = number(1.0, 1e-9, 1e6, "metres per unit of the file: 0.001 for millimetres")
 
 
 class Region(Place):
@@ -57,6 +108,9 @@ class TerrainConfig(Config):
         None, 0, 2, "scattered rocks per m²; 0.04 on procedural ground, else 0"
     )
     rocks: tuple[Rock, ...] = Field((), description="rocks placed one by one")
+    steps: tuple[Block, ...] = Field((), description="rigid blocks")
+    trenches: tuple[Trench, ...] = Field((), description="rigid pits")
+    meshes: tuple[Mesh, ...] = Field((), description="rigid meshes")
     regions: tuple[Region, ...] = Field((), description="areas of another soil")
     ruts: bool = Field(True, description="whether wheels leave ruts")
 

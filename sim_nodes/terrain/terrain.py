@@ -1,18 +1,22 @@
-"""The undisturbed ground, whatever its source."""
+"""The undisturbed ground, whatever its source, and the rigid things on it."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sim_nodes.core.hulls import Hull
 from sim_nodes.core.jit import Array
-from sim_nodes.terrain.config import TerrainConfig
+from sim_nodes.terrain.config import ROCK_FRICTION, TerrainConfig
 from sim_nodes.terrain.procedural import Box, Procedural, scatter_rocks
+from sim_nodes.terrain.rocks import rock_hull
+from sim_nodes.terrain.solids import Solids, pack_solids, raise_to_tops
+from sim_nodes.terrain.structures import LINING, Heights, build_structures
 
+CLEARING = 2.2  # m around a start with no scattered rock
 _ROCK_RADIUS = 1.2  # times the height
 _USUAL_ROCK_DENSITY = 0.04
-_CLEARING = 2.2  # m around the start with no scattered rock
 
 
 def around(x: float, y: float, reach: float) -> Box:
@@ -20,14 +24,25 @@ def around(x: float, y: float, reach: float) -> Box:
     return (x - reach, y - reach, x + reach, y + reach)
 
 
-class Terrain:
-    """Heights, rocks and soil regions. x is east, y north, and the origin is at height 0."""
+def _points(x: ArrayLike, y: ArrayLike) -> Sequence[Array]:
+    return np.broadcast_arrays(np.asarray(x, float), np.asarray(y, float))
 
-    def __init__(self, config: TerrainConfig, start: tuple[float, float] = (0.0, 0.0)) -> None:
+
+class Terrain:
+    """Heights, rocks, structures and soil regions. x is east, y north, and the origin is at
+    height 0.
+
+    Args:
+        config: What the ground is.
+        start: A point (x, y) with no scattered rock around it, or rows of (x, y, radius).
+    """
+
+    def __init__(self, config: TerrainConfig, start: ArrayLike = (0.0, 0.0)) -> None:
         self.config = config
-        self._start = start
+        clearings = np.atleast_2d(np.asarray(start, float))
+        self._clearings = np.column_stack([clearings, np.full(len(clearings), CLEARING)])[:, :3]
         self._density = config.rock_density or 0.0
-        self._heights: Callable[[Array, Array], Array]
+        self._heights: Heights
         if config.file:
             from sim_nodes.terrain.raster import Raster
 
@@ -39,32 +54,73 @@ class Terrain:
             self._heights = Procedural(config.seed, config.relief)
             if config.rock_density is None:
                 self._density = _USUAL_ROCK_DENSITY
-        placed = [(r.x, r.y, r.height, r.radius or _ROCK_RADIUS * r.height) for r in config.rocks]
-        self._placed = np.array(placed).reshape(-1, 4)
+        placed = [
+            (r.x, r.y, r.height, r.radius or _ROCK_RADIUS * r.height, r.friction)
+            for r in config.rocks
+        ]
+        self._placed = np.array(placed).reshape(-1, 5)
+        self.structures = build_structures(config, self.natural_height)
 
-    def height(self, x: ArrayLike, y: ArrayLike) -> Array:
-        """Return the soil's height, m, without rocks or ruts. NaN is a hole or off the map."""
-        east, north = np.broadcast_arrays(np.asarray(x, float), np.asarray(y, float))
+    def __reduce__(self) -> tuple[type["Terrain"], tuple[TerrainConfig, Array]]:
+        return type(self), (self.config, self._clearings)
+
+    def natural_height(self, x: ArrayLike, y: ArrayLike) -> Array:
+        """Return the height as it was before trenches were cut, m."""
+        east, north = _points(x, y)
         if not east.size:
             return np.zeros(east.shape)
         return self._heights(east.ravel(), north.ravel()).reshape(east.shape)
 
-    def rocks(self, box: Box) -> Array:
-        """Return a row of (x, y, z, radius, height) for each rock that reaches into `box`.
+    def height(self, x: ArrayLike, y: ArrayLike) -> Array:
+        """Return the soil's height, m, without rocks or ruts. NaN is a hole or off the map."""
+        east, north = _points(x, y)
+        depth = np.zeros(east.shape)
+        for trench in self.config.trenches:
+            depth = np.maximum(depth, trench.depth * trench.covers(east, north))
+        return self.natural_height(east, north) - depth
 
-        `box` is (west, south, east, north), and (x, y, z) is the sphere's centre.
-        """
+    def top(self, x: ArrayLike, y: ArrayLike) -> Array:
+        """Return the height of the soil or of the highest step or mesh, m. Rocks do not count."""
+        east, north = (np.array(values) for values in _points(x, y))
+        heights = np.array(self.height(east, north), order="C")
+        if self.structures and east.size:
+            box = (east.min() - 1, north.min() - 1, east.max() + 1, north.max() + 1)
+            solids = pack_solids([], self.structures, box)
+            raise_to_tops(solids, east.ravel(), north.ravel(), heights.reshape(-1))
+        return heights
+
+    def _rocks(self, box: Box) -> Array:
         west, south, east, north = box
         wider = (west - 1, south - 1, east + 1, north + 1)
         scattered = scatter_rocks(self.config.seed, self._density, wider)
-        scattered = scattered[np.hypot(*(scattered[:, :2] - self._start).T) > _CLEARING]
-        sized = np.column_stack([scattered, _ROCK_RADIUS * scattered[:, 2]])
-        x, y, height, radius = np.vstack([self._placed, sized]).T
+        for x, y, radius in self._clearings:
+            scattered = scattered[np.hypot(*(scattered[:, :2] - (x, y)).T) > radius]
+        usual = _ROCK_RADIUS * scattered[:, 2], np.full(len(scattered), ROCK_FRICTION)
+        x, y, height, radius, friction = np.vstack(
+            [self._placed, np.column_stack([scattered, *usual])]
+        ).T
         near = (x + radius > west) & (x - radius < east)
         near &= (y + radius > south) & (y - radius < north)
-        rocks = np.column_stack([x, y, height - radius, radius, height])[near]
+        rocks = np.column_stack([x, y, height - radius, radius, height, friction])[near]
         rocks[:, 2] += self.height(rocks[:, 0], rocks[:, 1])
         return np.asarray(rocks[np.isfinite(rocks[:, 2])])
+
+    def rocks(self, box: Box) -> Array:
+        """Return a row of (x, y, z, radius, height) for each rock that reaches into `box`.
+
+        `box` is (west, south, east, north). (x, y, z) is the centre of a sphere that has the rock's
+        top, and covers its footprint.
+        """
+        return self._rocks(box)[:, :5]
+
+    def rock_shapes(self, box: Box) -> list[Hull]:
+        """Return the corners and the triangles of each of `rocks`, in the map."""
+        return [rock_hull(rock) for rock in self._rocks(box)]
+
+    def solids(self, box: Box) -> Solids:
+        """Return all that is rigid and reaches into `box`."""
+        rocks = [(rock_hull(rock), rock[5], rock[4]) for rock in self._rocks(box)]
+        return pack_solids(rocks, self.structures, box)
 
     def region(self, x: Array, y: Array) -> Array:
         """Return 0 on the usual soil, and else the region's place in the list, from 1."""
@@ -72,3 +128,10 @@ class Terrain:
         for number, region in enumerate(self.config.regions, 1):
             index[region.covers(x, y)] = number
         return index
+
+    def lined(self, x: Array, y: Array) -> Array:
+        """Tell where a trench's lining has taken the soil's place."""
+        lined = np.zeros(np.broadcast(x, y).shape, bool)
+        for trench in self.config.trenches:
+            lined |= trench.covers(x, y, LINING / 2)
+        return lined

@@ -9,6 +9,7 @@ from pydantic import Field, ValidationInfo, model_validator
 
 from sim_nodes.core.config import Config, Triple, number
 from sim_nodes.core.errors import InputError
+from sim_nodes.core.hulls import Hull
 from sim_nodes.core.jit import Array
 from sim_nodes.haptics.geometry.material import Impedance, Material
 from sim_nodes.haptics.geometry.octomap import read_octomap
@@ -20,6 +21,7 @@ from sim_nodes.haptics.geometry.sources import (
     File,
     HeightMap,
     Placed,
+    Polyhedron,
     ScaledFile,
     cloud_surface,
     ground_surface,
@@ -57,6 +59,7 @@ class SceneObject(Placed):
     box: Box | None = Field(None, description="a source")
     rock: Boulder | None = Field(None, description="a source")
     sphere: Ball | None = Field(None, description="a source")
+    hull: Polyhedron | None = Field(None, description="a source")
     mesh: ScaledFile | None = Field(None, description="a source: a watertight mesh")
     points: ScaledFile | None = Field(None, description="a source: fills each cube with a point")
     heightmap: HeightMap | None = Field(None, description="a source")
@@ -71,7 +74,7 @@ class SceneObject(Placed):
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
-        self._need_one_of("box", "rock", "sphere", "mesh", "points", "heightmap", "octomap")
+        self._need_one_of("box", "rock", "sphere", "hull", "mesh", "points", "heightmap", "octomap")
         if self.movable and self.movable.mass <= 0:
             raise InputError("movable.mass: must be above 0")
         return self
@@ -83,6 +86,8 @@ class SceneObject(Placed):
             return rock_surface(np.array(self.rock.size), self.rock.seed), self.resolution
         if self.sphere:
             return sphere_surface(self.sphere.radius), self.resolution
+        if self.hull:
+            return Surface.of(Hull.around(np.array(self.hull.points)).triangles), self.resolution
         if self.mesh:
             mesh = read_mesh(self.mesh.file, self.mesh.scale)
             return Surface.of(np.array(mesh.triangles)), self.resolution

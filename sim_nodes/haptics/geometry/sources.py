@@ -10,9 +10,9 @@ from transforms3d.euler import euler2mat
 from sim_nodes.core.config import Config, InputFile, Triple, number
 from sim_nodes.core.errors import InputError
 from sim_nodes.core.jit import Array
+from sim_nodes.core.meshes import MAX_MESH_BYTES
 from sim_nodes.haptics.geometry.builder import refuse_too_fine
 from sim_nodes.haptics.geometry.surface import (
-    MAX_MESH_BYTES,
     Surface,
     cell_surface,
     height_surface,
@@ -44,6 +44,14 @@ class Ball(Config):
     """A sphere centred on its origin, made of 320 facets."""
 
     radius: float = number(..., 1e-4, 1e3, "m")
+
+
+class Polyhedron(Config):
+    """The convex hull of some points."""
+
+    points: tuple[Triple, ...] = Field(
+        min_length=4, max_length=1000, description="[x, y, z] each, m"
+    )
 
 
 class File(Config):

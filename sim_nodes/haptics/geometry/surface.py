@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from sim_nodes.core.errors import InputError
+from sim_nodes.core.hulls import Hull, spread_directions
 from sim_nodes.core.jit import Array, allocating_kernel
+from sim_nodes.core.meshes import read_whole
 from sim_nodes.terrain.grid import grid_triangles
 
 if TYPE_CHECKING:
     import trimesh
 
-MAX_MESH_BYTES = 100_000_000
 _THINNEST = 1e-16  # m²
 
 
@@ -163,18 +164,7 @@ def height_surface(x: Array, y: Array, heights: Array, depth: float) -> Surface:
 
 def read_mesh(path: Path, scale: float) -> "trimesh.Trimesh":
     """Read a mesh in any format that trimesh knows, and refuse one that encloses no solid."""
-    import trimesh
-
-    if path.stat().st_size > MAX_MESH_BYTES:
-        raise InputError(f"{path}: a mesh may have at most {MAX_MESH_BYTES} bytes")
-    try:
-        mesh = trimesh.load_mesh(path)
-    except Exception as error:  # each of trimesh's readers fails in its own way
-        raise InputError(f"{path}: not a readable mesh: {error}") from None
-    if not len(mesh.faces):
-        raise InputError(f"{path}: has no faces")
-    mesh.merge_vertices(merge_tex=True, merge_norm=True)
-    mesh.update_faces(mesh.nondegenerate_faces())
+    mesh = read_whole(path)
     _, uses = np.unique(mesh.edges_sorted, axis=0, return_counts=True)
     if loose := int((uses % 2).sum()):
         raise InputError(
@@ -191,22 +181,9 @@ def read_mesh(path: Path, scale: float) -> "trimesh.Trimesh":
 
 def rock_surface(size: Array, seed: int) -> Surface:
     """Return a seeded boulder that just fills a box of this size, centred on the origin."""
-    from scipy.spatial import ConvexHull
-
-    random = np.random.default_rng(seed)
-    index = np.arange(60) + 0.5
-    z, turn = 1 - index / 30, np.pi * (1 + 5**0.5) * index
-    points = np.column_stack(
-        [np.sqrt(1 - z**2) * np.cos(turn), np.sqrt(1 - z**2) * np.sin(turn), z]
-    )
-    points *= random.uniform(0.85, 1.0, (60, 1))
+    points = spread_directions(60) * np.random.default_rng(seed).uniform(0.85, 1.0, (60, 1))
     points = ((points - points.min(axis=0)) / np.ptp(points, axis=0) - 0.5) * size
-    hull = ConvexHull(points)
-    triangles = points[hull.simplices]
-    normals = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
-    inward = np.sum(normals * hull.equations[:, :3], axis=1) < 0
-    triangles[inward] = triangles[inward, ::-1]
-    return Surface.of(triangles)
+    return Surface.of(Hull.around(points).triangles)
 
 
 def sphere_surface(radius: float) -> Surface:

@@ -1,7 +1,6 @@
 """What the launch files share. It needs ROS's `launch` and `launch_ros`, and no node imports it."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import Any
 
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
@@ -9,9 +8,9 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from launch import LaunchDescription
-from sim_nodes.core.share import config_folder
 from sim_nodes.master.names import MASTERS
-from sim_nodes.ros.common.supervisor import clock_parameters
+from sim_nodes.ros.common.rviz import layout_file
+from sim_nodes.ros.common.supervisor import clock_parameters, namespace_of, rovers_in
 
 Settings = Mapping[str, Mapping[str, Any]]
 _CHOICES = ["true", "false", "True", "False"]
@@ -22,7 +21,14 @@ _COMMON = {
 }
 # Launch arguments that set the parameter of the same name, unless they are left empty.
 _SHORTCUTS = {
-    "rover": {"world": "A world file", "soil": "A soil preset or file"},
+    "rover": {
+        "world": "A world file",
+        "soil": "A soil preset or file",
+        "urdf": "Your rover's URDF or xacro file",
+        "description_topic": "A topic to take its URDF from instead",
+        "frame_prefix": "Goes before the rover's frames",
+        "publish_clock": "false for the second of two worlds in one graph",
+    },
     "haptic_bridge": {
         "master": f"One of {', '.join(MASTERS)}",
         "port": "The master's serial port",
@@ -48,22 +54,25 @@ def _parameters(name: str, own: Mapping[str, Any], given: Mapping[str, str]) -> 
 
 def _actions(context: Any, nodes: Sequence[str], settings: Settings) -> list[Any]:
     given = context.launch_configurations
-    start = partial(Node, namespace=given["namespace"], output="screen")
+    rovers = rovers_in(given.get("world")) if "rover" in nodes else []
+
+    def start(name: str, **options: Any) -> Any:
+        namespace = "/".join(
+            filter(None, (given["namespace"].rstrip("/"), namespace_of(name, rovers)))
+        )
+        return Node(executable=name, namespace=namespace, output="screen", **options)
+
     names = [*nodes, "console"] if given["console"].lower() == "true" else nodes
     actions = []
     # RViz comes first: if it is missing, launch gives up without ending what it has started.
     if given["rviz"].lower() == "true":
-        layout = ["-d", str(config_folder() / "sim_nodes.rviz")]
+        layout = ["-d", str(layout_file(given["namespace"], given.get("frame_prefix", ""), rovers))]
         clock = [{"use_sim_time": "rover" in nodes}]
-        actions.append(
-            start(package="rviz2", executable="rviz2", arguments=layout, parameters=clock)
-        )
+        actions.append(start("rviz2", package="rviz2", arguments=layout, parameters=clock))
     for name in names:
         own = clock_parameters(name, nodes) | dict(settings.get(name, {}))
         parameters = _parameters(name, own, given)
-        actions.append(
-            start(package="sim_nodes", executable=name, parameters=parameters, on_exit=Shutdown())
-        )
+        actions.append(start(name, package="sim_nodes", parameters=parameters, on_exit=Shutdown()))
     return actions
 
 

@@ -158,8 +158,13 @@ class SimNode(Node, Generic[_Parameters]):
 
         self.create_service(Trigger, service, reply)
 
-    def diagnose(self, level: bytes, text: str, values: Mapping[str, object]) -> None:
-        entry = status(self.get_fully_qualified_name(), level, text, values)
+    def diagnose(
+        self, level: bytes, text: str, values: Mapping[str, object], prefix: str = ""
+    ) -> None:
+        """Report under the node's name, or as if it were in a namespace `prefix` below its own."""
+        entry = status(
+            f"{self.get_namespace().rstrip('/')}/{prefix}{self.get_name()}", level, text, values
+        )
         message = DiagnosticArray(status=[entry])
         message.header.stamp = self.stamp()
         self._diagnostics.publish(message)
@@ -177,6 +182,14 @@ class SimNode(Node, Generic[_Parameters]):
         if self._tf:
             kind, publisher = self._tf
             publisher.publish(kind(transforms=transforms()))
+
+    @functools.cached_property
+    def _tf_static(self) -> Any:
+        return self.create_publisher(self._tf[0], "/tf_static", LATCHED)
+
+    def broadcast_static(self, transforms: list[Any]) -> None:
+        if self._tf:
+            self._tf_static.publish(self._tf[0](transforms=transforms))
 
 
 def run_node(make: Callable[[], Any]) -> None:

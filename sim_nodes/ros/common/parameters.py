@@ -2,13 +2,14 @@
 
 from typing import Any, ClassVar, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from sim_nodes.core.config import Config, Gravity, InputFile, Triple, number
 from sim_nodes.core.errors import InputError
 from sim_nodes.haptics.rendering.delay import DelayConfig
 from sim_nodes.haptics.rendering.slave import SlaveConfig
 from sim_nodes.master.names import MasterName
+from sim_nodes.mechanism import Description
 from sim_nodes.pendulum import PendulumConfig
 from sim_nodes.pendulum.integrators import IntegratorName
 from sim_nodes.rover import RoverConfig
@@ -37,6 +38,9 @@ class RoverParameters(_Driving):
         None, description="a world file; those down to `start_yaw_deg` override it"
     )
     description: InputFile | None = Field(None, description="a rover description file")
+    urdf: InputFile | None = Field(None, description="a URDF or xacro file")
+    robot_description: str | None = Field(None, description="a URDF's text")
+    description_topic: str = Field("", description="a latched topic to wait for a URDF on")
     soil: str | None = Field(None, description="a preset or a soil file")
     model: str | None = Field(None, description="wong_reece or bekker")
     gravity: str | float | None = Field(None, description="mars, moon, earth, or m/s²")
@@ -53,6 +57,7 @@ class RoverParameters(_Driving):
     real_time_factor: float = number(1.0, 0.01, 200, "simulated seconds for each real one")
     publish_rate: float = number(25.0, 1, 200, "of the state, in real time, Hz")
     publish_tf: bool = Field(True, description="whether it publishes TF")
+    frame_prefix: str = Field("", description="goes before every frame's name but `map`")
     publish_clock: bool = Field(True, description="whether it publishes /clock")
     lockstep: bool = Field(
         False, description="advance only on a command stamped with the current time"
@@ -70,7 +75,14 @@ class RoverParameters(_Driving):
             raise InputError("lockstep needs publish_clock, since its stamps release each period")
         return self
 
-    def make_world(self) -> RoverConfig:
+    @field_validator("frame_prefix")
+    @classmethod
+    def _ends_in_a_slash(cls, prefix: str) -> str:
+        return prefix.strip("/") and prefix.strip("/") + "/"
+
+    def make_world(self, heard_urdf: str | None = None) -> RoverConfig:
+        """Return the world that these describe. `heard_urdf` came on `description_topic`."""
+
         def given(**values: Any) -> dict[str, Any]:
             return {key: value for key, value in values.items() if value is not None}
 
@@ -78,12 +90,20 @@ class RoverParameters(_Driving):
         terrain = base.terrain.model_dump(exclude_unset=True)
         if self.terrain_file or self.slope_deg is not None:
             terrain |= {"file": self.terrain_file, "slope_deg": self.slope_deg}
-        return base.replace(
-            terrain=terrain | given(seed=self.seed, rock_density=self.rock_density),
-            start=base.start.model_dump()
-            | given(x=self.start_x, y=self.start_y, yaw_deg=self.start_yaw_deg),
-            **given(rover=self.description, soil=self.soil, model=self.model, gravity=self.gravity),
+        source = given(
+            urdf=self.urdf, robot_description=heard_urdf or self.robot_description or None
         )
+        rover = Description.parse(self.description) if self.description else base.rover
+        keys = rover.model_dump(exclude={"urdf", "robot_description"}) if rover.imported else {}
+        start = given(x=self.start_x, y=self.start_y, yaw_deg=self.start_yaw_deg)
+        world = base.replace(
+            terrain=terrain | given(seed=self.seed, rock_density=self.rock_density),
+            **given(start=base.start.model_dump() | start if start else None),
+            **given(rover=keys | source if source else self.description),
+            **given(soil=self.soil, model=self.model, gravity=self.gravity),
+        )
+        world.refuse_both_kinds()
+        return world
 
 
 class NavigatorParameters(_Driving, NavigatorConfig):

@@ -9,8 +9,8 @@ from sim_nodes.core.config import parse_yaml
 from sim_nodes.core.errors import InputError
 from sim_nodes.core.jit import Array
 from sim_nodes.ros.common.messages import MAP, pose, turn, xyz
-from sim_nodes.rover import WHEELS, RoverConfig
-from sim_nodes.rover.rover import Pose
+from sim_nodes.rover import RoverConfig
+from sim_nodes.rover.readings import Pose
 
 
 def read_pose(message: Any) -> Pose:
@@ -26,6 +26,6 @@ def read_world(message: Any) -> RoverConfig:
 
 
 def read_wheels(message: Any) -> Array:
-    if len(message.data) != len(WHEELS) or not np.isfinite(message.data).all():
-        raise InputError(f"needs {len(WHEELS)} finite values")
+    if len(message.data) < 2 or not np.isfinite(message.data).all():
+        raise InputError("needs a finite value for each wheel")
     return np.array(message.data)

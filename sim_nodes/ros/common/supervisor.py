@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, Self
 
+from sim_nodes.core.config import canonical, find_file, read_yaml
 from sim_nodes.core.errors import SimNodesError
 
 SYSTEMS = {
@@ -33,6 +34,20 @@ def clock_parameters(name: str, nodes: Collection[str]) -> dict[str, Any]:
     return {"use_sim_time": True} if "rover" in nodes and name not in ("rover", "console") else {}
 
 
+def rovers_in(world: str | None) -> list[str]:
+    """Return the names under a world file's `rovers`, if it has any."""
+    data = read_yaml(find_file(world)) if world else None
+    found = (
+        [v for k, v in data.items() if canonical(k) == "rovers"] if isinstance(data, dict) else []
+    )
+    return [str(name) for name in found[0]] if found and isinstance(found[0], dict) else []
+
+
+def namespace_of(node: str, rovers: Sequence[str]) -> str:
+    """Among several rovers, a node that works with only one goes with the first."""
+    return rovers[0] if rovers and node not in ("rover", "navigator") else ""
+
+
 def _end_with_parent() -> None:
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
 
@@ -47,11 +62,13 @@ class Nodes:
         output: Any = None,
     ) -> None:
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
+        rovers = rovers_in(nodes.get("rover", {}).get("world"))
         for name, parameters in nodes.items():
             clock = clock_parameters(name, nodes)
             settings = [f"{k}:={json.dumps(v)}" for k, v in {**clock, **parameters}.items()]
             module = "sim_nodes.console.app" if name == "console" else f"sim_nodes.ros.{name}"
             own = ["--ros-args", *(word for setting in settings for word in ("-p", setting))]
+            own += ["-r", f"__ns:=/{namespace_of(name, rovers)}"] * bool(namespace_of(name, rovers))
             self.processes[name] = subprocess.Popen(
                 [sys.executable, "-m", module, *own, *ros_args],
                 stdin=subprocess.DEVNULL,
@@ -83,7 +100,7 @@ class Nodes:
 
 def run_systems(
     systems: Sequence[str],
-    bridge: Mapping[str, str],
+    parameters: Mapping[str, Mapping[str, str]],
     ros_args: Sequence[str],
     say: Callable[[str], None],
 ) -> None:
@@ -96,11 +113,7 @@ def run_systems(
             say(f"Note: {advice}")
     left_out = ["slave"] if has_console() else ["slave", "console"]
     chosen = systems or [system for system in SYSTEMS if system not in left_out]
-    nodes = {
-        node: bridge if node == "haptic_bridge" else {}
-        for system in chosen
-        for node in SYSTEMS[system]
-    }
+    nodes = {node: parameters.get(node, {}) for system in chosen for node in SYSTEMS[system]}
     say(f"Starting {', '.join(nodes)}. A first start compiles for a while. Ctrl-C stops them.")
     with Nodes(nodes, ros_args) as running:
         try:

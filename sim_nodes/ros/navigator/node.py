@@ -1,145 +1,30 @@
-"""The `navigator` node. It learns the ground from `rover/world`."""
+"""The `navigator` node. It learns the ground from `rover/world`, and pilots each rover in it."""
 
-import json
-import math
-from collections.abc import Sequence
 from typing import Any
 
-from diagnostic_msgs.msg import DiagnosticStatus
-from geometry_msgs.msg import PoseStamped
-from nav_msgs.msg import Odometry, Path
-from std_msgs.msg import Header, String
-from std_srvs.srv import Trigger
+from std_msgs.msg import String
 
-from sim_nodes.core.errors import InputError, RefusedError, SimNodesError
-from sim_nodes.ros.common import messages
-from sim_nodes.ros.common.messages import ERROR, MAP, OK, WARN
 from sim_nodes.ros.common.node import LATCHED, SimNode, run_node
 from sim_nodes.ros.common.parameters import NavigatorParameters
-from sim_nodes.ros.common.rover_messages import read_pose, read_world
-from sim_nodes.rover import RoverConfig
-from sim_nodes.rover.navigation import Navigator
-from sim_nodes.rover.navigation.planner import Point
-from sim_nodes.rover.rover import Pose
-
-_WAYPOINT_SPACING = 1.0  # m: a denser path is thinned to this
-
-
-def _waypoints(poses: Sequence[Any]) -> list[Point]:
-    """Thin a path from its end, so that its last pose is kept."""
-    kept: list[Point] = []
-    for pose in reversed(poses):
-        x, y, _ = messages.xyz(pose.pose.position).tolist()
-        if not kept or math.dist(kept[-1], (x, y)) >= _WAYPOINT_SPACING:
-            kept.append((x, y))
-    return kept[::-1]
+from sim_nodes.ros.common.rover_messages import read_world
+from sim_nodes.ros.navigator.pilot import Pilot
 
 
 class NavigatorNode(SimNode[NavigatorParameters]):
     def __init__(self) -> None:
         super().__init__("navigator", NavigatorParameters)
-        self._world: RoverConfig | None = None
-        self._navigator: Navigator | None = None
-        self._pose: Pose | None = None
-        self._updated, self._creeping = 0.0, False
-        self._told: tuple[str, int] = ("", 0)
-        twist = messages.twist_type(self.params.stamped_cmd_vel)
-        self._drive = self.create_publisher(twist, "cmd_vel", 10)
-        self._mode = self.create_publisher(String, "rover/mode/command", 10)
-        self._stop = self.create_client(Trigger, "rover/stop")
-        self._plan = self.create_publisher(Path, "navigator/plan", LATCHED)
-        self._status = self.create_publisher(DiagnosticStatus, "navigator/status", LATCHED)
+        self._pilots = {"": Pilot(self, "")}
         self.listen(String, "rover/world", self._on_world, LATCHED)
-        self.listen(DiagnosticStatus, "rover/mode/status", self._on_mode, LATCHED)
-        self.listen(Odometry, "rover/ground_truth", lambda m: self._on_pose("ground_truth", m), 1)
-        self.listen(Odometry, "odom", lambda m: self._on_pose("odometry", m), 1)
-        self.listen(PoseStamped, "goal_pose", lambda m: self._go(m.header.frame_id, [m]))
-        self.listen(Path, "navigator/path", lambda m: self._go(m.header.frame_id, m.poses))
-        self.offer("navigator/cancel", self._cancel)
-        self._end(OK, "idle", "idle")
 
     def reconfigure(self, params: NavigatorParameters, given: set[str]) -> None:
-        if self._navigator:
-            self._navigator.config = params
+        for pilot in self._pilots.values():
+            pilot.reconfigure(params)
 
     def _on_world(self, message: Any) -> None:
-        self._world = read_world(message)
-
-    def _on_mode(self, message: Any) -> None:
-        state = messages.read_values(message).get("state")
-        if self._creeping and message.name == "creep" and state != "running":
-            self._creeping, self._updated = False, 0.0
-            if state != "done":
-                self._end(ERROR, "failed", f"stuck, and could not creep: {message.message}")
-
-    def _send(self, vx: float, vy: float, wz: float) -> None:
-        self._drive.publish(
-            messages.twist((vx, vy, wz), self.stamp() if self.params.stamped_cmd_vel else None)
-        )
-
-    def _show_plan(self) -> None:
-        points = self._navigator.route_on_ground().tolist() if self._navigator else []
-        poses = [messages.pose(self.stamp(), MAP, (x, y, z + 0.05)) for x, y, z in points]
-        self._plan.publish(Path(header=Header(stamp=self.stamp(), frame_id=MAP), poses=poses))
-
-    def _end(self, level: bytes, state: str, text: str) -> None:
-        if self._creeping:
-            self._stop.call_async(Trigger.Request())
-        elif self._navigator:
-            self._send(0, 0, 0)
-        self._navigator = None
-        self._creeping = False
-        self._told = ("", 0)
-        self._show_plan()
-        self._status.publish(messages.status("navigator", level, text, {"state": state}))
-
-    def _cancel(self) -> None:
-        if self._navigator:
-            self._end(WARN, "cancelled", "cancelled")
-
-    def _go(self, frame: str, poses: Sequence[Any]) -> None:
-        try:
-            frames = [MAP, "odom"] if self.params.pose_source == "odometry" else [MAP]
-            if frame not in ("", *frames) or not poses:
-                raise InputError(f"needs at least one pose, in the frame {' or '.join(frames)}")
-            if not (self._world and self._pose):
-                raise RefusedError("the rover has not been heard from yet")
-            navigator = Navigator(self._world, self._world.make_terrain(), self.params)
-            navigator.set_goals(self._pose[:2], _waypoints(poses))
-        except SimNodesError as error:
-            self._end(ERROR, "refused", str(error))
-            raise
-        self._navigator, self._updated = navigator, 0.0
-
-    def _on_pose(self, source: str, message: Any) -> None:
-        if source != self.params.pose_source:
-            return
-        pose = self._pose = read_pose(message.pose.pose)
-        navigator = self._navigator
-        now = messages.from_stamp(message.header.stamp)
-        if not navigator or self._creeping or 0 <= now - self._updated < 0.1:
-            return
-        elapsed = now - self._updated if self._updated else 0.0
-        self._updated = now
-        try:
-            order = navigator.update(pose.x, pose.y, pose.yaw, elapsed)
-        except RefusedError as error:
-            self._end(ERROR, "failed", str(error))
-            return
-        if order is None:
-            self._end(OK, "arrived", "arrived")
-            return
-        if order.creep:
-            self._creeping = True
-            self._mode.publish(String(data=json.dumps({"do": "creep", "cycles": order.creep})))
-        else:
-            self._send(order.vx, order.vy, order.wz)
-        if self._told != (told := (navigator.activity, id(navigator.route))):
-            self._told = told
-            self._show_plan()
-            self._status.publish(
-                messages.status("navigator", OK, navigator.activity, {"state": "running"})
-            )
+        names = list(read_world(message).rovers)
+        if self.get_namespace().rpartition("/")[2] not in names:  # else it is that rover's own
+            for name in set(names) - set(self._pilots):
+                self._pilots[name] = Pilot(self, f"{name}/")
 
 
 def main() -> None:

@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 from sensor_msgs.msg import PointCloud2
+from transforms3d.quaternions import rotate_vector
 from visualization_msgs.msg import Marker, MarkerArray
 
 from sim_nodes.ros.common import messages
 from sim_nodes.ros.common.messages import MAP
 from sim_nodes.ros.common.node import LATCHED, SimNode
-from sim_nodes.rover import WHEELS, Rover, sensors
+from sim_nodes.ros.rover.state import Names
+from sim_nodes.rover import Rover
 from sim_nodes.terrain.grid import grid_triangles
 from sim_nodes.terrain.terrain import around
 
@@ -20,35 +22,39 @@ _TILES_AROUND = 3
 _REACH = _TILE * _TILES_AROUND
 _SAND = (0.72, 0.47, 0.3)
 _STONE = (0.36, 0.29, 0.25)
+_STRUCTURE = (0.62, 0.64, 0.68)
 _GHOST = (0.4, 0.8, 1.0, 0.35)
 
 
 def ghost_markers(ghost: Rover | None) -> Any:
     if not ghost:
         return MarkerArray(markers=[Marker(action=Marker.DELETEALL)])
-    d = ghost.config.rover
-    centre, turn = sensors.body_box(ghost)
-    body = messages.marker(MAP, ("ghost", 0), Marker.CUBE, d.body, _GHOST)
-    messages.set_xyz(body.pose.position, centre)
+    mechanism, (position, turn) = ghost.mechanism, ghost.placement
+    low, high = mechanism.chassis_bounds
+    body = messages.marker(MAP, ("ghost", 0), Marker.CUBE, high - low, _GHOST)
+    messages.set_xyz(body.pose.position, position + rotate_vector((low + high) / 2, turn))
     messages.set_turn(body.pose.orientation, turn)
-    size = [2 * d.wheel_radius] * 3
-    hubs = messages.marker(MAP, ("ghost", 1), Marker.SPHERE_LIST, size, _GHOST, sensors.hubs(ghost))
+    size = [2 * mechanism.wheel.radius] * 3
+    hubs = messages.marker(MAP, ("ghost", 1), Marker.SPHERE_LIST, size, _GHOST, ghost.hubs)
     return MarkerArray(markers=[body, hubs])
 
 
-def _wheel_markers(rover: Rover) -> Any:
+def _wheel_markers(rover: Rover, prefix: str) -> Any:
     """A bar over each wheel: as tall as its load, and redder the more it slips."""
-    d, wheels = rover.config.rover, rover.wheels
-    usual_load = max(rover.config.wheel_load, 1)
+    mechanism, wheels = rover.mechanism, rover.wheels
+    usual_load = max(rover.config.wheel_load, 1e-3)
+    to_base = np.linalg.inv(rover.link_pose(mechanism.base))
     bars = []
-    for index, wheel in enumerate(WHEELS):
-        heat = min(abs(wheels.slip[index]), 1)
-        height = 0.01 + d.wheel_radius * max(wheels.load[index], 0) / usual_load
+    for index, (wheel, hub) in enumerate(zip(mechanism.wheels, rover.hubs, strict=True)):
+        radius, heat = wheel.size.radius, min(abs(wheels.slip[index]), 1)
+        height = radius * (0.07 + min(max(wheels.load[index], 0) / usual_load, 10))
         rgb = (min(2 * heat, 1), min(2 - 2 * heat, 0.8), 0.25)
-        size = (0.04, 0.04, height)
-        bar = messages.marker(f"{wheel}_steer_link", ("load", index), Marker.CUBE, size, rgb)
-        outward = d.wheel_width * (0.9 if wheel.endswith("left") else -0.9)
-        messages.set_xyz(bar.pose.position, (0, outward, d.wheel_radius + height / 2))
+        size = (radius / 4, radius / 4, height)
+        bar = messages.marker(prefix + mechanism.base, ("load", index), Marker.CUBE, size, rgb)
+        outward = np.copysign(0.9 * wheel.size.width, wheel.hub[1])
+        messages.set_xyz(
+            bar.pose.position, np.add((to_base @ [*hub, 1])[:3], (0, outward, radius + height / 2))
+        )
         bars.append(bar)
     return MarkerArray(markers=bars)
 
@@ -56,11 +62,11 @@ def _wheel_markers(rover: Rover) -> Any:
 class RoverMarkers:
     """Drawing holds up the clock, so it draws only what is watched, and each tile of soil once."""
 
-    def __init__(self, node: SimNode[Any], rover: Rover) -> None:
-        self._rover = rover
-        self._out = node.advertise({"wheel_markers": MarkerArray}, "rover/")
+    def __init__(self, node: SimNode[Any], rover: Rover, names: Names) -> None:
+        self._rover, self._frame_prefix = rover, names.frames
+        self._out = node.advertise({"wheel_markers": MarkerArray}, f"{names.topics}rover/")
         self._out |= node.advertise(
-            {"terrain": MarkerArray, "ruts": PointCloud2}, "rover/", LATCHED
+            {"terrain": MarkerArray, "ruts": PointCloud2}, f"{names.topics}rover/", LATCHED
         )
         self._centre: tuple[int, int] | None = None
         self._tiles: dict[tuple[int, int], Any] = {}
@@ -78,10 +84,17 @@ class RoverMarkers:
         corners = [(i + di, j + dj) for di, dj in itertools.product(span, span)]
         self._tiles = {corner: self._tiles.get(corner) or self._tile(corner) for corner in corners}
         markers = [tile for tile in self._tiles.values() if tile.points]
-        for rock in self._rover.terrain.rocks(around(i * _TILE, j * _TILE, _REACH)):
-            ball = messages.marker(MAP, ("rocks", 0), Marker.SPHERE, [2 * rock[3]] * 3, _STONE)
-            messages.set_xyz(ball.pose.position, rock[:3])
-            markers.append(ball)
+        terrain, box = self._rover.terrain, around(i * _TILE, j * _TILE, _REACH)
+        for name, colour, hulls in (
+            ("rocks", _STONE, terrain.rock_shapes(box)),
+            ("structures", _STRUCTURE, [structure.surface for structure in terrain.structures]),
+        ):
+            if points := [
+                corner for hull in hulls for corner in hull.triangles.reshape(-1, 3).tolist()
+            ]:
+                markers.append(
+                    messages.marker(MAP, (name, 0), Marker.TRIANGLE_LIST, (1, 1, 1), colour, points)
+                )
         for index, marker in enumerate(markers):
             marker.id = index
         return MarkerArray(markers=[Marker(action=Marker.DELETEALL), *markers])
@@ -97,4 +110,4 @@ class RoverMarkers:
             rows = np.column_stack([x, y, rover.terrain.height(x, y), depth])
             out["ruts"].publish(messages.cloud(stamp, MAP, ("x", "y", "z", "depth"), rows))
         if out["wheel_markers"].get_subscription_count():
-            out["wheel_markers"].publish(_wheel_markers(rover))
+            out["wheel_markers"].publish(_wheel_markers(rover, self._frame_prefix))

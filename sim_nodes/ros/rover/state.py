@@ -1,7 +1,7 @@
-"""The rover's state and description, as its node publishes them."""
+"""A rover's state and description, as its node publishes them."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from geometry_msgs.msg import WrenchStamped
@@ -9,22 +9,33 @@ from nav_msgs.msg import Odometry
 from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import Float64, Float64MultiArray, Header, MultiArrayDimension, String
 from transforms3d.euler import euler2quat
-from transforms3d.quaternions import qinverse, qmult, rotate_vector
+from transforms3d.quaternions import mat2quat, qinverse, qmult, rotate_vector
 
 from sim_nodes.core.jit import Array
 from sim_nodes.ros.common import messages
 from sim_nodes.ros.common.messages import MAP
 from sim_nodes.ros.common.node import LATCHED, SimNode
-from sim_nodes.rover import JOINTS, WHEELS, Rover, sensors
-from sim_nodes.rover.links import BASE_LINK, parts
-from sim_nodes.rover.models import urdf
+from sim_nodes.ros.common.parameters import RoverParameters
+from sim_nodes.rover import Rover, RoverConfig
 
 _ODOMETRY_VARIANCE = np.diag([1e-4, 1e-4, 1e-6, 1e-6, 1e-6, 1e-4]).ravel()  # of its twist
 
 
+class Names(NamedTuple):
+    """What goes before a rover's topics, and before its frames. Each is empty or ends in `/`."""
+
+    topics: str
+    frames: str
+
+
+def world_message(config: RoverConfig) -> Any:
+    return String(data=config.model_dump_json())
+
+
 class RoverState:
-    def __init__(self, node: SimNode[Any], rover: Rover) -> None:
-        self._node, self._rover = node, rover
+    def __init__(self, node: SimNode[RoverParameters], rover: Rover, names: Names) -> None:
+        self._node, self._rover, self._prefix = node, rover, names.frames
+        mechanism = rover.mechanism
         topics = {
             "odom": Odometry,
             "rover/ground_truth": Odometry,
@@ -33,78 +44,115 @@ class RoverState:
             "joint_states": JointState,
             "rover/energy": Float64,
             **{f"rover/{name}": Float64MultiArray for name in ("slip", "sinkage", "load")},
-            **{f"rover/wrench/{wheel}": WrenchStamped for wheel in WHEELS},
+            **{f"rover/wrench/{wheel}": WrenchStamped for wheel in rover.wheel_names},
         }
-        latched = {"robot_description": String, "rover/world": String}
-        self._out = node.advertise(topics) | node.advertise(latched, qos=LATCHED)
-        self._out["robot_description"].publish(String(data=urdf(rover.config.rover)))
-        self._out["rover/world"].publish(String(data=rover.config.model_dump_json()))
-        self._hinges = [
-            (
-                JOINTS.index(p.name),
-                np.array(p.axis),
-                messages.transform(node.stamp(), (p.parent, p.link), p.origin),
+        self._out = node.advertise(topics, names.topics)
+        latched = {"rover/world": world_message(rover.config)}
+        if node.params.description_topic.lstrip("/") != "robot_description":
+            latched["robot_description"] = String(data=mechanism.urdf)
+        for topic, message in latched.items():
+            node.create_publisher(String, names.topics + topic, LATCHED).publish(message)
+
+        (self._root, root), *links = mechanism.frames.items()
+        self._root_on_base = root.pose[:3, 3], mat2quat(root.pose[:3, :3])
+        self.fixed_transforms, self._moving = [], []
+        for link, frame in links:
+            turn = mat2quat(frame.origin[:3, :3])
+            message = messages.transform(
+                node.stamp(), self._frames(frame.parent, link), frame.origin[:3, 3], turn
             )
-            for p in parts(rover.config.rover)[1:]
-        ]
+            if frame.joint:
+                slides = mechanism.bodies[frame.body].slides
+                self._moving.append(
+                    (rover.joint_names.index(frame.joint), frame, turn, slides, message)
+                )
+            else:
+                self.fixed_transforms.append(message)
+
+    def _frames(self, parent: str, child: str) -> tuple[str, str]:
+        return MAP if parent == MAP else self._prefix + parent, self._prefix + child
 
     def _heard(self, topic: str) -> bool:
         return bool(self._out[topic].get_subscription_count())
 
-    def _transforms(self, stamp: Any, truth: Array, odometry: tuple[Array, Array]) -> list[Any]:
+    def _transforms(self, stamp: Any, odometry: tuple[Array, Array]) -> list[Any]:
         """`map` to `odom` takes up the drift, so that the chain ends at the true pose."""
-        drift = qmult(truth[3:], qinverse(odometry[1]))
+        (position, turn), (offset, tilt) = self._rover.placement, self._root_on_base
+        drift = qmult(turn, qinverse(odometry[1]))
+        root = odometry[0] + rotate_vector(offset, odometry[1]), qmult(odometry[1], tilt)
         chain = [
             messages.transform(
-                stamp, (MAP, "odom"), truth[:3] - rotate_vector(odometry[0], drift), drift
+                stamp,
+                self._frames(MAP, "odom"),
+                position - rotate_vector(odometry[0], drift),
+                drift,
             ),
-            messages.transform(stamp, ("odom", BASE_LINK), *odometry),
+            messages.transform(stamp, self._frames("odom", self._root), *root),
         ]
         angles = self._rover.joints.position
-        for index, axis, message in self._hinges:
-            half = angles[index] / 2
-            message.header.stamp = stamp
-            messages.set_turn(message.transform.rotation, (math.cos(half), *axis * math.sin(half)))
+        for index, frame, turn, slides, message in self._moving:
+            message.header.stamp, half = stamp, angles[index] / 2
+            if slides:
+                messages.set_xyz(
+                    message.transform.translation,
+                    (frame.origin @ [*frame.axis * angles[index], 1])[:3],
+                )
+            else:
+                messages.set_turn(
+                    message.transform.rotation,
+                    qmult(turn, (math.cos(half), *frame.axis * math.sin(half))),
+                )
             chain.append(message)
         return chain
 
-    def publish(self, stamp: Any, with_tf: bool) -> None:
+    def _publish_wheels(self, stamp: Any) -> None:
         rover, out = self._rover, self._out
-        truth = rover.plant.data.qpos[:7]
-        motion = rover.twist
-        joints = rover.joints
+        wheels, names = rover.wheels, rover.wheel_names
+        for name in ("slip", "sinkage", "load"):
+            message = Float64MultiArray(data=getattr(wheels, name).tolist())
+            message.layout.dim = [
+                MultiArrayDimension(label=",".join(names), size=len(names), stride=len(names))
+            ]
+            out[f"rover/{name}"].publish(message)
+        topics = [f"rover/wrench/{wheel}" for wheel in names]
+        if any(map(self._heard, topics)):
+            for topic, fork, wrench in zip(
+                topics, rover.mechanism.forks, rover.wheel_wrenches(), strict=True
+            ):
+                out[topic].publish(
+                    messages.wrench(stamp, self._prefix + fork, wrench[:3], wrench[3:])
+                )
+
+    def publish(self, stamp: Any) -> None:
+        rover, out, base = self._rover, self._out, self._rover.mechanism.base
+        truth, motion = rover.placement, rover.twist
         x, y, yaw = rover.odometry
         believed = (np.array([x, y, 0.0]), euler2quat(0, 0, yaw))
-        vx, vy, wz = rover.plant.rig.odometry_twist
-        odometry = messages.odometry(stamp, ("odom", BASE_LINK), *believed, (vx, vy, 0, 0, 0, wz))
+        vx, vy, wz = rover.odometry_twist
+        odometry = messages.odometry(
+            stamp, self._frames("odom", base), *believed, (vx, vy, 0, 0, 0, wz)
+        )
         odometry.twist.covariance = _ODOMETRY_VARIANCE
         out["odom"].publish(odometry)
         out["rover/ground_truth"].publish(
-            messages.odometry(stamp, (MAP, BASE_LINK), truth[:3], truth[3:], motion)
+            messages.odometry(stamp, self._frames(MAP, base), *truth, motion)
         )
-        values = {name: column.tolist() for name, column in joints._asdict().items()}
-        out["joint_states"].publish(JointState(header=Header(stamp=stamp), name=JOINTS, **values))
-        if with_tf:
-            self._node.broadcast(lambda: self._transforms(stamp, truth, believed))
-
-        wheels = rover.wheels
-        for name in ("slip", "sinkage", "load"):
-            message = Float64MultiArray(data=getattr(wheels, name).tolist())
-            message.layout.dim = [MultiArrayDimension(label=",".join(WHEELS), size=6, stride=6)]
-            out[f"rover/{name}"].publish(message)
+        values = {name: column.tolist() for name, column in rover.joints._asdict().items()}
+        out["joint_states"].publish(
+            JointState(header=Header(stamp=stamp), name=rover.joint_names, **values)
+        )
+        if self._node.params.publish_tf:
+            self._node.broadcast(lambda: self._transforms(stamp, believed))
+        self._publish_wheels(stamp)
         out["rover/energy"].publish(Float64(data=rover.energy))
-        for wheel, wrench in zip(WHEELS, sensors.wheel_wrenches(rover), strict=True):
-            if self._heard(topic := f"rover/wrench/{wheel}"):
-                out[topic].publish(
-                    messages.wrench(stamp, f"{wheel}_steer_link", wrench[:3], wrench[3:])
-                )
         if self._heard("imu/data"):
-            imu = Imu(header=Header(stamp=stamp, frame_id=BASE_LINK))
-            messages.set_turn(imu.orientation, truth[3:])
+            imu = Imu(header=Header(stamp=stamp, frame_id=self._prefix + base))
+            messages.set_turn(imu.orientation, truth[1])
             messages.set_xyz(imu.angular_velocity, motion[3:])
-            messages.set_xyz(imu.linear_acceleration, sensors.specific_force(rover))
+            messages.set_xyz(imu.linear_acceleration, rover.specific_force)
             out["imu/data"].publish(imu)
         if self._heard("rover/payload_mount"):
+            frames = self._frames(MAP, "payload_mount")
             out["rover/payload_mount"].publish(
-                messages.odometry(stamp, (MAP, "payload_mount"), *sensors.payload_mount(rover))
+                messages.odometry(stamp, frames, *rover.payload_mount())
             )

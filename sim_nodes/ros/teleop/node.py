@@ -14,14 +14,13 @@ from visualization_msgs.msg import MarkerArray
 
 from sim_nodes.core.errors import InputError, SimNodesError
 from sim_nodes.haptics.rendering.delay import DelayLine
-from sim_nodes.mechanism.description import JOINT_GROUPS
 from sim_nodes.ros.common import messages
 from sim_nodes.ros.common.node import LATCHED, SimNode, run_node
 from sim_nodes.ros.common.parameters import TeleopParameters
 from sim_nodes.ros.common.rover_messages import map_pose, read_pose, read_wheels, read_world
 from sim_nodes.ros.rover.markers import ghost_markers
-from sim_nodes.rover import WHEELS, RoverConfig
-from sim_nodes.rover.rover import Pose
+from sim_nodes.rover import RoverConfig
+from sim_nodes.rover.readings import Pose
 from sim_nodes.teleop import ghost
 from sim_nodes.teleop.driving import PERIOD, compile_hazards, drag_share, stick_twist
 from sim_nodes.teleop.ghost import STOP, Telemetry
@@ -44,7 +43,7 @@ class TeleopNode(SimNode[TeleopParameters]):
         self._held = self._locked = False  # the dead-man button, and whether it must be let go
         self._sending = False
         self._mode, self._probed_at = "touch", _NOWHERE
-        self._wheels = {"slip": np.zeros(len(WHEELS)), "sinkage": np.zeros(len(WHEELS))}
+        self._wheels = {"slip": np.zeros(1), "sinkage": np.zeros(1)}
         self._adjusters: tuple[float, ...] = (0.0, 0.0)
         self._ticked = -math.inf
         compile_hazards()
@@ -95,7 +94,8 @@ class TeleopNode(SimNode[TeleopParameters]):
 
     def _on_joints(self, message: Any) -> None:
         angles = dict(zip(message.name, message.position, strict=False))
-        self._adjusters = tuple(angles.get(joint, 0.0) for joint in JOINT_GROUPS["adjusters"])
+        adjusters = self._world.mechanism.groups["adjusters"] if self._world else ()
+        self._adjusters = tuple(angles.get(joint, 0.0) for joint in adjusters)
 
     def _on_wheels(self, name: str, message: Any) -> None:
         self._wheels[name] = read_wheels(message)
@@ -128,7 +128,9 @@ class TeleopNode(SimNode[TeleopParameters]):
             self._deliver(twist)
 
     def _relay_telemetry(self, world: RoverConfig, now: float, pose: Pose) -> None:
-        drag = drag_share(self._wheels["slip"], self._wheels["sinkage"], world.rover.wheel_radius)
+        drag = drag_share(
+            self._wheels["slip"], self._wheels["sinkage"], world.mechanism.wheel.radius
+        )
         self._back.send(now, Telemetry(now, pose, self._adjusters, drag))
         for telemetry in self._back.receive(now):
             self._station = self._station or Station(self.params, world, telemetry)

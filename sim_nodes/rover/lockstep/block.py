@@ -14,27 +14,58 @@ from pathlib import Path
 import numpy as np
 
 from sim_nodes.core.errors import InputError, LinkError
-from sim_nodes.core.jit import Record
-from sim_nodes.mechanism.description import JOINT_GROUPS, JOINTS
+from sim_nodes.mechanism.importer import MAX_JOINTS
+from sim_nodes.mechanism.wheels import MAX_WHEELS
 
-MAGIC, VERSION = 0x534C4E53, 1
+MAGIC = 0x534C4E53
 CONTROLLER, DYNAMICS = 0, 1  # who holds the token, and which byte each locks
 STEP, RESET, STOP = 1, 2, 3
 OK, REJECTED, FAILED = 0, 1, 2
-COMMAND = np.dtype(
-    [("run", "<u4"), ("reserved", "<u4"), ("clutches", "<u4", (2,))]
-    + [(group, "<f8", (len(joints),)) for group, joints in JOINT_GROUPS.items()]
-)
-STATE = np.dtype(
-    [("time", "<f8"), ("energy", "<f8")]
-    + [("pose", "<f8", (6,)), ("twist", "<f8", (6,)), ("odometry", "<f8", (3,))]
-    + [(name, "<f8", (len(JOINTS),)) for name in ("joint_position", "joint_velocity")]
-    + [(name, "<f8", (6,)) for name in ("slip", "sinkage", "load", "torque")]
-)
-BLOCK = np.dtype(
-    [(name, "<u4") for name in ("magic", "version", "token", "status", "attached", "reserved")]
-    + [("period", "<f8"), ("message", "S224"), ("command", COMMAND), ("state", STATE)]
-)
+NAME_BYTES = 64
+
+
+def _layout(wheels: int, joints: int, named: bool) -> np.dtype[np.void]:
+    sizes = {"wheels": wheels, "steering": wheels, "adjusters": 2, "mast": 2} | (
+        {"joints": joints} if named else {}
+    )
+    command = [("run", "<u4"), ("reserved", "<u4"), ("clutches", "<u4", (2,))]
+    state = {
+        "pose": 6,
+        "twist": 6,
+        "odometry": 3,
+        "joint_position": joints,
+        "joint_velocity": joints,
+    }
+    state |= dict.fromkeys(("slip", "sinkage", "load", "torque"), wheels)
+    names = [("wheel_count", "<u4"), ("joint_count", "<u4")]
+    names += [
+        (f"{what}_names", f"({count},)S{NAME_BYTES}")
+        for what, count in (("wheel", wheels), ("joint", joints))
+    ]
+    return np.dtype(
+        [
+            *(
+                (name, "<u4")
+                for name in ("magic", "version", "token", "status", "attached", "reserved")
+            ),
+            ("period", "<f8"),
+            ("message", "S224"),
+            ("command", [*command, *((name, "<f8", (size,)) for name, size in sizes.items())]),
+            (
+                "state",
+                [
+                    ("time", "<f8"),
+                    ("energy", "<f8"),
+                    *((name, "<f8", (size,)) for name, size in state.items()),
+                ],
+            ),
+            *(names if named else []),
+        ]
+    )
+
+
+BLOCKS = {1: _layout(6, 22, False), 2: _layout(MAX_WHEELS, MAX_JOINTS, True)}
+"""By version. The first is for a rover with the default one's joints, and the second for any."""
 _FLOCK = struct.Struct("hhqqi4x")
 _QUICK_POLL, _SLOW_POLL, _QUICK_FOR = 2e-5, 1e-3, 0.02  # s
 
@@ -51,8 +82,11 @@ class End:
             self._file.close()
             raise LinkError("the block is in use by another process") from None
 
-    def map(self) -> Record:
-        self.block: Record = np.frombuffer(mmap.mmap(self._file.fileno(), BLOCK.itemsize), BLOCK)[0]
+    def map(self, version: int) -> np.void:
+        layout = BLOCKS[version]
+        self.block: np.void = np.frombuffer(
+            mmap.mmap(self._file.fileno(), layout.itemsize), layout
+        )[0]
         return self.block
 
     def _lock(self, action: int, byte: int) -> int:
@@ -86,7 +120,7 @@ class End:
             self._file.close()
 
 
-def create_block(path: Path) -> End:
+def create_block(path: Path, version: int) -> End:
     """Make the block's file, or take over one that a killed dynamics left behind."""
     try:
         descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
@@ -96,5 +130,5 @@ def create_block(path: Path) -> End:
     if os.pread(descriptor, 4, 0) not in (b"", struct.pack("<I", MAGIC)):
         end.close()
         raise InputError(f"{path}: exists and is not a lock-step block")
-    os.pwrite(descriptor, bytes(BLOCK.itemsize), 0)
+    os.pwrite(descriptor, bytes(BLOCKS[version].itemsize), 0)
     return end

@@ -5,25 +5,14 @@ that commands the rover and yields its progress from 0 to 1. Advance the rover b
 between items, as `perform` does. Closing the iterator cancels the mode and sets the brakes.
 """
 
-from sim_nodes.rover.modes.suspension import (
-    CREEP_HIGH,
-    CREEP_LOW,
-    CREEP_SLIP,
-    PERIOD,
-    Mode,
-    creep,
-    lift_body,
-    lift_wheel,
-    lower_wheel,
-    perform,
-)
+from sim_nodes.rover.modes.mode import PERIOD, Mode, braking_after, perform
+from sim_nodes.rover.modes.suspension import CREEP_SLIP, creep, lift_body, lift_wheel, lower_wheel
 
 __all__ = [
-    "CREEP_HIGH",
-    "CREEP_LOW",
     "CREEP_SLIP",
     "PERIOD",
     "Mode",
+    "braking_after",
     "creep",
     "lift_body",
     "lift_wheel",

@@ -1,12 +1,7 @@
-"""The active suspension's manoeuvres, made only of commands that a user could send.
-
-Each function checks its request at once, raising RefusedError, and returns a `Mode`: an iterator
-that commands the rover and yields its progress from 0 to 1. Advance the rover by about `PERIOD`
-between items, as `perform` does. Closing the iterator cancels the mode and sets the brakes.
-"""
+"""The active suspension's manoeuvres: lifting the body, lifting a wheel, and creeping."""
 
 import math
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import pairwise
 
@@ -15,42 +10,40 @@ import numpy as np
 from sim_nodes.core.config import canonical
 from sim_nodes.core.errors import RefusedError, unknown_name
 from sim_nodes.mechanism import linkage
-from sim_nodes.mechanism.description import CLUTCHES, JOINT_GROUPS, JOINTS, WHEELS
+from sim_nodes.mechanism.linkage import Linkage
+from sim_nodes.rover.modes.mode import Mode, braking_after
 from sim_nodes.rover.rover import Rover
 
-PERIOD = 0.05  # s
 CREEP_LOW, CREEP_HIGH, CREEP_SLIP = -0.08, 0.16, 0.2
-Mode = Generator[float, None, None]
+_CREEP_WHEELBASE = 1.55  # m: of the rover that those heights suit
 _Stage = partial[Iterator[None]]
-
-_ADJUSTERS = JOINT_GROUPS["adjusters"]
-_STEERING = JOINT_GROUPS["steering"]
-_FRONT_WHEELS = JOINT_GROUPS["wheels"][:2]
-_BOGIE_WHEELS = JOINT_GROUPS["wheels"][2:]
 _SAFE_MARGIN = 0.03  # of the wheelbase
 _LIMIT_ROOM = 0.005  # rad kept from the adjuster's stops
 _STALL = 3.0  # s without progress
 
 
-def perform(rover: Rover, mode: Mode) -> None:
-    """Run a mode to its end."""
-    for _ in mode:
-        rover.advance(PERIOD)
+def _geometry(rover: Rover) -> Linkage:
+    if not rover.mechanism.linkage:
+        raise RefusedError(
+            "this rover has no active suspension: the mode needs the adjusters and clutches "
+            "of the built-in `suspension: active`"
+        )
+    return rover.mechanism.linkage
 
 
 def _angles(rover: Rover, joints: Sequence[str]) -> list[float]:
     position = rover.joints.position
-    return [float(position[JOINTS.index(joint)]) for joint in joints]
+    return [float(position[rover.joint_names.index(joint)]) for joint in joints]
 
 
 def _adjuster(rover: Rover) -> float:
-    return sum(_angles(rover, _ADJUSTERS)) / 2
+    return sum(_angles(rover, _geometry(rover).adjusters)) / 2
 
 
 def _move(rover: Rover, joints: Sequence[str], target: float) -> Iterator[None]:
     rover.command(positions=dict.fromkeys(joints, target))
     best, since = math.inf, rover.time
-    while (error := max(abs(angle - target) for angle in _angles(rover, joints))) > 2e-3:
+    while (error := max((abs(a - target) for a in _angles(rover, joints)), default=0)) > 2e-3:
         if error < best - 1e-4:
             best, since = error, rover.time
         elif rover.time - since > _STALL:
@@ -60,17 +53,18 @@ def _move(rover: Rover, joints: Sequence[str], target: float) -> Iterator[None]:
 
 def _stroke(rover: Rover, target: float, front_rolls: bool, slip: float = 0.0) -> Iterator[None]:
     """Turn both adjusters while one group of wheels rolls with the wheelbase and the rest brake."""
-    d = rover.config.rover
-    rolling, anchored = (
-        (_FRONT_WHEELS, _BOGIE_WHEELS) if front_rolls else (_BOGIE_WHEELS, _FRONT_WHEELS)
-    )
+    geometry = _geometry(rover)
+    wheels = rover.mechanism.groups["wheels"]
+    rolling, anchored = (wheels[:2], wheels[2:]) if front_rolls else (wheels[2:], wheels[:2])
     rover.command(brake=anchored)
-    for _ in _move(rover, _ADJUSTERS, target):
+    for _ in _move(rover, _geometry(rover).adjusters, target):
         angle = _adjuster(rover)
-        rate = rover.joints.velocity[JOINTS.index(_ADJUSTERS[0])]
-        growth = (linkage.wheelbase(d, angle + 1e-4) - linkage.wheelbase(d, angle)) / 1e-4
+        rate = rover.joints.velocity[rover.joint_names.index(_geometry(rover).adjusters[0])]
+        growth = (
+            linkage.wheelbase(geometry, angle + 1e-4) - linkage.wheelbase(geometry, angle)
+        ) / 1e-4
         # The front wheel's axle turns with its arm, which does some of the rolling.
-        spin = (growth / d.wheel_radius - 1) * rate / (1 - slip)
+        spin = (growth / geometry.wheel_radius - 1) * rate / (1 - slip)
         rover.command(velocities=dict.fromkeys(rolling, spin if front_rolls else -spin))
         yield
     rover.command(brake=rolling)
@@ -84,38 +78,44 @@ def _clutch(rover: Rover, joint: str, closed: bool) -> Iterator[None]:
 
 
 def _run(rover: Rover, stages: Sequence[_Stage]) -> Mode:
-    stages = [partial(_move, rover, _STEERING, 0.0), *stages]
-    try:
+    straighten = partial(_move, rover, rover.mechanism.groups["steering"], 0.0)
+
+    def progress() -> Iterator[float]:
         rover.stop()
-        for done, stage in enumerate(stages):
+        for done, stage in enumerate([straighten, *stages]):
             for _ in stage():
-                yield done / len(stages)
-    finally:
-        rover.stop()
+                yield done / (len(stages) + 1)
+
+    return braking_after(rover, progress())
 
 
 def _safe(rover: Rover, side: linkage.Stance, up: int | None = None) -> bool:
-    d, pose = rover.config.rover, rover.pose
-    return linkage.tipping_margin(d, side, pose.roll, pose.pitch, up) > _SAFE_MARGIN * d.wheelbase
+    geometry, pose = _geometry(rover), rover.pose
+    return (
+        linkage.tipping_margin(geometry, side, pose.roll, pose.pitch, up)
+        > _SAFE_MARGIN * geometry.wheelbase
+    )
 
 
 def _angle_for(rover: Rover, height: float) -> float:
     """Return the adjuster angle for a body height, or refuse it."""
-    d = rover.config.rover
+    geometry = _geometry(rover)
     low, high = (
-        linkage.body_lift(d, end - math.copysign(_LIMIT_ROOM, end)) for end in d.adjuster_range
+        linkage.body_lift(geometry, end - math.copysign(_LIMIT_ROOM, end))
+        for end in geometry.adjuster_range
     )
     if not low <= height <= high:
         raise RefusedError(
             f"a height of {height:g} m is past the adjusters' limits: {low:.3f} to {high:.3f} m"
         )
-    angle = linkage.adjuster_angle(d, height)
-    if angle > _adjuster(rover) and not _safe(rover, linkage.stance(d, angle)):
+    angle = linkage.adjuster_angle(geometry, height)
+    if angle > _adjuster(rover) and not _safe(rover, linkage.stance(geometry, angle)):
         raise RefusedError(f"at a height of {height:g} m the rover would tip on this slope")
     return angle
 
 
 def _need_open_clutches(rover: Rover) -> None:
+    _geometry(rover)
     if rover.clutched_at:
         raise RefusedError(
             f"the clutch of {', '.join(rover.clutched_at)} is closed: lower the wheel"
@@ -130,25 +130,29 @@ def lift_body(rover: Rover, height: float) -> Mode:
 
 def lift_wheel(rover: Rover, wheel: str, clearance: float = 0.02) -> Mode:
     """Lift one wheel about `clearance` metres off the soil, with the least change of height."""
-    if canonical(wheel) not in WHEELS:
-        raise unknown_name("wheel", wheel, WHEELS)
     _need_open_clutches(rover)
-    d, now = rover.config.rover, _adjuster(rover)
-    up, side = divmod(WHEELS.index(canonical(wheel)), 2)
+    if canonical(wheel) not in rover.wheel_names:
+        raise unknown_name("wheel", wheel, rover.wheel_names)
+    geometry, now = _geometry(rover), _adjuster(rover)
+    up, side = divmod(rover.wheel_names.index(canonical(wheel)), 2)
     # Its neighbours sink further as they take over its load.
     needed = clearance + 2 * float(rover.wheels.sinkage.max())
-    angles = np.linspace(d.adjuster_range[0] + _LIMIT_ROOM, d.adjuster_range[1] - _LIMIT_ROOM, 111)
+    angles = np.linspace(
+        geometry.adjuster_range[0] + _LIMIT_ROOM, geometry.adjuster_range[1] - _LIMIT_ROOM, 111
+    )
     reachable = False
     for lock in sorted([now, *angles], key=lambda angle: abs(angle - now)):
         for angle in angles[angles > lock] if up == linkage.MIDDLE else angles[angles < lock][::-1]:
-            lifted = linkage.stance(d, angle, lock, up)
+            lifted = linkage.stance(geometry, angle, lock, up)
             if lifted.hubs[up].imag < needed:
                 continue
             reachable = True
-            if _safe(rover, lifted, up) and _safe(rover, linkage.stance(d, max(lock, angle))):
+            if _safe(rover, lifted, up) and _safe(
+                rover, linkage.stance(geometry, max(lock, angle))
+            ):
                 stages = [
                     partial(_stroke, rover, lock, True),
-                    partial(_clutch, rover, CLUTCHES[side], True),
+                    partial(_clutch, rover, rover.mechanism.clutches[side], True),
                     partial(_stroke, rover, angle, True),
                 ]
                 return _run(rover, stages)
@@ -162,6 +166,7 @@ def lift_wheel(rover: Rover, wheel: str, clearance: float = 0.02) -> Mode:
 
 def lower_wheel(rover: Rover) -> Mode:
     """Put a lifted wheel down and open its clutch."""
+    _geometry(rover)
     if not rover.clutched_at:
         raise RefusedError("no wheel is lifted")
     stages = []
@@ -173,15 +178,19 @@ def lower_wheel(rover: Rover) -> Mode:
 def creep(
     rover: Rover,
     cycles: int,
-    low: float = CREEP_LOW,
-    high: float = CREEP_HIGH,
+    low: float | None = None,
+    high: float | None = None,
     slip: float = CREEP_SLIP,
 ) -> Mode:
     """Inch forward, or backward for negative `cycles`, and end at the present height.
 
     The body goes between the heights `low` and `high`, m. The rolling wheels are driven at `slip`.
+    The usual heights are -0.08 and 0.16 m on the default rover, and less on a smaller one.
     """
     _need_open_clutches(rover)
+    size = min(_geometry(rover).wheelbase / _CREEP_WHEELBASE, 1.0)
+    low = CREEP_LOW * size if low is None else low
+    high = CREEP_HIGH * size if high is None else high
     if not (low < high and 0 <= slip < 1):
         raise RefusedError("creep needs low below high, and a slip from 0 to below 1")
     turns = [_angle_for(rover, high), _angle_for(rover, low)] * abs(cycles)

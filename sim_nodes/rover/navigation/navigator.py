@@ -2,18 +2,24 @@
 
 import cmath
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
 from sim_nodes.core.config import Config, number
-from sim_nodes.core.errors import RefusedError
+from sim_nodes.core.errors import InputError, RefusedError
 from sim_nodes.core.jit import Array
 from sim_nodes.rover import modes
 from sim_nodes.rover.config import RoverConfig
-from sim_nodes.rover.navigation.planner import MAX_ROCK, MAX_SLIP, Planner, Point
+from sim_nodes.rover.navigation.planner import (
+    MAX_ROCK,
+    MAX_SLIP,
+    Planner,
+    Point,
+    tallest_drivable_rock,
+)
 from sim_nodes.rover.rover import Rover
 from sim_nodes.terrain import Terrain
 
@@ -35,7 +41,12 @@ class NavigatorConfig(Config):
     )
     speed: float = number(0.055, 0.001, 1, "rim speed, m/s")
     tolerance: float = number(0.04, 0.005, 5, "how near the goal counts as there, m")
-    max_rock: float = number(MAX_ROCK, 0, 5, "it plans around rocks taller than this, m")
+    max_rock: float = number(
+        MAX_ROCK,
+        0,
+        5,
+        "it plans around rocks taller than this, m; less for small wheels unless given",
+    )
     max_slip: float = number(MAX_SLIP, 0.05, 0.95, "it plans around slopes that would slip more")
 
 
@@ -53,9 +64,13 @@ class Navigator:
 
     def __init__(self, world: RoverConfig, terrain: Terrain, config: NavigatorConfig) -> None:
         self.config = config
-        self._planner = Planner(world, terrain, config.max_rock, config.max_slip)
+        mechanism = world.mechanism
+        given = "max_rock" in config.model_fields_set
+        max_rock = config.max_rock if given else tallest_drivable_rock(mechanism)
+        self._planner = Planner(world, terrain, max_rock, config.max_slip)
+        self._crabs, self._creeps = mechanism.crabs, bool(mechanism.linkage)
         self._terrain = terrain
-        self._reach = world.rover.reach
+        self._reach = mechanism.reach
         self.route = np.zeros(0, complex)
         self.activity = "idle"
         self._next = 0  # the route's point that it aims at
@@ -68,10 +83,12 @@ class Navigator:
     def route_on_ground(self) -> Array:
         """Return the route as rows of (x, y, z)."""
         x, y = self.route.real, self.route.imag
-        return np.column_stack([x, y, self._terrain.height(x, y)])
+        return np.column_stack([x, y, self._terrain.top(x, y)])
 
     def set_goals(self, start: Point, goals: Sequence[Point]) -> None:
         """Plan through each goal in turn. Raises RefusedError if one cannot be reached."""
+        if not len(goals):
+            raise InputError("goto needs at least one point")
         self._goals = list(goals)
         self._avoid: list[Point] = []
         self._escapes = 0
@@ -101,7 +118,7 @@ class Navigator:
                 return Order(vx=-self.config.speed)
             self._backing = 0.0
             self._plan((x, y))
-            if stuck:
+            if stuck and self._creeps:
                 self.activity = "creeping out"
                 return Order(creep=-_CREEP_CYCLES)
         elif stuck:
@@ -125,9 +142,10 @@ class Navigator:
         self._escapes += 1
         if self._escapes > _MOST_ESCAPES:
             raise RefusedError(
-                f"stuck at ({here.real:.1f}, {here.imag:.1f}) despite creeping and backing out"
+                f"stuck at ({here.real:.1f}, {here.imag:.1f}) despite "
+                f"{'creeping and ' * self._creeps}backing out"
             )
-        if self._escapes % 2:
+        if self._escapes % 2 and self._creeps:
             self.activity = "creeping out"
             return Order(creep=_CREEP_CYCLES)
         spot = here + cmath.rect(self._reach / 2, yaw)
@@ -148,15 +166,34 @@ class Navigator:
             if abs(to_aim) < self.config.tolerance:
                 self.activity = "arrived"
                 return None
+            if not self._crabs:
+                return self._close_in(to_aim)
             self._turning = False
             return Order(speed * math.cos(bearing), speed * math.sin(bearing))
         self._turning = abs(bearing) > (_TURNED if self._turning else _TURN_FIRST)
         if self._turning:
             return Order(wz=math.copysign(speed / self._reach, bearing))
+        if not self._crabs:
+            return self._arc(speed, bearing, _LOOK_AHEAD)
         # Crab straight at the route, which cancels side slip, while turning to face along it.
         return Order(
             speed * math.cos(bearing), speed * math.sin(bearing), speed * bearing / _LOOK_AHEAD
         )
+
+    def _arc(self, speed: float, bearing: float, distance: float) -> Order:
+        """Drive the arc through a point, turning twice as hard as that needs, against skid."""
+        curvature = 4 * math.sin(bearing) / distance
+        forward = speed / max(abs(curvature) * self._reach / 2, 1.0)
+        return Order(forward, 0.0, abs(forward) * curvature)
+
+    def _close_in(self, to_goal: complex) -> Order:
+        """Make the last stretch without crabbing: backwards if the goal is behind."""
+        sense = 1 if to_goal.real >= 0 else -1
+        bearing = cmath.phase(sense * to_goal)
+        self._turning = abs(bearing) > (_TURNED if self._turning else _TURN_FIRST)
+        if self._turning:
+            return Order(wz=math.copysign(self.config.speed / self._reach, bearing))
+        return self._arc(sense * self.config.speed, bearing, abs(to_goal))
 
 
 def goto(rover: Rover, goals: Sequence[Point], config: NavigatorConfig | None = None) -> modes.Mode:
@@ -169,15 +206,14 @@ def goto(rover: Rover, goals: Sequence[Point], config: NavigatorConfig | None = 
         pose = rover.pose
         return pose.x, pose.y, pose.yaw
 
-    def follow() -> modes.Mode:
-        try:
-            while order := navigator.update(*believed_pose(), PERIOD):
-                if order.creep:
-                    yield from modes.creep(rover, order.creep)
-                rover.drive(order.vx, order.vy, order.wz)
-                yield from [navigator.progress] * round(PERIOD / modes.PERIOD)
-        finally:
-            rover.stop()
+    def follow() -> Iterator[float]:
+        while order := navigator.update(*believed_pose(), PERIOD):
+            if rover.trouble == "overturned":
+                raise RefusedError("the rover has overturned")
+            if order.creep:
+                yield from modes.creep(rover, order.creep)
+            rover.drive(order.vx, order.vy, order.wz)
+            yield from [navigator.progress] * round(PERIOD / modes.PERIOD)
 
     navigator.set_goals(believed_pose()[:2], goals)
-    return follow()
+    return modes.braking_after(rover, follow())

@@ -9,6 +9,7 @@ from scipy.sparse.csgraph import dijkstra
 
 from sim_nodes.core.errors import RefusedError
 from sim_nodes.core.jit import Array
+from sim_nodes.mechanism import Mechanism
 from sim_nodes.rover.config import RoverConfig
 from sim_nodes.soil.testbed import slip_on_slopes
 from sim_nodes.terrain import Terrain
@@ -25,13 +26,19 @@ _ESCAPE_COST = 50.0  # of forbidden ground beside the start, from which the rove
 _RATED_SLOPE = math.radians(20)
 
 
+def tallest_drivable_rock(mechanism: Mechanism) -> float:
+    """Return MAX_ROCK, or less for small wheels or a low belly, m. A suspension climbs higher."""
+    climbs = 0.8 if mechanism.linkage or len(mechanism.pivots) > 2 else 0.5
+    return max(min(MAX_ROCK, climbs * mechanism.wheel.radius, 0.8 * mechanism.clearance), 0.0)
+
+
 def steepest_slopes(config: RoverConfig, max_slip: float) -> Array:
     """Return for each soil the slope, rad, on which slip reaches `max_slip`, up to the rating."""
     slopes = np.linspace(0, _RATED_SLOPE, 11)
     weight = max(config.wheel_load, 1.0)
     slips = (
         slip_on_slopes(
-            s, config.rover.wheel, weight, slopes, gravity=config.gravity, model=config.model
+            s, config.mechanism.wheel, weight, slopes, gravity=config.gravity, model=config.model
         )
         for s in config.soils
     )
@@ -43,13 +50,13 @@ class Planner:
         self, config: RoverConfig, terrain: Terrain, max_rock: float, max_slip: float
     ) -> None:
         self._terrain, self._max_rock = terrain, max_rock
-        self._reach = config.rover.reach
+        self._reach = config.mechanism.reach
         self._steepest = np.maximum(steepest_slopes(config, max_slip), 1e-3)
 
     def _survey(self, x: Array, y: Array, avoid: Sequence[Point]) -> tuple[Array, dict[str, Array]]:
         """Return the cost of a metre in each cell, and the cells forbidden for each reason."""
         cell = x[1] - x[0]
-        heights = self._terrain.height(x[:, None], y)
+        heights = self._terrain.top(x[:, None], y)
         unknown = ndimage.maximum_filter(np.isnan(heights), 2 * math.ceil(self._reach / cell) + 3)
         footprint = ndimage.uniform_filter(
             np.nan_to_num(heights), round(self._reach / cell) | 1, mode="nearest"
@@ -64,11 +71,20 @@ class Planner:
         for cx, cy, radius in [*discs, *((*spot, self._reach) for spot in avoid)]:
             near = np.ix_(abs(x - cx) < radius + _COMFORT, abs(y - cy) < radius + _COMFORT)
             room[near] = np.minimum(room[near], np.hypot(x[near[0]] - cx, y[near[1]] - cy) - radius)
+        relief = np.nan_to_num(heights - self._terrain.natural_height(x[:, None], y))
+        ledges = ndimage.morphological_gradient(relief, 2) > self._max_rock + cell * math.tan(
+            _RATED_SLOPE
+        )
+        to_ledge = np.full(heights.shape, _COMFORT)
+        if ledges.any():
+            to_ledge = cell * ndimage.distance_transform_edt(~ledges) - self._reach
         forbidden = {
             "off the map, or too near its edge or a hole": unknown,
             "too near a rock": room < 0,
+            "too near a step, a trench or a mesh": to_ledge < 0,
             "on a slope too steep for the soil": steepness > 1,
         }
+        room = np.minimum(room, to_ledge)
         return 1 + 2 * np.minimum(steepness, 2) ** 4 + 3 * (1 - room / _COMFORT) ** 2, forbidden
 
     def _search(
@@ -108,7 +124,8 @@ class Planner:
             if (route := self._search(start, goal, margin, avoid)) is not None:
                 return route
         raise RefusedError(
-            f"no route to ({goal[0]:g}, {goal[1]:g}): rocks, slopes or the map's edge bar it"
+            f"no route to ({goal[0]:g}, {goal[1]:g}): rocks, ledges, slopes or the map's "
+            f"edge bar it"
         )
 
 

@@ -5,45 +5,36 @@ creep down any slope; this one holds its angle until the load passes the limit, 
 """
 
 import math
-from typing import NamedTuple
 
-import numpy as np
-
-from sim_nodes.core.jit import Record, subkernel
+from sim_nodes.core.jit import subkernel
+from sim_nodes.core.records import Record
 from sim_nodes.core.vec import clamp
 
 BRAKE, VELOCITY, POSITION, FREE = range(4)
 HEALTHY = -1
 _BANDWIDTH = 80.0  # rad/s
 _DAMPING_RATIO = 0.7
-_RAMP_TIME = 0.3  # s from rest to full speed
 _BRAKE_MARGIN = 2.0  # times the motor's torque
 _COASTING_TIME = 5.0  # s in which its bearing slows a free joint
 
-MOTOR = np.dtype(
-    [(name, "i8") for name in ("mode", "fault", "dof")]
-    + [
-        (name, "f8")
-        for name in (
-            "target",  # rad or rad/s, by mode
-            "low",
-            "high",
-            "max_torque",
-            "max_speed",
-            "inertia",
-            "reference",
-            "reference_speed",
-            "torque",
-            "energy",  # mechanical work done, with none recovered, J
-        )
-    ]
-)
 
+class Servo(Record):
+    """A motor, its limits, and the reference that it follows."""
 
-class Rating(NamedTuple):
-    torque: float  # N m
-    speed: float  # rad/s
-    inertia: float  # of motor and gear at the joint, kg m²
+    mode: int
+    fault: int  # the mode that it is stuck in, or HEALTHY
+    dof: int
+    target: float  # rad or rad/s, by mode
+    low: float
+    high: float
+    max_torque: float
+    max_speed: float
+    acceleration: float
+    inertia: float
+    reference: float
+    reference_speed: float
+    torque: float
+    energy: float  # mechanical work done, with none recovered, J
 
 
 @subkernel
@@ -56,15 +47,18 @@ def _approach(distance: float, acceleration: float, dt: float) -> float:
 
 
 @subkernel
-def drive_motor(motor: Record, angle: float, rate: float, dt: float) -> None:
-    """Advance the servo by `dt`, and leave the joint's torque in `motor.torque`."""
+def drive_motor(motor: Servo, angle: float, rate: float, dt: float) -> None:
+    """Advance the servo by `dt`, and leave the joint's torque in `motor.torque`.
+
+    τ = I ω² (θr − θ) + 2 ζ I ω (θr′ − θ′), within the limit, for a bandwidth ω.
+    """
     mode = motor.mode if motor.fault == HEALTHY else motor.fault
     if mode == FREE:
         motor.reference, motor.reference_speed = angle, rate
         motor.torque = -motor.inertia / _COASTING_TIME * rate
         return
 
-    acceleration = motor.max_speed / _RAMP_TIME
+    acceleration = motor.acceleration
     wanted = 0.0
     if mode == VELOCITY:
         slowest = min(_approach(motor.low - motor.reference, acceleration, dt), 0.0)

@@ -1,0 +1,1 @@
+"""The built-in rovers, each written as a URDF."""

@@ -1,0 +1,124 @@
+"""The belly, the legs, and a wheel on its side, in the soil.
+
+Each face of a collider bears Bekker's pressure k zⁿ at its own depth z. Friction acts at the
+centre of that pressure. A wide collider is no stiffer and no more damped than the time step bears.
+"""
+
+import math
+
+from sim_nodes.core.jit import subkernel
+from sim_nodes.core.vec import (
+    ZERO,
+    add_scaled,
+    clamp,
+    dot,
+    put,
+    quat,
+    rotate,
+    scale,
+    unit,
+    vec,
+)
+from sim_nodes.rover.physics.collisions import FAR, slide
+from sim_nodes.rover.physics.state import (
+    Collider,
+    Drive,
+    Multibody,
+    Shell,
+    apply_force,
+    point_of,
+    spin_of,
+    velocity_at,
+)
+from sim_nodes.terrain.memory import Ruts, rut_at
+from sim_nodes.terrain.window import NO_SOIL, Ground, region_at, surface
+
+_DAMPING = 0.1  # s, times a face's stiffness
+_CAMBER = (0.5, 0.7)  # sines of a wheel's lean, between which its faces take over from its arc
+
+
+@subkernel
+def _press_faces(
+    bodies: Multibody,
+    drive: Drive,
+    shell: Shell,
+    collider: Collider,
+    ground: Ground,
+    ruts: Ruts,
+    weight: float,
+    dt: float,
+) -> tuple[float, float]:
+    """Apply the soil's wrench to a collider. Return its clearance, and the normal force."""
+    turn, clearance, collider.depth = quat(bodies.xquat[collider.body]), FAR, 0.0
+    force, moment, total, square, strength = ZERO, ZERO, 0.0, 0.0, 0.0
+    origin = vec(bodies.xpos[collider.body])
+    for k in range(collider.first_face, collider.end_face):
+        face = shell.faces[k]
+        arm = rotate(turn, vec(face.point))
+        point = add_scaled(origin, arm, 1.0)
+        height, up = surface(ground, point[0], point[1])
+        depth = (height - point[2]) * up[2]
+        if not depth > 0:
+            clearance = min(clearance, -depth / 2) if depth <= 0 else clearance
+            continue
+        clearance, region = 0.0, region_at(ground, point[0], point[1])
+        depth -= rut_at(ruts, point[0], point[1])
+        area = -weight * face.area * dot(rotate(turn, vec(face.normal)), up)
+        if depth <= 0 or area <= 0 or region == NO_SOIL:
+            continue
+        soil = drive.soils[len(drive.hubs) * (1 + region)]
+        share = area / collider.outline
+        pressed = min(
+            area * math.exp(soil.log_modulus + soil.n * math.log(depth)),
+            share * collider.stiffness * depth,
+        )
+        sinking = -dot(velocity_at(bodies, collider.body, point), up)
+        bearing = max(
+            pressed + min(_DAMPING * pressed / depth, share * collider.damping) * sinking, 0.0
+        )
+        collider.depth = max(collider.depth, depth)
+        force, moment = add_scaled(force, up, bearing), add_scaled(moment, arm, bearing)
+        total, square = total + bearing, square + bearing * dot(arm, arm)
+        strength += bearing * soil.tan_friction
+    if total <= 0:
+        put(collider.soil_friction, ZERO)
+        return clearance, 0.0
+
+    arm, up = scale(moment, 1 / total), unit(force)
+    point = add_scaled(origin, arm, 1.0)
+    velocity = velocity_at(bodies, collider.body, point)
+    rising = dot(velocity, up)
+    sliding = add_scaled(velocity, up, -rising)
+    drag = slide(
+        collider.soil_friction, sliding, up, strength, collider.stiffness, collider.damping, dt
+    )
+    spread = math.sqrt(max(square / total - dot(arm, arm), 0.0))
+    scrub = collider.damping * spread * dot(spin_of(bodies, collider.body), up)
+    twist = scale(up, -spread * clamp(scrub, -strength, strength))
+    apply_force(bodies, collider.body, point, add_scaled(drag, up, total), twist)
+    return clearance, total
+
+
+@subkernel
+def meet_ground(
+    bodies: Multibody, drive: Drive, shell: Shell, ground: Ground, ruts: Ruts, dt: float
+) -> None:
+    """Apply the soil's forces to every collider that may be in it."""
+    chassis = drive.chassis[0]
+    for index in range(len(shell.colliders)):
+        collider = shell.colliders[index]
+        if collider.soil_at <= chassis.sweep:
+            weight, clearance = 1.0, 0.0
+            if index < len(drive.hubs):
+                centre = point_of(bodies, collider.body, ZERO)
+                axle = rotate(quat(bodies.xquat[collider.body]), vec(drive.hubs[index].axle))
+                lean = abs(dot(axle, surface(ground, centre[0], centre[1])[1]))
+                weight = min((lean - _CAMBER[0]) / (_CAMBER[1] - _CAMBER[0]), 1.0)
+                clearance, collider.depth = (_CAMBER[0] - lean) * collider.radius, 0.0
+            if weight > 0:
+                clearance, normal = _press_faces(
+                    bodies, drive, shell, collider, ground, ruts, weight, dt
+                )
+                chassis.belly_force += normal if index >= len(drive.hubs) else 0.0
+            collider.soil_at = chassis.sweep + (clearance if clearance > 0 else 0.0)
+        chassis.look_at = min(chassis.look_at, collider.soil_at)

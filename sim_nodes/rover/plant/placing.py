@@ -1,0 +1,55 @@
+"""Set a rover on the ground."""
+
+import math
+
+import mujoco
+import numpy as np
+from transforms3d.quaternions import mat2quat
+
+from sim_nodes.core.errors import InputError
+from sim_nodes.core.jit import Array
+from sim_nodes.rover.plant.plant import Plant
+from sim_nodes.terrain import Terrain
+from sim_nodes.terrain.window import region_at
+
+
+def _hubs_on_base(plant: Plant) -> Array:
+    mujoco.mj_kinematics(plant.model, plant.data)
+    hubs = plant.data.xpos[plant.drive.hubs["body"]] - plant.data.xpos[1]
+    return hubs @ plant.data.xmat[1].reshape(3, 3)
+
+
+def standing_pose(plant: Plant, terrain: Terrain, x: float, y: float, yaw: float) -> Array:
+    """Return the position and quaternion that put it on the plane through its wheels' ground."""
+    hubs = _hubs_on_base(plant)
+    heading = np.array([[math.cos(yaw), math.sin(yaw)], [-math.sin(yaw), math.cos(yaw)]])
+    feet = hubs[:, :2] @ heading
+    heights = terrain.top(*np.add(feet, (x, y)).T)
+    if np.isnan(heights).any():
+        raise InputError(f"({x:g}, {y:g}) is off the map, or on a hole in it")
+    middle = feet - feet.mean(axis=0)
+    east, north = np.linalg.lstsq(middle, heights - heights.mean(), rcond=1e-6)[0]
+    up = np.array([-east, -north, 1.0]) / math.hypot(east, north, 1)
+    ahead = np.append(heading[0], heading[0] @ (east, north))
+    ahead /= np.linalg.norm(ahead)
+    turn = np.column_stack([ahead, np.cross(up, ahead), up])
+    placed = hubs @ turn.T + (x, y, 0)
+    clear = terrain.top(*placed[:, :2].T) + plant.drive.sizes["radius"] / up[2] - placed[:, 2]
+    return np.array([x, y, np.nanmax(clear), *mat2quat(turn)])
+
+
+def put_at(plant: Plant, pose: Array) -> None:
+    """Put it at rest at a position and quaternion, with no memory of the ground that it left."""
+    plant.data.qpos[:7] = pose
+    plant.data.qvel[:] = plant.data.qacc_warmstart[:] = 0.0
+    hubs, soils = plant.drive.hubs, plant.drive.soils
+    hubs["place"] = _hubs_on_base(plant)[:, :2]
+    hubs["trail"] = plant.data.xpos[hubs["body"], :2]
+    for name in ("rut", "rut_ahead", "sinkage", "slip"):
+        hubs[name] = 0.0
+    hubs["firmness"] = hubs["firmness_ahead"] = 1.0
+    hubs["region"] = [max(region_at(plant.window.ground, x, y), 0) for x, y in hubs["trail"]]
+    soils[: len(hubs)] = soils[len(hubs) * (1 + hubs["region"]) + np.arange(len(hubs))]
+    plant.drive.shear[:] = 0
+    plant.shell.colliders["soil_friction"] = 0.0
+    plant.wake()

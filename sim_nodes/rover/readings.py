@@ -1,0 +1,224 @@
+"""What can be read from a rover."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from transforms3d.euler import quat2euler
+from transforms3d.quaternions import mat2quat, quat2mat
+
+from sim_nodes.core.errors import unknown_name
+from sim_nodes.core.jit import Array
+from sim_nodes.mechanism import Mechanism
+from sim_nodes.rover.config import RoverConfig
+from sim_nodes.rover.physics.state import NONE
+from sim_nodes.rover.plant.plant import Plant
+from sim_nodes.terrain.window import surface
+
+_OVERTURNED = math.radians(60)  # between the body's up and the ground's
+_GROUNDED = 0.25  # share of the weight on all but the wheels
+_SLIDING = 0.05  # m/s
+
+
+class Pose(NamedTuple):
+    """Of `base_link` in the map: m, and rad about fixed x, y and z. Nose up is negative pitch."""
+
+    x: float
+    y: float
+    z: float
+    roll: float
+    pitch: float
+    yaw: float
+
+
+class Wheels(NamedTuple):
+    """One value for each of a rover's `wheel_names`."""
+
+    slip: Array  # 0 at rest or off the soil
+    sinkage: Array  # below the ground that the wheel meets, which a rut lowers, m
+    load: Array  # vertical force from soil and rocks, N
+    rate: Array  # forward, rad/s
+    steer: Array  # anticlockwise, rad
+    torque: Array  # of motor or brake, forward, N m
+
+
+class Joints(NamedTuple):
+    """One value for each of a rover's `joint_names`, in the joint's own sense."""
+
+    position: Array  # rad
+    velocity: Array  # rad/s
+    effort: Array  # of motor or brake, N m
+
+
+class Totals(NamedTuple):
+    """Since the start, over every time step."""
+
+    distance: float  # of the base's path seen from above, m
+    slid: float  # the part of it that no wheel rolled, m
+    mean_slip: float  # of the wheels while they turned
+    max_sinkage: float  # m
+    max_tilt: float  # from the vertical, rad
+
+
+class Readings:
+    """The half of `Rover` that changes nothing."""
+
+    config: RoverConfig
+    _plant: Plant
+
+    @property
+    def mechanism(self) -> Mechanism:
+        """What its description was understood to be, with `mass`, `urdf` and `notes`."""
+        return self._plant.mechanism
+
+    @property
+    def joint_names(self) -> tuple[str, ...]:
+        """Its moving joints as its URDF names them: wheels, steering, other motors, and
+        the rest.
+        """
+        return self.mechanism.joint_names
+
+    @property
+    def wheel_names(self) -> tuple[str, ...]:
+        """Its wheels by position, such as `front_left`, from front to rear."""
+        return self.mechanism.wheel_names
+
+    @property
+    def pose(self) -> Pose:
+        """The true pose."""
+        qpos = self._plant.bodies.qpos
+        return Pose(*qpos[:3].tolist(), *quat2euler(qpos[3:7]))
+
+    @property
+    def placement(self) -> tuple[Array, Array]:
+        """The true pose as a position and a quaternion (w, x, y, z)."""
+        qpos = self._plant.bodies.qpos
+        return qpos[:3].copy(), qpos[3:7].copy()
+
+    @property
+    def twist(self) -> Array:
+        """The true linear and angular velocity, in the body's axes."""
+        qpos, qvel = self._plant.bodies[:2]
+        return np.concatenate([qvel[:3] @ quat2mat(qpos[3:7]), qvel[3:6]])
+
+    @property
+    def odometry(self) -> tuple[float, float, float]:
+        """(x, y, yaw) from the encoders alone. It starts at the true pose and drifts with slip."""
+        x, y, yaw = self._plant.chassis.odometry.tolist()
+        return x, y, yaw
+
+    @property
+    def odometry_twist(self) -> Array:
+        """(vx, vy, wz) from the encoders alone."""
+        return self._plant.chassis.odometry_twist.copy()
+
+    @property
+    def joints(self) -> Joints:
+        """`position`, `velocity` and `effort`, each in the order of `joint_names`."""
+        bodies, dofs = self._plant.bodies, self._plant.dofs
+        return Joints(bodies.qpos[dofs + 1], bodies.qvel[dofs], bodies.qfrc_applied[dofs])
+
+    @property
+    def wheels(self) -> Wheels:
+        """`slip`, `sinkage`, `load`, `rate`, `steer` and `torque`, each in the order of
+        `wheel_names`.
+        """
+        bodies, hubs = self._plant.bodies, self._plant.drive.hubs
+        angles = bodies.qpos[self._plant.drive.servos["dof"][hubs["steer"]] + 1]
+        return Wheels(
+            slip=hubs["slip"].copy(),
+            sinkage=hubs["sinkage"].copy(),
+            load=bodies.xfrc_applied[hubs["body"], 2],
+            rate=hubs["drive_sense"] * bodies.qvel[hubs["dof"]],
+            steer=np.where(hubs["steer"] == NONE, 0.0, hubs["steer_sense"] * angles),
+            torque=hubs["drive_sense"] * bodies.qfrc_applied[hubs["dof"]],
+        )
+
+    @property
+    def energy(self) -> float:
+        """Mechanical work that the motors have done, with none recovered, J."""
+        return float(self._plant.drive.servos["energy"].sum())
+
+    @property
+    def belly_force(self) -> float:
+        """With which soil, rocks and structures press on all but the wheels, N."""
+        return float(self._plant.chassis.belly_force)
+
+    @property
+    def tallest_rock(self) -> float:
+        """The height of the tallest rock that it touches, m."""
+        return float(self._plant.chassis.tallest_rock)
+
+    @property
+    def twist_scale(self) -> float:
+        """The share of the commanded twist that its motors' speeds allow."""
+        chassis = self._plant.chassis
+        return float(chassis.twist_scale) if chassis.following_twist else 1.0
+
+    @property
+    def totals(self) -> Totals:
+        chassis = self._plant.chassis
+        return Totals(
+            float(chassis.distance),
+            float(chassis.slid),
+            float(chassis.slip_sum / max(chassis.slip_count, 1)),
+            float(chassis.deepest_sinkage),
+            math.acos(min(max(chassis.least_uprightness, -1), 1)),
+        )
+
+    @property
+    def trouble(self) -> str | None:
+        """`overturned`, `on its belly` or `sliding`, or None if it is on its wheels as it
+        should be.
+        """
+        plant, qpos = self._plant, self._plant.bodies.qpos
+        up = np.nan_to_num(surface(plant.window.ground, qpos[0], qpos[1])[1])
+        body_up = quat2mat(qpos[3:7])[:, 2]
+        if body_up @ (up if up[2] > 0.7 else (0, 0, 1)) < math.cos(_OVERTURNED):
+            return "overturned"
+        weight = self.mechanism.mass * self.config.gravity
+        carried = np.delete(plant.bodies.xfrc_applied[:, 2], plant.drive.hubs["body"]).sum()
+        if self.belly_force and carried > _GROUNDED * weight:
+            return "on its belly"
+        return "sliding" if plant.drive.hubs["sliding"].min() > _SLIDING else None
+
+    @property
+    def specific_force(self) -> Array:
+        """What an ideal accelerometer at `base_link` reads, m/s²."""
+        data = self._plant.data
+        return (data.qacc[:3] + np.array([0, 0, self.config.gravity])) @ quat2mat(data.qpos[3:7])
+
+    @property
+    def hubs(self) -> Array:
+        """Each wheel's centre in the map, m."""
+        return self._plant.bodies.xpos[self._plant.drive.hubs["body"]]
+
+    def link_pose(self, link: str) -> Array:
+        """Return the 4 × 4 transform from one of its URDF's links to the map, as of the
+        last step.
+        """
+        if link not in self.mechanism.frames:
+            raise unknown_name("link", link, self.mechanism.frames)
+        frame, bodies = self.mechanism.frames[link], self._plant.bodies
+        moved = np.eye(4)
+        moved[:3, :3] = quat2mat(bodies.xquat[frame.body + 1])
+        anchor = self.mechanism.bodies[frame.body].anchor
+        moved[:3, 3] = bodies.xpos[frame.body + 1] - moved[:3, :3] @ anchor
+        return moved @ frame.pose
+
+    def wheel_wrenches(self) -> Array:
+        """Return the ground's force and torque on each wheel, about its hub, in its fork's axes."""
+        bodies, rows = self._plant.bodies, self._plant.drive.hubs["body"]
+        force, torque = np.split(bodies.xfrc_applied[rows], 2, axis=1)
+        torque = torque + np.cross(bodies.xipos[rows] - bodies.xpos[rows], force)
+        forks = np.array([self.link_pose(link)[:3, :3] for link in self.mechanism.forks])
+        return (np.stack([force, torque], axis=1) @ forks).reshape(-1, 6)
+
+    def payload_mount(self) -> tuple[Array, Array, Array]:
+        """Return the position, quaternion and own-axes twist of the point where a payload hangs."""
+        link, arm = self.mechanism.payload_mount
+        pose, body = self.link_pose(link), self.mechanism.frames[link].body + 1
+        point, data = pose[:3, :3] @ arm + pose[:3, 3], self._plant.data
+        spin, velocity = np.split(data.cvel[body], 2)
+        velocity = velocity + np.cross(spin, point - data.subtree_com[1])
+        return point, mat2quat(pose[:3, :3]), (np.array([velocity, spin]) @ pose[:3, :3]).ravel()

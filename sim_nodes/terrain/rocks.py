@@ -1,0 +1,45 @@
+"""The shapes of rocks: angular, convex, and the same for physics, pictures and touch."""
+
+import math
+from functools import cache
+
+import numpy as np
+
+from sim_nodes.core.hulls import Hull
+from sim_nodes.core.jit import Array
+
+_KINDS = 24
+_TIERS = ((7, 0.0, 1.0), (6, 0.55, 0.8), (3, 0.9, 0.4), (5, -0.7, 0.8))  # corners, level, radius
+
+
+@cache
+def _unit_rock(kind: int) -> Hull:
+    """Return a rock whose top is at z = 1, and which is within 1 of the z axis."""
+    random, points = np.random.default_rng(kind), []
+    for count, level, radius in _TIERS:
+        angles = (
+            np.arange(count) + random.uniform(0, 1) + random.uniform(-0.3, 0.3, count)
+        ) / count
+        radii = radius * random.uniform(0.8, 1.0, count)
+        levels = level + random.uniform(-0.12, 0.12, count)
+        points.append(
+            np.column_stack(
+                [radii * np.cos(math.tau * angles), radii * np.sin(math.tau * angles), levels]
+            )
+        )
+    corners = np.vstack(points)
+    return Hull.around(corners / (1, 1, corners[:, 2].max()))
+
+
+def rock_hull(rock: Array) -> Hull:
+    """Return the shape of a row of `Terrain.rocks`. Its place decides its kind and its heading.
+
+    It is as tall as the row's sphere stands above the ground, and as wide as that is there.
+    """
+    x, y, z, radius, height = rock[:5].tolist()
+    draw = hash((round(x, 6) + 0.0, round(y, 6) + 0.0))
+    unit, heading = _unit_rock(draw % _KINDS), draw // _KINDS % 360
+    width = math.sqrt(height * (2 * radius - height)) if height < radius else radius
+    sin, cos = (width * f(math.radians(heading)) for f in (math.sin, math.cos))
+    stretch = np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, height]])
+    return Hull(unit.points @ stretch + (x, y, z + radius - height), unit.faces)

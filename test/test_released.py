@@ -1,0 +1,62 @@
+"""What was written against a release still works. `released/` holds d1cf576's files and results."""
+
+import importlib
+import json
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+from conftest import ROOT
+from pytest import approx
+from test_lockstep import dynamics
+
+from sim_nodes.core.moved import MOVED
+from sim_nodes.ros.common.parameters import NODES
+from sim_nodes.rover import JOINTS, WHEELS, Rover, RoverConfig
+from sim_nodes.studies.scenarios import parse_scenario
+
+FOLDER = ROOT / "test/released"
+NAMES, LOGS = (json.loads((FOLDER / f"{name}.json").read_text()) for name in ("names", "logs"))
+
+
+def test_names_and_parameters():
+    for module, (names, members) in NAMES["api"].items():
+        found = [getattr(importlib.import_module(module), name) for name in names]
+        known = {
+            name for item in found for name in (*dir(item), *getattr(item, "__annotations__", ()))
+        }
+        assert set(members) <= known
+    for node, names in NAMES["parameters"].items():
+        assert set(names) <= set(NODES[node].model_fields)
+    for old in ("errors", "haptics.scene", "rover.planner"):
+        assert importlib.import_module(f"sim_nodes.{old}").__name__ == f"sim_nodes.{MOVED[old]}"
+
+
+def test_a_world_and_its_description_file():
+    rover = Rover(RoverConfig.from_file(FOLDER / "world.yaml"))
+    assert (rover.joint_names, rover.wheel_names) == (JOINTS, WHEELS)
+    assert rover.mechanism.urdf == RoverConfig().mechanism.urdf
+
+
+@pytest.mark.parametrize("name", LOGS)
+def test_the_default_rover_gives_the_recorded_log(name):
+    """On textbook soil without ruts. On an arc, that release's wheels waited for the steering."""
+    recorded = LOGS[name]
+    result = parse_scenario(recorded["scenario"]).run()
+    assert list(result.log)[: len(recorded["columns"])] == recorded["columns"]
+    assert set(recorded["summary"]) <= set(result.summary)
+    for column, values in recorded["log"].items():
+        early = {"x": 0.05, "y": 0.05, "yaw": 0.015, "z": 1e-3}.get(column, 0.03 * np.max(values))
+        exact = 1e-4 * max(np.max(values), 1)
+        assert result.log[column] == approx(values, abs=early if name == "arc" else exact)
+
+
+def test_a_controller_built_with_the_first_lockstep_header(tmp_path):
+    if not shutil.which("cc"):
+        pytest.skip("needs a C compiler")
+    source = ROOT / "examples/lockstep_controller.c"
+    subprocess.run(["cc", f"-I{FOLDER}", source, "-o", tmp_path / "c"], check=True)
+    with dynamics(tmp_path / "block"):
+        words = subprocess.check_output([tmp_path / "c", tmp_path / "block"], text=True).split()
+    assert float(words[3]) == approx(0.5, abs=0.02)
