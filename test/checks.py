@@ -94,9 +94,7 @@ def tf_agrees_with_the_urdf(graph):
         lambda message: frames.update({t.child_frame_id: t for t in message.transforms}),
     )
     arc = messages.twist((0.1, 0.05, 0.05))
-    graph.insist(
-        "cmd_vel", arc, lambda: graph.joints("velocity")["rear_left_wheel"] > 0.3, "an arc"
-    )
+    graph.insist("cmd_vel", arc, lambda: graph.joints()["front_left_steer"] > 0.5, "an arc")
     graph.reply(lambda: graph.pause(True))
     graph.standstill()
     graph.until(lambda: {"odom", "pendulum_link3", "haptic_base"} <= set(frames), "/tf")

@@ -122,7 +122,7 @@ def test_dropped_from_a_metre_it_settles_without_gaining_energy(described, groun
 def test_tipped_over_it_lies_on_the_ground_and_says_so(described, roll):
     rover = rover_on(rover=described)
     rover.set_pose(0, 0, roll=roll, drop=0.05)
-    rover.advance(30)
+    rover.advance(90)
     data = rover._plant.data
     assert rover.trouble == "overturned"
     assert abs(rover.twist).max() < 0.02

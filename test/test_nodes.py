@@ -326,7 +326,7 @@ def test_the_terrain_markers_lie_on_the_ground_and_show_the_rock(graph):
     a, b, c = corners.reshape(-1, 3, 3).transpose(1, 0, 2)
     assert np.cross(b - a, c - a).sum(axis=0) / 2 == approx([0, 0, 24 * 24])
     assert len({tile.id for tile in tiles}) == len(tiles)
-    assert rock.pose.position.z + rock.scale.z / 2 == approx(0.3)
+    assert max(point.z for point in rock.points) == approx(0.3)
 
 
 def test_keys_drive_the_rover_and_switch_the_integrator(graph):

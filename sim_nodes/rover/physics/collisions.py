@@ -42,6 +42,7 @@ from sim_nodes.terrain.solids import BLOCK, Solids
 FAR = 1.0  # m: clearance is not measured beyond this
 _NEAR = 0.03  # m between bounding shapes, within which the true ones are measured
 _ALIKE = 0.3  # 1 - cosine of the angle between normals, beyond which contacts are separate
+_REBOUND = 1.0  # m/s of parting, at which a contact no longer pushes
 _BETWEEN_ROVERS = 0.6  # friction
 
 
@@ -74,7 +75,9 @@ def _contact_force(
 ) -> Vec:
     normal = vec(contact.normal)
     rising = dot(velocity, normal)
-    pressure = max(stiffness * depth - damping * rising, 0.0)
+    elastic = stiffness * depth
+    resistance = max(damping, elastic / _REBOUND) if rising > 0 else damping
+    pressure = max(elastic - resistance * rising, 0.0)
     sliding = add_scaled(velocity, normal, -rising)
     drag = slide(contact.friction, sliding, normal, friction * pressure, stiffness, damping, dt)
     return add_scaled(drag, normal, pressure)
