@@ -4,7 +4,7 @@ import importlib.util
 import json
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +40,11 @@ def _need_ros() -> None:
         )
 
 
+def _warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        click.echo(f"Warning: {warning}", err=True)
+
+
 def _ros_args(context: click.Context) -> list[str]:
     return list(context.obj or [])
 
@@ -64,7 +69,9 @@ def run(scenario: Path, out: Path, overwrite: bool) -> None:
         result = loaded.run()
     except InputError as error:
         raise InputError(f"{scenario}: {error}") from None
-    loaded.save(result, out, scenario.name)
+    with results.replacing(out, results.FILES) as staging:
+        loaded.save(result, staging, scenario.name)
+    _warn(loaded.notes(result))
     width = max(20, *map(len, result.summary))
     for name, value in result.summary.items():
         click.echo(
@@ -110,50 +117,78 @@ def sweep(
 @click.option(
     "--soil", default="dry_sand", show_default=True, help="Preset or soil file to start from."
 )
-@click.option("--radius", type=float, required=True, help="The wheel's, m.")
-@click.option("--width", type=float, required=True, help="The wheel's, m.")
+@click.option("--rover", help="A preset, URDF or YAML file: slopes are driven by this whole rover.")
+@click.option("--radius", type=float, help="The wheel's, m; else the rover's.")
+@click.option("--width", type=float, help="The wheel's, m; else the rover's.")
 @click.option(
     "--grouser-height", type=float, multiple=True, help="m; once, or once for each table."
 )
 @click.option("--load", type=float, help="Weight on one wheel, N, for a table without that column.")
 @click.option("--gravity", default="earth", show_default=True, help="Of the test: a name, or m/s².")
 @click.option(
-    "--values", default="", help="Values to fit, with commas between; else a suggested few."
+    "--only", multiple=True, metavar="COLUMN=VALUE", help="Use only the rows with this value."
+)
+@click.option(
+    "--values",
+    default="",
+    help="Values to fit, with commas between; else those that the data determine.",
 )
 @_out()
 @_overwrite
-def fit(tables: tuple[Path, ...], out: Path, overwrite: bool, **given: Any) -> None:
-    """Fit a soil to testbed or slip-versus-slope CSV files."""
-    from sim_nodes.core.config import parse_gravity
-    from sim_nodes.soil import Soil, Wheel
-    from sim_nodes.soil.fitting import fit_soil
-    from sim_nodes.soil.measurements import Measurements
-    from sim_nodes.studies.fit import FILES, error_table, save_fit
-    from sim_nodes.studies.results import claim_folder
+def fit(out: Path, overwrite: bool, values: str, soil: str, **given: Any) -> None:
+    """Fit a soil to testbed, slip-versus-slope or plate-sinkage CSV files."""
+    from sim_nodes.soil import Soil
+    from sim_nodes.studies.fit import FILES, Outcome
+    from sim_nodes.studies.fit_inputs import read_tables
+    from sim_nodes.studies.report import as_text
+    from sim_nodes.studies.results import claim_folder, replacing
 
-    heights = given["grouser_height"] or (0.0,)
-    if len(heights) not in (1, len(tables)):
-        raise InputError("give --grouser-height once, or once for each table")
-    wheels = [
-        Wheel.parse({"radius": given["radius"], "width": given["width"], "grouser_height": height})
-        for height in (heights if len(heights) > 1 else heights * len(tables))
-    ]
-    gravity = parse_gravity(given["gravity"])
-    data = [
-        Measurements.read(table, wheel, gravity, given["load"])
-        for table, wheel in zip(tables, wheels, strict=True)
-    ]
-    start = Soil.parse(given["soil"], "--soil")
+    start = Soil.parse(soil, "--soil")
+    tables, notes = read_tables(**given)
+    click.echo("\n".join(notes))
     claim_folder(out, FILES, overwrite)
-    result = fit_soil(start, data, given["values"].replace(",", " ").split())
-    save_fit(out, data, result)
-    for name, spread in result.spreads.items():
-        click.echo(f"{name:16} {getattr(result.soil, name):<10g} ± {spread:.2g}")
-    for row in error_table(data, result):
-        click.echo("{:24} {:9} {:24} {!s:9} {!s:9} {!s}".format(*row))
-    for warning in result.warnings:
-        click.echo(f"Warning: {warning}", err=True)
+    outcome = Outcome.of(start, tables, values.replace(",", " ").split())
+    with replacing(out, FILES) as staging:
+        outcome.save(staging, notes)
+    click.echo("".join(f"\n{as_text(table)}\n" for table in outcome.tables()))
+    _warn(outcome.warnings)
     click.echo(f"Soil: {out / 'soil.yaml'}\nReport: {out / 'report.html'}")
+    if outcome.failure:
+        raise SimNodesError(outcome.failure)
+
+
+@cli.command()
+@click.option("--rover", default="zhurong", show_default=True, help="A preset, URDF or YAML file.")
+@click.option("--soil", default="utopia", show_default=True, help="A preset or a soil file.")
+@click.option("--gravity", default="mars", show_default=True, help="A name, or m/s².")
+@click.option(
+    "--terrain", "--map", type=_FILE, help="A height map, or a world file that names one."
+)
+@_out("out/mobility")
+@_overwrite
+def mobility(
+    rover: str, soil: str, gravity: str, terrain: Path | None, out: Path, overwrite: bool
+) -> None:
+    """Report what a rover can do on a soil and, given a height map, where it can go."""
+    from sim_nodes.rover import RoverConfig
+    from sim_nodes.studies.inspection import read_rover
+    from sim_nodes.studies.mobility import Mobility
+    from sim_nodes.studies.mobility_report import FILES, answers, save_mobility
+    from sim_nodes.studies.report import as_text
+    from sim_nodes.studies.results import claim_folder, replacing
+
+    is_world = terrain and terrain.suffix.lower() in (".yaml", ".yml")
+    ground = {"terrain": {"file": terrain} if terrain else {"slope_deg": 0}}
+    config = RoverConfig.from_file(terrain) if terrain and is_world else RoverConfig.parse(ground)
+    config = config.replace(rover=read_rover(rover), soil=soil, gravity=gravity, rovers={})
+    config.make_terrain()  # a wrong map is refused before the trials
+    claim_folder(out, FILES, overwrite)
+    found = Mobility.measure(config)
+    with replacing(out, FILES) as staging:
+        save_mobility(found, staging, soil)
+    click.echo(as_text(answers(found)))
+    _warn(config.cautions)
+    click.echo(f"Report: {out / 'report.html'}")
 
 
 @cli.command()
@@ -194,12 +229,13 @@ def inspect(rover: str, as_json: bool, out: Path | None) -> None:
 def figures(out: Path, overwrite: bool) -> None:
     """Redraw the papers' result figures, and the creep experiment, from our own runs."""
     from sim_nodes.studies.figures import FIGURES
-    from sim_nodes.studies.results import claim_folder
+    from sim_nodes.studies.results import claim_folder, replacing
 
     claim_folder(out, FIGURES, overwrite)
-    for name, draw in FIGURES.items():
-        draw().savefig(out / name, dpi=100)
-        click.echo(out / name)
+    with replacing(out, FIGURES) as staging:
+        for name, draw in FIGURES.items():
+            draw().savefig(staging / name, dpi=100)
+            click.echo(out / name)
 
 
 @cli.command()

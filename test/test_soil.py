@@ -10,9 +10,10 @@ from pytest import approx
 from sim_nodes.core.tables import write_table
 from sim_nodes.soil import Soil, Trial, Wheel, run_trials
 from sim_nodes.soil.fitting import fit_soil, rms_by_regime
-from sim_nodes.soil.kernel import Motion, ShearState, traction
 from sim_nodes.soil.measurements import Measurements
 from sim_nodes.soil.soil import pack_soil, pack_wheel, presets
+from sim_nodes.soil.state import ContactState, Motion
+from sim_nodes.soil.traction import traction
 
 SAND = Soil.parse("dry_sand")
 GROUSERED = Wheel(grouser_height=0.01)
@@ -23,7 +24,7 @@ def stepper(soil, wheel=GROUSERED, model="wong_reece"):
     packed = (
         pack_soil(soil, wheel, 3.71, model)[0],
         pack_wheel(wheel, model)[0],
-        ShearState.zeros(1)[0],
+        ContactState.zeros(1)[0],
     )
     return lambda *motion: traction(*packed, Motion(*map(float, motion)), 1.0, STEP)
 

@@ -1,104 +1,166 @@
 """CSV tables: reading what spreadsheets save, and writing what they can open safely."""
 
 import csv
-import io
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
+from sim_nodes.core.columns import Column, is_unit, read_title
 from sim_nodes.core.config import canonical
 from sim_nodes.core.errors import InputError
 
 MAX_TABLE_BYTES = 5_000_000
-_UNIT = re.compile(r"([^()\[\]]*?)\s*[(\[]([^()\[\]]*)[)\]]\s*")
-_UNITS = {
-    **dict.fromkeys(("load", "drawbar", "side_force"), ("N",)),
-    **dict.fromkeys(("speed", "rim_speed"), ("m/s",)),
-    "sinkage": ("m",),
-    "torque": ("N m", "Nm", "N·m"),
-    "slip": ("-",),
-    **dict.fromkeys(("slip_angle_deg", "slope_deg"), ("deg", "°", "degrees")),
-}
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,.])\d{3}")
+_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?[\d.,]+(e[-+]?\d+)?", re.IGNORECASE)
+_NO_VALUE = {
+    "",
+    "na",
+    "n/a",
+    "#n/a",
+    "nan",
+    "null",
+    "none",
+    "-",
+    "--",
+    "\N{EN DASH}",
+    "\N{EM DASH}",
+}
 
 
-def _column(title: str, columns: Collection[str]) -> tuple[str, str]:
-    """Return the name of the column under `title`, and the unit in brackets after it."""
-    match = _UNIT.fullmatch(title := title.removeprefix("#"))
-    name, unit = (canonical(match[1]), match[2].strip()) if match else (canonical(title), "")
-    if f"{name}_deg" in columns:
-        return f"{name}_deg", unit or "no unit"
-    return name, unit
-
-
-def _check_units(titles: Sequence[str], columns: Collection[str]) -> None:
-    for title in titles:
-        name, unit = _column(title, columns)
-        units = _UNITS.get(name, ()) if name in columns else ()
-        if unit and units and unit.lower() not in map(str.lower, units):
-            raise InputError(f"column '{title}' must be in {units[0]}, and be titled {name}")
-
-
-def _is_prose(cells: Sequence[str]) -> bool:
-    """Tell whether cells hold neither a number nor the title of a column."""
-    return not any(re.fullmatch(r"[-+]?[\d.,]+", c) or canonical(c) in _UNITS for c in cells)
+class Table(NamedTuple):
+    rows: list[tuple[int, dict[str, str]]]  # each row's line, and its filled cells in SI units
+    used: dict[str, str]  # the title of each column that was read
+    unused: list[str]  # the other titles
 
 
 def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-    for row in reader:
-        cells = [cell.strip() for cell in row]
-        # A row that starts with #1 or #DIV/0! is no comment, and numpy puts # before a header.
-        if any(cells) and not (cells[0].startswith("#") and _is_prose(cells[1:])):
-            yield reader.line_num, cells
+    """Yield each row and its line.
+
+    A quote that is never closed as it should be ends with its line.
+    """
+    lines, done = text.splitlines(keepends=True), 0
+    while done < len(lines):
+        reader = csv.reader(
+            lines[done : done + 20], delimiter=delimiter, skipinitialspace=True, strict=True
+        )
+        try:
+            row, span = next(reader), reader.line_num
+        except csv.Error:
+            row, span = (
+                next(
+                    csv.reader(
+                        [lines[done].rstrip("\r\n")], delimiter=delimiter, skipinitialspace=True
+                    )
+                ),
+                1,
+            )
+        swallowed = [line.count(delimiter) for line in lines[done + 1 : done + span]]
+        if span > 1 and min(swallowed) >= len(row) - 1 > 0:
+            raise InputError(f'line {done + 1}: a " here takes in the rows below it: remove it')
+        if any(cells := [cell.strip() for cell in row]):
+            yield done + 1, cells
+        done += span
 
 
-def _number(cell: str, decimal_comma: bool) -> str:
+def _value(cell: str, column: Column, decimal_comma: bool) -> str:
+    if cell.endswith("%"):
+        cell, column = cell[:-1].strip(), column.in_unit("%")
     if (grouped := _GROUPED.fullmatch(cell)) and (grouped[1] == ",") != decimal_comma:
         raise InputError(f"'{cell}' could be thousands or decimals: use only decimal points")
-    return cell.replace(",", ".")
+    cell = cell.replace(",", ".").replace("\N{MINUS SIGN}", "-")
+    if column.factor != 1 and _NUMBER.fullmatch(cell) and cell.count(".") < 2:
+        return f"{float(cell) * column.factor:.15g}"
+    return cell
 
 
-def _parse(text: str, columns: Collection[str]) -> list[tuple[int, dict[str, str]]]:
+def _header(text: str, names: Collection[str]) -> tuple[int, str, list[str]]:
+    top = "".join(text.splitlines(keepends=True)[:50]).replace('"', "")
     headers = [
-        (line, delimiter, names, cells)
+        (line, delimiter)
         for delimiter in ",;\t|"
-        for line, cells in _rows("".join(text.splitlines(keepends=True)[:50]), delimiter)
-        if len(set(names := [_column(cell, columns)[0] for cell in cells]) & set(columns)) >= 2
+        for line, cells in _rows(top, delimiter)
+        if len({read_title(cell, names).name for cell in cells} & set(names)) >= 2
     ]
     if not headers:
-        raise InputError(f"no header row with at least two of: {', '.join(columns)}")
-    first, delimiter, names, titles = min(headers)
-    _check_units(titles, columns)
-    if twice := [name for name in columns if names.count(name) > 1]:
+        raise InputError(f"no header row with at least two of: {', '.join(names)}")
+    line, delimiter = min(headers)
+    return line, delimiter, next(cells for first, cells in _rows(text, delimiter) if first >= line)
+
+
+def _is_comment(cells: Sequence[str], first_is_used: bool) -> bool:
+    """`#1` may number a run and `#DIV/0!` is a fault. A row of results behind `#` is left out."""
+    if not cells[0].startswith("#") or re.fullmatch(r"#[A-Z/0]+[!?]|#N/A", cells[0]):
+        return False
+    numbered = re.fullmatch(r"#\d+", cells[0]) and any(map(_NUMBER.fullmatch, cells[1:]))
+    return first_is_used or not numbered
+
+
+def _matches(cell: str, wanted: str) -> bool:
+    if _NUMBER.fullmatch(cell) and _NUMBER.fullmatch(wanted):
+        return cell.replace(",", ".").rstrip("0").rstrip(".") == wanted or cell == wanted
+    return canonical(cell) == canonical(wanted)
+
+
+def _parse(text: str, names: Collection[str], only: Mapping[str, str]) -> Table:
+    first, delimiter, titles = _header(text, names)
+    columns = [read_title(title, names) for title in titles]
+    found = [column.name for column in columns]
+    if twice := [name for name in names if found.count(name) > 1]:
         raise InputError(f"column '{twice[0]}' is there twice")
-    body = [(line, cells) for line, cells in _rows(text, delimiter) if line > first]
-    used = [c for _, cells in body for n, c in zip(names, cells, strict=False) if n in columns]
-    decimal_comma = any("," in cell and not _GROUPED.fullmatch(cell) for cell in used)
-    table = []
+    used = [i for i, name in enumerate(found) if name in names]
+    body = [
+        (line, cells)
+        for line, cells in _rows(text, delimiter)
+        if line > first
+        and [read_title(cell, names).name for cell in cells] != found
+        and not _is_comment(cells, used[0] == 0)
+    ]
+    below = dict(enumerate(body[0][1])) if body else {}
+    if any(below.get(i) for i in used) and all(is_unit(below.get(i, "")) for i in used):
+        columns = [
+            c._replace(unit=below.get(i, "").strip("()[] ") or c.unit)
+            for i, c in enumerate(columns)
+        ]
+        body = body[1:]
+    columns = [
+        column.in_unit(column.unit) if i in used else column for i, column in enumerate(columns)
+    ]
+    picks = {}
+    for title, wanted in only.items():
+        if (name := read_title(title, names).name) not in found:
+            raise InputError(f"has no column '{title}' to choose rows by")
+        picks[found.index(name)] = wanted
+    cells_used = [cells[i] for _, cells in body for i in used if i < len(cells)]
+    decimal_comma = any("," in cell and not _GROUPED.fullmatch(cell) for cell in cells_used)
+    rows = []
     for line, cells in body:
-        if [_column(cell, columns)[0] for cell in cells] == names:
-            continue
         try:
-            if any(cells[len(names) :]) or any(n in columns for n in names[len(cells) :]):
-                raise InputError(f"has {len(cells)} cells, but the header has {len(names)}")
-            pairs = zip(names, cells, strict=False)
-            table.append(
-                (line, {n: _number(c, decimal_comma) for n, c in pairs if n in columns and c})
-            )
+            if any(cells[len(found) :]) or max([*used, *picks]) >= len(cells):
+                raise InputError(f"has {len(cells)} cells, but the header has {len(found)}")
+            if all(_matches(cells[i], wanted) for i, wanted in picks.items()):
+                filled = [i for i in used if cells[i].lower() not in _NO_VALUE]
+                rows.append(
+                    (line, {found[i]: _value(cells[i], columns[i], decimal_comma) for i in filled})
+                )
         except InputError as error:
             raise InputError(f"line {line}: {error}") from None
-    if not table:
-        raise InputError("has a header but no rows")
-    return table
+    if not rows:
+        raise InputError(
+            "has no row with " + " and ".join(map("=".join, only.items()))
+            if only
+            else "has a header but no rows"
+        )
+    unused = [title for i, title in enumerate(titles) if title and i not in used and i not in picks]
+    return Table(rows, {found[i]: titles[i] for i in used}, unused)
 
 
-def read_table(path: Path, columns: Collection[str]) -> list[tuple[int, dict[str, str]]]:
-    """Return each row's line number and its filled cells in `columns`; others are ignored."""
+def read_table(path: Path, names: Collection[str], only: Mapping[str, str] | None = None) -> Table:
+    """Read the columns of these names. With `only`, keep the rows that have those values."""
     try:
         if path.stat().st_size > MAX_TABLE_BYTES:
             raise InputError(f"a table may have at most {MAX_TABLE_BYTES} bytes")
-        return _parse(path.read_text(encoding="utf-8-sig"), columns)
+        return _parse(path.read_text(encoding="utf-8-sig"), names, only or {})
     except UnicodeDecodeError:
         raise InputError(f"{path}: is not UTF-8 text; save it as 'CSV UTF-8'") from None
     except (OSError, InputError, csv.Error) as error:

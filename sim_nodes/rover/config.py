@@ -8,6 +8,7 @@ from pydantic import Field, field_validator
 from sim_nodes.core.config import Config, Gravity, number
 from sim_nodes.core.errors import InputError
 from sim_nodes.mechanism import Description, Mechanism, load_mechanism
+from sim_nodes.soil.cautions import cautions
 from sim_nodes.soil.soil import ModelName, Soil
 from sim_nodes.terrain import Terrain, TerrainConfig
 from sim_nodes.terrain.config import FARTHEST
@@ -87,6 +88,25 @@ class RoverConfig(Config):
     def wheel_load(self) -> float:
         """One wheel's even share of the weight, N."""
         return self.mechanism.mass * self.gravity / len(self.mechanism.wheels)
+
+    @property
+    def cautions(self) -> list[str]:
+        """A sentence for each way in which its rovers and soils are outside what was calibrated."""
+        mechanisms = [load_mechanism(member.rover) for member in self.rovers.values()] or [
+            self.mechanism
+        ]
+        found = (
+            sentence
+            for mechanism in mechanisms
+            for soil in self.soils
+            for sentence in cautions(
+                soil,
+                mechanism.wheel,
+                mechanism.mass * self.gravity / len(mechanism.wheels),
+                self.gravity,
+            )
+        )
+        return list(dict.fromkeys(found))
 
     def make_terrain(self) -> Terrain:
         """Return the ground, with no scattered rock around any rover's start."""

@@ -182,6 +182,14 @@ class Rover(Readings):
         self._plant.chassis.twist[:] = vx / shrink, vy / shrink, wz / shrink
         self._plant.chassis.following_twist = True
 
+    def tow(self, force: tuple[float, float, float]) -> None:
+        """Pull on the body, midway between the hubs, until told otherwise.
+
+        The force is in the map, N.
+        """
+        _finite("a force", *force)
+        self._plant.chassis.tow[:] = force
+
     def stop(self) -> None:
         """Brake the wheels, the steering and any adjusters."""
         self.command(brake=[*self._drivetrain, *self.mechanism.groups["adjusters"]])
@@ -257,4 +265,10 @@ class Rover(Readings):
 
     def ruts(self, reach: float = math.inf) -> Array:
         """Return rows of (x, y, depth) for the rutted 0.05 m cells within about `reach` metres."""
-        return self.world.simulation.memory.ruts(self._plant.window.tile, reach)
+        changes = self.world.simulation.memory.changes(self._plant.window.tile, reach)
+        return changes[changes[:, 2] > 0]
+
+    def heaps(self, reach: float = math.inf) -> Array:
+        """Return rows of (x, y, height) for the cells where the soil from the ruts now lies."""
+        changes = self.world.simulation.memory.changes(self._plant.window.tile, reach)
+        return changes[changes[:, 2] < 0] * (1, 1, -1)

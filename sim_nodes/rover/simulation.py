@@ -84,7 +84,7 @@ class Simulation:
     def _rows(self) -> Array:
         if self._addresses is None:
             pairs = zip(self.plants.values(), self._slots, strict=True)
-            self._addresses = np.array([p.addresses(slots, self.memory.pool) for p, slots in pairs])
+            self._addresses = np.array([p.addresses(slots, self.memory) for p, slots in pairs])
         return self._addresses
 
     def _run(self, count: int, only: Plant | None = None, probing: bool = False) -> None:
@@ -207,7 +207,8 @@ class Simulation:
         except InputError as error:
             raise InputError(f"start: {error}") from None
         if not start.drop:
-            self._run(round(_SETTLING / self.step), plant)
+            with plant.settling():
+                self._run(round(_SETTLING / self.step), plant)
         chassis = plant.chassis
         chassis.odometry = np.array([*plant.data.qpos[:2], yaw])
         chassis.distance = chassis.slid = chassis.slip_sum = chassis.slip_count = 0

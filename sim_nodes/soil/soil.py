@@ -11,9 +11,11 @@ from pydantic import Field, ValidationInfo, model_validator
 from sim_nodes.core.config import Config, canonical, input_file, number, read_yaml
 from sim_nodes.core.errors import InputError, unknown_name
 from sim_nodes.core.records import Rows
-from sim_nodes.soil.kernel import BEKKER, EXTENSIONS, WONG_REECE, SoilValues, WheelValues
+from sim_nodes.soil.sinking import static_sinkage
+from sim_nodes.soil.state import BEKKER, EXTENSIONS, WONG_REECE, SoilValues, WheelValues
 
 ModelName = Literal["wong_reece", "bekker"]
+_LAYER, _STEEPEST = 2.0, math.radians(60)  # m, rad
 _SOFTEST = 1000.0  # Pa under a 0.1 m plate sunk 0.05 m: fresh snow carries more
 
 
@@ -39,10 +41,21 @@ class Soil(Config):
     exit_ratio: float = number(0.0, 0, 1, "exit angle as a share of the entry angle")
     slip_sinkage: float = number(0.0, 0, 5, "sinkage added at full slip, as a share of the static")
     skid_sinkage: float = number(0.0, 0, 5, "the same for a locked wheel")
-    side_sinkage: float = number(0.0, 0, 5, "the same for a wheel that moves sideways")
+    side_sinkage: float = number(0.0, 0, 10, "the same for a wheel that moves sideways")
+    smooth_loss: float = number(0.0, 0, 0.8, "share of the strength that a bare rim cannot use")
+    side_loss: float = number(0.0, 0, 0.8, "share of a rim's grip that it lacks along its axle")
     grouser_shear: float = number(0.0, 0, 10, "strength gained per grouser height / radius")
     grouser_dig: float = number(0.0, 0, 2, "share of the grousers' swept volume carried away")
-    bulldozing: float = number(0.0, 0, 10, "share of Rankine's passive force on the wheel's side")
+    rim_dig: float = number(
+        0.0, 0, 0.2, "layer that any slipping rim carries away, as a share of its radius"
+    )
+    backfill: float = number(
+        0.0, 0, 8, "thrust gained from the soil that a digging rim throws behind"
+    )
+    bulldozing: float = number(
+        0.0, 0, 10, "share of Rankine's passive force on a face that pushes soil"
+    )
+    repose_deg: float | None = number(None, 5, 60, "steepest slope; by default from its strength")
     density: float = number(1500.0, 100, 4000, "for bulldozing, kg/m³")
     a1: float = number(0.0, 0, 10, "`bekker` only: growth of compaction resistance with slip")
     v0: float = number(0.001, 1e-4, 1, "`bekker` only: speed at which that saturates, m/s")
@@ -85,6 +98,25 @@ class Soil(Config):
         """Return this soil with every extension off."""
         return self.model_copy(update=dict.fromkeys(EXTENSIONS, 0.0))
 
+    @property
+    def tan_friction(self) -> float:
+        return math.tan(math.radians(self.friction_deg))
+
+    def static_sinkage(self, wheel: "Wheel", load: float) -> float:
+        """Return how far a wheel at rest sinks under a load, by Bekker's closed form, m."""
+        packed = pack_soil(self, wheel, 0.0, "bekker")[0], pack_wheel(wheel, "bekker")[0]
+        return static_sinkage(*packed, float(load))
+
+    def repose(self, gravity: float) -> float:
+        """Return the steepest slope that it holds, rad.
+
+        Unless given, that is an infinite slope's tan β = tan φ + c / (γ H), for a layer H = 2 m deep.
+        """
+        if self.repose_deg:
+            return math.radians(self.repose_deg)
+        bond = self.cohesion / max(self.density * gravity * _LAYER, 1e-9)
+        return min(math.atan(self.tan_friction + bond), _STEEPEST)
+
     def modulus(self, width: float) -> float:
         """Return kc/b + kphi for a wheel `width` metres wide."""
         modulus = self.kc / width + self.kphi
@@ -105,8 +137,10 @@ def pack_soil(soil: Soil, wheel: Wheel, gravity: float, model: ModelName) -> Row
     """Return one row. The `bekker` model is the paper's, so it has no extensions."""
     values = (soil.textbook() if model == "bekker" else soil).model_dump() | {
         "log_modulus": math.log(soil.modulus(wheel.width)),
-        "tan_friction": math.tan(math.radians(soil.friction_deg)),
+        "tan_friction": soil.tan_friction,
         "unit_weight": soil.density * gravity,
+        "tan_repose": math.tan(soil.repose(gravity)),
+        "extended": model != "bekker" and any(getattr(soil, name) for name in EXTENSIONS),
     }
     row = SoilValues.zeros(1)
     row[0] = tuple(values[name] for name in SoilValues.dtype.names or ())
@@ -117,5 +151,5 @@ def pack_wheel(wheel: Wheel, model: ModelName) -> Rows[WheelValues]:
     """Return one row."""
     row = WheelValues.zeros(1)
     code = BEKKER if model == "bekker" else WONG_REECE
-    row[0] = (wheel.radius, wheel.width, wheel.grouser_height, code, math.inf)
+    row[0] = (wheel.radius, wheel.width, wheel.grouser_height, code, math.inf, 1.0)
     return row

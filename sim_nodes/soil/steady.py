@@ -4,29 +4,30 @@ import math
 
 from sim_nodes.core.jit import Array, kernel, subkernel
 from sim_nodes.core.records import Rows
-from sim_nodes.soil.kernel import Motion, ShearState, SoilValues, Traction, WheelValues, traction
+from sim_nodes.soil.state import ContactState, Motion, SoilValues, Traction, WheelValues
+from sim_nodes.soil.traction import traction
 
 _FOREVER = 1e12  # s: one implicit step this long lands on the steady state
-_DEEPEST = 4.0  # wheel radii
+_DEEPEST = 6.0  # wheel radii
 
 
 @subkernel
 def _held_at(
-    soil: SoilValues, wheel: WheelValues, state: ShearState, trial: Array, sinkage: float
+    soil: SoilValues, wheel: WheelValues, state: ContactState, trial: Array, sinkage: float
 ) -> Traction:
-    motion = Motion(sinkage, trial[1], trial[2], 0.0, trial[3], 0.0)
-    state.dig = 0.0
+    motion = Motion(sinkage, trial[1], trial[2], 0.0, trial[3], 0.0, trial[4])
+    state.dig = state.pressed = 0.0
     return traction(soil, wheel, state, motion, 1.0, _FOREVER)
 
 
 @kernel
 def settle(
-    soil: SoilValues, wheel: WheelValues, states: Rows[ShearState], trials: Array, out: Array
+    soil: SoilValues, wheel: WheelValues, states: Rows[ContactState], trials: Array, out: Array
 ) -> None:
     """Find the sinkage that carries each trial's load.
 
-    A row of `trials` is (load, vx, vy, rim speed), and one of `out` is (sinkage, drawbar, side
-    force, torque), or NaN if the soil cannot carry the load.
+    A row of `trials` is (load, vx, vy, rim speed, the slope's tangent), and one of `out` is
+    (sinkage, drawbar, side force, torque), or NaN if the soil cannot carry the load.
     """
     for i in range(len(trials)):
         trial, state = trials[i], states[i]

@@ -10,8 +10,8 @@ from pydantic import model_validator
 from sim_nodes.core.config import Config, number
 from sim_nodes.core.errors import InputError
 from sim_nodes.core.jit import Array
-from sim_nodes.soil.kernel import ShearState
 from sim_nodes.soil.soil import ModelName, Soil, Wheel, pack_soil, pack_wheel
+from sim_nodes.soil.state import ContactState
 from sim_nodes.soil.steady import settle
 
 _USUAL_SPEED = 0.1  # m/s, for a trial that gives only its slip
@@ -77,7 +77,7 @@ class SteadyState(NamedTuple):
 def _settle(soil: Soil, wheel: Wheel, rows: Array, gravity: float, model: ModelName) -> SteadyState:
     out = np.empty((len(rows), 4))
     packed = pack_soil(soil, wheel, gravity, model)[0], pack_wheel(wheel, model)[0]
-    settle(*packed, ShearState.zeros(len(rows)), rows, out)
+    settle(*packed, ContactState.zeros(len(rows)), rows, out)
     return SteadyState(out[:, 0], out[:, 1], -np.sign(rows[:, 2]) * out[:, 2] + 0.0, out[:, 3])
 
 
@@ -90,7 +90,7 @@ def run_trials(
     model: ModelName = "wong_reece",
 ) -> SteadyState:
     """Run each trial to its steady state."""
-    rows = np.array([(trial.load, *trial.velocities()) for trial in trials]).reshape(-1, 4)
+    rows = np.array([(trial.load, *trial.velocities(), 0) for trial in trials]).reshape(-1, 5)
     return _settle(soil, wheel, rows, gravity, model)
 
 
@@ -108,12 +108,12 @@ def slip_on_slopes(
     It is 1 where no slip gives enough pull. Every wheel is taken to carry the same load on fresh
     soil, so this is an estimate for a vehicle.
     """
-    grid = np.linspace(-0.2, 1.0, 61)
-    rows = np.zeros((len(grid), 4))
+    grid = np.append(np.linspace(-0.2, 0.98, 60), [0.99, 1.0])
+    rows = np.zeros((len(grid), 5))
     rows[:, 1], rows[:, 3] = _USUAL_SPEED * np.minimum([1 - grid, 1 + grid], 1)
     slips = []
     for slope in slopes:
-        rows[:, 0] = weight * math.cos(slope)
+        rows[:, 0], rows[:, 4] = weight * math.cos(slope), math.tan(slope)
         pull = np.nan_to_num(_settle(soil, wheel, rows, gravity, model).drawbar, nan=-weight)
         best = np.maximum.accumulate(pull) + 1e-9 * grid
         slips.append(np.interp(weight * math.sin(slope), best, grid))

@@ -1,8 +1,10 @@
 """What every scenario is, and what it leaves behind."""
 
+import contextlib
 import json
 import os
-from collections.abc import Iterable, Sequence
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,7 +13,7 @@ import numpy as np
 from pydantic import Field
 
 from sim_nodes.core.config import Config, Name
-from sim_nodes.core.errors import InputError
+from sim_nodes.core.errors import InputError, SimNodesError
 from sim_nodes.core.jit import Array
 from sim_nodes.core.tables import write_table
 from sim_nodes.studies.report import write_report
@@ -60,15 +62,26 @@ class Scenario(Config):
     def plots(self, result: Result) -> list["Figure"]:
         raise NotImplementedError
 
+    def notes(self, result: Result) -> list[str]:
+        """Return what was assumed, and what makes the result less sure."""
+        return []
+
     def save(self, result: Result, folder: Path, title: str) -> None:
         """Write the log, the summary and the report."""
         columns = (column.tolist() for column in result.log.values())
         write_table(folder / "log.csv", list(result.log), zip(*columns, strict=True))
-        summary = {"format": FORMAT, "kind": self.kind, "error": result.error} | result.summary
+        summary: dict[str, object] = {
+            "format": FORMAT,
+            "kind": self.kind,
+            "error": result.error,
+        } | result.summary
+        summary |= {"warnings": self.notes(result)}
         (folder / "summary.json").write_text(json.dumps(summary, indent=2) + "\n", encoding="utf-8")
-        notes = [f"Stopped early: {result.error}"] if result.error else []
+        notes = [f"Failed: {result.error}"] if result.error else []
         table = [("result", "value"), *result.summary.items()]
-        write_report(folder / "report.html", title, [*notes, table, *self.plots(result)])
+        write_report(
+            folder / "report.html", title, [*notes, *self.notes(result), table, *self.plots(result)]
+        )
 
 
 def limit_rows(seconds: float, log_every: float) -> None:
@@ -98,3 +111,26 @@ def claim_folder(folder: Path, names: Iterable[str], overwrite: bool) -> None:
         raise InputError(f"{folder}: cannot be used as a folder: {error.strerror}") from None
     if not os.access(folder, os.W_OK):
         raise InputError(f"{folder}: is not writable")
+
+
+@contextlib.contextmanager
+def replacing(folder: Path, names: Iterable[str]) -> Iterator[Path]:
+    """Yield a folder to write results in.
+
+    Only once all are written do they replace those of `names`.
+    """
+    with tempfile.TemporaryDirectory(prefix=".writing-", dir=folder) as staging:
+        try:
+            yield Path(staging)
+            for path in Path(staging).iterdir():
+                with path.open("rb") as file:
+                    os.fsync(file.fileno())
+        except OSError as error:
+            raise SimNodesError(
+                f"{folder}: {error.strerror}. Earlier results there are as they were"
+            ) from None
+        written = {path.name for path in Path(staging).iterdir()}
+        for name in written:
+            Path(staging, name).replace(folder / name)
+        for name in set(names) - written:
+            (folder / name).unlink(missing_ok=True)

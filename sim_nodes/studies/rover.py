@@ -36,7 +36,7 @@ class _Driver:
 
     def __init__(self, rover: Rover, steps: Sequence[Step], prefix: str) -> None:
         self.rover, self.prefix, self._steps = rover, prefix, steps
-        self.index, self.due = 0, 0.0
+        self.index, self.due, self._least_scale = 0, 0.0, 1.0
         self._began = rover.time, rover.pose
         self._waits = self._run()
 
@@ -57,6 +57,7 @@ class _Driver:
             rover.stop()
 
     def act(self) -> None:
+        self._least_scale = min(self._least_scale, self.rover.twist_scale)
         self.due = self.rover.time + next(self._waits, math.inf)
 
     @property
@@ -99,6 +100,7 @@ class _Driver:
             "max_tilt_deg": math.degrees(totals.max_tilt),
             "energy": rover.energy,
             "slid": totals.slid,
+            "least_twist_scale": self._least_scale,
         }
         return {self.prefix + name: value for name, value in figures.items()}
 
@@ -186,6 +188,16 @@ class RoverScenario(Scenario, RoverConfig):
             summary |= driver.summary()
         errors = filter(None, (error, *(driver.mishap() for driver in drivers if sound)))
         return result.ending(summary, "; ".join(errors) or None)
+
+    def notes(self, result: Result) -> list[str]:
+        members = [member.rover for member in self.rovers.values()] or [self.rover]
+        assumed = [note for rover in members for note in load_mechanism(rover).notes]
+        scaled = [
+            f"A twist was too fast for the motors, and was scaled to {share:.0%}."
+            for name, share in result.summary.items()
+            if name.endswith("least_twist_scale") and float(share or 0) < 0.99
+        ]
+        return list(dict.fromkeys([*assumed, *self.cautions, *scaled]))
 
     def plots(self, result: Result) -> list["Figure"]:
         terrain, logs = self.make_terrain(), {"track": result.log}

@@ -13,8 +13,11 @@ import numpy as np
 from sim_nodes.core.jit import Array, subkernel
 
 RUT_CELL = 0.05  # m
-_TILE_CELLS = 64
+_TILE_BITS = 6
+_TILE_CELLS = 2**_TILE_BITS
 TILE = _TILE_CELLS * RUT_CELL
+DEPTH, PRESSED = 0, 1
+"""The layers: how far the ground has been lowered, which a heap makes negative, and compacted."""
 Key = tuple[int, int]
 
 
@@ -24,31 +27,36 @@ class Ruts(NamedTuple):
     west: float  # m
     south: float
     slots: Array  # [east, north]: each tile's place in the pool
-    pool: Array  # [slot, east, north]: depth, m
+    pool: Array  # [slot, east, north, layer], m
+    waiting: Array  # scratch: rows of cells that may slump
 
 
 @subkernel
-def _cell(ruts: Ruts, x: float, y: float) -> tuple[int, int, int]:
+def cell_index(ruts: Ruts, x: float, y: float) -> tuple[int, int]:
+    """Return a point's cell, counted from the window's corner and kept inside it."""
     last = len(ruts.slots) * _TILE_CELLS - 1
     u, v = (x - ruts.west) / RUT_CELL, (y - ruts.south) / RUT_CELL
-    i, j = int(min(u, last) if u > 0 else 0), int(min(v, last) if v > 0 else 0)
-    return ruts.slots[i // _TILE_CELLS, j // _TILE_CELLS], i % _TILE_CELLS, j % _TILE_CELLS
+    return int(min(u, last) if u > 0 else 0), int(min(v, last) if v > 0 else 0)
 
 
 @subkernel
-def rut_at(ruts: Ruts, x: float, y: float) -> float:
-    return float(ruts.pool[_cell(ruts, x, y)])
+def cell_at(ruts: Ruts, i: int, j: int) -> tuple[int, int, int]:
+    """Return where in the pool a cell is."""
+    return ruts.slots[i >> _TILE_BITS, j >> _TILE_BITS], i & _TILE_CELLS - 1, j & _TILE_CELLS - 1
 
 
 @subkernel
-def press_rut(ruts: Ruts, x: float, y: float, depth: float) -> None:
-    cell = _cell(ruts, x, y)
-    ruts.pool[cell] = max(ruts.pool[cell], depth)
+def mark_at(ruts: Ruts, x: float, y: float) -> tuple[float, float]:
+    """Return how far the ground at a point has been lowered, and how far compacted, m."""
+    i, j = cell_index(ruts, x, y)
+    slot, u, v = cell_at(ruts, i, j)
+    return float(ruts.pool[slot, u, v, DEPTH]), float(ruts.pool[slot, u, v, PRESSED])
 
 
 class SoilMemory:
     def __init__(self) -> None:
-        self.pool = np.zeros((0, _TILE_CELLS, _TILE_CELLS), np.float32)
+        self.pool = np.zeros((0, _TILE_CELLS, _TILE_CELLS, 2), np.float32)
+        self.waiting = np.zeros((2048, 2), np.int64)
         self._slots: dict[Key, int] = {}
         self._stored: dict[Key, tuple[Array, Array]] = {}
 
@@ -64,9 +72,9 @@ class SoilMemory:
     def _marks(self, key: Key) -> tuple[Array, Array]:
         if key not in self._slots:
             return self._stored[key]
-        tile = self.pool[self._slots[key]]
-        cells = np.flatnonzero(tile)
-        return cells.astype(np.uint16), tile.flat[cells]
+        tile = self.pool[self._slots[key]].reshape(-1, 2)
+        cells = np.flatnonzero(tile.view(np.int64))
+        return cells.astype(np.uint16), tile[cells]
 
     def load(self, windows: Sequence[tuple[Key, int]]) -> list[Array]:
         """Have in the pool the tiles of these (centre, span), and return the slots of each."""
@@ -80,24 +88,26 @@ class SoilMemory:
                 self._stored[key] = marks
             self.pool[self._slots.pop(key)] = 0
         if (lacking := len(wanted) - len(self.pool)) > 0:
-            self.pool = np.pad(self.pool, [(0, lacking), (0, 0), (0, 0)])
+            self.pool = np.pad(self.pool, [(0, lacking), (0, 0), (0, 0), (0, 0)])
         free = sorted(set(range(len(self.pool))) - set(self._slots.values()))
         for key in [key for key in wanted if key not in self._slots]:
             self._slots[key] = free.pop()
             if key in self._stored:
-                cells, depths = self._stored.pop(key)
-                self.pool[self._slots[key]].flat[cells] = depths
+                cells, layers = self._stored.pop(key)
+                self.pool[self._slots[key]].reshape(-1, 2)[cells] = layers
         return [
             np.array([self._slots[key] for key in own]).reshape(math.isqrt(len(own)), -1)
             for own in keys
         ]
 
-    def ruts(self, centre: Key, reach: float) -> Array:
-        """Return a row of (x, y, depth) for each rutted cell in tiles within `reach` metres."""
+    def changes(self, centre: Key, reach: float) -> Array:
+        """Return a row of (x, y, depth) for each changed cell in tiles within `reach` metres."""
         rows = [np.zeros((0, 3))]
         for key in sorted({*self._stored, *self._slots}):
             if math.dist(key, centre) * TILE <= reach:
-                cells, depths = self._marks(key)
+                cells, layers = self._marks(key)
                 within = np.column_stack(np.divmod(cells, _TILE_CELLS)) + 0.5
-                rows.append(np.column_stack([np.array(key) * TILE + within * RUT_CELL, depths]))
+                rows.append(
+                    np.column_stack([np.array(key) * TILE + within * RUT_CELL, layers[:, DEPTH]])
+                )
         return np.vstack(rows)

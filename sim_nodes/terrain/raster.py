@@ -55,6 +55,14 @@ class Raster:
         metres = crs.linear_units_factor[1] if crs and crs.is_projected else 1.0
         return np.array([[t.a, t.b], [t.d, t.e]]) * metres
 
+    @property
+    def extent(self) -> tuple[float, float, float, float]:
+        """Its west, south, east and north edges, m."""
+        east, north = (
+            abs(np.linalg.inv(self._to_pixels)) @ (self._file.width - 1, self._file.height - 1) / 2
+        )
+        return -east, -north, east, north
+
     def _centre_height(self) -> float:
         """Return the height at the centre or, if that is a hole, the map's median."""
         centre = float(self(np.zeros(1), np.zeros(1))[0])

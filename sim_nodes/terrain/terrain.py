@@ -43,10 +43,13 @@ class Terrain:
         self._clearings = np.column_stack([clearings, np.full(len(clearings), CLEARING)])[:, :3]
         self._density = config.rock_density or 0.0
         self._heights: Heights
+        self.extent: Box = (-math.inf, -math.inf, math.inf, math.inf)
+        """The west, south, east and north edges of a height map, m."""
         if config.file:
             from sim_nodes.terrain.raster import Raster
 
-            self._heights = Raster(config.file, config.pixel_size, config.scale)
+            self._heights = raster = Raster(config.file, config.pixel_size, config.scale)
+            self.extent = raster.extent
         elif config.slope_deg is not None:
             gradient = math.tan(math.radians(config.slope_deg))
             self._heights = lambda x, _: gradient * x

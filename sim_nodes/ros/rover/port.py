@@ -48,7 +48,7 @@ class RoverPort:
         )
         node.offer(f"{prefix}rover/stop", self.commander.stop)
         self._tell_mode("", "idle", "idle", 0.0)
-        for note in rover.mechanism.notes:
+        for note in (*rover.mechanism.notes, *rover.config.cautions):
             node.get_logger().info(f"{rover.name}: {note}")
 
     def _tell_mode(self, name: str, state: str, text: str, progress: float) -> None:

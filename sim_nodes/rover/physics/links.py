@@ -1,7 +1,9 @@
 """The belly, the legs, and a wheel on its side, in the soil.
 
-Each face of a collider bears Bekker's pressure k zⁿ at its own depth z. Friction acts at the
-centre of that pressure. A wide collider is no stiffer and no more damped than the time step bears.
+Each face of a collider bears Bekker's pressure k zⁿ at its own depth z, and one that pushes
+meets the passive pressure that a wheel's faces do. That and friction are reactions, which act at
+the centre of the bearing pressure. A wide collider is no stiffer and no more damped than the time
+step bears.
 """
 
 import math
@@ -30,7 +32,9 @@ from sim_nodes.rover.physics.state import (
     spin_of,
     velocity_at,
 )
-from sim_nodes.terrain.memory import Ruts, rut_at
+from sim_nodes.rover.physics.wheels import within_repose
+from sim_nodes.soil.faces import passive_pressure
+from sim_nodes.terrain.memory import Ruts, mark_at
 from sim_nodes.terrain.window import NO_SOIL, Ground, region_at, surface
 
 _DAMPING = 0.1  # s, times a face's stiffness
@@ -51,22 +55,26 @@ def _press_faces(
     """Apply the soil's wrench to a collider. Return its clearance, and the normal force."""
     turn, clearance, collider.depth = quat(bodies.xquat[collider.body]), FAR, 0.0
     force, moment, total, square, strength = ZERO, ZERO, 0.0, 0.0, 0.0
-    origin = vec(bodies.xpos[collider.body])
+    origin, passive = vec(bodies.xpos[collider.body]), 0.0
+    course = unit(scale(vec(collider.soil_friction), -1.0))  # the way that it pushes
     for k in range(collider.first_face, collider.end_face):
         face = shell.faces[k]
         arm = rotate(turn, vec(face.point))
         point = add_scaled(origin, arm, 1.0)
         height, up = surface(ground, point[0], point[1])
-        depth = (height - point[2]) * up[2]
+        depth = (height - mark_at(ruts, point[0], point[1])[0] - point[2]) * up[2]
         if not depth > 0:
             clearance = min(clearance, -depth / 2) if depth <= 0 else clearance
             continue
         clearance, region = 0.0, region_at(ground, point[0], point[1])
-        depth -= rut_at(ruts, point[0], point[1])
-        area = -weight * face.area * dot(rotate(turn, vec(face.normal)), up)
-        if depth <= 0 or area <= 0 or region == NO_SOIL:
+        if region == NO_SOIL:
             continue
-        soil = drive.soils[len(drive.hubs) * (1 + region)]
+        soil, normal = drive.soils[len(drive.hubs) * (1 + region)], rotate(turn, vec(face.normal))
+        pushing = weight * face.area * max(dot(normal, course), 0.0)
+        passive += pushing * passive_pressure(soil, depth) * min(depth / math.sqrt(face.area), 1.0)
+        area = -weight * face.area * dot(normal, up)
+        if area <= 0:
+            continue
         share = area / collider.outline
         pressed = min(
             area * math.exp(soil.log_modulus + soil.n * math.log(depth)),
@@ -90,12 +98,21 @@ def _press_faces(
     rising = dot(velocity, up)
     sliding = add_scaled(velocity, up, -rising)
     drag = slide(
-        collider.soil_friction, sliding, up, strength, collider.stiffness, collider.damping, dt
+        collider.soil_friction,
+        sliding,
+        up,
+        strength + passive,
+        collider.stiffness,
+        collider.damping,
+        dt,
     )
     spread = math.sqrt(max(square / total - dot(arm, arm), 0.0))
     scrub = collider.damping * spread * dot(spin_of(bodies, collider.body), up)
     twist = scale(up, -spread * clamp(scrub, -strength, strength))
-    apply_force(bodies, collider.body, point, add_scaled(drag, up, total), twist)
+    soil = drive.soils[len(drive.hubs) * (1 + max(region_at(ground, point[0], point[1]), 0))]
+    apply_force(
+        bodies, collider.body, point, within_repose(soil, add_scaled(drag, up, total), up), twist
+    )
     return clearance, total
 
 

@@ -10,11 +10,11 @@ from numba import types
 
 from sim_nodes.core.convex import Scratch
 from sim_nodes.core.jit import Array, kernel, subkernel
-from sim_nodes.core.vec import norm, sub, vec
+from sim_nodes.core.vec import ZERO, norm, sub, vec
 from sim_nodes.rover.physics.collisions import FAR, age_contacts, meet_rover, meet_solids
 from sim_nodes.rover.physics.links import meet_ground
 from sim_nodes.rover.physics.motors import drive_motor
-from sim_nodes.rover.physics.state import Drive, Multibody
+from sim_nodes.rover.physics.state import CHASSIS, Drive, Multibody, apply_force, point_of
 from sim_nodes.rover.physics.steering import count_odometry, follow_twist
 from sim_nodes.rover.physics.vehicle import vehicle_at
 from sim_nodes.rover.physics.wheels import meet_soil
@@ -50,6 +50,9 @@ def _meet_terrain(row: Array, scratch: Scratch, dt: float) -> None:
         for axis in range(6):
             bodies.xfrc_applied[body, axis] = 0.0
     chassis = drive.chassis[0]
+    apply_force(
+        bodies, CHASSIS, point_of(bodies, CHASSIS, vec(chassis.hitch)), vec(chassis.tow), ZERO
+    )
     chassis.belly_force = chassis.tallest_rock = 0.0
     if min(chassis.look_at, chassis.meet_at) <= chassis.sweep:
         chassis.look_at = math.inf

@@ -6,7 +6,7 @@ from sim_nodes.core.jit import Array, subkernel
 from sim_nodes.core.records import Pair, Record, Rows, Triplet
 from sim_nodes.core.vec import Vec, add, cross, quat, rotate, sub, vec
 from sim_nodes.rover.physics.motors import Servo
-from sim_nodes.soil.kernel import ShearState, SoilValues, WheelValues
+from sim_nodes.soil.state import ContactState, SoilValues, WheelValues
 
 CHASSIS = 1  # MuJoCo's index of that body
 NONE = -1  # in place of an index
@@ -21,6 +21,8 @@ class Chassis(Record):
     twist_scale: float  # the share of it that the motors' speeds allow
     odometry: Triplet  # x, y, yaw
     odometry_twist: Triplet
+    tow: Triplet  # an outside force, in the map's axes, N
+    hitch: Triplet  # where it acts, on the base
     wheel_load: float  # one wheel's even share of the weight, N
     reach: float  # from the base to the rover's farthest point, m
     centre: Pair  # of its window
@@ -51,11 +53,14 @@ class Hub(Record):
     axle: Triplet  # to the left, in its body's axes
     place: Pair  # in the base frame, m
     region: int  # of the soil ahead
-    trail: Pair  # where it last pressed a rut
+    trail: Pair  # where it last looked ahead
     rut: float  # how far earlier wheels have lowered the ground under it, m
     rut_ahead: float
-    firmness: float
-    firmness_ahead: float
+    pressed: float  # how far they have compacted it, m
+    pressed_ahead: float
+    usual_sinkage: float  # at rest on fresh soil, m; 0 until it has looked at the ground
+    marked_depth: float  # how deep it was when it last marked the ground, m
+    bearing: bool  # whether the soil carries any of its load
     sinkage: float
     slip: float
     sliding: float  # its speed beyond what its rolling explains, m/s
@@ -122,7 +127,7 @@ class Drive(NamedTuple):
     servos: Rows[Servo]
     hubs: Rows[Hub]
     sizes: Rows[WheelValues]
-    shear: Rows[ShearState]
+    contact_states: Rows[ContactState]
     soils: Rows[SoilValues]  # under each wheel, and then for each wheel that of each region
     soil_values: Array  # the same memory, as a matrix
     levers: Array  # for each joint, how far a collider moves for each unit that it does

@@ -16,7 +16,7 @@ from sim_nodes.rover.physics.state import (
     Multibody,
     Shell,
 )
-from sim_nodes.soil.kernel import ShearState, SoilValues, WheelValues
+from sim_nodes.soil.state import ContactState, SoilValues, WheelValues
 from sim_nodes.terrain.memory import Ruts, SoilMemory
 from sim_nodes.terrain.solids import Solid, Solids
 from sim_nodes.terrain.window import Ground
@@ -40,7 +40,7 @@ def _example() -> Vehicle:
         Servo.zeros(1),
         Hub.zeros(1),
         WheelValues.zeros(1),
-        ShearState.zeros(1),
+        ContactState.zeros(1),
     )
     return Vehicle(
         0,
@@ -50,7 +50,7 @@ def _example() -> Vehicle:
         Shell(Collider.zeros(1), matrix, matrix, Face.zeros(1), Contact.zeros(1)),
         Solids(Solid.zeros(1), matrix, matrix, np.zeros((1, 1, 1))),
         Ground(0.0, 0.0, matrix, matrix.astype(np.int32)),
-        Ruts(0.0, 0.0, matrix.astype(np.int64), SoilMemory().pool),
+        Ruts(0.0, 0.0, matrix.astype(np.int64), SoilMemory().pool, SoilMemory().waiting),
     )
 
 

@@ -45,11 +45,10 @@ def put_at(plant: Plant, pose: Array) -> None:
     hubs, soils = plant.drive.hubs, plant.drive.soils
     hubs["place"] = _hubs_on_base(plant)[:, :2]
     hubs["trail"] = plant.data.xpos[hubs["body"], :2]
-    for name in ("rut", "rut_ahead", "sinkage", "slip"):
+    for name in ("rut", "usual_sinkage", "marked_depth", "bearing", "sinkage", "slip"):
         hubs[name] = 0.0
-    hubs["firmness"] = hubs["firmness_ahead"] = 1.0
     hubs["region"] = [max(region_at(plant.window.ground, x, y), 0) for x, y in hubs["trail"]]
     soils[: len(hubs)] = soils[len(hubs) * (1 + hubs["region"]) + np.arange(len(hubs))]
-    plant.drive.shear[:] = 0
+    plant.drive.contact_states[:] = 0
     plant.shell.colliders["soil_friction"] = 0.0
     plant.wake()

@@ -1,7 +1,9 @@
 """One rover's multibody model and arrays."""
 
+import contextlib
 import copy
 import math
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -16,18 +18,19 @@ from sim_nodes.rover.config import RoverConfig
 from sim_nodes.rover.physics.motors import HEALTHY, Servo
 from sim_nodes.rover.physics.state import NONE, Chassis, Drive, Hub, Multibody, Shell
 from sim_nodes.rover.physics.vehicle import Vehicle
-from sim_nodes.rover.physics.wheels import static_sinkage
 from sim_nodes.rover.plant.multibody import ApparentMass, build_model, dof_of
 from sim_nodes.rover.plant.shell import build_shell, reach_and_levers
-from sim_nodes.soil.kernel import ShearState, SoilValues, WheelValues
+from sim_nodes.soil.sinking import static_sinkage
 from sim_nodes.soil.soil import pack_soil, pack_wheel
-from sim_nodes.terrain.memory import TILE, Ruts
+from sim_nodes.soil.state import ContactState, SoilValues, WheelValues
+from sim_nodes.terrain.memory import TILE, Ruts, SoilMemory
 from sim_nodes.terrain.window import Window
 
 _STEPS = (0.005, 0.0025, 0.001, 0.0005, 0.00025, 0.0001)
 _UNSPRUNG = 0.3  # of the mass on a wheel: the most that its contact is taken to accelerate
 # A hard contact is as stiff and as damped as an explicit step bears, with room for several at once.
 _STIFFNESS, _DAMPING = 0.25, 0.35  # times m / dt² and m / dt
+_UNLOADING = (2.0, 5.0)  # the range of the soil's stiffness on unloading, over that on loading
 _DERIVED = ("qacc", "qacc_warmstart", "eq_active")
 
 
@@ -109,18 +112,20 @@ class Plant:
                 soils[count * region + i] = pack_soil(
                     soil, wheel.size, config.gravity, config.model
                 )[0]
-        arrays = _servos(mechanism), _hubs(mechanism), sizes, ShearState.zeros(count), soils
+        arrays = _servos(mechanism), _hubs(mechanism), sizes, ContactState.zeros(count), soils
         matrix = np.asarray(soils).view(float).reshape(len(soils), -1)
         self.drive = Drive(Chassis.zeros(1), *arrays, matrix, plan.levers)
         self.chassis = self.drive.chassis[0]
         self.chassis.leaves_ruts, self.chassis.reach = config.terrain.ruts, plan.reach
         self.chassis.wheel_load = mechanism.mass * config.gravity / count
-        self.chassis.twist_scale = 1.0
+        self.chassis.twist_scale, self.chassis.hitch = 1.0, mechanism.hubs.mean(axis=0)
         self.clutched_at = np.full(len(mechanism.clutches), np.nan)
         """The adjuster's angle when each clutch was closed, or NaN while it is open."""
 
         self.step = config.step or self._stable_step(plan.wheel_masses)
         sizes["most_damping"] = plan.wheel_masses / self.step
+        bearable = 1.5 * plan.wheel_masses / self.step**2
+        sizes["unloading"] = np.clip(bearable / self._soil_rates()[0].max(axis=0), *_UNLOADING)
         self.shell.colliders["stiffness"] = _STIFFNESS * plan.collider_masses / self.step**2
         self.shell.colliders["damping"] = _DAMPING * plan.collider_masses / self.step
         self.data.qpos[self.drive.servos["dof"] + 1] = self.drive.servos["reference"]
@@ -133,25 +138,44 @@ class Plant:
         self._arrays = [np.asarray(array).reshape(-1).view(np.uint8) for array in every]
         self._new = [array.copy() for array in self._arrays]
 
+    def _soil_rates(self) -> Array:
+        """Return the stiffness, the shear's damping and the normal damping, by soil and
+        by wheel.
+        """
+        count, rates = len(self.drive.hubs), []
+        load = max(self.chassis.wheel_load, self.mechanism.mass / 240)
+        for row in range(count, len(self.drive.soils)):
+            soil, wheel = self.drive.soils[row], self.drive.sizes[row % count]
+            sinkage = static_sinkage(soil, wheel, load)
+            area = wheel.width * math.sqrt(2 * wheel.radius * sinkage)
+            strength = load * soil.tan_friction + area * soil.cohesion
+            stiffness = 3 * (soil.n + 0.5) * load / sinkage  # a rut is firmer than fresh soil
+            rates.append((stiffness, 0.05 * strength / soil.shear_modulus, 4 * load))
+        return np.array(rates).T.reshape(3, -1, count)
+
     def _stable_step(self, masses: Array) -> float:
         """Return the longest usual step that resolves each wheel's bounce and shear on
         every soil.
         """
-        count, longest = len(masses), math.inf
-        load = max(self.chassis.wheel_load, self.mechanism.mass / 240)
-        for row in range(count, len(self.drive.soils)):
-            soil, wheel = self.drive.soils[row], self.drive.sizes[row % count]
-            mass = min(2 * masses[row % count], _UNSPRUNG * self.mechanism.mass / count)
-            sinkage = static_sinkage(soil, wheel, load)
-            stiffness = 3 * (soil.n + 0.5) * load / sinkage  # a rut is firmer than fresh soil
-            area = wheel.width * math.sqrt(2 * wheel.radius * sinkage)
-            shear_damping = (
-                0.05 * (load * soil.tan_friction + area * soil.cohesion) / soil.shear_modulus
-            )
-            longest = min(
-                longest, math.sqrt(mass / stiffness), mass / shear_damping, mass / (4 * load)
-            )
+        masses = np.minimum(2 * masses, _UNSPRUNG * self.mechanism.mass / len(masses))
+        bounce, *damping = masses / self._soil_rates()
+        longest = np.min([np.sqrt(bounce), *damping])
         return next((step for step in _STEPS if step <= longest), _STEPS[-1])
+
+    @contextlib.contextmanager
+    def settling(self) -> Iterator[None]:
+        """Within this the soil is elastic and keeps no marks, as if the rover were
+        lowered gently.
+        """
+        sizes, chassis = self.drive.sizes, self.chassis
+        before = sizes["unloading"].copy(), chassis.leaves_ruts
+        sizes["unloading"], chassis.leaves_ruts = 1.0, False
+        try:
+            yield
+        finally:
+            sizes["unloading"], chassis.leaves_ruts = before
+        self.drive.contact_states["pressed"] = self.drive.hubs["sinkage"]
+        self.drive.hubs["marked_depth"] = self.drive.hubs["sinkage"]
 
     def look_through(self, window: Window) -> None:
         """Take a new window. The indices of its solids are new, so contacts start afresh."""
@@ -165,11 +189,15 @@ class Plant:
         self.shell.colliders["solids_at"] = self.shell.colliders["soil_at"] = 0.0
         self.chassis.look_at = self.chassis.meet_at = 0.0
 
-    def addresses(self, slots: Array, pool: Array) -> list[int]:
+    def addresses(self, slots: Array, memory: SoilMemory) -> list[int]:
         """Return its row for the loop, which is good while `window` and these arrays stay."""
         solids, ground = self.window.solids, self.window.ground
         own = self.model._address, self.data._address, self.bodies, self.drive, self.shell
-        return [*addresses(Vehicle(*own, solids, ground, Ruts(*ground[:2], slots, pool)))]
+        return [
+            *addresses(
+                Vehicle(*own, solids, ground, Ruts(*ground[:2], slots, memory.pool, memory.waiting))
+            )
+        ]
 
     def save(self) -> PlantState:
         return PlantState(tuple(array.copy() for array in self._arrays), self.window)

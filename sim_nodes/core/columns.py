@@ -1,0 +1,80 @@
+"""The titles that people give a table's columns, and their units."""
+
+import math
+import re
+from collections.abc import Collection
+from typing import NamedTuple
+
+from sim_nodes.core.config import canonical
+from sim_nodes.core.errors import InputError
+
+_FORCE = {"n": 1.0, "kn": 1e3, "lbf": 4.4482216152605, "kgf": 9.80665}
+_LENGTH = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254, "inch": 0.0254}
+_SPEED = {"m/s": 1.0, "cm/s": 0.01, "mm/s": 0.001, "mps": 1.0}
+_ANGLE = {"deg": 1.0, "°": 1.0, "degrees": 1.0, "rad": math.degrees(1)}
+_UNITS = {
+    **dict.fromkeys(("load", "drawbar", "side_force"), _FORCE),
+    **dict.fromkeys(("speed", "rim_speed"), _SPEED),
+    **dict.fromkeys(
+        ("sinkage", "plate_radius", "plate_diameter", "plate_width", "plate_length"), _LENGTH
+    ),
+    **dict.fromkeys(("slip_angle_deg", "slope_deg", "heading_deg"), _ANGLE),
+    "torque": {"n m": 1.0, "nm": 1.0, "n·m": 1.0, "n.m": 1.0, "n-m": 1.0},
+    "pressure": {"pa": 1.0, "kpa": 1e3, "mpa": 1e6, "psi": 6894.757293168},
+    "slip": {"-": 1.0, "1": 1.0, "%": 0.01, "pct": 0.01, "percent": 0.01},
+}
+"""For each column, the size of each unit in the first one."""
+_SYNONYMS = {
+    "load": ("wheel_load", "normal_load", "vertical_load"),
+    "drawbar": ("drawbar_pull", "drawbar_force", "dp"),
+    "side_force": ("lateral_force",),
+    "torque": ("wheel_torque", "drive_torque"),
+    "slip": ("slip_ratio", "wheel_slip"),
+    "slip_angle_deg": ("slip_angle", "side_slip_angle", "sideslip_angle"),
+    "slope_deg": ("slope", "slope_angle"),
+    "heading_deg": ("heading",),
+    "sinkage": ("penetration",),
+}
+_BRACKETED = re.compile(r"([^()\[\]]*?)\s*[(\[]([^()\[\]]*)[)\]]\s*")
+_SUFFIXED = re.compile(r"(.+?)[_,]+/?_?([^_,]+)")
+
+
+class Column(NamedTuple):
+    title: str
+    name: str
+    unit: str
+    factor: float = 1.0
+
+    def in_unit(self, unit: str) -> "Column":
+        """Return it with a unit's factor. Only a title that ends in `deg` gives an angle one."""
+        units = _UNITS.get(self.name, {})
+        unsaid = not unit and units is _ANGLE
+        if unsaid or (unit and units and unit.lower() not in units):
+            usual = next(iter(units))
+            usual = {"n": "N", "n m": "N m", "pa": "Pa"}.get(usual, usual)
+            raise InputError(
+                f"column '{self.title}' must be in {usual}, or say its unit: {', '.join(units)}"
+            )
+        return self._replace(unit=unit, factor=units.get(unit.lower(), 1.0))
+
+
+def is_unit(cell: str) -> bool:
+    """Tell whether a cell under a title holds a unit, or nothing."""
+    spelt = cell.strip("()[] ").lower()
+    return not spelt or (spelt != "1" and any(spelt in units for units in _UNITS.values()))
+
+
+def read_title(title: str, names: Collection[str]) -> Column:
+    """Find which of `names` a title means, as in `Drawbar pull (N)` or `sinkage_mm`, and
+    its unit.
+    """
+    known = {spelt: name for name in names for spelt in (name, *_SYNONYMS.get(name, ()))}
+    bare = title.removeprefix("#").strip()
+    match = _BRACKETED.fullmatch(bare)
+    stem, unit = (canonical(match[1]), match[2].strip()) if match else (canonical(bare), "")
+    if stem.endswith("_deg") and stem in known:
+        return Column(title, known[stem], unit or "deg")
+    suffixed = _SUFFIXED.fullmatch(stem)
+    if stem not in known and suffixed and suffixed[1] in known and is_unit(suffixed[2]):
+        stem, unit = suffixed[1], suffixed[2]
+    return Column(title, known.get(stem, stem), unit)

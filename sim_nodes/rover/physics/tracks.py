@@ -1,0 +1,129 @@
+"""Between a wheel and the soil's memory: the ground that it finds, and the marks that it leaves."""
+
+import math
+
+from sim_nodes.core.jit import subkernel
+from sim_nodes.core.vec import Vec
+from sim_nodes.rover.physics.state import Drive, Hub
+from sim_nodes.soil.sinking import static_sinkage
+from sim_nodes.terrain.earthwork import Imprint, carve, heap, slump
+from sim_nodes.terrain.memory import RUT_CELL, Ruts, mark_at
+from sim_nodes.terrain.window import Ground, region_at
+
+_FIRMEST = 4.0  # at which a rut stops deepening
+_DEEPER = 0.002  # m by which a wheel sinks between marks
+
+
+@subkernel
+def _look(
+    drive: Drive, ground: Ground, ruts: Ruts, i: int, x: float, y: float, aside: tuple[float, float]
+) -> None:
+    hub, wheel = drive.hubs[i], drive.sizes[i]
+    hub.region = max(region_at(ground, x, y), 0)
+    hub.rut_ahead = hub.pressed_ahead = 0.0
+    for k in range(4):
+        offset = (k - 1.5) * wheel.width / 6
+        depth, pressed = mark_at(ruts, x + offset * aside[0], y + offset * aside[1])
+        hub.rut_ahead += depth / 4
+        hub.pressed_ahead += pressed / 4
+    hub.usual_sinkage = static_sinkage(
+        drive.soils[i], wheel, max(drive.chassis[0].wheel_load, 0.01)
+    )
+
+
+@subkernel
+def firmness(hub: Hub) -> float:
+    """Return how much harder the soil bears for having been pressed."""
+    return min(1 + hub.pressed / hub.usual_sinkage, _FIRMEST)
+
+
+@subkernel
+def _mark(
+    drive: Drive, ruts: Ruts, i: int, centre: Vec, ahead: Vec, up: Vec, course: tuple[float, float]
+) -> None:
+    """Cut the wheel's rut.
+
+    What it dug goes behind its rim, and what it pressed beside its course.
+    """
+    hub, wheel, state = drive.hubs[i], drive.sizes[i], drive.contact_states[i]
+    lasting = (
+        state.pressed * (1 - 1 / wheel.unloading) * (_FIRMEST - firmness(hub)) / (_FIRMEST - 1)
+    )
+    flat = max(math.sqrt(ahead[0] ** 2 + ahead[1] ** 2), 1e-9)
+    ax, ay = ahead[0] / flat, ahead[1] / flat
+    x, y = centre[0] - wheel.radius * up[0], centre[1] - wheel.radius * up[1]
+    pressed = max(hub.pressed - state.dig, 0.0) + lasting
+    imprint = Imprint(
+        x, y, ax, ay, wheel.radius, wheel.width / 2, hub.rut + state.dig + lasting, pressed
+    )
+    removed = carve(ruts, imprint)
+    thrown = removed * state.dig / (state.dig + lasting + 1e-12)
+    if thrown > 0:
+        back = -math.copysign(wheel.radius + 1.5 * RUT_CELL, state.spin)
+        long, wide = (ax * RUT_CELL, ay * RUT_CELL), (-ay * wheel.width / 2, ax * wheel.width / 2)
+        heap(ruts, (x + back * ax, y + back * ay), long, wide, thrown)
+    if removed > thrown:
+        cx, cy = course if course[0] or course[1] else (ax, ay)
+        along = abs(cx * ax + cy * ay)
+        out = (
+            max(along * wheel.width / 2, math.sqrt(max(1 - along**2, 0.0)) * wheel.radius)
+            + 1.5 * RUT_CELL
+        )
+        for side in (-out, out):
+            long, wide = (cx * RUT_CELL, cy * RUT_CELL), (-cy * RUT_CELL, cx * RUT_CELL)
+            heap(ruts, (x - side * cy, y + side * cx), long, wide, (removed - thrown) / 2)
+    rise = (-up[0] / up[2], -up[1] / up[2])
+    slump(ruts, imprint, hub.bearing, rise, drive.soils[i].tan_friction)
+    drive.chassis[0].sweep += _DEEPER  # a heap may have come up to meet a link
+
+
+@subkernel
+def follow_ground(
+    drive: Drive,
+    ground: Ground,
+    ruts: Ruts,
+    i: int,
+    centre: Vec,
+    ahead: Vec,
+    up: Vec,
+    travel: float,
+) -> None:
+    """Roll onto the ground ahead, and mark the ground below each half cell of travel or as it
+    sinks.
+
+    Looking ahead is what keeps a wheel from sinking into its own rut for ever.
+    """
+    hub, wheel, state = drive.hubs[i], drive.sizes[i], drive.contact_states[i]
+    if hub.usual_sinkage == 0:  # it has just been set down
+        _look(drive, ground, ruts, i, centre[0], centre[1], (-ahead[1], ahead[0]))
+        hub.rut, hub.pressed = hub.rut_ahead, hub.pressed_ahead
+    dx, dy = centre[0] - hub.trail[0], centre[1] - hub.trail[1]
+    moved, course = math.sqrt(dx * dx + dy * dy), (0.0, 0.0)
+    depth = state.dig + state.pressed if hub.bearing else 0.0
+    due = abs(depth - hub.marked_depth) > _DEEPER or (hub.marked_depth > 0 and depth == 0)
+    if moved >= RUT_CELL / 2:
+        course, due = (dx / moved, dy / moved), due or depth > 0
+        hub.trail[0], hub.trail[1] = centre[0], centre[1]
+        sideways = abs(course[1] * ahead[0] - course[0] * ahead[1])
+        look = max(wheel.radius, sideways * wheel.width / 2) + 1.5 * RUT_CELL
+        x, y = centre[0] + look * course[0], centre[1] + look * course[1]
+        _look(
+            drive,
+            ground,
+            ruts,
+            i,
+            x - wheel.radius * up[0],
+            y - wheel.radius * up[1],
+            (-course[1], course[0]),
+        )
+    if due:
+        hub.marked_depth = depth
+        if drive.chassis[0].leaves_ruts:
+            _mark(drive, ruts, i, centre, ahead, up, course)
+
+    share, count, soils = min(travel / wheel.radius, 1.0), len(drive.hubs), drive.soil_values
+    hub.rut += share * (hub.rut_ahead - hub.rut)
+    hub.pressed += share * (hub.pressed_ahead - hub.pressed)
+    if len(soils) > 2 * count:
+        for k in range(soils.shape[1]):
+            soils[i, k] += share * (soils[count * (1 + hub.region) + i, k] - soils[i, k])

@@ -1,0 +1,132 @@
+"""Field trials of a whole simulated rover, as a mobility engineer would run them.
+
+The soil law has no rate effects, so a trial is set by how far the rims roll, not by its time.
+"""
+
+import math
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from sim_nodes.core.errors import InputError, SimulationError
+from sim_nodes.rover.config import RoverConfig
+from sim_nodes.rover.rover import Rover
+
+RUN_IN = MEASURED = 10.0  # wheel radii of rim travel, before and during a measurement
+_PACE = 0.6  # rad/s
+_STRAIGHT = 0.002  # rad of error in heading that is not steered against
+_CHECKS = 10  # in each of those stretches
+_Case, _Result = TypeVar("_Case"), TypeVar("_Result")
+
+
+class Run(NamedTuple):
+    """A straight drive, over its measured stretch.
+
+    A rover that slid away has NaN for all but slip.
+    """
+
+    slip: float  # 1 − distance ahead / rim travel; at most 2
+    drift: float  # distance to the side / rim travel, positive to the left
+    sinkage: float  # mean of the wheels, m
+    energy: float  # of the motors, for a metre ahead, J
+    torque: float  # the greatest on a wheel, N m
+
+
+def in_parallel(trial: Callable[[_Case], _Result], cases: Iterable[_Case]) -> list[_Result]:
+    """Run trials on every core. The compiled loop lets go of Python's lock."""
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        return list(pool.map(trial, cases))
+
+
+def _on_plane(
+    config: RoverConfig, slope_deg: float = 0.0, yaw_deg: float = 0.0, **terrain: object
+) -> Rover:
+    ground = {"slope_deg": slope_deg, "ruts": config.terrain.ruts, **terrain}
+    own = {key: getattr(config, key) for key in ("gravity", "soil", "model", "rover", "step")}
+    return Rover(RoverConfig.parse(own | {"terrain": ground, "start": {"yaw_deg": yaw_deg}}))
+
+
+def _rim_speed(rover: Rover) -> float:
+    mechanism = rover.mechanism
+    fastest = min(
+        mechanism.motors[w.joint].speed * w.size.radius for w in mechanism.wheels if not w.caster
+    )
+    return min(_PACE * mechanism.wheel.radius, 0.9 * fastest)
+
+
+def _hold_heading(rover: Rover, yaw: float, speed: float, seconds: float) -> None:
+    """Drive on, steering back to `yaw` as a driver would."""
+    reach = rover.mechanism.reach
+    pieces = math.ceil(8 * speed * seconds / reach)
+    for _ in range(pieces):
+        error = math.remainder(yaw - rover.pose.yaw, math.tau)
+        turn = 0.0 if abs(error) < _STRAIGHT else float(np.clip(4 * error, -0.5, 0.5))
+        rover.drive(speed, 0, turn * speed / reach)
+        rover.advance(seconds / pieces)
+
+
+def _drive_straight(rover: Rover) -> Run:
+    speed, radius, yaw = _rim_speed(rover), rover.mechanism.wheel.radius, rover.pose.yaw
+    travel, sinkages, torque, energy = np.zeros(2), [], 0.0, 0.0
+    for check in range(2 * _CHECKS):
+        if check == _CHECKS:
+            travel, sinkages, torque, energy = np.zeros(2), [], 0.0, rover.energy
+        before = rover.link_pose(rover.mechanism.base)
+        stretch = (RUN_IN if check < _CHECKS else MEASURED) * radius
+        _hold_heading(rover, yaw, speed, stretch / speed / _CHECKS)
+        after = rover.link_pose(rover.mechanism.base)
+        travel += (after[:3, 3] - before[:3, 3]) @ (before[:3, :2] + after[:3, :2]) / 2
+        sinkages.append(rover.wheels.sinkage.mean())
+        torque = max(torque, abs(rover.wheels.torque).max())
+        if rover.trouble == "overturned" or np.linalg.norm(rover.twist[:3]) > 20 * speed:
+            return Run(2.0 if rover.twist[0] < speed else -1.0, *[math.nan] * 4)
+    ahead, aside = travel / (MEASURED * radius)
+    per_metre = (rover.energy - energy) / travel[0] if travel[0] > 0 else math.nan
+    return Run(float(np.clip(1 - ahead, -1, 2)), aside, float(np.mean(sinkages)), per_metre, torque)
+
+
+def drive_on_slope(config: RoverConfig, slope_deg: float, heading_deg: float = 90.0) -> Run:
+    """Drive straight on a plane. A heading of 90° is uphill, 0° across and -90° downhill."""
+    try:
+        return _drive_straight(_on_plane(config, slope_deg, 90 - heading_deg))
+    except SimulationError:
+        return Run(2.0, *[math.nan] * 4)
+
+
+def drive_against_pull(config: RoverConfig, share: float) -> Run:
+    """Drive on the level, held back at axle height by this share of the weight."""
+    rover = _on_plane(config)
+    rover.tow((-share * rover.mechanism.mass * config.gravity, 0, 0))
+    return _drive_straight(rover)
+
+
+def turn_in_place(config: RoverConfig) -> tuple[float, float]:
+    """Return the yaw rate over the commanded one, and the motors' work for a whole turn, J."""
+    rover = _on_plane(config)
+    rate, turned = _rim_speed(rover) / rover.mechanism.reach, 0.0
+    rover.drive(wz=rate)
+    rover.advance(5.0)
+    energy = rover.energy
+    for _ in range(20):
+        before = rover.pose.yaw
+        rover.advance(math.tau / 20 / rate)
+        turned += math.remainder(rover.pose.yaw - before, math.tau)
+    return turned / math.tau, (rover.energy - energy) * math.tau / max(turned, 1e-9)
+
+
+def crosses_rock(config: RoverConfig, height: float) -> bool:
+    """Tell whether the left wheels all get over a rock, in twice the time that they would need."""
+    mechanism = config.mechanism
+    behind, ahead, _ = mechanism.footprint
+    rock = {"x": ahead + 1.5 * height + 0.05, "y": mechanism.hubs[0, 1], "height": height}
+    try:
+        rover = _on_plane(config, rocks=[rock])
+        goal, speed = rock["x"] + 1.2 * height + behind, _rim_speed(rover)
+        while rover.pose.x < goal and rover.time < 2 * goal / speed:
+            _hold_heading(rover, 0.0, speed, 0.2)
+    except (InputError, SimulationError):
+        return False
+    return rover.pose.x >= goal and abs(rover.pose.y) < mechanism.wheel.width and not rover.trouble

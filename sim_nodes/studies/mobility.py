@@ -1,0 +1,101 @@
+"""`sim-nodes mobility`: what a rover can do on a soil, from trials of the whole rover."""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from sim_nodes.core.jit import Array
+from sim_nodes.rover import RoverConfig, trials
+from sim_nodes.rover.navigation.planner import MAX_SLIP
+from sim_nodes.rover.trials import Run, in_parallel
+from sim_nodes.studies.results import Summary
+
+HEADINGS = {"up": 90.0, "up at 45°": 45.0, "across": 0.0, "down": -90.0}
+STALL = 0.95  # slip
+SLOPES = np.arange(0, 45.1, 1.5)  # degrees
+_PULLS = np.arange(0, 1.21, 0.04)  # shares of the weight
+Series = dict[str, Array]
+"""`x`, and a column for each field of `Run`."""
+
+
+def _until_failure(trial: partial[Run], cases: Array) -> Series:
+    """Run cases in order, a few at a time, up to the first in which the rover stalls or slides."""
+    runs: list[Run] = []
+    for batch in np.array_split(cases, len(cases) // 4):
+        runs += in_parallel(trial, batch.tolist())
+        lost = [not (abs(run.slip) < 0.99 and abs(run.drift) < 1) for run in runs]
+        if any(lost):
+            runs = runs[: lost.index(True) + 1]
+            break
+    return {"x": cases[: len(runs)]} | dict(zip(Run._fields, np.array(runs).T, strict=True))
+
+
+def limit_of(x: Array, values: Array, most: float) -> float:
+    """Return the x at which values first pass `most`, or the last one if they never do."""
+    rising = np.maximum.accumulate(np.nan_to_num(values, nan=2.0)) + 1e-9 * x
+    return float(np.interp(most, rising, x))
+
+
+def _tallest_rock(config: RoverConfig) -> float:
+    """Try rocks a tenth of a radius apart, and return the last before the first failure, m."""
+    heights = np.arange(1, 25) * config.mechanism.wheel.radius / 10
+    tallest = 0.0
+    for batch in np.array_split(heights[heights >= 0.01], 6):
+        for height, crossed in zip(
+            batch, in_parallel(partial(trials.crosses_rock, config), batch.tolist()), strict=True
+        ):
+            if not crossed:
+                return tallest
+            tallest = float(height)
+    return tallest
+
+
+@dataclass(frozen=True)
+class Mobility:
+    config: RoverConfig
+    slopes: dict[str, Series]  # by heading
+    pulls: Series
+    turning: tuple[float, float]
+    tallest_rock: float
+
+    @classmethod
+    def measure(cls, config: RoverConfig) -> "Mobility":
+        slopes = {
+            name: _until_failure(
+                partial(trials.drive_on_slope, config, heading_deg=heading), SLOPES
+            )
+            for name, heading in HEADINGS.items()
+        }
+        pulls = _until_failure(partial(trials.drive_against_pull, config), _PULLS)
+        return cls(config, slopes, pulls, trials.turn_in_place(config), _tallest_rock(config))
+
+    def slope_at(self, slip: float) -> float:
+        """Return the slope, in degrees, that it climbs straight up at this slip."""
+        return limit_of(self.slopes["up"]["x"], self.slopes["up"]["slip"], slip)
+
+    def summary(self) -> Summary:
+        up, across, down = (self.slopes[name] for name in ("up", "across", "down"))
+        weight = self.config.mechanism.mass * self.config.gravity
+        drift = np.interp(
+            10, across["x"], abs(across["drift"]) / (1 - across["slip"]), right=math.nan
+        )
+        figures = {
+            "steepest_slope_deg": self.slope_at(MAX_SLIP),
+            "stall_slope_deg": self.slope_at(STALL),
+            "steepest_descent_deg": limit_of(down["x"], -down["slip"], MAX_SLIP),
+            "drift_across_10_deg": drift,
+            "drawbar_pull_at_20_slip": weight * limit_of(self.pulls["x"], self.pulls["slip"], 0.2),
+            "drawbar_pull_at_60_slip": weight
+            * limit_of(self.pulls["x"], self.pulls["slip"], MAX_SLIP),
+            "tallest_rock": self.tallest_rock,
+            "turn_rate_share": self.turning[0],
+            "energy_per_turn": self.turning[1],
+            "level_slip": up["slip"][0],
+            "level_sinkage": up["sinkage"][0],
+            "level_energy_per_metre": up["energy"][0],
+        }
+        return {
+            name: float(value) if math.isfinite(value) else None for name, value in figures.items()
+        }

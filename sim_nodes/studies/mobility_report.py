@@ -1,0 +1,179 @@
+"""The mobility report's page and files."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy import ndimage
+
+from sim_nodes.core.tables import write_table
+from sim_nodes.rover.navigation.planner import MAX_SLIP
+from sim_nodes.rover.trials import Run
+from sim_nodes.studies.mobility import HEADINGS, STALL, Mobility
+from sim_nodes.studies.report import Part, Table, panels, write_report
+from sim_nodes.studies.results import FORMAT
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+FILES = ("report.html", "summary.json", "slopes.csv", "drawbar.csv")
+_MAP_CELLS = 700
+_EASY_SLIP = 0.3
+_QUESTIONS = {
+    "steepest_slope_deg": (f"Steepest slope to plan for, at {MAX_SLIP:.0%} slip", "°", 1),
+    "stall_slope_deg": (f"Slope on which it stalls, at {STALL:.0%} slip", "°", 1),
+    "steepest_descent_deg": (
+        f"Steepest descent, at {MAX_SLIP:.0%} more speed than its rims",
+        "°",
+        1,
+    ),
+    "drift_across_10_deg": ("Drift downhill across a 10° slope", " cm a metre", 100),
+    "drawbar_pull_at_20_slip": ("Drawbar pull at 20% slip", " N", 1),
+    "drawbar_pull_at_60_slip": (f"Drawbar pull at {MAX_SLIP:.0%} slip", " N", 1),
+    "tallest_rock": ("Tallest rock that one side crosses", " cm", 100),
+    "turn_rate_share": ("Turning in place, of the rate without slip", "%", 100),
+    "energy_per_turn": ("Motors' work for a whole turn", " J", 1),
+    "level_slip": ("Slip on the level", "%", 100),
+    "level_sinkage": ("Sinkage on the level", " mm", 1000),
+    "level_energy_per_metre": ("Motors' work on the level", " J a metre", 1),
+}
+
+
+def answers(mobility: Mobility) -> Table:
+    rows = [("question", "answer")]
+    for name, value in mobility.summary().items():
+        question, unit, factor = _QUESTIONS[name]
+        rows.append(
+            (
+                question,
+                "it cannot"
+                if value is None
+                else f"{float(f'{float(value) * factor:.3g}'):g}{unit}",
+            )
+        )
+    return rows
+
+
+def _curves(mobility: Mobility) -> "Figure":
+    figure, (slip, drift, pull, energy, sinkage, torque) = panels(3, 2, height=2.9)
+    for name, runs in mobility.slopes.items():
+        going = runs["slip"] < STALL
+        slip.plot(
+            runs["x"][going | (runs["slip"] <= 1)],
+            runs["slip"][going | (runs["slip"] <= 1)],
+            ".-",
+            label=name,
+        )
+        angle = np.degrees(np.arctan2(abs(runs["drift"]), 1 - runs["slip"]))
+        drift.plot(
+            runs["x"][going],
+            angle[going] if abs(HEADINGS[name]) < 90 else np.nan * angle[going],
+            ".-",
+        )
+        energy.plot(runs["x"][going], runs["energy"][going], ".-")
+        sinkage.plot(runs["x"], 1e3 * runs["sinkage"], ".-")
+        torque.plot(runs["x"], runs["torque"], ".-")
+    slip.axhline(MAX_SLIP, color="gray", linestyle=":")
+    slip.legend(fontsize="small")
+    energy.set_yscale("log" if np.nanmin(energy.dataLim.y0) > 0 else "symlog")
+    labels = {slip: "slip", drift: "drift from its heading, °", energy: "motors' work, J a metre"}
+    for axis, label in (
+        labels | {sinkage: "mean sinkage, mm", torque: "greatest wheel torque, N m"}
+    ).items():
+        axis.set(xlabel="slope, °", ylabel=label)
+    held = mobility.pulls["slip"] <= 1
+    pull.plot(mobility.pulls["slip"][held], mobility.pulls["x"][held], "k.-")
+    pull.set(xlabel="slip, on the level", ylabel="drawbar pull / weight")
+    return figure
+
+
+def _map(mobility: Mobility) -> tuple["Figure", float]:
+    """Class the map by the slip straight up each slope. Return the share reached from the start."""
+    from matplotlib.colors import LightSource, ListedColormap
+    from matplotlib.patches import Patch
+
+    config, terrain = mobility.config, mobility.config.make_terrain()
+    west, south, east, north = terrain.extent
+    cell = max(config.mechanism.reach, max(east - west, north - south) / _MAP_CELLS)
+    x, y = np.arange(west + cell / 2, east, cell), np.arange(south + cell / 2, north, cell)
+    heights = terrain.top(x, y[:, None])
+    slope = np.degrees(np.arctan(np.hypot(*np.gradient(heights, cell))))
+    limits = [mobility.slope_at(slip) for slip in (_EASY_SLIP, MAX_SLIP, STALL)]
+    classes = np.searchsorted(limits, slope)
+    patches = ndimage.label(classes < 2)[0]
+    home = patches[abs(y - config.start.y).argmin(), abs(x - config.start.x).argmin()]
+    reached = (patches == home) & (classes < 2)
+    classes[(classes < 2) & ~reached] = 4
+    keys = {
+        f"easy: under {limits[0]:.1f}°": "#2f9e44",
+        f"slow: to {limits[1]:.1f}°": "#ffd43b",
+        f"risky: to {limits[2]:.1f}°": "#f76707",
+        "stalls": "#a61e4d",
+        "gentle, but cut off": "#74a9d8",
+    }
+    figure, (axis,) = panels(1, height=7)
+    frame = {"extent": (west, east, south, north), "origin": "lower"}
+    axis.imshow(
+        LightSource().hillshade(np.nan_to_num(heights), dx=cell, dy=-cell), cmap="gray", **frame
+    )
+    colours = ListedColormap(list(keys.values()))
+    axis.imshow(
+        np.where(np.isnan(slope), np.nan, classes),
+        cmap=colours,
+        vmin=-0.5,
+        vmax=4.5,
+        alpha=0.65,
+        interpolation="nearest",
+        **frame,
+    )
+    (start,) = axis.plot(config.start.x, config.start.y, "w*", ms=14, mec="k", label="start")
+    handles = [*(Patch(color=colour, label=label) for label, colour in keys.items()), start]
+    figure.legend(handles=handles, loc="outside lower center", ncols=3, frameon=False)
+    axis.set(
+        xlabel="east, m",
+        ylabel="north, m",
+        title=f"Where it can go, by the slope over {2 * cell:.2g} m",
+    )
+    axis.grid(False)
+    return figure, float(reached.sum() / np.isfinite(slope).sum())
+
+
+def save_mobility(mobility: Mobility, folder: Path, soil_name: str) -> None:
+    config, summary = mobility.config, mobility.summary()
+    mechanism = config.mechanism
+    inputs: Table = [
+        (
+            "rover",
+            f"{mechanism.name}: {mechanism.mass:g} kg on {len(mechanism.wheels)} wheels of "
+            f"{mechanism.wheel.radius:g} m radius",
+        ),
+        (
+            "soil",
+            f"{soil_name}, which holds slopes up to "
+            f"{np.degrees(config.soil.repose(config.gravity)):.0f}°",
+        ),
+        ("gravity", f"{config.gravity:g} m/s²"),
+    ]
+    table, figures = list(answers(mobility)), [_curves(mobility)]
+    if config.terrain.file:
+        picture, summary["reachable_share"] = _map(mobility)
+        table.append(
+            ("Share of the map that it reaches from the start", f"{summary['reachable_share']:.0%}")
+        )
+        figures.append(picture)
+    parts: list[Part] = [inputs, *config.cautions, *mechanism.notes, table, *figures]
+    write_report(folder / "report.html", "Mobility", parts)
+    content = json.dumps({"format": FORMAT, "kind": "mobility"} | summary, indent=2)
+    (folder / "summary.json").write_text(content + "\n", encoding="utf-8")
+    rows = [
+        (HEADINGS[name], *row)
+        for name, runs in mobility.slopes.items()
+        for row in np.array([*runs.values()]).T.tolist()
+    ]
+    write_table(folder / "slopes.csv", ("heading_deg", "slope_deg", *Run._fields), rows)
+    write_table(
+        folder / "drawbar.csv",
+        ("pull_share", *Run._fields),
+        np.array([*mobility.pulls.values()]).T.tolist(),
+    )
