@@ -1,5 +1,5 @@
-# The default rover, from which both the URDF and the simulated model are made. Copy it to describe
-# your own: a key that is left out keeps its default.
+# The default rover. Copy it to describe your own: a key that is left out keeps its default.
+# docs/mechanism.md has the other layouts, and URDFs.
 mass: 240.0                     # kg
 body: [1.25, 0.83, 0.5]         # length, width and height, m
 belly_drop: 0.07                # from the pivot down to the belly, m
@@ -9,7 +9,7 @@ wheel_drop: 0.25                # from the pivot down to the wheel centres, m
 bogie_drop: 0.05                # from the pivot down to the bogie's pivot, m
 wheel_radius: 0.15              # m
 wheel_width: 0.2                # m
-grousers: 20                    # on each wheel; drawn only
+grousers: 20                    # on each wheel; 0 makes it smooth
 grouser_height: 0.01            # our choice, m
 mast_height: 0.9                # above the body, m
 arm_ratio: 2.0                  # turn of the rear arm for each turn of the front one

@@ -1,7 +1,9 @@
 """Write the reference pages from the code: `make docs`. A test fails if they are out of date."""
 
+import importlib
 import inspect
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
@@ -106,7 +108,38 @@ def parameters() -> Iterator[str]:
         yield from (f"## `{name}`", "", *_table(model, model.LIVE))
 
 
-PAGES = {"keys.md": file_keys, "parameters.md": parameters}
+def _entry(heading: str, name: str, item: object) -> Iterator[str]:
+    signature = ""
+    if inspect.isfunction(item):
+        words = [
+            p.replace(annotation=p.empty) for p in inspect.signature(item).parameters.values()
+        ]
+        signature = f"({', '.join(str(word) for word in words if word.name != 'self')})"
+    text = re.sub(r"^    (\w+): ", r"- `\1`: ", inspect.cleandoc(item.__doc__ or ""), flags=re.M)
+    text = re.sub(r"^(Args|Raises|Returns|Attributes):$", r"\1:\n", text, flags=re.M)
+    yield from (f"{heading} `{name}{signature}`", "", *([text, ""] if text else []))
+
+
+def api() -> Iterator[str]:
+    """Describe the names that architecture.md lists as stable."""
+    yield from ("# Python API", "", NOTICE, "")
+    listing = Path(__file__).with_name("architecture.md").read_text(encoding="utf-8")
+    for module, *cells in re.findall(r"^\| `(sim_nodes[\w.]*)` \|(.*)\|(.*)\|$", listing, re.M):
+        names, members = (re.findall(r"`(\w+)`", cell) for cell in cells)
+        yield from (f"## `{module}`", "")
+        for name in names:
+            item = getattr(importlib.import_module(module), name)
+            if not callable(item):
+                yield from (f"### `{name}`", "", f"`{item!r}`", "")
+                continue
+            yield from _entry("###", name, item)
+            for member in dict.fromkeys(members) if inspect.isclass(item) else ():
+                found = getattr(item, member, None)
+                if inspect.isfunction(found) or isinstance(found, property):
+                    yield from _entry("####", f"{name}.{member}", found)
+
+
+PAGES = {"api.md": api, "keys.md": file_keys, "parameters.md": parameters}
 
 if __name__ == "__main__":
     for page, lines in PAGES.items():

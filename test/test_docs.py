@@ -99,3 +99,17 @@ def test_the_examples_run(capsys):
     assert (
         parse_scenario(parse_yaml(block("docs/scenarios.md", "yaml"), "docs")).run().error is None
     )
+
+
+def test_the_rover_examples_show_what_they_say(monkeypatch):
+    monkeypatch.setattr("sys.argv", ["example"])
+    own, convoy, what_if, obstacles = (
+        runpy.run_path(str(ROOT / f"examples/{name}.py"))
+        for name in ("own_rover", "convoy", "what_if", "obstacles")
+    )
+    assert own["rover"].pose[:2] == pytest.approx((5, 2), abs=0.5)
+    assert convoy["follower"].wheels.sinkage[0] < 0.8 * convoy["leader"].wheels.sinkage[0]
+    assert what_if["rover"].time == pytest.approx(60)
+    assert obstacles["rover"].pose.z - obstacles["landed"] == pytest.approx(0.055, abs=0.01)
+    layout = RoverConfig.parse(parse_yaml(block("docs/mechanism.md", "yaml"), "docs"))
+    assert layout.mechanism.mass == pytest.approx(39)

@@ -104,7 +104,7 @@ def test_a_table_may_be_saved_in_many_ways(text, tmp_path):
     [
         ("load;slip\n1,500;0.2\n", "line 2: '1,500' could be thousands"),
         ("load,slip\n150,5,0,2\n", "line 2: has 4 cells"),
-        ("load (kN),slip\n1,0.2\n", "must be in N"),
+        ("load (m),slip\n1,0.2\n", "must be in N"),
         ("load,slip\n150,20\n", "line 2: slip: must be a number from -1 to 1"),
         ("load;slip\n1.200;0,2\n", "'1.200' could be thousands"),
         ("load,slip\n#DIV/0!,0.2\n1,0\n", "line 2: load: must be a number"),
@@ -139,11 +139,12 @@ def test_run_keeps_earlier_results_and_shows_no_traceback(tmp_path):
 
 def test_fit_writes_a_soil_file_that_loads(shared, tmp_path):
     wheel = ["--radius=0.09", "--width=0.1", "--grouser-height=0.01", "--soil=tohoku_sand"]
+    wheel += ["--values=exit_ratio,grouser_shear"]
     result = CliRunner().invoke(
         cli, ["fit", str(shared / "data/wheel/tohoku_dry_sand.csv"), *wheel, "--out", str(tmp_path)]
     )
     assert "left out" in result.output
-    assert Soil.parse(str(tmp_path / "soil.yaml")).grouser_shear == pytest.approx(4.5, abs=0.3)
+    assert Soil.parse(str(tmp_path / "soil.yaml")).grouser_shear == pytest.approx(2.6, abs=0.3)
 
 
 def test_users_text_stays_text(tmp_path):

@@ -71,16 +71,16 @@ def test_a_cancelled_mode_leaves_the_brakes_on():
     assert abs(rover.joints.velocity).max() < 1e-3
 
 
-def test_creep_climbs_three_degrees_beyond_rolling():
-    assert climb("rolling", 24.5) > 0.1 > climb("rolling", 24.9)
-    assert climb("creep", 27.9) > 0.05
+def test_creep_climbs_two_degrees_beyond_rolling():
+    assert climb("rolling", 27) > 0.1 > climb("rolling", 28)
+    assert climb("creep", 29) > 0.2 and climb("creep", 30) > 0.05
 
 
 def test_creep_frees_a_rover_that_has_dug_itself_in():
     log = load_scenario(config_folder() / "scenarios/dig_in_and_creep_out.yaml").run().log
     stuck = np.flatnonzero(log["step"] == 0)[-1]
-    assert log["x"][stuck] <= log["x"][stuck - 300]
-    assert log["x"][-1] > log["x"][stuck] + 0.3
+    assert log["x"][stuck] < 0.15 and log["belly_force"][stuck - 100 : stuck].mean() > 100
+    assert log["x"][-1] > log["x"][stuck] + 0.6
     assert log["sinkage_middle_left"][-1] < 0.6 * log["sinkage_middle_left"][stuck]
 
 

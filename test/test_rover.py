@@ -75,10 +75,10 @@ def test_each_wheel_pulls_as_it_would_on_the_testbed():
 
 
 def test_a_rover_that_cannot_climb_digs_in_or_slides():
-    rover = driven(rover_on(25, soil="dry_sand"), 5, 0.05)
+    rover = driven(rover_on(29, soil="dry_sand"), 5, 0.05)
     early = rover.wheels.sinkage.mean()
     assert driven(rover, 100, 0.05).wheels.sinkage.mean() > 2 * early
-    assert driven(rover_on(32, soil="dry_sand"), 60, 0.05).pose.x < -0.5
+    assert driven(rover_on(33, soil="dry_sand"), 60, 0.05).pose.x < -0.5
     falling = driven(rover_on(40, soil="dry_sand"), 10, 0.05)
     assert falling.twist[0] < -0.05
     assert (falling.wheels.slip > 1).all()

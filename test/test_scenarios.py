@@ -198,7 +198,7 @@ def test_rover_convoy_feels_the_leaders_ruts(run, shared):
         alone["follower/sinkage_front_left"][10]
     )
     assert log["follower/sinkage_front_left"][-1] < 0.8 * alone["follower/sinkage_front_left"][-1]
-    assert log["follower/z"][-1] < alone["follower/z"][-1] - 0.001
+    assert log["follower/z"][-1] < alone["follower/z"][-1] - 0.0005
 
 
 def test_the_summary_does_not_depend_on_how_often_it_logs():

@@ -79,10 +79,15 @@ def test_bekker_matches_the_papers_closed_form(slip):
     ids=["stop and reverse", "hub reverses", "rim reverses", "through 90 degrees"],
 )
 def test_forces_are_continuous(motion):
-    step = stepper(SAND)
-    sweep = np.concatenate([np.ones(2000), np.linspace(1, -1, 4001)])
-    forces = np.array([step(0.02, *motion(u)[:2], 0, motion(u)[2], 0)[:3] for u in sweep])[2000:]
-    assert abs(np.diff(forces, axis=0)).max() < 0.005 * forces[:, 2].mean()
+    """A jump would stay as large however finely the motion is swept."""
+
+    def largest_step(count):
+        step, sweep = stepper(SAND), np.concatenate([np.ones(2000), np.linspace(1, -1, count)])
+        forces = np.array([step(0.02, *motion(u)[:2], 0, motion(u)[2], 0)[:3] for u in sweep])
+        return abs(np.diff(forces[2000:], axis=0)).max() / forces[2000:, 2].mean()
+
+    coarse, fine = largest_step(4001), largest_step(32001)
+    assert fine < 0.005 and fine < 0.6 * coarse
 
 
 @given(
@@ -117,6 +122,8 @@ def test_cmu_sand_matches_both_wheels(shared, name, grousers):
     assert errors["straight", "drawbar"] < 0.06
     assert errors["straight", "sinkage"] < 0.003
     assert max(errors["sideways", "drawbar"], errors["sideways", "side_force"]) < 0.12
+    assert max(errors["skid", "drawbar"], errors["skid", "side_force"]) < 0.15
+    assert max(errors["buried", "drawbar"], errors["buried", "side_force"]) < 0.6
 
 
 def test_tohoku_sand_and_grc1_match_their_rigs(shared):
@@ -132,7 +139,7 @@ def test_tohoku_sand_and_grc1_match_their_rigs(shared):
         width=0.2,
         grouser_height=0.025,
     )
-    assert max(tohoku["straight", "drawbar"], mgru3["straight", "slip"]) < 0.10
+    assert max(tohoku["straight", "drawbar"], mgru3["straight", "slip"]) < 0.08
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sim_nodes.core.jit import subkernel
+from sim_nodes.core.jit import kernel, subkernel
 from sim_nodes.soil.state import NODES, ContactState, Motion, SoilValues, WheelValues
 
 # Gauss-Legendre nodes: one set ahead of the peak pressure, and its mirror image behind.
@@ -42,9 +42,10 @@ def grouser_share(wheel: WheelValues) -> float:
     return min(wheel.grouser_height / wheel.radius, TALLEST_GROUSER)
 
 
-@subkernel
-def _damping_steps(soil: SoilValues, dt: float) -> float:
-    return _SHEAR_DAMPING / dt * max((soil.shear_modulus / _SOFT_SHEAR) ** 2, 1.0)
+@kernel
+def shear_damping(soil: SoilValues) -> float:
+    """Return the time by which the shear force leads the shear, s."""
+    return _SHEAR_DAMPING * max((soil.shear_modulus / _SOFT_SHEAR) ** 2, 1.0)
 
 
 @subkernel
@@ -112,7 +113,7 @@ def wong_reece(
     squeeze = firmness / loosened
     bare = 1 - grouser_share(wheel) / TALLEST_GROUSER
     grip = 1 - soil.smooth_loss * bare + soil.grouser_shear * grouser_share(wheel)
-    h, damping = dt / soil.shear_modulus, _damping_steps(soil, dt)
+    h, damping = dt / soil.shear_modulus, shear_damping(soil) / dt
     carry = abs(m.rim_speed) * soil.shear_modulus / r
 
     # A pair of mirrored nodes shares its pressure, so each power is taken once.
@@ -163,7 +164,7 @@ def bekker(
     pressure = math.exp(soil.log_modulus + soil.n * math.log(depth * firmness))
     normal = wheel.width * length * pressure * (3 - soil.n) / 3
     strength = wheel.width * length * soil.cohesion + normal * soil.tan_friction
-    h, damping = dt / soil.shear_modulus, _damping_steps(soil, dt)
+    h, damping = dt / soil.shear_modulus, shear_damping(soil) / dt
     carry = abs(m.rim_speed) * soil.shear_modulus / length
     thrust = side = last = 0.0
     for node in range(NODES):

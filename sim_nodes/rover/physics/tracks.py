@@ -88,8 +88,7 @@ def follow_ground(
     up: Vec,
     travel: float,
 ) -> None:
-    """Roll onto the ground ahead, and mark the ground below each half cell of travel or as it
-    sinks.
+    """Roll onto the ground ahead. Mark the ground below at each half cell, or as it sinks.
 
     Looking ahead is what keeps a wheel from sinking into its own rut for ever.
     """

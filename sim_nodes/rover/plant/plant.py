@@ -20,6 +20,7 @@ from sim_nodes.rover.physics.state import NONE, Chassis, Drive, Hub, Multibody, 
 from sim_nodes.rover.physics.vehicle import Vehicle
 from sim_nodes.rover.plant.multibody import ApparentMass, build_model, dof_of
 from sim_nodes.rover.plant.shell import build_shell, reach_and_levers
+from sim_nodes.soil.arc import shear_damping
 from sim_nodes.soil.sinking import static_sinkage
 from sim_nodes.soil.soil import pack_soil, pack_wheel
 from sim_nodes.soil.state import ContactState, SoilValues, WheelValues
@@ -139,9 +140,7 @@ class Plant:
         self._new = [array.copy() for array in self._arrays]
 
     def _soil_rates(self) -> Array:
-        """Return the stiffness, the shear's damping and the normal damping, by soil and
-        by wheel.
-        """
+        """Return the stiffness, and the shear's and the normal damping, by soil and wheel."""
         count, rates = len(self.drive.hubs), []
         load = max(self.chassis.wheel_load, self.mechanism.mass / 240)
         for row in range(count, len(self.drive.soils)):
@@ -150,13 +149,12 @@ class Plant:
             area = wheel.width * math.sqrt(2 * wheel.radius * sinkage)
             strength = load * soil.tan_friction + area * soil.cohesion
             stiffness = 3 * (soil.n + 0.5) * load / sinkage  # a rut is firmer than fresh soil
-            rates.append((stiffness, 0.05 * strength / soil.shear_modulus, 4 * load))
+            shearing = 5 / 3 * shear_damping(soil) * strength / soil.shear_modulus
+            rates.append((stiffness, shearing, 4 * load))
         return np.array(rates).T.reshape(3, -1, count)
 
     def _stable_step(self, masses: Array) -> float:
-        """Return the longest usual step that resolves each wheel's bounce and shear on
-        every soil.
-        """
+        """Return the longest usual step that resolves each wheel's bounce and shear."""
         masses = np.minimum(2 * masses, _UNSPRUNG * self.mechanism.mass / len(masses))
         bounce, *damping = masses / self._soil_rates()
         longest = np.min([np.sqrt(bounce), *damping])
