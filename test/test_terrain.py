@@ -4,6 +4,7 @@ import sys
 import numpy as np
 import pytest
 import rasterio
+from PIL import Image
 from pytest import approx
 from rasterio.transform import Affine
 
@@ -75,9 +76,9 @@ def test_every_format_gives_the_same_ground(make, tmp_path):
     [
         (
             lambda d: write(
-                d / "a.tif", LEVELS, transform=Affine(1e-4, 0, 9, 0, -1e-4, 9), crs="EPSG:4326"
+                d / "a.tif", LEVELS, transform=Affine(0.1, 0, 9, 0, -0.1, 89), crs="EPSG:4326"
             ),
-            "in degrees",
+            "too near a pole",
         ),
         (lambda d: write(d / "a.png", LEVELS, "PNG"), "pixel_size"),
         (lambda d: write(d / "a.tif", LEVELS * 0, transform=NORTH_UP, nodata=0), "no data at all"),
@@ -135,3 +136,35 @@ def test_procedural_ground_depends_on_its_seed_and_not_on_the_order_of_visits():
     assert {tuple(rock[:2]) for rock in second.rocks((0, 0, 30, 30))} < {
         tuple(rock[:2]) for rock in rocks
     }
+
+
+def slope_of(path, **keys):
+    terrain = Terrain(TerrainConfig.parse({"file": path, **keys}))
+    return terrain.height(2, 0) / 2, terrain.height(0, 2) / 2
+
+
+@pytest.mark.parametrize(("unit", "metres"), [("KILOMETER", 1e3), ("ft", 0.3048), ("metre", 1)])
+def test_a_maps_unit_of_height_is_used(unit, metres, tmp_path):
+    heights = np.tile(0.2 * np.arange(41.0), (41, 1)) / metres
+    path = write(tmp_path / "a.tif", heights, transform=Affine(1, 0, 0, 0, -1, 50))
+    with rasterio.open(path, "r+") as file:
+        file.units = [unit]
+    assert slope_of(path) == pytest.approx((0.2, 0))
+
+
+def test_a_map_in_degrees_is_scaled_by_its_planet_and_latitude(tmp_path):
+    rows, columns = np.mgrid[:41, :41] * 1.0
+    place = Affine(1e-5, 0, 137, 0, -1e-5, 60.000205)
+    path = write(tmp_path / "a.tif", columns - rows, transform=place, crs="+proj=longlat +R=3396190")
+    pixel = 3396190 * np.radians(1e-5)
+    assert slope_of(path) == pytest.approx((2 / pixel, 1 / pixel), rel=1e-4)
+
+
+def test_a_grey_picture_saved_as_rgb_is_a_height_map(tmp_path):
+    picture = np.tile(np.arange(41, dtype=np.uint8)[:, None], (41, 1, 3))
+    Image.fromarray(picture).save(tmp_path / "grey.png")
+    assert slope_of(tmp_path / "grey.png", pixel_size=1, scale=0.1) == pytest.approx((0.1, 0))
+    picture[..., 2] = 0
+    Image.fromarray(picture).save(tmp_path / "colour.png")
+    with pytest.raises(InputError, match="colour picture"):
+        slope_of(tmp_path / "colour.png", pixel_size=1, scale=0.1)

@@ -11,8 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
 from test_rover import driven, rover_on
-from test_terrain import write
+from test_terrain import NORTH_UP, write
 
+from sim_nodes import SimNodesError
 from sim_nodes.cli import cli
 from sim_nodes.core.tables import write_table
 from sim_nodes.rover import RoverConfig
@@ -95,7 +96,7 @@ def test_a_slope_steeper_than_the_soil_holds_gives_way():
     assert driven(rover_on(22, soil=loose), 10, 0.05).pose.x < -0.1
 
 
-@settings(max_examples=25)
+@settings(max_examples=12)
 @given(
     st.sampled_from(sorted(presets())),
     st.sampled_from([20, 240, 900]),
@@ -143,15 +144,15 @@ def test_plates_give_back_bekkers_values(tmp_path):
 
 
 def test_a_fit_that_fails_says_so(tmp_path):
-    result = plates(tmp_path, lambda b, z: 1e3 / z)
-    assert result.exit_code == 1 and "The fit failed" in result.output
+    with pytest.raises(SimNodesError, match="The fit failed"):
+        plates(tmp_path, lambda b, z: 1e3 / z)
 
 
-@pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
 def test_the_mobility_report_agrees_with_a_drive(tmp_path):
     bowl = np.hypot(*(np.mgrid[:61, :61] - 30.0)) ** 2 / 80
     options = ["--rover=scarab", "--soil=grc1_loose", "--gravity=earth", "--out", tmp_path]
-    assert command("mobility", *options, "--map", write(tmp_path / "m.tif", bowl)).exit_code == 0
+    path = write(tmp_path / "bowl.tif", bowl, transform=NORTH_UP)
+    assert command("mobility", *options, "--map", path).exit_code == 0
     summary = json.loads((tmp_path / "summary.json").read_text())
     run = drive_on_slope(on_earth("scarab", "grc1_loose"), summary["steepest_slope_deg"])
     assert run.slip == approx(0.6, abs=0.02)

@@ -78,8 +78,10 @@ class Pendulum:
         self.reset()
 
     def reset(self) -> None:
-        """Go back to the configured start, at time zero."""
+        """Go back to the configured start, at time zero, with no push and a still pivot."""
         n = len(self._lengths)
+        self._chain.torque[:] = 0.0
+        self.accelerate_pivot(0.0, 0.0)
         angles = np.array(self.config.angles or [math.pi] * n)
         mass_matrix = self._chain.coupling * np.cos(angles[:, None] - angles)
         momenta = mass_matrix @ np.array(self.config.rates or [0.0] * n)

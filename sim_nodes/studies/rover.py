@@ -177,6 +177,8 @@ class RoverScenario(Scenario, RoverConfig):
                 acting.act()
         except RefusedError as stop:
             error = f"{acting.place}: {stop}"
+        except KeyboardInterrupt:
+            error = f"interrupted at {world.time:g} s"
         except SimulationError as stop:
             error = str(stop) if self.rovers else f"{acting.place}: {stop}"
         sound = all(np.isfinite(driver.row()).all() for driver in drivers)

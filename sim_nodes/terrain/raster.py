@@ -6,7 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import rasterio
+from rasterio.enums import ColorInterp
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
+from rasterio.warp import transform
 from rasterio.windows import Window
 
 from sim_nodes.core.errors import InputError
@@ -14,6 +16,17 @@ from sim_nodes.core.jit import Array
 
 _BLOCK_CACHE_MB = 64
 _MOST_PIXELS_ACROSS = 2048  # a wider window is thinned as it is read
+_SAMPLE_ACROSS = 256  # pixels in which a picture is searched for colour
+_NUDGE = 1e-4  # degrees
+_MOST_TAPER = 0.05  # by which a degree of longitude may differ between a map's north and south
+_SPELLINGS = {
+    1.0: ("m", "meter", "meters", "metre", "metres"),
+    1e3: ("km", "kilometer", "kilometers", "kilometre", "kilometres"),
+    1e-2: ("cm", "centimeter", "centimeters", "centimetre", "centimetres"),
+    1e-3: ("mm", "millimeter", "millimeters", "millimetre", "millimetres"),
+    0.3048: ("ft", "foot", "feet", "us survey foot", "us-ft", "ftus"),
+}
+_METRES = {name: metres for metres, names in _SPELLINGS.items() for name in names}
 _DRIVERS = ["GTiff", "PNG", "PDS", "PDS4", "ISIS3"]
 _HIGHEST = 1e8  # m: beyond any planet's radius, so a fill value that the file does not declare
 
@@ -30,15 +43,35 @@ class Raster:
                 self._to_pixels = np.linalg.inv(self._pixel_axes(pixel_size))
         except RasterioError as error:
             raise InputError(f"{path}: not a GeoTIFF, PDS or PNG height map: {error}") from None
-        if self._file.count >= 3 and self._file.dtypes[0] == "uint8":
+        if self._is_coloured():
             raise InputError(f"{path}: is a colour picture, not a height map")
         if self._file.driver == "PNG" and scale is None and self._file.scales[0] == 1:
             raise InputError(
                 f"{path}: a PNG has no unit of height: give terrain.scale, m per level"
             )
-        self._scale = scale or self._file.scales[0]
+        self._scale = scale or self._file.scales[0] * self._height_unit()
         self._datum = 0.0
         self._datum = self._centre_height()
+
+    def _is_coloured(self) -> bool:
+        if ColorInterp.palette in self._file.colorinterp:
+            return any(
+                (red, green, blue) != (level,) * 3
+                for level, (red, green, blue, _) in self._file.colormap(1).items()
+            )
+        if ColorInterp.blue not in self._file.colorinterp:
+            return False
+        shape = [min(side, _SAMPLE_ACROSS) for side in self._file.shape]
+        return bool(np.ptp(self._file.read((1, 2, 3), out_shape=(3, *shape)), axis=0).any())
+
+    def _height_unit(self) -> float:
+        """Return the metres in the unit that the file declares for its heights."""
+        name = (self._file.units[0] or "m").strip().lower().replace("_", " ")
+        if name not in _METRES:
+            raise InputError(
+                f"{self._path}: its heights are in '{name}': give terrain.scale, m per level"
+            )
+        return _METRES[name]
 
     def _pixel_axes(self, pixel_size: float | None) -> Array:
         """Return the matrix from (column, row) steps to (east, north) metres."""
@@ -48,12 +81,24 @@ class Raster:
         if t.is_identity:
             raise InputError(f"{self._path}: has no pixel size: give terrain.pixel_size, m")
         if crs and crs.is_geographic:
-            raise InputError(
-                f"{self._path}: its coordinates are in degrees. Project it to metres with "
-                "`gdalwarp -t_srs`, or give terrain.pixel_size if its pixels are square"
-            )
+            return self._metres_per_degree() @ [[t.a, t.b], [t.d, t.e]]
         metres = crs.linear_units_factor[1] if crs and crs.is_projected else 1.0
         return np.array([[t.a, t.b], [t.d, t.e]]) * metres
+
+    def _metres_per_degree(self) -> Array:
+        """Return the matrix from longitude and latitude to east and north, at the map's centre."""
+        west, south, east, north = self._file.bounds
+        longitude, latitude = (west + east) / 2, (south + north) / 2
+        if not abs(math.tan(math.radians(latitude)) * math.radians(north - south)) < _MOST_TAPER:
+            raise InputError(
+                f"{self._path}: is in degrees, and too large or too near a pole to be taken as "
+                "flat: project it to metres with `gdalwarp -t_srs`"
+            )
+        body = self._file.crs.to_dict()
+        figure = {k: body[k] for k in ("datum", "ellps", "a", "b", "rf", "R") if k in body}
+        local = {"proj": "aeqd", "lat_0": latitude, "lon_0": longitude} | figure
+        nudged = [longitude + _NUDGE, longitude], [latitude, latitude + _NUDGE]
+        return np.array(transform({"proj": "longlat"} | figure, local, *nudged)) / _NUDGE
 
     @property
     def extent(self) -> tuple[float, float, float, float]:

@@ -1,5 +1,6 @@
 """The stepping loop: MuJoCo's two half-steps, with motors, soil and contacts between them."""
 
+import ctypes
 import math
 from collections.abc import Callable
 from pathlib import Path
@@ -24,8 +25,12 @@ DONE, LEFT_WINDOW, NO_GROUND, DIVERGED = range(4)
 _WILDEST_RATE = 1000.0  # m/s or rad/s
 _TURNING = 0.01  # rad/s above which a wheel's slip counts towards the mean
 
+_LIBRARY = str(next(Path(mujoco.__file__).parent.glob("libmujoco.so*")))
+
+# The bindings give MuJoCo's profiler a clock, which would cost a tenth of each step.
+ctypes.c_void_p.in_dll(ctypes.CDLL(_LIBRARY), "mjcb_time").value = None
 # Linked by name and not by address, so that the compiled loop can be cached.
-load_library_permanently(str(next(Path(mujoco.__file__).parent.glob("libmujoco.so*"))))
+load_library_permanently(_LIBRARY)
 _STAGE = types.void(types.intp, types.intp)
 _kinematics: Callable[[int, int], None] = types.ExternalFunction("mj_step1", _STAGE)  # type: ignore[assignment]
 _dynamics: Callable[[int, int], None] = types.ExternalFunction("mj_step2", _STAGE)  # type: ignore[assignment]
