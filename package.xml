@@ -25,11 +25,10 @@
   <exec_depend>visualization_msgs</exec_depend>
   <exec_depend>xacro</exec_depend>
 
-  <!-- Ubuntu 24.04's Numba and pydantic are too old, so they come from pip: see docs/install.md. -->
+  <!-- MuJoCo, trimesh, Numba and pydantic come from pip, in a venv: see docs/install.md. -->
   <exec_depend>python3-click</exec_depend>
   <exec_depend>python3-collada</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
-  <exec_depend>python3-mujoco-pip</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-rasterio</exec_depend>
   <exec_depend>python3-ruamel.yaml</exec_depend>
@@ -37,7 +36,6 @@
   <exec_depend>python3-serial</exec_depend>
   <exec_depend>python3-tqdm</exec_depend>
   <exec_depend>python3-transforms3d</exec_depend>
-  <exec_depend>python3-trimesh-pip</exec_depend>
 
   <test_depend>launch_testing</test_depend>
   <test_depend>python3-hypothesis</test_depend>

@@ -111,9 +111,7 @@ def parameters() -> Iterator[str]:
 def _entry(heading: str, name: str, item: object) -> Iterator[str]:
     signature = ""
     if inspect.isfunction(item):
-        words = [
-            p.replace(annotation=p.empty) for p in inspect.signature(item).parameters.values()
-        ]
+        words = [p.replace(annotation=p.empty) for p in inspect.signature(item).parameters.values()]
         signature = f"({', '.join(str(word) for word in words if word.name != 'self')})"
     text = re.sub(r"^    (\w+): ", r"- `\1`: ", inspect.cleandoc(item.__doc__ or ""), flags=re.M)
     text = re.sub(r"^(Args|Raises|Returns|Attributes):$", r"\1:\n", text, flags=re.M)

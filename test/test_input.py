@@ -156,3 +156,9 @@ def test_users_text_stays_text(tmp_path):
     ]
     write_report(tmp_path / "r.html", "<script>", ["<script>", [["<script>"], ["<script>"]]])
     assert "<script>" not in (tmp_path / "r.html").read_text()
+
+
+@pytest.mark.parametrize("ground", ["{slope_deg: }", "\n  Slope deg:"])
+def test_a_blank_angle_is_refused(ground, tmp_path):
+    with pytest.raises(InputError, match="is empty"):
+        load_scenario(saved(tmp_path, f"{PARK}\nterrain: {ground}"))

@@ -125,3 +125,13 @@ def test_a_push_adds_the_tools_work():
     assert not force.any()
     assert work > 0.02
     assert pendulum.energy - before == approx(work, rel=0.02)
+
+
+def test_a_reset_ends_a_push():
+    pushed, fresh = Pendulum(), Pendulum()
+    pushed.push(0, 0.1, (3, 0))
+    pushed.accelerate_pivot(2, 0)
+    pushed.reset()
+    pushed.advance(0.5)
+    fresh.advance(0.5)
+    assert pushed.angles.tolist() == fresh.angles.tolist()

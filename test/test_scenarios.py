@@ -9,6 +9,7 @@ import pytest
 from click.testing import CliRunner
 from pytest import approx
 
+from sim_nodes import InputError
 from sim_nodes.cli import cli
 from sim_nodes.core.share import config_folder
 from sim_nodes.haptics.rendering.delay import DelayConfig, DelayLine
@@ -246,3 +247,26 @@ def test_a_mishap_is_no_success(world, mishap):
         {"kind": "rover", "steps": [{"do": "drive", "vx": 0.05, "seconds": 20}]} | world
     ).run()
     assert re.search(mishap, result.error)
+
+
+def test_a_goal_under_a_rock_is_refused():
+    ground = {"slope_deg": 0, "rocks": [{"x": 8, "y": 0, "height": 0.5}]}
+    scenario = parse_scenario({"kind": "remote_drive", "terrain": ground, "goal": {"x": 8, "y": 0}})
+    with pytest.raises(InputError, match=r"goal: .*rock"):
+        scenario.run()
+
+
+@pytest.mark.parametrize("delay", [0.01, 0.1])
+def test_direct_feedback_keeps_to_the_slaves_force_limit(delay):
+    keys = {"kind": "teleop", "feedback": "direct", "delay": delay, "seconds": 7}
+    assert 10 < parse_scenario(keys | {"log_every": 0.001}).run().summary["peak_slave_force"] < 41
+
+
+def test_an_interrupted_run_keeps_what_it_has(monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("sim_nodes.rover.Rover.fail_wheel", interrupt)
+    fault = {"do": "fail_wheel", "wheel": "front_left", "fault": "free"}
+    result = parse_scenario({"kind": "rover", "steps": [{"do": "park", "seconds": 2}, fault]}).run()
+    assert (result.error, result.log["t"][-1]) == ("interrupted at 2 s", 2)

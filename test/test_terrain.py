@@ -155,7 +155,9 @@ def test_a_maps_unit_of_height_is_used(unit, metres, tmp_path):
 def test_a_map_in_degrees_is_scaled_by_its_planet_and_latitude(tmp_path):
     rows, columns = np.mgrid[:41, :41] * 1.0
     place = Affine(1e-5, 0, 137, 0, -1e-5, 60.000205)
-    path = write(tmp_path / "a.tif", columns - rows, transform=place, crs="+proj=longlat +R=3396190")
+    path = write(
+        tmp_path / "a.tif", columns - rows, transform=place, crs="+proj=longlat +R=3396190"
+    )
     pixel = 3396190 * np.radians(1e-5)
     assert slope_of(path) == pytest.approx((2 / pixel, 1 / pixel), rel=1e-4)
 

@@ -17,7 +17,7 @@ from pydantic import (
     model_validator,
 )
 from pydantic.fields import FieldInfo
-from ruamel.yaml import YAML
+from ruamel.yaml import YAML, MappingNode, SafeConstructor
 from ruamel.yaml.error import YAMLError
 
 from sim_nodes.core.errors import InputError, unknown_name
@@ -142,12 +142,27 @@ def by_tag(tag: str, models: Mapping[str, type[_Model]], data: Any) -> type[_Mod
     return models[canonical(names[0])]
 
 
+class _Constructor(SafeConstructor):
+    """Refuses an angle left blank. It looks like zero, but would mean the same as `null`."""
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        for key, value in node.value if isinstance(node, MappingNode) else ():
+            if canonical(key.value).endswith("_deg") and value.value == "":
+                line = key.start_mark.line + 1
+                raise InputError(f"line {line}: {key.value} is empty: give a number, or remove it")
+        return super().construct_mapping(node, deep)
+
+
 def parse_yaml(content: bytes | str, source: Path | str) -> Any:
     """Parse YAML 1.2, in which `1.5e6` is a number and a repeated key is an error."""
     if len(content) > MAX_YAML_BYTES:
         raise InputError(f"{source}: YAML may have at most {MAX_YAML_BYTES} bytes")
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Constructor = _Constructor
     try:  # odd tags and directives make the parser raise more than its own errors
-        return YAML(typ="safe", pure=True).load(content)
+        return yaml.load(content)
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
     except (YAMLError, ValueError, TypeError, LookupError, AssertionError, RecursionError) as error:
         reason = " ".join(str(error).split("To suppress")[0].split())
         reason = re.sub(r'in "<\w+ string>",', "at", reason)

@@ -22,6 +22,9 @@ Record = Any
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _IMPORT = re.compile(r"^from (sim_nodes[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+# Here the compiler may reorder arithmetic. NaN and infinity keep their meaning.
+_REORDERED = ("sim_nodes.soil.", "sim_nodes.rover.", "sim_nodes.terrain.")
+_REORDERING = {"contract", "arcp", "reassoc", "nsz"}
 _ROOT = Path(__file__).parents[2]
 
 
@@ -60,7 +63,10 @@ def _compile(function: _Function, **options: bool) -> _Function:
     config.CACHE_DIR = str(home / "sim_nodes" / _fingerprint(function.__module__))
     try:
         jit: Any = numba.njit
-        compiler = jit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+        freedoms = _REORDERING if function.__module__.startswith(_REORDERED) else False
+        compiler = jit(
+            nogil=True, error_model="numpy", no_cfunc_wrapper=True, fastmath=freedoms, **options
+        )
         return cast(_Function, compiler(function))
     finally:
         config.CACHE_DIR = theirs

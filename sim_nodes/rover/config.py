@@ -68,9 +68,7 @@ class RoverConfig(Config):
         return rovers
 
     def refuse_both_kinds(self) -> None:
-        """Raise InputError if keys for a lone rover stand beside `rovers`, and so would
-        be ignored.
-        """
+        """Raise InputError for a lone rover's keys beside `rovers`, which would be ignored."""
         if self.rovers and (stray := self.model_fields_set & {"rover", "start", "steps"}):
             raise InputError(f"{min(stray)}: with `rovers`, each rover has its own")
 
@@ -108,8 +106,13 @@ class RoverConfig(Config):
         )
         return list(dict.fromkeys(found))
 
-    def make_terrain(self) -> Terrain:
-        """Return the ground, with no scattered rock around any rover's start."""
+    @property
+    def clearings(self) -> list[tuple[float, float, float]]:
+        """The discs (x, y, radius) in which no rock is scattered: one around each start."""
         starts = [(m.start, load_mechanism(m.rover)) for m in self.rovers.values()]
         starts = starts or [(self.start, self.mechanism)]
-        return Terrain(self.terrain, [(s.x, s.y, max(CLEARING, m.reach + 1)) for s, m in starts])
+        return [(s.x, s.y, max(CLEARING, m.reach + 1)) for s, m in starts]
+
+    def make_terrain(self) -> Terrain:
+        """Return the ground."""
+        return Terrain(self.terrain, self.clearings)

@@ -110,7 +110,8 @@ class Soil(Config):
     def repose(self, gravity: float) -> float:
         """Return the steepest slope that it holds, rad.
 
-        Unless given, that is an infinite slope's tan β = tan φ + c / (γ H), for a layer H = 2 m deep.
+        Unless given, that is an infinite slope's tan β = tan φ + c / (γ H), for a layer H = 2 m
+        deep.
         """
         if self.repose_deg:
             return math.radians(self.repose_deg)

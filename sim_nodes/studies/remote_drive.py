@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from sim_nodes.core.config import number
-from sim_nodes.core.errors import RefusedError, SimulationError
+from sim_nodes.core.errors import InputError, RefusedError, SimulationError
 from sim_nodes.core.jit import Array
 from sim_nodes.haptics.rendering.delay import DelayLine
 from sim_nodes.rover import Rover, RoverConfig
@@ -52,28 +52,22 @@ class _Operator:
 class RemoteDriveScenario(Scenario, RoverConfig, DrivingConfig):
     """Reach a goal across rocks. A collision is a touch of one that is taller than `max_rock`."""
 
-    goal: Place = Field(description="where to go")
+    goal: Place = Field(description="where to go; no rock is scattered there")
     tolerance: float = number(0.5, 0.05, 10, "how near the goal counts as there, m")
     ghost_soil: Soil | None = Field(None, description="what the ghost believes; else the true soil")
     seconds: float = number(600.0, 0, 7200, "at which the operator gives up, s")
 
-    def _reachable_route(self, rover: Rover) -> tuple[Array, tuple[float, float]]:
-        """Plan to the goal or, if a rock is there, to the first clear spot beyond it."""
-        planner = Planner(self, rover.terrain, hazardous_rock(self, self), MAX_SLIP)
-        start = complex(self.start.x, self.start.y)
-        goal = complex(self.goal.x, self.goal.y)
-        for beyond in np.arange(0, 8, 0.5):
-            spot = goal + cmath.rect(beyond, cmath.phase(goal - start))
-            try:
-                return planner.route(rover.pose[:2], (spot.real, spot.imag)), (spot.real, spot.imag)
-            except RefusedError as error:
-                refusal = error
-        raise refusal
+    @property
+    def clearings(self) -> list[tuple[float, float, float]]:
+        return [*super().clearings, (self.goal.x, self.goal.y, self.mechanism.reach + 1)]
 
     def run(self) -> Result:
-        rover = Rover(self)
-        route, goal = self._reachable_route(rover)
+        rover, goal = Rover(self), (self.goal.x, self.goal.y)
         tallest = hazardous_rock(self, self)
+        try:
+            route = Planner(self, rover.terrain, tallest, MAX_SLIP).route(rover.pose[:2], goal)
+        except RefusedError as refusal:
+            raise InputError(f"goal: {refusal}") from None
         commander = Commander(rover, lambda *_: None)
         operator = _Operator(route)
         station = Station(self, self, Telemetry(0.0, rover.pose), self.ghost_soil)

@@ -18,12 +18,13 @@ from sim_nodes.core.tables import write_table
 from sim_nodes.mechanism import Description
 from sim_nodes.soil import Soil
 from sim_nodes.studies.report import write_report
-from sim_nodes.studies.results import FORMAT, Summary, claim_folder
+from sim_nodes.studies.results import FORMAT, Summary, claim_folder, replacing
 from sim_nodes.studies.scenarios import parse_scenario
 from sim_nodes.studies.sweep_report import sweep_report
 from sim_nodes.studies.workers import fingerprint, run_locally, run_on_cluster, swap
 
 MAX_CASES = 100_000
+FILES = ("table.csv", "report.html")
 JOURNAL = "cases.jsonl"
 Values = dict[str, Any]
 
@@ -147,7 +148,7 @@ def run_sweep(
         raise InputError(f"{path}: no case is valid. The first: {refused[0]['error']}")
 
     journal = folder / JOURNAL
-    claim_folder(folder, ["table.csv", "report.html"], overwrite or journal.exists())
+    claim_folder(folder, FILES, overwrite or journal.exists())
     if overwrite:
         journal.unlink(missing_ok=True)
     identity = hashlib.sha256(json.dumps([values, scenarios], default=str).encode()).hexdigest()
@@ -164,9 +165,10 @@ def run_sweep(
     rows = [_row(sweep, index, case, done[index]) for index, case in enumerate(values)]
     header = list(dict.fromkeys(key for row in rows for key in row))
     table = [[row.get(key) for key in header] for row in rows]
-    write_table(folder / "table.csv", header, table)
     parts = sweep_report(list(sweep.grid), list(sweep.random), rows, [header, *table])
-    write_report(folder / "report.html", path.name, parts)
+    with replacing(folder, FILES) as staging:
+        write_table(staging / "table.csv", header, table)
+        write_report(staging / "report.html", path.name, parts)
     return rows
 
 

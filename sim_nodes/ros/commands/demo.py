@@ -24,7 +24,7 @@ from sim_nodes.ros.common.rover_messages import read_world
 from sim_nodes.ros.common.supervisor import Nodes, has_console
 from sim_nodes.ros.haptic_bridge.markers import FRAME
 from sim_nodes.studies.report import Part, write_report
-from sim_nodes.studies.results import claim_folder
+from sim_nodes.studies.results import claim_folder, replacing
 
 _SPEED_UP = 4.0
 _FIRST_START = 300.0  # s, with everything to compile on a slow machine
@@ -138,7 +138,8 @@ def run_demo(folder: Path, say: Callable[[str], None]) -> None:
             with Nodes(nodes | ({"console": {}} if has_console() else {})) as running:
                 mission.wait_for(running)
                 mission.run(running)
-            write_report(folder / "report.html", "sim_nodes demo", mission.report())
+            with replacing(folder, ["report.html"]) as staging:
+                write_report(staging / "report.html", "sim_nodes demo", mission.report())
         finally:
             client.node.destroy_node()
     say(f"Done in {time.monotonic() - started:.0f} s. Report: {folder / 'report.html'}")

@@ -60,6 +60,7 @@ class Hub(Record):
     pressed_ahead: float
     usual_sinkage: float  # at rest on fresh soil, m; 0 until it has looked at the ground
     marked_depth: float  # how deep it was when it last marked the ground, m
+    unslumped: int  # marks since the soil around it last slumped
     bearing: bool  # whether the soil carries any of its load
     sinkage: float
     slip: float

@@ -11,6 +11,7 @@ from sim_nodes.terrain.memory import RUT_CELL, Ruts, mark_at
 from sim_nodes.terrain.window import Ground, region_at
 
 _FIRMEST = 4.0  # at which a rut stops deepening
+_MARKS_A_SLUMP = 4  # as a wheel rolls on, two cells: less than the margin that a slump covers
 _DEEPER = 0.002  # m by which a wheel sinks between marks
 
 
@@ -72,8 +73,10 @@ def _mark(
         for side in (-out, out):
             long, wide = (cx * RUT_CELL, cy * RUT_CELL), (-cy * RUT_CELL, cx * RUT_CELL)
             heap(ruts, (x - side * cy, y + side * cx), long, wide, (removed - thrown) / 2)
-    rise = (-up[0] / up[2], -up[1] / up[2])
-    slump(ruts, imprint, hub.bearing, rise, drive.soils[i].tan_friction)
+    hub.unslumped += 1
+    if hub.unslumped >= _MARKS_A_SLUMP or not (course[0] or course[1]):
+        hub.unslumped, rise = 0, (-up[0] / up[2], -up[1] / up[2])
+        slump(ruts, imprint, hub.bearing, rise, drive.soils[i].tan_friction)
     drive.chassis[0].sweep += _DEEPER  # a heap may have come up to meet a link
 
 
