@@ -73,7 +73,7 @@ def vehicles() -> None:
         draw(runs, preset, preset)
     refit("grc1_loose", [vehicle_runs("scarab", "heading_deg=90")], "kphi backfill")
     predict("grc1_loose", vehicle_runs("scarab", "heading_deg=30"))
-    draw(vehicle_runs("scarab"), "grc1_loose")
+    draw(vehicle_runs("scarab"), "grc1_loose", "grc1_loose")
 
 
 def slip_and_sinkage(rover: str, soil: Soil, slopes: np.ndarray, heading: float = 90) -> np.ndarray:

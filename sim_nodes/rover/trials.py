@@ -19,7 +19,8 @@ RUN_IN = MEASURED = 10.0  # wheel radii of rim travel, before and during a measu
 _PACE = 0.6  # rad/s
 _STRAIGHT = 0.002  # rad of error in heading that is not steered against
 _CHECKS = 10  # in each of those stretches
-_Case, _Result = TypeVar("_Case"), TypeVar("_Result")
+_Case = TypeVar("_Case")
+_Result = TypeVar("_Result")
 
 
 class Run(NamedTuple):
@@ -70,7 +71,7 @@ def _hold_heading(rover: Rover, yaw: float, speed: float, seconds: float) -> Non
 
 def _drive_straight(rover: Rover) -> Run:
     speed, radius, yaw = _rim_speed(rover), rover.mechanism.wheel.radius, rover.pose.yaw
-    travel, sinkages, torque, energy = np.zeros(2), [], 0.0, 0.0
+    travel, sinkages, torque, energy = np.zeros(2), list[float](), 0.0, 0.0
     for check in range(2 * _CHECKS):
         if check == _CHECKS:
             travel, sinkages, torque, energy = np.zeros(2), [], 0.0, rover.energy

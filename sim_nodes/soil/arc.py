@@ -112,7 +112,8 @@ def wong_reece(
     front, rear = entry - peak, peak + leaving
     squeeze = firmness / loosened
     bare = 1 - grouser_share(wheel) / TALLEST_GROUSER
-    grip = 1 - soil.smooth_loss * bare + soil.grouser_shear * grouser_share(wheel)
+    edge_grip = 1 + soil.grouser_shear * grouser_share(wheel)  # sideways, the soil itself shears
+    grip = edge_grip - soil.smooth_loss * bare
     h, damping = dt / soil.shear_modulus, shear_damping(soil) / dt
     carry = abs(m.rim_speed) * soil.shear_modulus / r
 
@@ -146,6 +147,7 @@ def wong_reece(
         rim_force += most * share_x
         strength += most
         lever += most * r * cos
+    side *= edge_grip / grip
     return Patch(drawbar, side, normal, rim_force, strength, lever / max(strength, 1e-300))
 
 

@@ -42,7 +42,9 @@ class Soil(Config):
     slip_sinkage: float = number(0.0, 0, 5, "sinkage added at full slip, as a share of the static")
     skid_sinkage: float = number(0.0, 0, 5, "the same for a locked wheel")
     side_sinkage: float = number(0.0, 0, 10, "the same for a wheel that moves sideways")
-    smooth_loss: float = number(0.0, 0, 0.8, "share of the strength that a bare rim cannot use")
+    smooth_loss: float = number(
+        0.0, 0, 0.8, "share of the strength that a bare rim cannot drive with"
+    )
     side_loss: float = number(0.0, 0, 0.8, "share of a rim's grip that it lacks along its axle")
     grouser_shear: float = number(0.0, 0, 10, "strength gained per grouser height / radius")
     grouser_dig: float = number(0.0, 0, 2, "share of the grousers' swept volume carried away")

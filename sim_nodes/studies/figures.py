@@ -100,7 +100,7 @@ def climb(gait: str, slope_deg: float) -> float:
 
 def creep_climb() -> "Figure":
     figure, (axis,) = panels(1, height=3.8)
-    slopes = range(35)
+    slopes = range(32)
     for gait in ("rolling", "creep"):
         axis.plot(slopes, [climb(gait, slope) for slope in slopes], "o-", markersize=4, label=gait)
     axis.axhline(0.1, color="gray", linestyle=":", label="90% slip")

@@ -92,6 +92,7 @@ class Outcome:
             (n, getattr(self.start, n), getattr(self.soil, n), float(f"{e:.2g}"))
             for n, e in self.spreads.items()
         ]
+        errors: list[Sequence[object]]
         errors = [*error_table(self.runs, self.run_fit)] if self.run_fit else [_ERROR_HEADER]
         if fit := self.plate_fit:
             errors.append(
