@@ -1,5 +1,7 @@
 """A simulated hand on a simulated desktop master, through the servo's own tick."""
 
+from collections import deque
+
 import numpy as np
 import pytest
 from pytest import approx
@@ -23,8 +25,8 @@ class Rig:
 
     problem, errors = "", 0
 
-    def __init__(self, scene, start, hand=FIRM, tool=None):
-        profile = load_profile("simulated")
+    def __init__(self, scene, start, hand=FIRM, tool=None, profile="simulated"):
+        profile = load_profile(profile)
         self.master = SimulatedMaster(hand, 3.3, start)
         self.orders = records(1, ORDERS)[0]
         self.now = 1.0
@@ -178,3 +180,27 @@ def test_a_tilted_peg_feels_a_torque_that_lines_it_up(peg_rig):
     assert hold["proxy"][2] < 0.03
     assert hold["torque"][0] > 0.005
     assert 0 < hold["turn"][1] < quaternion((3, 0, 0))[1]
+
+
+class LateRig(Rig):
+    """A serial master whose positions reach the host some ticks late."""
+
+    def __init__(self, hand, ticks):
+        self.in_flight = deque(maxlen=ticks + 1)
+        super().__init__([floor()], [0, 0, 0.005], hand, profile="serial")
+
+    def read(self, now):
+        self.in_flight.append(self.master.encoders())
+        return Reading(self.in_flight[0], round_trip=0.001 * len(self.in_flight))
+
+
+@pytest.mark.parametrize("ticks", [0, 4, 8, 16, 30])
+@pytest.mark.parametrize(
+    "hand", [Hand(mass=0.02, damping=1, stiffness=100), Hand(), FIRM], ids=["tip", "usual", "fist"]
+)
+def test_a_held_contact_is_quiet_at_any_latency(hand, ticks):
+    rig = LateRig(hand, ticks)
+    rig.run(1)
+    rig.run(0.2, [0, 0, -0.005])
+    force = rig.run(3)[-1000:, 5]
+    assert force.min() > 0.03 and np.ptp(force) < 0.03

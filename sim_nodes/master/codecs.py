@@ -18,6 +18,7 @@ NO_FORCE = (0.0, 0.0, 0.0)
 class Reading(NamedTuple):
     position: Sequence[float]  # in the device's axes
     button: bool = False
+    round_trip: float = 0.0  # s since the request that it answers, where that is known
 
 
 class Codec(ABC):

@@ -5,6 +5,7 @@ import errno
 import os
 import termios
 import time
+from collections import deque
 from collections.abc import Sequence
 from typing import Protocol
 
@@ -82,6 +83,7 @@ class SerialDevice:
         self._has_pushed = False
         self._doubted = True  # it gets no force until it has answered
         self._retry_at = self._sent_at = self._heard_at = -1e9
+        self._request_times: deque[float] = deque(maxlen=64)
         self.problem = f"{path} is not open yet"
 
     @property
@@ -124,6 +126,8 @@ class SerialDevice:
             self._heard_at = now
             self.problem = ""
             self._doubted = False
+            if (behind := self._codec.unanswered) < len(self._request_times):
+                reading = reading._replace(round_trip=now - self._request_times[-1 - behind])
         elif self._port and now - self._heard_at > BOOT_TIME:
             self._drop(now, self.problem or f"{self._path} has stopped answering")
         return reading
@@ -142,6 +146,7 @@ class SerialDevice:
         force = NO_FORCE if self._doubted else force
         self._has_pushed = self._has_pushed or any(force)
         self._sent_at = now
+        self._request_times.append(now)
         codec.unanswered += codec.greeted
         try:
             message = codec.request(force) if codec.greeted else codec.greeting()

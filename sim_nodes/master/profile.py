@@ -16,9 +16,9 @@ from sim_nodes.master.names import ProtocolName
 class Ratings(Config):
     """What a device can render stably."""
 
-    max_force: float = number(3.3, 0.01, 200, "N")
-    stiffness: float = number(400.0, 1, 1e5, "N/m")
-    damping: float = number(4.0, 0, 1e3, "N s/m")
+    max_force: float = number(3.3, 0.01, 200, "the most that is ever sent, N")
+    stiffness: float = number(400.0, 1, 1e5, "of the stiffest stable wall, N/m")
+    damping: float = number(4.0, 0, 1e3, "the most stable damping, N s/m")
 
 
 class Profile(Ratings):

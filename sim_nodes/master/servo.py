@@ -11,10 +11,11 @@ from sim_nodes.master.exchange import (
     Setup,
     Stage,
 )
-from sim_nodes.master.safety import Guard
+from sim_nodes.master.safety import STALE, Guard
 from sim_nodes.master.stick import stick_force
 
 NODE_PATIENCE = 1.0  # s: a node that is silent for longer could not pass on an emergency stop
+_LATENCY_STEP, _LONGEST_LATENCY = 2e-5, 0.1  # s a tick, and s
 
 
 class Servo:
@@ -35,6 +36,7 @@ class Servo:
         self._driving = False
         self._pressed = False
         self._readings = 0
+        self._asked_at = self.latency = 0.0
         self._stage = stage
         self.position, self.force = np.zeros(3), np.zeros(3)
         self.set_stage(stage)
@@ -66,6 +68,15 @@ class Servo:
             self.coupling.follow_wall(*wall.tolist())
         return self.coupling.tick(self.position, guard.velocity * (self._scale * (not self.button)))
 
+    def _measure_latency(self, now: float, continuous: bool) -> None:
+        """Follow the median age of the position in use, which a rare hold-up does not move."""
+        age = min(now - self._asked_at, _LONGEST_LATENCY)
+        if not continuous:
+            self.latency = age
+        elif self.guard.state != STALE:
+            self.latency += min(max(age - self.latency, -_LATENCY_STEP), _LATENCY_STEP)
+        self.coupling.allow_for(self.latency)
+
     def tick(self, now: float) -> None:
         orders = self._orders
         guard = self.guard
@@ -74,6 +85,8 @@ class Servo:
             continuous = guard.observe(now, self._to_scene @ (reading.position - self._home))
             self._pressed = reading.button
             self._readings += 1
+            self._asked_at = now - reading.round_trip
+        self._measure_latency(now, continuous)
         self.button = self._pressed or now < orders["button_until"]
         driving = bool(orders["driving"])
         if driving != self._driving:

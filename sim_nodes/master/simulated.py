@@ -20,15 +20,15 @@ _DEVICE_MASS, _DEVICE_DRAG = 0.06, 0.4  # kg, N s/m
 class Hand(Config):
     """A hand that draws the master towards where it wants to be, and the master's encoders."""
 
-    mass: float = number(0.3, 0, 10, "kg")
-    damping: float = number(10.0, 0, 1e3, "N s/m")
-    stiffness: float = number(400.0, 1, 1e5, "N/m")
-    encoder_step: float = number(5e-5, 1e-7, 1e-3, "m")
+    mass: float = number(0.3, 0, 10, "of the hand, added to the handle, kg")
+    damping: float = number(10.0, 0, 1e3, "of the grip, N s/m")
+    stiffness: float = number(400.0, 1, 1e5, "of the grip, N/m")
+    encoder_step: float = number(5e-5, 1e-7, 1e-3, "the smallest motion that is seen, m")
 
 
 class Waypoint(Config):
-    t: float = number(..., 0, 1e5, "s")
-    position: Triple = Field(description="m")
+    t: float = number(..., 0, 1e5, "at which it is there, s")
+    position: Triple = Field(description="where the hand aims, m")
     rpy_deg: Triple = Field((0.0, 0.0, 0.0), description="`touch` only: about fixed x, y and z")
 
 

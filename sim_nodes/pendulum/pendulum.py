@@ -20,7 +20,7 @@ class Link(Config):
     """A rigid link: a uniform rod, unless `com` or `inertia` is given."""
 
     length: float = number(..., 1e-3, 100, "from joint to joint, m")
-    mass: float = number(..., 1e-6, 1e4, "kg")
+    mass: float = number(..., 1e-6, 1e4, "of the link, kg")
     com: float | None = number(None, 1e-4, 100, "centre of mass from the link's joint, m")
     inertia: float | None = number(None, 0, 1e6, "about the centre of mass, kg m²")
     damping: float = number(0.0, 0, 1e4, "on the joint's relative rate, N m s")

@@ -35,7 +35,7 @@ class Soil(Config):
     n: float = number(..., 0.2, 2.5, "sinkage exponent")
     kc: float = number(..., -1e8, 1e8, "cohesive modulus, N/m^(n+1)")
     kphi: float = number(..., 0, 1e10, "frictional modulus, N/m^(n+2)")
-    cohesion: float = number(..., 0, 1e5, "Pa")
+    cohesion: float = number(..., 0, 1e5, "shear strength under no pressure, Pa")
     friction_deg: float = number(..., 5, 60, "angle of internal friction")
     shear_modulus: float = number(..., 0.002, 0.1, "Janosi's K, m")
     exit_ratio: float = number(0.0, 0, 1, "exit angle as a share of the entry angle")
@@ -132,12 +132,12 @@ class Wheel(Config):
     """A rigid wheel."""
 
     radius: float = number(0.15, 0.01, 1, "to the rim, without grousers, m")
-    width: float = number(0.20, 0.005, 1, "m")
-    grouser_height: float = number(0.0, 0, 0.1, "m")
+    width: float = number(0.20, 0.005, 1, "of the tread, m")
+    grouser_height: float = number(0.0, 0, 0.1, "beyond the rim, m")
 
 
 def pack_soil(soil: Soil, wheel: Wheel, gravity: float, model: ModelName) -> Rows[SoilValues]:
-    """Return one row. The `bekker` model is the paper's, so it has no extensions."""
+    """Return one row. The `bekker` model of Zhang et al. has no extensions."""
     values = (soil.textbook() if model == "bekker" else soil).model_dump() | {
         "log_modulus": math.log(soil.modulus(wheel.width)),
         "tan_friction": soil.tan_friction,

@@ -20,7 +20,7 @@ _USUAL_SPEED = 0.1  # m/s, for a trial that gives only its slip
 class Trial(Config):
     """One run: a load, and either a slip or both speeds."""
 
-    load: float = number(..., 0.01, 1e5, "N")
+    load: float = number(..., 0.01, 1e5, "that the wheel carries, N")
     slip: float | None = number(None, -1, 1, "(rω - v) / rω when driving, (rω - v) / v in skid")
     speed: float | None = number(None, 0, 10, "the hub's whole speed, m/s")
     rim_speed: float | None = number(None, 0, 10, "rω, m/s")

@@ -24,8 +24,8 @@ _COMPARED_STEPS = 200_000
 class PendulumScenario(Scenario, PendulumConfig):
     """A chain swings freely. The report compares all five integrators."""
 
-    seconds: float = number(10.0, 0, 1e6, "s")
-    log_every: float = number(0.01, 1e-7, 1e6, "s")
+    seconds: float = number(10.0, 0, 1e6, "of the run, s")
+    log_every: float = number(0.01, 1e-7, 1e6, "between the log's rows, s")
 
     @model_validator(mode="after")
     def _ends_in_time(self) -> Self:

@@ -1,4 +1,4 @@
-"""`kind: teleop`: the paper's experiment, in which an operator presses a wall through a delay."""
+"""`kind: teleop`: Chen and Huang's experiment: an operator presses a wall through a delay."""
 
 import math
 from typing import TYPE_CHECKING, Literal
@@ -49,9 +49,9 @@ class TeleopScenario(Scenario, DelayConfig):
     )
     slave: SlaveConfig = Field(SlaveConfig(), description="the remote arm")
     press_depth: float = number(0.015, 0, 0.1, "how far below the wall the hand aims, m")
-    press_period: float = number(6.0, 0.5, 1e3, "s")
-    seconds: float = number(25.0, 0, 900, "s")
-    log_every: float = number(0.01, TICK, 1e3, "s")
+    press_period: float = number(6.0, 0.5, 1e3, "from one press to the next, s")
+    seconds: float = number(25.0, 0, 900, "of the run, s")
+    log_every: float = number(0.01, TICK, 1e3, "between the log's rows, s")
 
     def _walls(self) -> tuple[Wall, Wall]:
         model = Wall(**self.material.model_dump(include={"mass", "damping", "stiffness"}))

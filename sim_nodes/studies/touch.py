@@ -26,7 +26,7 @@ class TouchScenario(Scenario, Script):
 
     scene: tuple[SceneObject, ...] = Field(description="the objects")
     tool: Tool = Field(Tool(), description="`point`, a box, a mesh, or a list of them")
-    log_every: float = number(0.01, TICK, 1e6, "s")
+    log_every: float = number(0.01, TICK, 1e6, "between the log's rows, s")
 
     @model_validator(mode="after")
     def _ends_in_time(self) -> Self:

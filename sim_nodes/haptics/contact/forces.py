@@ -1,4 +1,4 @@
-"""The paper's force law on the contacts, for a tool that is either led or coupled to a hand.
+"""Chen and Huang's force law on the contacts, for a tool that is led or coupled to a hand.
 
 A contact of depth d pushes with m d'' + b d' + k d. Contacts whose normals agree stand for the
 same give of the same surface, so they share that force where a plain sum would multiply it. The

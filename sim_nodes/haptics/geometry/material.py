@@ -10,17 +10,17 @@ MATERIAL = np.dtype(
 
 
 class Impedance(Config):
-    """A mass, a damper and a spring. The defaults are the paper's."""
+    """A mass, a damper and a spring. The defaults are Chen and Huang's (2004)."""
 
-    mass: float = number(0.36, 0, 1e4, "kg")
-    damping: float = number(326.0, 0, 1e6, "N s/m")
-    stiffness: float = number(1225.0, 0, 1e7, "N/m")
+    mass: float = number(0.36, 0, 1e4, "that a press must move, kg")
+    damping: float = number(326.0, 0, 1e6, "against the speed of a press, N s/m")
+    stiffness: float = number(1225.0, 0, 1e7, "against its depth, N/m")
 
 
 class Material(Impedance):
     """A contact of depth d feels mass d'' + damping d' + stiffness d, and is never pulled."""
 
-    stiffness: float = number(1225.0, 1, 1e7, "N/m")
+    stiffness: float = number(1225.0, 1, 1e7, "against the depth of a press, N/m")
     friction: float = number(0.0, 0, 3, "Coulomb's coefficient")
     density: float = number(1000.0, 1e-3, 3e4, "for the solid's mass and inertia, kg/m³")
 

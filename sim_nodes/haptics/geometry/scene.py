@@ -56,13 +56,13 @@ def cloud_octree(points: ArrayLike, resolution: float, material: Material) -> Oc
 class SceneObject(Placed):
     """One solid, from exactly one source. Its shape may be cut by other objects."""
 
-    box: Box | None = Field(None, description="a source")
-    rock: Boulder | None = Field(None, description="a source")
-    sphere: Ball | None = Field(None, description="a source")
-    hull: Polyhedron | None = Field(None, description="a source")
+    box: Box | None = Field(None, description="a source: a solid box")
+    rock: Boulder | None = Field(None, description="a source: a seeded boulder")
+    sphere: Ball | None = Field(None, description="a source: a solid ball")
+    hull: Polyhedron | None = Field(None, description="a source: the convex hull of some points")
     mesh: ScaledFile | None = Field(None, description="a source: a watertight mesh")
     points: ScaledFile | None = Field(None, description="a source: fills each cube with a point")
-    heightmap: HeightMap | None = Field(None, description="a source")
+    heightmap: HeightMap | None = Field(None, description="a source: ground from a height map")
     octomap: File | None = Field(None, description="a source: a .bt file, at its own resolution")
     resolution: float = number(0.002, 1e-5, 100, "side of the finest cubes, m")
     material: Material = Field(Material(), description="of every cube outside `regions`")

@@ -25,7 +25,7 @@ _MOST_HEIGHTS = 500  # across a height map
 class Box(Config):
     """A box centred on its origin."""
 
-    size: Triple = Field(description="m")
+    size: Triple = Field(description="length, width and height, m")
 
     @model_validator(mode="after")
     def _has_volume(self) -> Self:
@@ -43,7 +43,7 @@ class Boulder(Box):
 class Ball(Config):
     """A sphere centred on its origin, made of 320 facets."""
 
-    radius: float = number(..., 1e-4, 1e3, "m")
+    radius: float = number(..., 1e-4, 1e3, "of the ball, m")
 
 
 class Polyhedron(Config):
@@ -72,7 +72,7 @@ class HeightMap(Box):
 
 
 class Placed(Config):
-    position: Triple = Field((0.0, 0.0, 0.0), description="m")
+    position: Triple = Field((0.0, 0.0, 0.0), description="of its origin, m")
     rpy_deg: Triple = Field((0.0, 0.0, 0.0), description="about fixed x, y and z")
 
     def rotation(self) -> Array:

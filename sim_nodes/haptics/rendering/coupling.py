@@ -12,6 +12,7 @@ from sim_nodes.haptics.geometry.tool import Polyhedra
 
 # Shares of the device's ratings. The rest of its damping is kept for the passivity guard.
 _STIFFNESS_SHARE, _DAMPING_SHARE = 0.75, 0.8
+_RATED_LATENCY, _DAMPER_LATENCY = 0.005, 0.010  # s up to which the spring and the damper are whole
 _TOOL_MASS = 0.002  # kg
 _FADE_TICKS = 300  # over which the force passes from an old scene to a new one
 _WALL_SPEED = 0.005  # m/s at which a modelled wall follows its estimate
@@ -22,7 +23,7 @@ class Coupling:
     """Positions are in the scene, which is `scale` times the size of the master's workspace."""
 
     def __init__(self, world: World, tool: Polyhedra, stiffness: float, damping: float) -> None:
-        self._ratings = stiffness, damping
+        self._ratings, self._latency = (stiffness, damping), _RATED_LATENCY
         self.tool, self.work = tool, new_work(tool)
         self.hold = self.work.hold[0]
         self.hold["turn"] = self.hold["proxy_turn"] = IDENTITY
@@ -36,15 +37,30 @@ class Coupling:
     def set_world(self, world: World, scale: float) -> None:
         """Change the scene. The force fades from what it was to what the new scene gives."""
         self.world, self._scale = world, scale
-        stiffness, damping = self._ratings
+        self._tune()
+        self._fading, self._faded = self._output.copy(), 0
+        self.hold["placed"] = False
+
+    def allow_for(self, latency: float) -> None:
+        """Soften the spring and the damper for a link with this round trip, s.
+
+        A spring k that acts T late is a damper of −k T, so k T must stay below the damping. A late
+        damper itself shakes a light grip unless it falls as 1 / T.
+        """
+        if (latency := max(latency, _RATED_LATENCY)) != self._latency:
+            self._latency = latency
+            self._tune()
+
+    def _tune(self) -> None:
+        (stiffness, damping), scale = self._ratings, self._scale
+        kept = min(_DAMPER_LATENCY / self._latency, 1.0)
+        self._most_guard = (1 - _DAMPING_SHARE) * kept * damping / scale
         self._spring = Spring(
-            _STIFFNESS_SHARE * stiffness / scale,
-            _DAMPING_SHARE * damping / scale,
+            _STIFFNESS_SHARE * stiffness * kept * (_RATED_LATENCY / self._latency) / scale,
+            _DAMPING_SHARE * damping * kept / scale,
             _TOOL_MASS / scale,
             max(2 * self.tool.radius, 1e-3),
         )
-        self._fading, self._faded = self._output.copy(), 0
-        self.hold["placed"] = False
 
     def put(self, position: Array) -> None:
         """Put the tool down at rest, without passing through the way there."""
@@ -92,5 +108,4 @@ class Coupling:
         self._energy = min(self._energy - float(self._output @ (position - self._last)), stored)
         if self._energy >= 0:
             return 0.0
-        most = (1 - _DAMPING_SHARE) * self._ratings[1] / self._scale
-        return min(-self._energy / (TICK * float(velocity @ velocity) + 1e-18), most)
+        return min(-self._energy / (TICK * float(velocity @ velocity) + 1e-18), self._most_guard)

@@ -35,7 +35,7 @@ class Wall(Impedance):
 class SlaveConfig(Config):
     """A Cartesian arm under position control, with a force sensor."""
 
-    mass: float = number(2.0, 0.1, 100, "kg")
+    mass: float = number(2.0, 0.1, 100, "that it moves, kg")
     bandwidth: float = number(120.0, 5, 400, "of its position control, rad/s")
     force_limit: float = number(40.0, 0.1, 1e4, "the most that it presses with, N")
     force_margin: float = number(5.0, 0.1, 1e4, "the most beyond what the operator feels, N")

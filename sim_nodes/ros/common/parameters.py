@@ -48,8 +48,8 @@ class RoverParameters(_Driving):
     slope_deg: float | None = number(None, -45, 45, "of a plane that rises along +x")
     seed: int | None = number(None, 0, 2**31 - 1, "of the procedural ground")
     rock_density: float | None = number(None, 0, 2, "scattered rocks per m²")
-    start_x: float | None = number(None, -1e6, 1e6, "m")
-    start_y: float | None = number(None, -1e6, 1e6, "m")
+    start_x: float | None = number(None, -1e6, 1e6, "east, m")
+    start_y: float | None = number(None, -1e6, 1e6, "north, m")
     start_yaw_deg: float | None = number(None, -360, 360, "anticlockwise from east")
     command_timeout: float = number(
         TIMEOUT, 0.01, 1e6, "simulated seconds without a command before it brakes"
@@ -121,7 +121,7 @@ class PendulumParameters(Parameters):
     gravity: Gravity = 3.71
     step: float = number(0.001, 1e-5, 0.02, "time step, s")
     lengths: tuple[float, ...] = Field((0.4, 0.4, 0.2), description="of each link, m")
-    masses: tuple[float, ...] = Field((2.0, 2.0, 1.0), description="kg")
+    masses: tuple[float, ...] = Field((2.0, 2.0, 1.0), description="of the links, kg")
     coms: tuple[float, ...] | None = Field(
         None, description="centres of mass from each joint, m; else halfway"
     )
@@ -196,9 +196,9 @@ class SlaveParameters(Parameters, DelayConfig, SlaveConfig):
     )
     model_height: float = number(-0.03, -10, 10, "of the top of the scene's first object, m")
     wall_height: float = number(-0.03, -10, 10, "of the real wall, m")
-    wall_mass: float = number(0.36, 0, 1e4, "kg")
-    wall_damping: float = number(326.0, 0, 1e6, "N s/m")
-    wall_stiffness: float = number(1225.0, 1, 1e7, "N/m")
+    wall_mass: float = number(0.36, 0, 1e4, "of the real wall, kg")
+    wall_damping: float = number(326.0, 0, 1e6, "of the real wall, N s/m")
+    wall_stiffness: float = number(1225.0, 1, 1e7, "of the real wall, N/m")
 
 
 class ConsoleParameters(Parameters):
