@@ -2,7 +2,7 @@
 
 from sim_nodes.rover import Rover, RoverConfig
 
-step = {"x": 2.5, "y": 0, "size": [2, 3], "height": 0.05, "friction": 0.9}
+step = {"x": 3, "y": 0, "size": [3, 3], "height": 0.03, "friction": 0.9}
 world = {
     "gravity": "moon",
     "soil": "lunar",
@@ -14,5 +14,5 @@ rover = Rover(RoverConfig.parse(world))
 rover.advance(5)
 landed = rover.pose.z
 rover.drive(0.1)
-rover.advance(27)
+rover.advance(30)
 print(f"It stands {rover.pose.z - landed:.3f} m higher. Trouble: {rover.trouble}")

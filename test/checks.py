@@ -127,6 +127,13 @@ def tf_agrees_with_the_urdf(graph):
     ] == approx(graph.pose)
     graph.reply(lambda: graph.pause(False))
 
+    assert graph.set("rover", publish_map_tf=False).successful
+    graph.until(
+        lambda: frames["base_link"].header.stamp.sec > frames["odom"].header.stamp.sec + 1,
+        "odom to base_link without map to odom",
+    )
+    graph.set("rover", publish_map_tf=True)
+
 
 if __name__ == "__main__":
     with observer() as graph:

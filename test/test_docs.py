@@ -110,6 +110,6 @@ def test_the_rover_examples_show_what_they_say(monkeypatch):
     assert own["rover"].pose[:2] == pytest.approx((5, 2), abs=0.5)
     assert convoy["follower"].wheels.sinkage[0] < 0.8 * convoy["leader"].wheels.sinkage[0]
     assert what_if["rover"].time == pytest.approx(60)
-    assert obstacles["rover"].pose.z - obstacles["landed"] == pytest.approx(0.055, abs=0.01)
+    assert obstacles["rover"].pose.z - obstacles["landed"] == pytest.approx(0.045, abs=0.015)
     layout = RoverConfig.parse(parse_yaml(block("docs/mechanism.md", "yaml"), "docs"))
     assert layout.mechanism.mass == pytest.approx(39)

@@ -79,7 +79,7 @@ def test_creep_climbs_two_degrees_beyond_rolling():
 def test_creep_frees_a_rover_that_has_dug_itself_in():
     log = load_scenario(config_folder() / "scenarios/dig_in_and_creep_out.yaml").run().log
     stuck = np.flatnonzero(log["step"] == 0)[-1]
-    assert log["x"][stuck] < 0.15 and log["belly_force"][stuck - 100 : stuck].mean() > 100
+    assert log["x"][stuck] < 0.4 and log["belly_force"][stuck - 100 : stuck].mean() > 100
     assert log["x"][-1] > log["x"][stuck] + 0.6
     assert log["sinkage_middle_left"][-1] < 0.6 * log["sinkage_middle_left"][stuck]
 

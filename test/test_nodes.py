@@ -19,6 +19,7 @@ from geometry_msgs.msg import PoseStamped, WrenchStamped
 from nav_msgs.msg import Odometry
 from pytest import approx
 from rcl_interfaces.srv import DescribeParameters
+from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import JointState, Joy
 from std_msgs.msg import Bool, Float64, String
 from visualization_msgs.msg import MarkerArray
@@ -251,6 +252,19 @@ def test_a_point_cloud_replaces_the_scene_while_it_runs(graph):
     graph.hand(0, 0, 0)
     graph.bridge_is("emergency stop")
     graph.call("haptic/release")
+    graph.set("haptic_bridge", scene="")
+    graph.bridge_is("active")
+
+
+def test_a_best_effort_cloud_is_heard(graph):
+    scenes = graph.bridge_is("active")["scenes"]
+    cloud = messages.cloud(messages.to_stamp(0), "", "xyz", np.array([[0.0, 0.0, -0.05]]))
+    sensor = graph.node.create_publisher(type(cloud), "haptic/cloud", qos_profile_sensor_data)
+    graph.until(
+        lambda: sensor.publish(cloud) or graph.bridge_is("active")["scenes"] != scenes, "the cloud"
+    )
+    graph.node.destroy_publisher(sensor)
+    graph.wait(1)
     graph.set("haptic_bridge", scene="")
     graph.bridge_is("active")
 

@@ -1,6 +1,7 @@
 """Nodes in other line-ups: with TF, with a slave, under `up`, and in the demo."""
 
 import importlib.util
+import json
 import os
 import shutil
 import signal
@@ -21,6 +22,7 @@ from pytest import approx
 from std_msgs.msg import Float64MultiArray
 
 from sim_nodes.ros.common import messages
+from sim_nodes.ros.common.parameters import NODES
 from sim_nodes.ros.common.supervisor import Nodes
 
 SIM_NODES = [sys.executable, "-m", "sim_nodes"]
@@ -179,3 +181,18 @@ def test_the_demo_leaves_a_report(tmp_path):
     assert float(cells["distance driven, m"]) > 4
     assert float(cells["greatest contact force, N"]) > 0.8
     assert re.findall(r'(?:src|href)="([^,"]*)', page) == ["data:image/png;base64"] * 2
+
+
+def test_dumped_parameters_load_again(tmp_path):
+    """`ros2 param dump` writes each one, with `null` for those that are not set."""
+    names = ("rover", "pendulum")
+    dump = {
+        f"/{name}": {"ros__parameters": NODES[name]().model_dump(mode="json")} for name in names
+    }
+    dump["/rover"]["ros__parameters"]["start_x"] = 2.0
+    (tmp_path / "dump.yaml").write_text(json.dumps(dump))
+    with running(
+        {name: {} for name in names}, ["--params-file", str(tmp_path / "dump.yaml")]
+    ) as graph:
+        assert graph.pose.x == approx(2, abs=0.05)
+        graph.until(lambda: "pendulum" in graph.diagnostics, "the pendulum")

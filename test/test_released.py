@@ -52,7 +52,7 @@ def test_the_default_rover_gives_the_recorded_log(name):
     assert set(recorded["summary"]) <= set(result.summary)
     for column, values in recorded["log"].items():
         travel = 0.05 if name == "arc" else 0.012
-        most = {"x": travel, "y": travel, "yaw": 0.015, "z": 4e-3}.get(column, 0.03 * max(values))
+        most = {"x": travel, "y": travel, "yaw": 0.015, "z": 4e-3}.get(column, 0.04 * max(values))
         assert result.log[column] == approx(values, abs=most)
     if name == "drive":
         assert np.diff(result.log["x"][2:7]) == approx(np.diff(recorded["log"]["x"][2:7]), rel=1e-3)

@@ -79,7 +79,7 @@ def test_a_rover_that_cannot_climb_digs_in_or_slides():
     early = rover.wheels.sinkage.mean()
     assert driven(rover, 100, 0.05).wheels.sinkage.mean() > 2 * early
     assert driven(rover_on(33, soil="dry_sand"), 60, 0.05).pose.x < -0.5
-    falling = driven(rover_on(40, soil="dry_sand"), 10, 0.05)
+    falling = driven(rover_on(40, soil="dry_sand"), 1, 0.05)
     assert falling.twist[0] < -0.05
     assert (falling.wheels.slip > 1).all()
 

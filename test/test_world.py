@@ -180,8 +180,8 @@ def test_the_belly_meets_a_ridge_between_the_wheels(tmp_path):
     path = write(tmp_path / "ridge.tif", ridge, transform=Affine(0.05, 0, 0, 0, -0.05, 9))
     rover = driven(Rover(RoverConfig.parse({"terrain": {"file": path}})), 40, 0.1)
     nose = rover.link_pose("base_link") @ [0.625, 0, -0.07, 1]
-    assert rover.belly_force > 100
-    assert nose[2] > rover.terrain.height(*nose[:2]) - 0.08
+    assert rover.belly_force > 100 and rover.pose.x < 1.4
+    assert nose[2] > rover.terrain.height(*nose[:2]) - 0.12  # the limit in docs/mechanism.md
 
 
 def test_a_rock_is_angular_and_the_same_to_a_wheel_and_to_the_hand():

@@ -1,8 +1,8 @@
 # Roll up a slope that is too steep until the belly is on the ground, then creep out of the holes.
 kind: rover
 gravity: mars
-soil: dry_sand
-terrain: {slope_deg: 29}
+soil: mars_simulant
+terrain: {slope_deg: 14}
 steps:
-  - {do: drive, vx: 0.1, seconds: 120}
+  - {do: drive, vx: 0.1, seconds: 160}
   - {do: creep, cycles: 24}

@@ -16,7 +16,7 @@ from sim_nodes.haptics.geometry.material import Impedance
 
 WALL_VALUES = ("height", "mass", "damping", "stiffness")
 _TICK = 0.001  # s
-_APPROACH = 150.0  # N short of the force limit, for each m/s at which it may go down
+_APPROACH = 150.0  # N short of the force limit, for each m/s at which it may near a bare spring
 _HOLD = 0.05  # s for which the arm runs on along its last command, when no new one comes
 _SMOOTHING = 0.05  # of each new sample, in the estimator's filter
 _MEMORY = 1 - _TICK / 60  # it forgets over a minute of contact
@@ -91,6 +91,7 @@ class Slave:
         self.estimator = WallEstimator(model)
         self._target = Target(self.position.copy(), np.zeros(3), 0.0)
         self._age = 0.0
+        self._impact = _APPROACH + model.damping + model.mass / _TICK
         self._random = np.random.default_rng(seed)
 
     def command(self, target: Target) -> None:
@@ -106,10 +107,11 @@ class Slave:
         if target.force is not None:
             effort[2] -= target.force
             most = min(most, target.force + config.force_margin)
-        # Momentum would carry it past its limit, so it also slows as the force nears that.
-        fastest = (config.force_limit - self.force) / _APPROACH
-        braking = config.mass * (-fastest - self.velocity[2]) / _TICK - self.force
-        effort[2] = max(effort[2], -most, braking)
+        effort[2] = max(effort[2], -most)
+        if target.force is None:  # nobody foresees the wall, and momentum would pass the limit
+            fastest = (most - self.force) / self._impact
+            braking = config.mass * (-fastest - self.velocity[2]) / _TICK - self.force
+            effort[2] = max(effort[2], braking)
         return effort
 
     def tick(self) -> None:

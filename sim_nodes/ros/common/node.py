@@ -16,9 +16,10 @@ from rcl_interfaces.msg import (
     SetParametersResult,
 )
 from rclpy.clock import Clock, ClockType
+from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from std_srvs.srv import Trigger
 
 from sim_nodes.core.config import bounds
@@ -48,7 +49,10 @@ def _descriptor(field: FieldInfo, live: bool) -> Any:
     return descriptor
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: Any, field: FieldInfo) -> Any:
+    """`ros2 param dump` writes `null` for an unset parameter, and ROS reads that as text."""
+    if field.default is None and isinstance(value, str) and value in ("null", "None"):
+        return None
     return list(value) if hasattr(value, "tolist") else value
 
 
@@ -80,7 +84,7 @@ class SimNode(Node, Generic[_Parameters]):
             if name not in known and not name.startswith(_ROS_OWN):
                 raise unknown_name(f"parameter of {self.get_name()}", name, model.model_fields)
         given = {
-            n: _plain(p.value)
+            n: _plain(p.value, model.model_fields[n])
             for n, p in self._parameter_overrides.items()
             if n in model.model_fields
         }
@@ -91,9 +95,8 @@ class SimNode(Node, Generic[_Parameters]):
         self.add_on_set_parameters_callback(self._on_parameters)
 
     def _on_parameters(self, changed: Sequence[Any]) -> Any:
-        changes = {
-            p.name: _plain(p.value) for p in changed if p.name in type(self.params).model_fields
-        }
+        fields = type(self.params).model_fields
+        changes = {p.name: _plain(p.value, fields[p.name]) for p in changed if p.name in fields}
         try:
             if changes:
                 params = self.params.replace(**changes)
@@ -133,6 +136,21 @@ class SimNode(Node, Generic[_Parameters]):
     def listen(self, kind: Any, topic: str, callback: Callable[[Any], None], qos: Any = 10) -> Any:
         """Subscribe. A message that the callback refuses is dropped with a warning."""
         return self.create_subscription(kind, topic, self.guarded(topic, callback), qos)
+
+    def listen_to_sensor(self, kind: Any, topic: str, callback: Callable[[Any], None]) -> None:
+        """Hear best-effort publishers, and reliable ones without loss."""
+
+        def if_needed(message: Any) -> None:
+            sources = self.get_publishers_info_by_topic(lossy.topic_name)
+            if any(s.qos_profile.reliability == ReliabilityPolicy.BEST_EFFORT for s in sources):
+                callback(message)
+
+        best_effort = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+        lossy = self.listen(kind, topic, if_needed, best_effort)
+        quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
+        self.create_subscription(
+            kind, topic, self.guarded(topic, callback), 1, event_callbacks=quiet
+        )
 
     def guarded(self, topic: str, callback: Callable[..., None]) -> Callable[..., None]:
         """Return a callback whose refusals become warnings."""

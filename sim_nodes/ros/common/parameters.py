@@ -32,7 +32,7 @@ class _Driving(Parameters):
 
 
 class RoverParameters(_Driving):
-    LIVE = ("command_timeout", "real_time_factor", "publish_tf", "lockstep")
+    LIVE = ("command_timeout", "real_time_factor", "publish_tf", "publish_map_tf", "lockstep")
 
     world: InputFile | None = Field(
         None, description="a world file; those down to `start_yaw_deg` override it"
@@ -57,6 +57,9 @@ class RoverParameters(_Driving):
     real_time_factor: float = number(1.0, 0.01, 200, "simulated seconds for each real one")
     publish_rate: float = number(25.0, 1, 200, "of the state, in real time, Hz")
     publish_tf: bool = Field(True, description="whether it publishes TF")
+    publish_map_tf: bool = Field(
+        True, description="whether that includes `map` to `odom`; else your localisation does"
+    )
     frame_prefix: str = Field("", description="goes before every frame's name but `map`")
     publish_clock: bool = Field(True, description="whether it publishes /clock")
     lockstep: bool = Field(

@@ -90,7 +90,7 @@ class HapticBridge(SimNode[BridgeParameters]):
         self.listen(Bool, "haptic/button", lambda m: self._orders.press_button(m.data))
         self.listen(String, "haptic/scene", partial(self._on_scene, "own"))
         self.listen(String, "haptic/ground", partial(self._on_scene, "ground"), LATCHED)
-        self.listen(PointCloud2, "haptic/cloud", self._on_cloud, 1)
+        self.listen_to_sensor(PointCloud2, "haptic/cloud", self._on_cloud)
         self.listen(WrenchStamped, "haptic/external_force", self._on_outside_force)
         self.listen(Float64, "haptic/drag", lambda m: self._orders.drag(m.data))
         self.listen(Float64MultiArray, "haptic/wall", self._on_wall)

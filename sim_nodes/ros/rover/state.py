@@ -103,7 +103,7 @@ class RoverState:
                     qmult(turn, (math.cos(half), *frame.axis * math.sin(half))),
                 )
             chain.append(message)
-        return chain
+        return chain if self._node.params.publish_map_tf else chain[1:]
 
     def _publish_wheels(self, stamp: Any) -> None:
         rover, out = self._rover, self._out

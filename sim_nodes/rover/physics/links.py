@@ -38,6 +38,7 @@ from sim_nodes.terrain.memory import Ruts, mark_at
 from sim_nodes.terrain.window import NO_SOIL, Ground, region_at, surface
 
 _DAMPING = 0.1  # s, times a face's stiffness
+_STIFFENING = 0.05  # m at which a face is twice as stiff: few are ever that deep at once
 _CAMBER = (0.5, 0.7)  # sines of a wheel's lean, between which its faces take over from its arc
 
 
@@ -56,7 +57,6 @@ def _press_faces(
     turn, clearance, collider.depth = quat(bodies.xquat[collider.body]), FAR, 0.0
     force, moment, total, square, strength = ZERO, ZERO, 0.0, 0.0, 0.0
     origin, passive = vec(bodies.xpos[collider.body]), 0.0
-    spare, owed, owed_moment = 0.0, 0.0, ZERO
     course = unit(scale(vec(collider.soil_friction), -1.0))  # the way that it pushes
     for k in range(collider.first_face, collider.end_face):
         face = shell.faces[k]
@@ -77,10 +77,10 @@ def _press_faces(
         if area <= 0:
             continue
         share = area / collider.outline
-        wanted = area * math.exp(soil.log_modulus + soil.n * math.log(depth))
-        pressed = min(wanted, share * collider.stiffness * depth)
-        spare -= pressed
-        owed, owed_moment = owed + wanted - pressed, add_scaled(owed_moment, arm, wanted - pressed)
+        pressed = min(
+            area * math.exp(soil.log_modulus + soil.n * math.log(depth)),
+            share * collider.stiffness * depth * (1 + min(depth / _STIFFENING, 1.0) ** 2),
+        )
         sinking = -dot(velocity_at(bodies, collider.body, point), up)
         bearing = max(
             pressed + min(_DAMPING * pressed / depth, share * collider.damping) * sinking, 0.0
@@ -93,10 +93,6 @@ def _press_faces(
         put(collider.soil_friction, ZERO)
         return clearance, 0.0
 
-    # Faces that are clear of the soil lend their share of the stiffness to those that are in it.
-    lent = clamp(spare + collider.stiffness * collider.depth, 0.0, owed)
-    square, strength = square * (1 + lent / total), strength * (1 + lent / total)
-    moment, total = add_scaled(moment, owed_moment, lent / (owed + 1e-30)), total + lent
     arm, up = scale(moment, 1 / total), unit(force)
     point = add_scaled(origin, arm, 1.0)
     velocity = velocity_at(bodies, collider.body, point)
