@@ -13,8 +13,7 @@ from diagnostic_msgs.msg import DiagnosticStatus
 
 from sim_nodes.console.view import BENCH_ZOOM, LOOKS
 
-# Two full sets of live nodes at once would starve each other.
-pytestmark = pytest.mark.xdist_group("nodes")
+pytestmark = pytest.mark.xdist_group("processes")
 NODES = {
     "rover": {"rock_density": 0, "command_timeout": 2},
     "navigator": {},

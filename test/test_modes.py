@@ -161,3 +161,9 @@ def test_it_says_why_a_goal_cannot_be_reached():
             goto(rover, [goal])
     with pytest.raises(RefusedError, match="too steep"):
         goto(rover_on(25), [(5, 0)])
+
+
+def test_a_turn_on_the_spot_is_not_taken_for_being_stuck():
+    rover = rover_on()
+    modes.perform(rover, goto(rover, [(1.2, -1.2)], NavigatorConfig(speed=0.2)))
+    assert rover.time < 20

@@ -28,7 +28,7 @@ from sim_nodes.ros.common import messages
 from sim_nodes.ros.common.parameters import NODES
 
 ROCK = "{terrain: {slope_deg: 0, rocks: [{x: 3, y: 0.5, height: 0.3}]}}"
-pytestmark = pytest.mark.xdist_group("nodes")
+pytestmark = pytest.mark.xdist_group("processes")
 MODES = "rover/mode/status"
 
 

@@ -71,6 +71,7 @@ class Navigator:
         self._crabs, self._creeps = mechanism.crabs, bool(mechanism.linkage)
         self._terrain = terrain
         self._reach = mechanism.reach
+        self._has_turned = False  # on the spot, since the last check for progress
         self.route = np.zeros(0, complex)
         self.activity = "idle"
         self._next = 0  # the route's point that it aims at
@@ -129,11 +130,12 @@ class Navigator:
     def _stuck(self, here: complex, yaw: float, elapsed: float) -> bool:
         self._commanded += self.config.speed * elapsed
         if self._mark is None:
-            self._mark, self._commanded = (here, yaw), 0.0
+            self._mark, self._commanded, self._has_turned = (here, yaw), 0.0, False
+        self._has_turned = self._has_turned or self._turning
         if self._commanded < _STUCK_TRAVEL:
             return False
         turned = abs(math.remainder(yaw - self._mark[1], math.tau))
-        moved = abs(here - self._mark[0]) + (turned * self._reach if self._turning else 0.0)
+        moved = abs(here - self._mark[0]) + (turned * self._reach if self._has_turned else 0.0)
         self._mark = None
         return moved < _STUCK_SHARE * self._commanded
 
