@@ -29,7 +29,7 @@ $(READY): setup.py $(PINS)
 	@echo "Installing into .venv (ROS: $(ROS)). This takes a minute or two, once."
 	@test -z "$(OTHER_ROS)" || { echo ".venv was made for another ROS set-up: remove it first."; exit 1; }
 	@test -x $(BIN)/python || $(PYTHON) -m venv $(if $(filter sourced,$(ROS)),--system-site-packages) .venv
-	$(INSTALL) -e ".[console,sweep$(if $(WHEELS),$(shell echo ,ros))]"
+	$(INSTALL) -e ".[console,learning,sweep$(if $(WHEELS),$(shell echo ,ros))]"
 	@touch $@
 
 .venv/ready-to-test: $(READY) $(wildcard requirements/*.in)
@@ -58,6 +58,7 @@ bench: .venv/ready-to-test
 		|| conda create -q -y -p ./.chrono -c conda-forge pychrono=7.0.0 \
 		|| echo "Chrono cannot be installed without micromamba or conda, so it is skipped."
 	$(BIN)/python benchmarks/rover.py
+	$(BIN)/python benchmarks/sensors.py
 	$(BIN)/python benchmarks/haptics.py
 	$(BIN)/python benchmarks/live.py
 
@@ -66,7 +67,7 @@ docs: $(READY)
 
 # Needs uv.
 COMPILE := uv pip compile --quiet --no-header --no-annotate --universal setup.py requirements/test.in \
-	--extra console --extra sweep --extra test
+	--extra console --extra learning --extra sweep --extra test
 pins:
 	$(COMPILE) --python-version 3.11 --extra ros requirements/ros-test.in requirements/oracles.in -o requirements/pins-numpy2.txt
 	$(COMPILE) --python-version 3.11 -c requirements/numpy1.in -o requirements/pins-numpy1.txt

@@ -27,6 +27,7 @@ setup(
     ],
     install_requires=[
         "click>=8.1",
+        "embreex>=4.4",
         "matplotlib>=3.7",
         "mujoco>=3.3.6",
         "numba>=0.60",
@@ -35,6 +36,7 @@ setup(
         "pydantic>=2.8",
         "pyserial>=3.5",
         "rasterio>=1.3",
+        "rosbags>=0.11",
         "ruamel.yaml>=0.17",
         "scipy>=1.11",
         "tqdm>=4.60",
@@ -45,6 +47,7 @@ setup(
     extras_require={
         "ros": ROS,
         "console": ["viser>=1.1"],
+        "learning": ["gymnasium>=1.1"],
         "sweep": ["dask[distributed]"],
         # launch_testing has a plugin that newer pytests refuse.
         "test": ["pytest<9", "hypothesis"],

@@ -11,7 +11,9 @@ from typing import Any, Literal, get_args, get_origin
 from sim_nodes.core.config import Config, bounds
 from sim_nodes.haptics.geometry.scene import SceneFile
 from sim_nodes.master.profile import Profile
+from sim_nodes.mechanism.equipment import SENSORS, Sensor
 from sim_nodes.ros.common.parameters import NODES
+from sim_nodes.rover.commands import COMMANDS, Command
 from sim_nodes.rover.steps import STEPS, Step
 from sim_nodes.studies.scenarios import KINDS
 from sim_nodes.studies.sweep import Sweep
@@ -21,7 +23,7 @@ NOTICE = "<!-- Made from the code by `make docs`. -->"
 
 def _nested(annotation: Any) -> Iterator[type[Config]]:
     if inspect.isclass(annotation) and issubclass(annotation, Config):
-        if annotation is not Step:
+        if annotation not in (Step, Sensor, Command):
             yield annotation
     else:
         for argument in get_args(annotation):
@@ -39,7 +41,7 @@ def _table(model: type[Config], live: tuple[str, ...] = ()) -> Iterator[str]:
     model.model_rebuild()
     yield from ("| Key | Default | Allowed | Meaning |", "|---|---|---|---|")
     for name, field in model.model_fields.items():
-        if name in ("kind", "do"):
+        if name in ("kind", "do", "type"):
             continue
         allowed = ", ".join(
             f"[{kind.__name__}](#{kind.__name__.lower()})" for kind in _nested(field.annotation)
@@ -79,6 +81,8 @@ def file_keys() -> Iterator[str]:
     groups = {
         "Scenario kinds": {f"`kind: {name}`": model for name, model in KINDS.items()},
         "Rover steps": {f"`do: {name}`": model for name, model in STEPS.items()},
+        "Sensors": {f"`type: {name}`": model for name, model in SENSORS.items()},
+        "Commands of a replay": {f"`do: {name}`": model for name, model in COMMANDS.items()},
         "Other files": {"Sweep file": Sweep, "Scene file": SceneFile, "Device profile": Profile},
     }
     models = [model for group in groups.values() for model in group.values()]

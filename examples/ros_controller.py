@@ -23,11 +23,12 @@ class Controller(Node):
         self.commands.publish(command)
 
 
-rclpy.init()
-controller = Controller()
-print("Driving, once the rover is heard from")
-while not controller.arrived:
-    rclpy.spin_once(controller)
-print("Arrived")
-controller.destroy_node()
-rclpy.shutdown()
+if __name__ == "__main__":
+    rclpy.init()
+    controller = Controller()
+    print("Driving, once the rover is heard from")
+    while not controller.arrived:
+        rclpy.spin_once(controller)
+    print("Arrived")
+    controller.destroy_node()
+    rclpy.shutdown()

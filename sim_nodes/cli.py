@@ -16,6 +16,7 @@ from sim_nodes.master.names import MASTERS, SERIAL_MASTERS
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _overwrite = click.option("--overwrite", is_flag=True, help="Replace results that are there.")
+_bag = click.option("--bag", is_flag=True, help="Also write the topics, to the folder bag/.")
 _port = click.option("--port", metavar="DEV", help="The master's serial port.")
 _profile = click.option("--profile", help="A device profile's name or file.")
 
@@ -55,21 +56,18 @@ def cli() -> None:
     """A planetary rover on soft soil, a haptic bridge and a pendulum, with or without ROS 2."""
 
 
-@cli.command()
-@click.argument("scenario", type=_FILE)
-@_out()
-@_overwrite
-def run(scenario: Path, out: Path, overwrite: bool) -> None:
-    """Run a scenario at full speed, without ROS."""
+def _run(scenario: Path, out: Path, overwrite: bool, bag: bool, kind: str = "") -> None:
     from sim_nodes.studies import load_scenario, results
 
     loaded = load_scenario(scenario)
+    if kind and loaded.kind != kind:
+        raise InputError(f"{scenario}: is a scenario, for `sim-nodes run`, and no recording")
     results.claim_folder(out, results.FILES, overwrite)
-    try:
-        result = loaded.run()
-    except InputError as error:
-        raise InputError(f"{scenario}: {error}") from None
     with results.replacing(out, results.FILES) as staging:
+        try:
+            result = loaded.run_into_bag(staging / "bag") if bag else loaded.run()
+        except InputError as error:
+            raise InputError(f"{scenario}: {error}") from None
         loaded.save(result, staging, scenario.name)
     _warn(loaded.notes(result))
     width = max(20, *map(len, result.summary))
@@ -80,6 +78,26 @@ def run(scenario: Path, out: Path, overwrite: bool) -> None:
     click.echo(f"Report: {out / 'report.html'}")
     if result.error:
         raise SimNodesError(f"{scenario}: {result.error}. The results up to there are saved")
+
+
+@cli.command()
+@click.argument("scenario", type=_FILE)
+@_out()
+@_bag
+@_overwrite
+def run(scenario: Path, out: Path, bag: bool, overwrite: bool) -> None:
+    """Run a scenario at full speed, without ROS."""
+    _run(scenario, out, overwrite, bag)
+
+
+@cli.command()
+@click.argument("recording", type=_FILE)
+@_out("out/replay")
+@_bag
+@_overwrite
+def replay(recording: Path, out: Path, bag: bool, overwrite: bool) -> None:
+    """Repeat a recorded live run at full speed, and check that it is the same bit for bit."""
+    _run(recording, out, overwrite, bag, "replay")
 
 
 @cli.command()
@@ -299,6 +317,7 @@ def device_check(master: str, port: str | None, profile: str | None, seconds: fl
 @_profile
 @click.option("--urdf", type=_FILE, help="Your rover's URDF or xacro file.")
 @click.option("--world", type=_FILE, help="A world file, which may have several rovers.")
+@click.option("--record", metavar="FILE", help="A new file for the commands, to `replay`.")
 @click.pass_context
 def up(context: click.Context, /, systems: tuple[str, ...], **options: str | None) -> None:
     """Run nodes, by default all but the slave. What follows --ros-args goes to each of them."""
@@ -306,7 +325,9 @@ def up(context: click.Context, /, systems: tuple[str, ...], **options: str | Non
     from sim_nodes.ros.common.supervisor import run_systems
 
     bridge = {key: str(value) for key, value in options.items() if value}
-    rover: dict[str, str] = {key: bridge.pop(key) for key in ("urdf", "world") if key in bridge}
+    rover: dict[str, str] = {
+        key: bridge.pop(key) for key in ("urdf", "world", "record") if key in bridge
+    }
     run_systems(systems, {"rover": rover, "haptic_bridge": bridge}, _ros_args(context), click.echo)
 
 

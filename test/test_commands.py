@@ -4,65 +4,77 @@ from types import SimpleNamespace
 
 import pytest
 from pytest import approx
-from test_rover import angle, rover_on
+from test_rover import angle
 
 from sim_nodes import InputError, RefusedError
 from sim_nodes.ros.common.parameters import RoverParameters
-from sim_nodes.rover.commander import Commander, advance
-
-TIMEOUT = 0.5
-
-
-def joints(*name, position=(), velocity=()):
-    return SimpleNamespace(name=name, position=position, velocity=velocity)
+from sim_nodes.ros.rover.control import ControlLayout
+from sim_nodes.rover import RoverConfig
+from sim_nodes.rover.commands import Hold, Joints, Mode, Twist
+from sim_nodes.rover.dispatcher import Dispatcher
 
 
 def commanded():
-    rover, states = rover_on(), []
-    return rover, Commander(rover, lambda _, state, *__: states.append(state)), states
+    states, world = [], RoverConfig.parse({"terrain": {"slope_deg": 0}})
+    dispatcher = Dispatcher(world, lambda _, __, state, *___: states.append(state))
+    return dispatcher.commander("").rover, dispatcher, states
 
 
 def test_half_a_second_without_a_twist_sets_the_brakes():
-    rover, commander, _ = commanded()
-    commander.twist(0.15, 0, 0)
-    advance(rover.world, [commander], 0.5, TIMEOUT)
+    rover, dispatcher, _ = commanded()
+    dispatcher.apply(Twist(vx=0.15))
+    dispatcher.advance(0.5)
     assert rover.wheels.rate == approx([1] * 6, rel=0.02)
-    advance(rover.world, [commander], 0.4, TIMEOUT)
+    dispatcher.advance(0.4)
     assert rover.wheels.rate == approx([0] * 6, abs=0.01)
 
 
 def test_a_velocity_times_out_and_a_position_holds():
-    rover, commander, _ = commanded()
-    commander.joints("mast", joints("mast_pan", velocity=[0.4]))
-    commander.joints("mast", joints("mast_tilt", position=[1.0]))
-    advance(rover.world, [commander], 5, TIMEOUT)
+    rover, dispatcher, _ = commanded()
+    dispatcher.apply(Joints(group="mast", name=["mast_pan"], velocity=[0.4]))
+    dispatcher.apply(Joints(group="mast", name=["mast_tilt"], position=[1.0]))
+    dispatcher.advance(5)
     assert (angle(rover, "mast_pan"), angle(rover, "mast_tilt")) == approx((0.2, 1), abs=0.01)
 
 
 @pytest.mark.parametrize(
-    ("group", "message", "reason"),
+    ("group", "fields", "reason"),
     [
-        ("wheels", joints("rear_left_wheel", position=[9.0]), "needs a velocity"),
-        ("joints", joints("mast_pan", "left_bogie", position=[1.0, 0.5]), "1 to close"),
-        ("wheels", joints("mast_pan", velocity=[1.0]), "valid: front_left_wheel"),
+        ("wheels", {"name": ["rear_left_wheel"], "position": [9]}, "needs a velocity"),
+        ("joints", {"name": ["mast_pan", "left_bogie"], "position": [1, 0.5]}, "1 to close"),
+        ("wheels", {"name": ["mast_pan"], "velocity": [1]}, "valid: front_left_wheel"),
     ],
 )
-def test_a_refused_command_moves_nothing(group, message, reason):
-    rover, commander, _ = commanded()
+def test_a_refused_command_moves_nothing(group, fields, reason):
+    rover, dispatcher, _ = commanded()
     with pytest.raises(InputError, match=reason):
-        commander.joints(group, message)
-    advance(rover.world, [commander], 0.4, TIMEOUT)
+        dispatcher.apply(Joints(group=group, **fields))
+    dispatcher.advance(0.4)
     assert abs(rover.joints.velocity).max() < 1e-3
 
 
 def test_a_running_mode_owns_the_rover():
-    rover, commander, states = commanded()
-    commander.start_mode("{do: drive, vx: 0.1, seconds: 3}")
+    rover, dispatcher, states = commanded()
+    dispatcher.apply(Mode(step="{do: drive, vx: 0.1, seconds: 3}"))
     with pytest.raises(RefusedError, match="drive is running"):
-        commander.twist(-0.1, 0, 0)
-    advance(rover.world, [commander], 5, TIMEOUT)
+        dispatcher.apply(Twist(vx=-0.1))
+    dispatcher.advance(5)
     assert states[-1] == "done"
     assert rover.pose.x == approx(0.3, abs=0.02)
+
+
+def test_ros2_control_may_send_short_arrays_and_then_fall_silent():
+    rover, dispatcher, _ = commanded()
+    layout, wheels = ControlLayout(rover.mechanism), rover.mechanism.groups["wheels"]
+    names = ["left_rocker", *wheels[:3], "mast_pan", *wheels[3:]]
+    message = SimpleNamespace(name=names, position=[0.5], velocity=[1.0] * 6, effort=[])
+    dispatcher.apply(Hold(**layout.read(message)))
+    dispatcher.advance(5)
+    assert rover.wheels.rate == approx([1] * 6, rel=0.02)
+    assert angle(rover, "mast_pan") == approx(0.5, abs=0.01)
+    message.velocity = [1.0] * 4
+    with pytest.raises(InputError, match="4 values of velocity do not fit the 6"):
+        layout.read(message)
 
 
 def test_lockstep_needs_the_clock():

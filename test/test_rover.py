@@ -64,7 +64,7 @@ def test_slip_rises_with_slope(model):
 
 def test_each_wheel_pulls_as_it_would_on_the_testbed():
     rover = driven(rover_on(10, {"ruts": False}, soil="dry_sand"), 90, 0.05)
-    along, _, normal = rover.wheel_wrenches()[:, :3].T
+    along, _, normal = np.transpose([rover.wheel_wrench(i)[:3] for i in range(6)])
     trials = [
         Trial(load=load, slip=slip) for load, slip in zip(normal, rover.wheels.slip, strict=True)
     ]

@@ -5,10 +5,12 @@ from sim_nodes.haptics.contact.environment import build_world
 from sim_nodes.haptics.geometry.tool import polyhedra
 from sim_nodes.haptics.rendering.coupling import Coupling
 from sim_nodes.pendulum import Pendulum
-from sim_nodes.rover import Rover
+from sim_nodes.rover import Rover, RoverConfig
 from sim_nodes.rover.navigation.planner import steepest_slopes
 from sim_nodes.teleop.driving import compile_hazards
 
+sensors = [{"type": "camera", "name": "eye", "size": [8, 8], "range": [0.1, 2]}]
+Rover(RoverConfig.parse({"rover": {"sensors": sensors}})).sense("eye")
 steepest_slopes(Rover().config, 0.5)
 pendulum = Pendulum()
 pendulum.advance(0.01)

@@ -1,5 +1,6 @@
 """Convex hulls as triangles."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,13 @@ class Hull(NamedTuple):
         inward = np.sum(hull.area_vectors() * found.equations[:, :3], axis=1) < 0
         faces[inward] = faces[inward, ::-1]
         return hull
+
+    @classmethod
+    def joined(cls, parts: Sequence["Hull"]) -> "Hull":
+        """Return several surfaces as one."""
+        firsts = np.cumsum([0, *(len(part.points) for part in parts)])
+        faces = [part.faces + first for part, first in zip(parts, firsts, strict=False)]
+        return cls(np.vstack([part.points for part in parts]), np.vstack(faces))
 
     @property
     def triangles(self) -> Array:

@@ -43,7 +43,7 @@ MOVED = {
     "ros.supervisor": "ros.common.supervisor",
     "ros.rover_messages": "ros.common.rover_messages",
     "ros.rover_markers": "ros.rover.markers",
-    "ros.rover_state": "ros.rover.state",
+    "ros.rover_state": "telemetry.state",
     "ros.pendulum_markers": "ros.pendulum.markers",
     "ros.haptic_markers": "ros.haptic_bridge.markers",
     "ros.haptic_scenes": "ros.haptic_bridge.scenes",

@@ -23,12 +23,13 @@ from sim_nodes.core.config import (
     read_yaml,
 )
 from sim_nodes.core.errors import InputError, unknown_name
+from sim_nodes.mechanism.equipment import MAX_SENSORS, AnySensor, Battery
 from sim_nodes.mechanism.sizing import AXLES, PRESETS, sizes_to_suit
 
 _URDF_ONLY = {"urdf", "robot_description", "packages", "xacro_args", "wheels", "forward"}
 _EITHER = {"mass", "centre_of_mass", "payloads", "couplings", "held", "grousers", "grouser_height"}
 _EITHER |= {"wheel_radius", "wheel_width", "wheel_torque", "wheel_speed"}
-_EITHER |= {"steer_torque", "steer_speed"}
+_EITHER |= {"steer_torque", "steer_speed", "sensors", "battery"}
 
 
 class Payload(Config):
@@ -80,6 +81,10 @@ class Description(Config):
     mass: float = number(240.0, 1, 3000, "of the whole rover, without payloads, kg")
     centre_of_mass: Triple | None = Field(None, description="of that mass, on `base_link`, m")
     payloads: tuple[Payload, ...] = Field((), description="equipment that it carries")
+    sensors: tuple[AnySensor, ...] = Field(
+        (), max_length=MAX_SENSORS, description="beside a URDF's own; one of the same name wins"
+    )
+    battery: Battery | None = Field(None, description="else power is without limit")
     body: Triple = Field((1.25, 0.83, 0.5), description="length, width and height, m")
     belly_drop: float = number(0.07, 0, 1, "from the pivot down to the belly, m")
     wheelbase: float = number(1.55, 0.1, 4, "front to rear, with other axles evenly between, m")
@@ -141,6 +146,9 @@ class Description(Config):
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
+        names = [sensor.name for sensor in self.sensors]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise InputError(f"sensors: two are named '{twice[0]}'")
         if self.imported:
             if self.urdf and self.robot_description:
                 raise InputError("give either urdf or robot_description, not both")

@@ -12,7 +12,9 @@ from sim_nodes.mechanism.description import Description
 from sim_nodes.mechanism.drivetrain import Drivetrain
 from sim_nodes.mechanism.layouts.writer import layout_urdf
 from sim_nodes.mechanism.mechanism import Body, Collider, Frame, Mechanism
+from sim_nodes.mechanism.mounts import add_mounts
 from sim_nodes.mechanism.urdf.files import Packages, read_xml
+from sim_nodes.mechanism.urdf.gazebo import read_sensors
 from sim_nodes.mechanism.urdf.shapes import Shape, box, placement, tube
 from sim_nodes.mechanism.urdf.tree import Link, Tree, read_tree
 from sim_nodes.mechanism.urdf.writing import add_box_inertial, add_joint, add_shapes
@@ -194,11 +196,16 @@ class _Importer:
             notes.append(
                 f"Its pose is that of {_ALIGNED_BASE}: {self._base} turned to x forward, z up."
             )
+        base, frames = self._base if self._aligned else _ALIGNED_BASE, self._link_frames()
+        own = [s for s in read_sensors(self._robot, tree, notes) if s.frame not in frames]
+        sensors = {sensor.name: sensor for sensor in (*own, *self._description.sensors)}
+        height = np.mean([wheel.size.radius - wheel.hub[2] for wheel in drive.wheels])
+        add_mounts(self._robot, frames, base, float(height), list(sensors.values()))
         return Mechanism(
             name=self._robot.get("name", "rover"),
             urdf=appearance.mended_urdf(self._robot, tree, new_root),
-            base=self._base if self._aligned else _ALIGNED_BASE,
-            frames=self._link_frames(),
+            base=base,
+            frames=frames,
             bodies=tuple(bodies),
             wheels=tuple(drive.wheels),
             motors=drive.motors,
@@ -207,6 +214,8 @@ class _Importer:
             clutches=drive.clutches,
             linkage=drive.linkage,
             colliders=tuple(colliders),
+            sensors=sensors,
+            battery=self._description.battery,
             notes=tuple(dict.fromkeys(notes)),
         )
 

@@ -13,6 +13,7 @@ import numpy as np
 from sim_nodes.core.config import canonical
 from sim_nodes.core.errors import unknown_name
 from sim_nodes.core.jit import Array
+from sim_nodes.mechanism.equipment import Battery, Sensor
 from sim_nodes.mechanism.linkage import Linkage
 from sim_nodes.mechanism.urdf.shapes import Shape
 from sim_nodes.soil import Wheel
@@ -104,6 +105,8 @@ class Mechanism:
     clutches: tuple[str, ...]  # those of them that can be locked
     linkage: Linkage | None  # of an active suspension
     colliders: tuple[Collider, ...]  # the wheels' first
+    sensors: dict[str, Sensor]
+    battery: Battery | None
     notes: tuple[str, ...]
 
     @cached_property

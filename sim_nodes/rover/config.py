@@ -8,6 +8,7 @@ from pydantic import Field, field_validator
 from sim_nodes.core.config import Config, Gravity, number
 from sim_nodes.core.errors import InputError
 from sim_nodes.mechanism import Description, Mechanism, load_mechanism
+from sim_nodes.sensors.sun import Sun
 from sim_nodes.soil.cautions import cautions
 from sim_nodes.soil.soil import ModelName, Soil
 from sim_nodes.terrain import Terrain, TerrainConfig
@@ -51,6 +52,7 @@ class RoverConfig(Config):
     )
     model: ModelName = Field("wong_reece", description="the wheel-soil model")
     terrain: TerrainConfig = Field(TerrainConfig(), description="the ground")
+    sun: Sun = Field(Sun(), description="for cameras and panels")
     start: Start = Field(Start(), description="where the rover stands")
     rover: Description = Field(Description(), description="a mapping, a preset or a file")
     rovers: dict[str, Member] = Field(

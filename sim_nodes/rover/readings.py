@@ -7,8 +7,8 @@ import numpy as np
 from transforms3d.euler import quat2euler
 from transforms3d.quaternions import mat2quat, quat2mat
 
-from sim_nodes.core.errors import unknown_name
-from sim_nodes.core.jit import Array
+from sim_nodes.core.jit import Array, kernel
+from sim_nodes.core.vec import inverse, put, quat, rotate, vec
 from sim_nodes.mechanism import Mechanism
 from sim_nodes.rover.config import RoverConfig
 from sim_nodes.rover.physics.state import NONE
@@ -60,6 +60,14 @@ class Totals(NamedTuple):
     max_tilt: float  # from the vertical, rad
 
 
+@kernel
+def _gather(qpos: Array, qvel: Array, row: Array) -> None:
+    put(
+        row,
+        (*vec(qpos), *quat(qpos[3:]), *rotate(inverse(quat(qpos[3:])), vec(qvel)), *vec(qvel[3:])),
+    )
+
+
 class Readings:
     """The half of `Rover` that changes nothing."""
 
@@ -98,8 +106,16 @@ class Readings:
     @property
     def twist(self) -> Array:
         """The true linear and angular velocity, in the body's axes."""
-        qpos, qvel = self._plant.bodies[:2]
-        return np.concatenate([qvel[:3] @ quat2mat(qpos[3:7]), qvel[3:6]])
+        return self.motion[0][7:]
+
+    @property
+    def motion(self) -> tuple[Array, Array]:
+        """`placement` and `twist` in one row, and each wheel's slip, for loops that must
+        be quick.
+        """
+        (qpos, qvel), row = self._plant.bodies[:2], np.empty(13)
+        _gather(qpos, qvel, row)
+        return row, self._plant.drive.hubs["slip"].copy()
 
     @property
     def odometry(self) -> tuple[float, float, float]:
@@ -168,8 +184,8 @@ class Readings:
 
     @property
     def trouble(self) -> str | None:
-        """`overturned`, `on its belly` or `sliding`, or None if it is on its wheels as it
-        should be.
+        """`overturned`, `on its belly`, `out of power` or `sliding`, or None if it is on its
+        wheels as it should be.
         """
         plant, qpos = self._plant, self._plant.bodies.qpos
         up = np.nan_to_num(surface(plant.window.ground, qpos[0], qpos[1])[1])
@@ -180,6 +196,8 @@ class Readings:
         carried = np.delete(plant.bodies.xfrc_applied[:, 2], plant.drive.hubs["body"]).sum()
         if self.belly_force and carried > _GROUNDED * weight:
             return "on its belly"
+        if plant.ledger[0].empty:
+            return "out of power"
         return "sliding" if plant.drive.hubs["sliding"].min() > _SLIDING else None
 
     @property
@@ -194,25 +212,16 @@ class Readings:
         return self._plant.bodies.xpos[self._plant.drive.hubs["body"]]
 
     def link_pose(self, link: str) -> Array:
-        """Return the 4 × 4 transform from one of its URDF's links to the map, as of the
-        last step.
-        """
-        if link not in self.mechanism.frames:
-            raise unknown_name("link", link, self.mechanism.frames)
-        frame, bodies = self.mechanism.frames[link], self._plant.bodies
-        moved = np.eye(4)
-        moved[:3, :3] = quat2mat(bodies.xquat[frame.body + 1])
-        anchor = self.mechanism.bodies[frame.body].anchor
-        moved[:3, 3] = bodies.xpos[frame.body + 1] - moved[:3, :3] @ anchor
-        return moved @ frame.pose
+        """Return the 4 × 4 transform from one of its URDF's links to the map."""
+        return self._plant.kinematics.link_pose(link)
 
-    def wheel_wrenches(self) -> Array:
-        """Return the ground's force and torque on each wheel, about its hub, in its fork's axes."""
-        bodies, rows = self._plant.bodies, self._plant.drive.hubs["body"]
-        force, torque = np.split(bodies.xfrc_applied[rows], 2, axis=1)
-        torque = torque + np.cross(bodies.xipos[rows] - bodies.xpos[rows], force)
-        forks = np.array([self.link_pose(link)[:3, :3] for link in self.mechanism.forks])
-        return (np.stack([force, torque], axis=1) @ forks).reshape(-1, 6)
+    def wheel_wrench(self, wheel: int) -> Array:
+        """Return the ground's force and torque on a wheel, about its hub, in its fork's axes."""
+        bodies, row = self._plant.bodies, self._plant.drive.hubs[wheel].body
+        force, torque = np.split(bodies.xfrc_applied[row], 2)
+        torque = torque + np.cross(bodies.xipos[row] - bodies.xpos[row], force)
+        fork = self.link_pose(self.mechanism.forks[wheel])[:3, :3]
+        return (np.array([force, torque]) @ fork).ravel()
 
     def payload_mount(self) -> tuple[Array, Array, Array]:
         """Return the position, quaternion and own-axes twist of the point where a payload hangs."""

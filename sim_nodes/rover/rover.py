@@ -15,7 +15,9 @@ from sim_nodes.rover.physics import motors
 from sim_nodes.rover.plant.placing import standing_pose
 from sim_nodes.rover.plant.plant import Plant
 from sim_nodes.rover.readings import Readings
+from sim_nodes.rover.sensing import Reading
 from sim_nodes.rover.simulation import Snapshot
+from sim_nodes.sensors.power import Power, balance
 from sim_nodes.terrain import Terrain
 from sim_nodes.terrain.config import FARTHEST
 
@@ -75,6 +77,21 @@ class Rover(Readings):
     def time(self) -> float:
         """Seconds since its world's start."""
         return self.world.time
+
+    def sense(self, name: str) -> Reading:
+        """Return what a sensor reads now. At one time it always reads the same, noise included.
+
+        A lidar gives a `Scan`, either camera a `Picture`, and an IMU an `Inertial`.
+        """
+        return self.world.simulation.sensing.read(self.name, name)
+
+    @property
+    def power(self) -> Power | None:
+        """Its battery's state and accounts, or None if it has no battery."""
+        battery, plant = self.mechanism.battery, self._plant
+        return (
+            balance(battery, plant.ledger[0], self.time, *plant.motor_totals()) if battery else None
+        )
 
     def advance(self, seconds: float) -> None:
         """Run its world on, to the nearest step.

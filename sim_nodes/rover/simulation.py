@@ -1,6 +1,7 @@
 """Plants on one ground and one clock: stepping them, placing them, and saving all that changes."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,8 @@ from sim_nodes.rover.config import Start
 from sim_nodes.rover.physics.loop import DONE, LEFT_WINDOW, NO_GROUND, run_steps
 from sim_nodes.rover.plant.placing import put_at, standing_pose
 from sim_nodes.rover.plant.plant import Plant, PlantState
+from sim_nodes.rover.sensing import Sensing
+from sim_nodes.sensors import power
 from sim_nodes.terrain import Terrain
 from sim_nodes.terrain.memory import TILE, SoilMemory
 from sim_nodes.terrain.window import window_at
@@ -35,6 +38,13 @@ class Snapshot(NamedTuple):
     slots: list[Array]
 
 
+class Watcher(NamedTuple):
+    """Is called at the step nearest to each multiple of a period, once the world is there."""
+
+    period: float
+    call: Callable[[], None]
+
+
 class Simulation:
     def __init__(self, terrain: Terrain) -> None:
         self.terrain = terrain
@@ -42,6 +52,8 @@ class Simulation:
         self.memory = SoilMemory()
         self.step = 0.005
         self.steps, self.until = 0, 0.0
+        self.sensing = Sensing(self)
+        self.watchers: list[Watcher] = []
         self._slots: list[Array] = []
         self._addresses: Array | None = None
         self._scratch = Scratch(new_simplex(), np.zeros((MOST_ITERATIONS, 3)))
@@ -119,13 +131,30 @@ class Simulation:
                 f"or use a step below {self.step:g} s"
             )
 
+    def next_due(self, period: float, after: int) -> int:
+        """Return the first step beyond `after` that is the nearest to a multiple of a period."""
+        steps = max(period / self.step, 1.0)
+        return max(
+            math.floor(math.ceil((after + 0.5) / steps - 1e-6) * steps + 0.5 + 1e-6), after + 1
+        )
+
+    def _settle_power(self) -> None:
+        for plant in self.plants.values():
+            self.sensing.settle_power(plant)
+
     def advance_to(self, time: float) -> None:
         self.until = max(time, self.until)
-        count = max(round(self.until / self.step) - self.steps, 0)
-        if self.plants:
-            self._run(count)
-        else:
-            self.steps += count
+        last, watchers = round(self.until / self.step), self.watchers
+        if any(plant.mechanism.battery for plant in self.plants.values()):
+            watchers = [Watcher(power.PERIOD, self._settle_power), *watchers]
+        if not self.plants:
+            self.steps = max(last, self.steps)
+        while self.steps < last:
+            dues = [self.next_due(watcher.period, self.steps) for watcher in watchers]
+            self._run(min([last, *dues]) - self.steps)
+            for watcher, due in zip(watchers, dues, strict=True):
+                if due == self.steps:
+                    watcher.call()
 
     def _overlaps(self, plant: Plant) -> tuple[float, float]:
         """Return how deep a plant is in the terrain, and the height of the tallest rock
@@ -214,7 +243,8 @@ class Simulation:
         chassis.distance = chassis.slid = chassis.slip_sum = chassis.slip_count = 0
         chassis.deepest_sinkage = plant.drive.hubs["sinkage"].max()
         chassis.least_uprightness = 1 - 2 * np.square(plant.data.qpos[4:6]).sum()
-        chassis.meet_at = 0.0
+        chassis.meet_at, plant.ledger["time"] = 0.0, self.time
+        self.sensing.settle_power(plant)
 
     def snapshot(self) -> Snapshot:
         plants = {name: plant.save() for name, plant in self.plants.items()}

@@ -1,7 +1,7 @@
 """A world: gravity, ground, a clock, and the rovers that share them."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from types import MappingProxyType
 
 from sim_nodes.core.errors import InputError, SimNodesError
@@ -9,7 +9,7 @@ from sim_nodes.mechanism import Description, Mechanism
 from sim_nodes.rover.config import MAX_ROVERS, RoverConfig, Start, check_name
 from sim_nodes.rover.plant.plant import Plant
 from sim_nodes.rover.rover import Rover
-from sim_nodes.rover.simulation import Simulation, Snapshot
+from sim_nodes.rover.simulation import Simulation, Snapshot, Watcher
 from sim_nodes.terrain import Terrain
 
 
@@ -107,6 +107,15 @@ class World:
     def advance_to(self, time: float) -> None:
         """Run on to the step nearest a time, if that is still ahead."""
         self.simulation.advance_to(time)
+
+    def every(self, period: float, call: Callable[[], None]) -> None:
+        """Have a function called each `period` simulated seconds, to read from the rovers.
+
+        A copy of the world does not call it.
+        """
+        if not 0 < period < math.inf:
+            raise InputError(f"period must be finite and above 0, not {period}")
+        self.simulation.watchers.append(Watcher(period, call))
 
     def snapshot(self) -> Snapshot:
         """Return all that changes: the clock, the ruts, and each rover with its commands."""

@@ -11,7 +11,7 @@ from sim_nodes.core.share import config_folder
 from sim_nodes.rover import Rover, RoverConfig, modes
 from sim_nodes.studies.inspection import drawing
 from sim_nodes.studies.report import panels
-from sim_nodes.studies.rover import by_wheel
+from sim_nodes.studies.rover_log import by_wheel
 from sim_nodes.studies.scenarios import load_scenario, parse_scenario
 
 if TYPE_CHECKING:

@@ -11,6 +11,7 @@ from sim_nodes.core.config import number
 from sim_nodes.core.errors import InputError, SimulationError
 from sim_nodes.pendulum import Pendulum, PendulumConfig
 from sim_nodes.pendulum.integrators import INTEGRATORS
+from sim_nodes.studies.log import Log
 from sim_nodes.studies.report import curves, panels
 from sim_nodes.studies.results import Result, Scenario, limit_rows, log_ticks
 
@@ -43,23 +44,21 @@ class PendulumScenario(Scenario, PendulumConfig):
             yield pendulum
 
     def run(self) -> Result:
-        rows, error = [], None
-        try:
-            for p in self._swing(self.integrator, self.seconds, self.log_every):
-                energies = (p.energy, p.kinetic_energy, p.potential_energy)
-                rows.append((round(p.time, 9), *p.angles, *p.rates, *energies))
-        except SimulationError as stop:
-            error = str(stop)
         links = range(1, len(self.links) + 1)
         states = (f"{name}{i}" for name in ("theta", "omega") for i in links)
-        result = Result.of(("t", *states, "energy", "kinetic", "potential"), rows)
+        log = Log(("t", *states, "energy", "kinetic", "potential"))
+        with log.until_stopped():
+            for p in self._swing(self.integrator, self.seconds, self.log_every):
+                energies = (p.energy, p.kinetic_energy, p.potential_energy)
+                log.add((round(p.time, 9), *p.angles, *p.rates, *energies))
+        result = Result(log.close(), {})
         energy = result.log["energy"]
         summary = {
-            "seconds": rows[-1][0],
+            "seconds": log.time,
             "energy": energy[0],
             "max_energy_error": abs(energy - energy[0]).max(),
         }
-        return result.ending(summary, error)
+        return result.ending(summary, log.error)
 
     def plots(self, result: Result) -> list["Figure"]:
         log = result.log

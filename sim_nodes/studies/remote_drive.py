@@ -8,14 +8,15 @@ import numpy as np
 from pydantic import Field
 
 from sim_nodes.core.config import number
-from sim_nodes.core.errors import InputError, RefusedError, SimulationError
+from sim_nodes.core.errors import InputError, RefusedError
 from sim_nodes.core.jit import Array
 from sim_nodes.haptics.rendering.delay import DelayLine
-from sim_nodes.rover import Rover, RoverConfig
-from sim_nodes.rover.commander import TIMEOUT, Commander, advance
+from sim_nodes.rover import RoverConfig
+from sim_nodes.rover.dispatcher import Dispatcher
 from sim_nodes.rover.navigation.planner import MAX_SLIP, Planner
 from sim_nodes.rover.readings import Pose
 from sim_nodes.soil import Soil
+from sim_nodes.studies.log import Log
 from sim_nodes.studies.report import curves, track_map
 from sim_nodes.studies.results import Result, Scenario
 from sim_nodes.teleop.driving import PERIOD, DrivingConfig, hazardous_rock, stick_twist
@@ -62,25 +63,26 @@ class RemoteDriveScenario(Scenario, RoverConfig, DrivingConfig):
         return [*super().clearings, (self.goal.x, self.goal.y, self.mechanism.reach + 1)]
 
     def run(self) -> Result:
-        rover, goal = Rover(self), (self.goal.x, self.goal.y)
+        dispatcher = Dispatcher(self.model_copy(update={"rovers": {}}))
+        commander = dispatcher.commander("")
+        rover, goal = commander.rover, (self.goal.x, self.goal.y)
         tallest = hazardous_rock(self, self)
         try:
             route = Planner(self, rover.terrain, tallest, MAX_SLIP).route(rover.pose[:2], goal)
         except RefusedError as refusal:
             raise InputError(f"goal: {refusal}") from None
-        commander = Commander(rover, lambda *_: None)
         operator = _Operator(route)
         station = Station(self, self, Telemetry(0.0, rover.pose), self.ghost_soil)
         outward: DelayLine[Twist] = DelayLine(self, 0)
         back: DelayLine[Telemetry] = DelayLine(self, 1)
-        rows, error, twist = [], None, STOP
+        log, twist = Log(COLUMNS), STOP
         collisions, touched_at = 0, -math.inf
 
         def arrived() -> bool:
             return math.dist(rover.pose[:2], goal) <= self.tolerance
 
-        try:
-            while (t := rover.time) <= self.seconds and not arrived():
+        with log.until_stopped():
+            while (t := rover.time) <= self.seconds and not (arrived() or dispatcher.fault):
                 pose = rover.pose
                 back.send(t, Telemetry(t, pose, drag=drag_on(rover)))
                 for telemetry in back.receive(t):
@@ -97,18 +99,16 @@ class RemoteDriveScenario(Scenario, RoverConfig, DrivingConfig):
                     collisions += t - touched_at > _SAME_COLLISION
                     touched_at = t
                 seen = (pose.x, pose.y, pose.yaw, shown.x, shown.y)
-                rows.append((t, *seen, twist[0], twist[2], *force[:2], collisions))
-                advance(rover.world, [commander], PERIOD, TIMEOUT)
-        except SimulationError as stop:
-            error = str(stop)
-        result = Result.of(COLUMNS, rows)
+                log.add((t, *seen, twist[0], twist[2], *force[:2], collisions))
+                dispatcher.advance(PERIOD)
+        result = Result(log.close(), {})
         summary = {
             "arrived": int(arrived()),
             "seconds": rover.time,
             "collisions": collisions,
             "max_shown_error": self._shown_error(result).max(initial=0),
         }
-        return result.ending(summary, error)
+        return result.ending(summary, log.error or dispatcher.fault or None)
 
     def _shown_error(self, result: Result) -> Array:
         """From what the screen showed to where the rover was when that moment's command arrived."""

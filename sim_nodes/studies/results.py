@@ -4,8 +4,8 @@ import contextlib
 import json
 import os
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,14 +16,16 @@ from sim_nodes.core.config import Config, Name
 from sim_nodes.core.errors import InputError, SimNodesError
 from sim_nodes.core.jit import Array
 from sim_nodes.core.tables import write_table
-from sim_nodes.studies.report import write_report
+from sim_nodes.studies.report import Part, write_report
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 FORMAT = 1
 MAX_ROWS = 1_000_000
-FILES = ("log.csv", "summary.json", "report.html")
+FILES = ("log.csv", "summary.json", "report.html", "bag")
+_CHUNK = 4096  # rows that are written at once
+_PLOTTED = 20_000  # rows at most
 Summary = dict[str, float | int | str | None]
 
 
@@ -35,19 +37,17 @@ class Result:
     summary: Summary
     error: str | None = None
 
-    @classmethod
-    def of(cls, columns: Sequence[str], rows: Sequence[Sequence[float] | Array]) -> "Result":
-        values = np.array(rows, float).reshape(-1, len(columns)).T
-        counts = ("step", "fv", "ee", "collisions")
-        log = {
-            name: v.astype(int) if name.rpartition("/")[2] in counts else v
-            for name, v in zip(columns, values, strict=True)
-        }
-        return cls(log, {})
-
-    def ending(self, summary: Summary, error: str | None = None) -> "Result":
+    def ending(
+        self, summary: Mapping[str, float | int | str | None], error: str | None = None
+    ) -> "Result":
         tidy = {k: (v.item() if isinstance(v, np.generic) else v) for k, v in summary.items()}
         return Result(self.log, {k: None if v != v else v for k, v in tidy.items()}, error)
+
+
+def _rows(log: dict[str, Array]) -> Iterator[tuple[float, ...]]:
+    for first in range(0, len(next(iter(log.values()))), _CHUNK):
+        columns = (column[first : first + _CHUNK].tolist() for column in log.values())
+        yield from zip(*columns, strict=True)
 
 
 class Scenario(Config):
@@ -59,6 +59,10 @@ class Scenario(Config):
         """Run at full speed. The same scenario gives the same result, bit for bit."""
         raise NotImplementedError
 
+    def run_into_bag(self, folder: Path) -> Result:
+        """Run, and write the rovers' topics to a new rosbag2 folder."""
+        raise InputError(f"`kind: {self.kind}` has no topics to put in a bag")
+
     def plots(self, result: Result) -> list["Figure"]:
         raise NotImplementedError
 
@@ -68,8 +72,7 @@ class Scenario(Config):
 
     def save(self, result: Result, folder: Path, title: str) -> None:
         """Write the log, the summary and the report."""
-        columns = (column.tolist() for column in result.log.values())
-        write_table(folder / "log.csv", list(result.log), zip(*columns, strict=True))
+        write_table(folder / "log.csv", list(result.log), _rows(result.log))
         summary: dict[str, object] = {
             "format": FORMAT,
             "kind": self.kind,
@@ -79,9 +82,10 @@ class Scenario(Config):
         (folder / "summary.json").write_text(json.dumps(summary, indent=2) + "\n", encoding="utf-8")
         notes = [f"Failed: {result.error}"] if result.error else []
         table = [("result", "value"), *result.summary.items()]
-        write_report(
-            folder / "report.html", title, [*notes, *self.notes(result), table, *self.plots(result)]
-        )
+        stride = 1 + len(next(iter(result.log.values()))) // _PLOTTED
+        thinned = replace(result, log={name: rows[::stride] for name, rows in result.log.items()})
+        parts: list[Part] = [*notes, *self.notes(result), table, *self.plots(thinned)]
+        write_report(folder / "report.html", title, parts)
 
 
 def limit_rows(seconds: float, log_every: float) -> None:
@@ -122,7 +126,7 @@ def replacing(folder: Path, names: Iterable[str]) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix=".writing-", dir=folder) as staging:
         try:
             yield Path(staging)
-            for path in Path(staging).iterdir():
+            for path in filter(Path.is_file, Path(staging).rglob("*")):
                 with path.open("rb") as file:
                     os.fsync(file.fileno())
         except OSError as error:
@@ -130,6 +134,9 @@ def replacing(folder: Path, names: Iterable[str]) -> Iterator[Path]:
                 f"{folder}: {error.strerror}. Earlier results there are as they were"
             ) from None
         written = {path.name for path in Path(staging).iterdir()}
+        for name in {*names, *written}:
+            if (folder / name).is_dir():  # it goes with the staging folder
+                (folder / name).replace(Path(staging, f".old-{name}"))
         for name in written:
             Path(staging, name).replace(folder / name)
         for name in set(names) - written:

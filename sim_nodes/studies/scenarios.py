@@ -6,8 +6,10 @@ from typing import Any
 
 from sim_nodes.core.config import by_tag, canonical, read_yaml
 from sim_nodes.core.errors import InputError
+from sim_nodes.rover.recording import is_recording, read_recording
 from sim_nodes.studies.pendulum import PendulumScenario
 from sim_nodes.studies.remote_drive import RemoteDriveScenario
+from sim_nodes.studies.replay import ReplayScenario
 from sim_nodes.studies.results import Scenario
 from sim_nodes.studies.rover import RoverScenario
 from sim_nodes.studies.teleop import TeleopScenario
@@ -21,6 +23,7 @@ KINDS: dict[str, type[Scenario]] = {
     "touch": TouchScenario,
     "teleop": TeleopScenario,
     "remote_drive": RemoteDriveScenario,
+    "replay": ReplayScenario,
 }
 
 
@@ -35,5 +38,8 @@ def parse_scenario(data: Any, source: Path | str = "scenario") -> Scenario:
 
 
 def load_scenario(path: Path | str) -> Scenario:
-    """Read and check a scenario file. Its `run` method returns a `Result`."""
-    return parse_scenario(read_yaml(Path(path)), Path(path))
+    """Read and check a scenario file, or a recording. Its `run` method returns a `Result`."""
+    path = Path(path)
+    return parse_scenario(
+        (read_recording if path.is_file() and is_recording(path) else read_yaml)(path), path
+    )

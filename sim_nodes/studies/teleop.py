@@ -19,6 +19,7 @@ from sim_nodes.haptics.rendering.slave import Slave, SlaveConfig, Target, Wall
 from sim_nodes.master.profile import Profile, Ratings
 from sim_nodes.master.safety import Guard
 from sim_nodes.master.simulated import Hand, SimulatedMaster
+from sim_nodes.studies.log import Log
 from sim_nodes.studies.report import curves
 from sim_nodes.studies.results import Result, Scenario, Summary, log_ticks
 
@@ -86,36 +87,39 @@ class TeleopScenario(Scenario, DelayConfig):
         outward: DelayLine[Target] = DelayLine(self, 0)
         back: DelayLine[tuple[float, Wall]] = DelayLine(self, 1)
         logged = set(log_ticks(self.seconds, self.log_every, TICK))
-        rows = []
+        log = Log(COLUMNS)
         reported, known, estimate = 0.0, model, model
-        for tick in range(max(logged) + 1):
-            t = tick / round(1 / TICK)
-            guard.observe(t, master.encoders())
-            master.target[2] = self._aim(t)
-            master.tick()  # with the last force, as a device does while the host computes
-            if predicting and self.slave.estimate:
-                coupling.follow_wall(*known.row())
-            felt = coupling.tick(guard.position, guard.velocity)
-            hold = coupling.hold
-            virtual = float(hold["force"][2])
-            if predicting:
-                outward.send(t, Target(hold["position"].copy(), hold["velocity"].copy(), virtual))
-            else:
-                outward.send(t, Target(guard.position, guard.velocity, None))
-                felt = np.array([0, 0, reported])
-            master.set_force(guard.limit(t, felt, coupling.touching, False))
+        with log.until_stopped():
+            for tick in range(max(logged) + 1):
+                t = tick / round(1 / TICK)
+                guard.observe(t, master.encoders())
+                master.target[2] = self._aim(t)
+                master.tick()  # with the last force, as a device does while the host computes
+                if predicting and self.slave.estimate:
+                    coupling.follow_wall(*known.row())
+                felt = coupling.tick(guard.position, guard.velocity)
+                hold = coupling.hold
+                virtual = float(hold["force"][2])
+                if predicting:
+                    outward.send(
+                        t, Target(hold["position"].copy(), hold["velocity"].copy(), virtual)
+                    )
+                else:
+                    outward.send(t, Target(guard.position, guard.velocity, None))
+                    felt = np.array([0, 0, reported])
+                master.set_force(guard.limit(t, felt, coupling.touching, False))
 
-            for target in outward.receive(t):
-                slave.command(target)
-            slave.tick()
-            estimate = slave.estimator.wall if tick % _ESTIMATE_EVERY == 0 else estimate
-            back.send(t, (slave.force, estimate))
-            reported, known = (back.receive(t) or [(reported, known)])[-1]
-            if tick in logged:
-                forces = virtual, master.force[2], slave.force
-                rows.append((t, *forces, master.position[2], slave.position[2], *estimate.row()))
-        result = Result.of(COLUMNS, rows)
-        return result.ending(self._summary(result))
+                for target in outward.receive(t):
+                    slave.command(target)
+                slave.tick()
+                estimate = slave.estimator.wall if tick % _ESTIMATE_EVERY == 0 else estimate
+                back.send(t, (slave.force, estimate))
+                reported, known = (back.receive(t) or [(reported, known)])[-1]
+                if tick in logged:
+                    forces = virtual, master.force[2], slave.force
+                    log.add((t, *forces, master.position[2], slave.position[2], *estimate.row()))
+        result = Result(log.close(), {})
+        return result.ending(self._summary(result), log.error)
 
     def _summary(self, result: Result) -> Summary:
         log = result.log

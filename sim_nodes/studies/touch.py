@@ -6,11 +6,12 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from sim_nodes.core.config import number
-from sim_nodes.core.errors import InputError, SimulationError
+from sim_nodes.core.errors import InputError
 from sim_nodes.core.jit import Array
 from sim_nodes.haptics import Environment, SceneObject, Tool
 from sim_nodes.haptics.contact.state import TICK
 from sim_nodes.master.simulated import Script
+from sim_nodes.studies.log import Log
 from sim_nodes.studies.report import curves
 from sim_nodes.studies.results import Result, Scenario, limit_rows, log_ticks
 
@@ -45,31 +46,28 @@ class TouchScenario(Scenario, Script):
 
     def run(self) -> Result:
         environment = Environment(self.scene, self.tool)
-        rows = []
-        error = None
+        log = Log(COLUMNS)
         logged = set(log_ticks(self.path[-1].t, self.log_every, TICK))
         times = np.arange(max(logged) + 1) / round(1 / TICK)
         poses = zip(self.positions(times), self._turns(times), strict=True)
-        try:
+        with log.until_stopped():
             for tick, (position, turn) in enumerate(poses):
                 force, torque = environment.move(position, turn)
                 if tick in logged:
                     kinds = [contact.kind for contact in environment.contacts]
                     counts = kinds.count("fv"), kinds.count("ee")
-                    rows.append((times[tick], *position, *force, *torque, *counts))
-        except SimulationError as stop:
-            error = str(stop)
-        result = Result.of(COLUMNS, rows)
+                    log.add((times[tick], *position, *force, *torque, *counts))
+        result = Result(log.close(), {})
 
         def greatest(*names: str) -> float:
             return np.linalg.norm([result.log[name] for name in names], axis=0).max(initial=0)
 
         summary = {
-            "seconds": times[-1],
+            "seconds": log.time,
             "max_force": greatest("fx", "fy", "fz"),
             "max_torque": greatest("tx", "ty", "tz"),
         }
-        return result.ending(summary, error)
+        return result.ending(summary, log.error)
 
     def plots(self, result: Result) -> list["Figure"]:
         labels = {

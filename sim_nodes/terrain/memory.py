@@ -100,6 +100,19 @@ class SoilMemory:
             for own in keys
         ]
 
+    def marked(self, centre: tuple[float, float], reach: float) -> list[Key]:
+        """Return the tiles with any mark, within `reach` metres of a place counted in tiles."""
+        near = (
+            key for key in (*self._stored, *self._slots) if math.dist(key, centre) * TILE <= reach
+        )
+        return [key for key in near if key in self._stored or self.pool[self._slots[key]].any()]
+
+    def depths(self, key: Key) -> Array:
+        """Return how far each cell of a marked tile has been lowered, m."""
+        cells, layers = self._marks(key)
+        (depths := np.zeros(_TILE_CELLS**2, np.float32))[cells] = layers[:, DEPTH]
+        return depths.reshape(_TILE_CELLS, _TILE_CELLS)
+
     def changes(self, centre: Key, reach: float) -> Array:
         """Return a row of (x, y, depth) for each changed cell in tiles within `reach` metres."""
         rows = [np.zeros((0, 3))]

@@ -128,6 +128,23 @@ class Raster:
         heights = stored.astype(float).filled(np.nan) * self._scale
         return np.where(abs(heights) < _HIGHEST, heights - self._datum, np.nan)
 
+    def patch(self, box: tuple[float, float, float, float]) -> tuple[Array, Array] | None:
+        """Return the matrix from (x, y, 1) to (column, row), and the pixels that it counts in.
+
+        They are those of a box, or of its middle if that has too many. Off the map there are none.
+        """
+        size = np.array([self._file.width, self._file.height])
+        corners = self._to_pixels @ [np.repeat(box[::2], 2), np.tile(box[1::2], 2)]
+        middle = corners.mean(axis=1) + (size - 1) / 2
+        half = np.minimum(np.ptp(corners, axis=1) / 2, _MOST_PIXELS_ACROSS / 2 - 2)
+        first, end = (
+            np.floor(edge).astype(int).clip(0, size) for edge in (middle - half, middle + half + 2)
+        )
+        if (end - first).min() < 2:
+            return None
+        block = self._read(Window(*first, *(end - first)))
+        return np.column_stack([self._to_pixels, (size - 1) / 2 - first]), block
+
     def __call__(self, x: Array, y: Array) -> Array:
         size = np.array([[self._file.width], [self._file.height]])
         pixels = self._to_pixels @ np.stack([x.ravel(), y.ravel()]) + (size - 1) / 2

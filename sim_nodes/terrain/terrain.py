@@ -43,12 +43,15 @@ class Terrain:
         self._clearings = np.column_stack([clearings, np.full(len(clearings), CLEARING)])[:, :3]
         self._density = config.rock_density or 0.0
         self._heights: Heights
+        self._raster = None
         self.extent: Box = (-math.inf, -math.inf, math.inf, math.inf)
         """The west, south, east and north edges of a height map, m."""
         if config.file:
             from sim_nodes.terrain.raster import Raster
 
-            self._heights = raster = Raster(config.file, config.pixel_size, config.scale)
+            self._heights = self._raster = raster = Raster(
+                config.file, config.pixel_size, config.scale
+            )
             self.extent = raster.extent
         elif config.slope_deg is not None:
             gradient = math.tan(math.radians(config.slope_deg))
@@ -116,9 +119,13 @@ class Terrain:
         """
         return self._rocks(box)[:, :5]
 
-    def rock_shapes(self, box: Box) -> list[Hull]:
-        """Return the corners and the triangles of each of `rocks`, in the map."""
-        return [rock_hull(rock) for rock in self._rocks(box)]
+    def rock_shapes(self, box: Box, least: float = 0.0) -> list[Hull]:
+        """Return the corners and the triangles of each of `rocks` that is this tall, in the map."""
+        return [rock_hull(rock) for rock in self._rocks(box) if rock[4] >= least]
+
+    def pixels(self, box: Box) -> tuple[Array, Array] | None:
+        """Return a height map's `Raster.patch`, or None for other ground."""
+        return self._raster.patch(box) if self._raster else None
 
     def solids(self, box: Box) -> Solids:
         """Return all that is rigid and reaches into `box`."""

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 from transforms3d.euler import euler2mat
 
+from sim_nodes.core.hulls import Hull
 from sim_nodes.core.jit import Array
 from sim_nodes.core.meshes import read_parts, read_whole
 from sim_nodes.core.vec import ZERO, Vec
@@ -58,6 +59,12 @@ class Shape:
             latitudes = np.linspace(-math.pi / 2, math.pi / 2, 9)
             unit = np.vstack([_ring(math.cos(a) / 2, math.sin(a) / 2) for a in latitudes])
         return transformed(self.pose, unit * self.size)
+
+    def surface(self) -> Hull:
+        """Return the shape as triangles, with no materials."""
+        if not self.file:
+            return Hull.around(self.points())
+        return Hull(self.points(), np.asarray(read_whole(self.file).faces))
 
     def meshes(self) -> list["Trimesh"]:
         """Return the shape as triangles, one mesh for each of its materials."""

@@ -27,6 +27,8 @@ _SHORTCUTS = {
         "urdf": "Your rover's URDF or xacro file",
         "description_topic": "A topic to take its URDF from instead",
         "frame_prefix": "Goes before the rover's frames",
+        "record": "A new file for the commands, for `sim-nodes replay`",
+        "publish_map_tf": "false if your localisation gives map to odom",
         "publish_clock": "false for the second of two worlds in one graph",
     },
     "haptic_bridge": {
@@ -62,7 +64,8 @@ def _actions(context: Any, nodes: Sequence[str], settings: Settings) -> list[Any
         )
         return Node(executable=name, namespace=namespace, output="screen", **options)
 
-    names = [*nodes, "console"] if given["console"].lower() == "true" else nodes
+    names = [name for name in nodes if name != "navigator" or given[name].lower() == "true"]
+    names += ["console"] * (given["console"].lower() == "true")
     actions = []
     # RViz comes first: if it is missing, launch gives up without ending what it has started.
     if given["rviz"].lower() == "true":
@@ -83,6 +86,13 @@ def describe(nodes: Sequence[str], settings: Settings | None = None) -> Any:
         DeclareLaunchArgument(key, default_value="false", choices=_CHOICES, description=text)
         for key, text in _SWITCHES.items()
     ]
+    if "navigator" in nodes:
+        text = "false beside Nav2, or a navigator of your own"
+        arguments.append(
+            DeclareLaunchArgument(
+                "navigator", default_value="true", choices=_CHOICES, description=text
+            )
+        )
     arguments += [
         DeclareLaunchArgument(key, default_value="", description=text)
         for key, text in texts.items()

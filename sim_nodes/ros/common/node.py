@@ -59,8 +59,10 @@ def _plain(value: Any, field: FieldInfo) -> Any:
 class SimNode(Node, Generic[_Parameters]):
     params: _Parameters
 
-    def __init__(self, name: str, model: type[_Parameters]) -> None:
-        super().__init__(name)
+    def __init__(self, name: str, model: type[_Parameters], **options: Any) -> None:
+        super().__init__(name, **options)
+        self.finished = False
+        """Setting it ends the process."""
         self._steady = Clock(clock_type=ClockType.STEADY_TIME)
         self._declare(model)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
@@ -196,18 +198,14 @@ class SimNode(Node, Generic[_Parameters]):
             return None
         return TFMessage, self.create_publisher(TFMessage, "/tf", 100)
 
+    @property
+    def has_tf(self) -> bool:
+        return bool(self._tf)
+
     def broadcast(self, transforms: Callable[[], list[Any]]) -> None:
         if self._tf:
             kind, publisher = self._tf
             publisher.publish(kind(transforms=transforms()))
-
-    @functools.cached_property
-    def _tf_static(self) -> Any:
-        return self.create_publisher(self._tf[0], "/tf_static", LATCHED)
-
-    def broadcast_static(self, transforms: list[Any]) -> None:
-        if self._tf:
-            self._tf_static.publish(self._tf[0](transforms=transforms))
 
 
 def run_node(make: Callable[[], Any]) -> None:
@@ -223,7 +221,7 @@ def run_node(make: Callable[[], Any]) -> None:
                 signal.signal(number, lambda number, _: ending.append(number))
             try:
                 executor.add_node(node)
-                while not ending:
+                while not (ending or node.finished):
                     executor.spin_once(0.1)
             finally:
                 node.destroy_node()

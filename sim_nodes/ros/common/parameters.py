@@ -51,6 +51,7 @@ class RoverParameters(_Driving):
     start_x: float | None = number(None, -1e6, 1e6, "east, m")
     start_y: float | None = number(None, -1e6, 1e6, "north, m")
     start_yaw_deg: float | None = number(None, -360, 360, "anticlockwise from east")
+    record: str = Field("", description="a new file for the commands, for `sim-nodes replay`")
     command_timeout: float = number(
         TIMEOUT, 0.01, 1e6, "simulated seconds without a command before it brakes"
     )

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Sequence
+from importlib.util import find_spec
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus
@@ -16,7 +17,7 @@ from sim_nodes.ros.common import messages
 from sim_nodes.ros.common.messages import ERROR, MAP, OK, WARN
 from sim_nodes.ros.common.node import LATCHED, SimNode
 from sim_nodes.ros.common.parameters import NavigatorParameters
-from sim_nodes.ros.common.rover_messages import read_pose, read_world
+from sim_nodes.ros.common.rover_messages import map_pose, read_pose, read_world
 from sim_nodes.rover import RoverConfig
 from sim_nodes.rover.navigation import Navigator
 from sim_nodes.rover.navigation.planner import Point
@@ -58,10 +59,21 @@ class Pilot:
             Odometry, f"{prefix}rover/ground_truth", lambda m: self._on_pose("ground_truth", m), 1
         )
         node.listen(Odometry, f"{prefix}odom", lambda m: self._on_pose("odometry", m), 1)
-        node.listen(PoseStamped, f"{prefix}goal_pose", lambda m: self._go(m.header.frame_id, [m]))
-        node.listen(Path, f"{prefix}navigator/path", lambda m: self._go(m.header.frame_id, m.poses))
-        node.offer(f"{prefix}navigator/cancel", self._cancel)
+        node.listen(PoseStamped, f"{prefix}goal_pose", lambda m: self.go(m.header.frame_id, [m]))
+        node.listen(Path, f"{prefix}navigator/path", lambda m: self.go(m.header.frame_id, m.poses))
+        node.offer(f"{prefix}navigator/cancel", self.cancel)
+        self._action = None
+        if find_spec("nav2_msgs"):
+            from sim_nodes.ros.navigator.action import GoalServer
+
+            self._action = GoalServer(node, self, f"{prefix}navigate_to_pose")
         self._end(OK, "idle", "idle")
+
+    def progress(self) -> tuple[Any, float, int]:
+        """Return the pose, the distance that is left, and how often it has been stuck."""
+        assert self._navigator and self._pose
+        (pose := map_pose(self._node.stamp(), self._pose)).header.frame_id = self._frame
+        return pose, self._navigator.remaining(self._pose[:2]), self._navigator.escapes
 
     def reconfigure(self, params: NavigatorParameters) -> None:
         if self._navigator:
@@ -99,12 +111,14 @@ class Pilot:
         self._told = ("", 0)
         self._show_plan()
         self._status.publish(messages.status("navigator", level, text, {"state": state}))
+        if self._action:
+            self._action.end(state, text)
 
-    def _cancel(self) -> None:
+    def cancel(self) -> None:
         if self._navigator:
             self._end(WARN, "cancelled", "cancelled")
 
-    def _go(self, frame: str, poses: Sequence[Any]) -> None:
+    def go(self, frame: str, poses: Sequence[Any]) -> None:
         try:
             frames = list(dict.fromkeys([MAP, self._frame]))
             if frame not in ("", *frames) or not poses:
@@ -116,6 +130,8 @@ class Pilot:
         except SimNodesError as error:
             self._end(ERROR, "refused", str(error))
             raise
+        if self._action:
+            self._action.end("replaced", "another goal took its place")
         self._navigator, self._updated = navigator, 0.0
 
     def _on_pose(self, source: str, message: Any) -> None:

@@ -11,8 +11,8 @@ from visualization_msgs.msg import Marker, MarkerArray
 from sim_nodes.ros.common import messages
 from sim_nodes.ros.common.messages import MAP
 from sim_nodes.ros.common.node import LATCHED, SimNode
-from sim_nodes.ros.rover.state import Names
 from sim_nodes.rover import Rover
+from sim_nodes.telemetry.state import Names
 from sim_nodes.terrain.grid import grid_triangles
 from sim_nodes.terrain.terrain import around
 

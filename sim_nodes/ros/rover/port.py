@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from diagnostic_msgs.msg import DiagnosticStatus
 from sensor_msgs.msg import JointState
@@ -10,27 +10,40 @@ from std_msgs.msg import String
 
 from sim_nodes.ros.common import messages
 from sim_nodes.ros.common.messages import ERROR, OK, WARN
-from sim_nodes.ros.common.node import LATCHED, SimNode
-from sim_nodes.ros.common.parameters import RoverParameters
+from sim_nodes.ros.common.node import LATCHED
+from sim_nodes.ros.rover.control import ControlLayout
 from sim_nodes.ros.rover.markers import RoverMarkers
-from sim_nodes.ros.rover.state import Names, RoverState
-from sim_nodes.rover import Rover
-from sim_nodes.rover.commander import Commander
+from sim_nodes.ros.rover.outlet import Outlet
+from sim_nodes.rover import Rover, commands
+from sim_nodes.telemetry.sensors import sensor_topics
+from sim_nodes.telemetry.state import Names, RoverState
+
+if TYPE_CHECKING:
+    from sim_nodes.ros.rover.node import RoverNode
 
 
 class RoverPort:
     """`obeyed(port, message)` hears of each twist and joint command that was taken."""
 
     def __init__(
-        self,
-        node: SimNode[RoverParameters],
-        rover: Rover,
-        names: Names,
-        obeyed: Callable[["RoverPort", Any], None],
+        self, node: "RoverNode", rover: Rover, obeyed: Callable[["RoverPort", Any], None]
     ) -> None:
-        self.rover, self.names, self._node, self._obeyed = rover, names, node, obeyed
-        self.commander = Commander(rover, self._tell_mode)
-        self.state = RoverState(node, rover, names)
+        self.rover, self._node, self._obeyed = rover, node, obeyed
+        self.names = names = Names.of(rover, node.params.frame_prefix)
+        self._state = RoverState(rover, names)
+        given = node.params.description_topic.lstrip("/") == "robot_description"
+        fixed = (t for t in self._state.fixed if not (given and "robot_description" in t.name))
+        self._fixed = Outlet(node, fixed)
+        joints = next(
+            topic for topic in self._state.changing if topic.name.endswith("joint_states")
+        )
+        mirrored = joints._replace(name=f"{names.topics}robot_joint_states")
+        self._changing = Outlet(node, [mirrored, *self._state.changing])
+        for sensor in rover.mechanism.sensors.values():
+            rover.world.every(
+                1 / sensor.rate, Outlet(node, sensor_topics(rover, names, sensor)).publish
+            )
+        self._control = ControlLayout(rover.mechanism)
         self.markers = RoverMarkers(node, rover, names)
         prefix = names.topics
         self._mode_out = node.create_publisher(
@@ -43,15 +56,26 @@ class RoverPort:
             node.listen(
                 JointState, f"{prefix}rover/cmd/{group}", functools.partial(self._on_joints, group)
             )
+        node.listen(JointState, f"{prefix}robot_joint_commands", self._on_control)
         node.listen(
-            String, f"{prefix}rover/mode/command", lambda m: self.commander.start_mode(m.data)
+            String, f"{prefix}rover/mode/command", lambda m: self._obey(commands.Mode, step=m.data)
         )
-        node.offer(f"{prefix}rover/stop", self.commander.stop)
-        self._tell_mode("", "idle", "idle", 0.0)
+        node.offer(f"{prefix}rover/stop", lambda: self._obey(commands.Stop))
+        self.tell_mode("", "idle", "idle", 0.0)
         for note in (*rover.mechanism.notes, *rover.config.cautions):
             node.get_logger().info(f"{rover.name}: {note}")
 
-    def _tell_mode(self, name: str, state: str, text: str, progress: float) -> None:
+    def describe(self, with_tf: bool) -> None:
+        self._fixed.publish(with_tf)
+
+    def publish(self) -> None:
+        self._state.with_map = self._node.params.publish_map_tf
+        self._changing.publish(self._node.params.publish_tf)
+
+    def _obey(self, kind: type[commands.Command], **fields: Any) -> None:
+        self._node.obey(kind.parse(fields | {"rover": self.names.topics.rstrip("/")}))
+
+    def tell_mode(self, name: str, state: str, text: str, progress: float) -> None:
         level = {"refused": ERROR, "failed": ERROR, "cancelled": WARN}.get(state, OK)
         self._mode_out.publish(
             messages.status(name, level, text, {"state": state, "progress": progress})
@@ -59,7 +83,7 @@ class RoverPort:
 
     def _on_twist(self, message: Any) -> None:
         vx, vy, wz = messages.read_twist(message)
-        self.commander.twist(vx, vy, wz)
+        self._obey(commands.Twist, vx=vx, vy=vy, wz=wz)
         if vy and self.rover.mechanism.steering != "all":
             self._node.warn(
                 f"{self.names.topics}cmd_vel", "linear.y is ignored: not all wheels steer"
@@ -67,7 +91,12 @@ class RoverPort:
         self._obeyed(self, message)
 
     def _on_joints(self, group: str, message: Any) -> None:
-        self.commander.joints(group, message)
+        fields = {key: list(getattr(message, key)) for key in ("name", "position", "velocity")}
+        self._obey(commands.Joints, group=group, **fields)
+        self._obeyed(self, message)
+
+    def _on_control(self, message: Any) -> None:
+        self._obey(commands.Hold, **self._control.read(message))
         self._obeyed(self, message)
 
     def condition(self) -> tuple[bytes, str]:

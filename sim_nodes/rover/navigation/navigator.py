@@ -81,6 +81,10 @@ class Navigator:
         """The share of the present route that lies behind."""
         return self._next / max(len(self.route), 1)
 
+    def remaining(self, here: Point) -> float:
+        """Return the distance that is left from a point, along the route, m."""
+        return float(abs(np.diff([complex(*here), *self.route[self._next :]])).sum())
+
     def route_on_ground(self) -> Array:
         """Return the route as rows of (x, y, z)."""
         x, y = self.route.real, self.route.imag
@@ -92,7 +96,7 @@ class Navigator:
             raise InputError("goto needs at least one point")
         self._goals = list(goals)
         self._avoid: list[Point] = []
-        self._escapes = 0
+        self.escapes = 0
         self._backing = 0.0
         self._plan(start)
 
@@ -141,13 +145,13 @@ class Navigator:
 
     def _escape(self, here: complex, yaw: float) -> Order:
         """Try creeping on first. If that was not enough, back out and plan around the spot."""
-        self._escapes += 1
-        if self._escapes > _MOST_ESCAPES:
+        self.escapes += 1
+        if self.escapes > _MOST_ESCAPES:
             raise RefusedError(
                 f"stuck at ({here.real:.1f}, {here.imag:.1f}) despite "
                 f"{'creeping and ' * self._creeps}backing out"
             )
-        if self._escapes % 2 and self._creeps:
+        if self.escapes % 2 and self._creeps:
             self.activity = "creeping out"
             return Order(creep=_CREEP_CYCLES)
         spot = here + cmath.rect(self._reach / 2, yaw)
@@ -210,8 +214,10 @@ def goto(rover: Rover, goals: Sequence[Point], config: NavigatorConfig | None = 
 
     def follow() -> Iterator[float]:
         while order := navigator.update(*believed_pose(), PERIOD):
-            if rover.trouble == "overturned":
+            if (trouble := rover.trouble) == "overturned":
                 raise RefusedError("the rover has overturned")
+            if trouble == "out of power":
+                raise RefusedError("the rover's battery is flat")
             if order.creep:
                 yield from modes.creep(rover, order.creep)
             rover.drive(order.vx, order.vy, order.wz)

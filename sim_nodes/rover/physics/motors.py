@@ -35,6 +35,8 @@ class Servo(Record):
     reference_speed: float
     torque: float
     energy: float  # mechanical work done, with none recovered, J
+    heating: float  # ∫ τ² dt while it is not braked
+    unpowered: bool
 
 
 @subkernel
@@ -53,6 +55,8 @@ def drive_motor(motor: Servo, angle: float, rate: float, dt: float) -> None:
     τ = I ω² (θr − θ) + 2 ζ I ω (θr′ − θ′), within the limit, for a bandwidth ω.
     """
     mode = motor.mode if motor.fault == HEALTHY else motor.fault
+    if motor.unpowered and mode != FREE:
+        mode = BRAKE
     if mode == FREE:
         motor.reference, motor.reference_speed = angle, rate
         motor.torque = -motor.inertia / _COASTING_TIME * rate
@@ -80,3 +84,4 @@ def drive_motor(motor: Servo, angle: float, rate: float, dt: float) -> None:
     motor.reference_speed = speed
     if not braked:
         motor.energy += max(motor.torque * rate, 0.0) * dt
+        motor.heating += motor.torque**2 * dt

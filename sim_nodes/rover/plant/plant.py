@@ -18,8 +18,10 @@ from sim_nodes.rover.config import RoverConfig
 from sim_nodes.rover.physics.motors import HEALTHY, Servo
 from sim_nodes.rover.physics.state import NONE, Chassis, Drive, Hub, Multibody, Shell
 from sim_nodes.rover.physics.vehicle import Vehicle
+from sim_nodes.rover.plant.kinematics import Kinematics
 from sim_nodes.rover.plant.multibody import ApparentMass, build_model, dof_of
 from sim_nodes.rover.plant.shell import build_shell, reach_and_levers
+from sim_nodes.sensors.power import Ledger
 from sim_nodes.soil.arc import shear_damping
 from sim_nodes.soil.sinking import static_sinkage
 from sim_nodes.soil.soil import pack_soil, pack_wheel
@@ -101,6 +103,10 @@ class Plant:
         self.model.opt.gravity[2] = -config.gravity
         self.data = mujoco.MjData(self.model)
         self.bodies = Multibody(*(getattr(self.data, name) for name in Multibody._fields))
+        self.kinematics, self.sun = Kinematics(mechanism, self.model, self.data), config.sun
+        self.ledger = Ledger.zeros(1)
+        if battery := mechanism.battery:
+            self.ledger["stored"] = 3600 * battery.capacity_wh * battery.charge
         self.dofs = np.array([dof_of(mechanism, joint) for joint in mechanism.joint_names])
         self.shell = plan.shell._replace(
             colliders=plan.shell.colliders.copy(), contacts=plan.shell.contacts.copy()
@@ -135,7 +141,14 @@ class Plant:
             self.data.qpos[dof_of(mechanism, follower) + 1] = angle
         changing = (*self.drive[:3], *self.drive[4:6], self.shell.colliders, self.shell.contacts)
         derived = (getattr(self.data, name) for name in _DERIVED)
-        every = (*self.bodies, *derived, self.model.eq_data, self.clutched_at, *changing)
+        every = (
+            *self.bodies,
+            *derived,
+            self.model.eq_data,
+            self.clutched_at,
+            self.ledger,
+            *changing,
+        )
         self._arrays = [np.asarray(array).reshape(-1).view(np.uint8) for array in every]
         self._new = [array.copy() for array in self._arrays]
 
@@ -174,6 +187,12 @@ class Plant:
             sizes["unloading"], chassis.leaves_ruts = before
         self.drive.contact_states["pressed"] = self.drive.hubs["sinkage"]
         self.drive.hubs["marked_depth"] = self.drive.hubs["sinkage"]
+
+    def motor_totals(self) -> tuple[float, float]:
+        """Return the motors' work, and the `windings` of a `Ledger`, J."""
+        servos = self.drive.servos
+        windings = servos["heating"] @ (servos["max_speed"] / servos["max_torque"])
+        return float(servos["energy"].sum()), float(windings)
 
     def look_through(self, window: Window) -> None:
         """Take a new window. The indices of its solids are new, so contacts start afresh."""

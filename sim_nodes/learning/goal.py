@@ -1,0 +1,175 @@
+"""`RoverGoal-v0`: reach a goal across rocks and soft soil."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import gymnasium
+import numpy as np
+
+from sim_nodes.core.errors import InputError, RefusedError, SimulationError
+from sim_nodes.core.jit import Array, kernel
+from sim_nodes.core.vec import inverse, quat, rotate, vec
+from sim_nodes.rover import Rover, RoverConfig
+from sim_nodes.rover.navigation.planner import tallest_drivable_rock
+from sim_nodes.terrain import Terrain
+from sim_nodes.terrain.terrain import around
+
+_BEARINGS = np.radians(np.linspace(-80, 80, 9))
+_STATE = 9  # values before the clearances
+# In the rover's `reach`:
+_GOAL, _THERE, _SIGHT = (8.0, 11.0), 0.5, 4.0
+_TIME_ALLOWED = 2.5  # times what the straight line takes at full speed
+_FASTEST = 0.5  # m/s
+_ARRIVAL, _MISHAP, _TIME_COST = 1.0, -1.0, 0.2
+
+
+@kernel
+def _observe(
+    motion: Array, slips: Array, goal: Array, rocks: Array, scales: Array, out: Array
+) -> float:
+    """Fill in an observation, and return the distance to the goal.
+
+    `motion` is a position, a quaternion and a twist. `scales` is the greatest speed, the
+    greatest turn rate, the goal's first distance, and the farthest that rocks are seen.
+    """
+    turn = quat(motion[3:])
+    ahead, up = rotate(turn, (1.0, 0.0, 0.0)), rotate(inverse(turn), (0.0, 0.0, 1.0))
+    yaw, (x, y, _) = math.atan2(ahead[1], ahead[0]), vec(motion)
+    distance = math.hypot(goal[0] - x, goal[1] - y)
+    bearing = math.atan2(goal[1] - y, goal[0] - x) - yaw
+    out[0], out[1], out[2] = distance / scales[2] / 2, math.cos(bearing), math.sin(bearing)
+    out[3], out[4], out[5] = motion[7] / scales[0], motion[8] / scales[0], motion[12] / scales[1]
+    out[6], out[7], out[8] = up[0], up[1], slips.mean()
+    for index in range(len(_BEARINGS)):
+        east, north = math.cos(yaw + _BEARINGS[index]), math.sin(yaw + _BEARINGS[index])
+        free = scales[3]
+        for rock in rocks:
+            along = (rock[0] - x) * east + (rock[1] - y) * north
+            inside = rock[2] ** 2 - ((rock[0] - x) * north - (rock[1] - y) * east) ** 2
+            if along > 0 and inside > 0:
+                free = min(free, max(along - math.sqrt(inside), 0.0))
+        out[_STATE + index] = free / scales[3]
+    for index in range(len(out)):
+        out[index] = min(max(out[index], -1.0), 1.0)
+    return distance
+
+
+class RoverGoal(gymnasium.Env[Array, Array]):
+    """The seed draws the soil, the hills, the rocks and the goal. Lengths suit the rover's size.
+
+    An action is forward speed and turn rate, each from -1 to 1. An observation is the goal's
+    distance and its bearing's cosine and sine; vx, vy and wz; the forward and leftward parts of
+    the vertical; mean slip; and how far the rover could drive before it met a tall rock, at nine
+    bearings from 80° right to 80° left. The reward is the share of the way that was gained, less
+    0.2 over the whole time allowed, with 1 for arriving and -1 for overturning or grounding.
+
+    Args:
+        rover: What a file has under `rover`: a preset, a path or a mapping.
+        soils: Those to draw from, as presets, files or mappings.
+        gravity: A name, or m/s².
+        period: Simulated seconds of a step.
+        rocks: How many that it cannot cross lie between the start and the goal.
+    """
+
+    metadata: ClassVar[dict[str, Any]] = {"render_modes": []}  # type: ignore[misc]
+
+    def __init__(
+        self,
+        rover: Any = "zhurong",
+        soils: Sequence[Any] = ("utopia", "dry_sand", "mars_yard"),
+        gravity: str | float = "mars",
+        period: float = 0.1,
+        rocks: int = 3,
+    ) -> None:
+        if not (0.005 <= period <= 60 and 0 <= rocks <= 100 and soils) or isinstance(soils, str):
+            raise InputError("period must be 0.005 to 60, rocks 0 to 100, and soils a list")
+        self._worlds = [
+            RoverConfig.parse({"rover": rover, "soil": s, "gravity": gravity}) for s in soils
+        ]
+        self._mechanism = mechanism = self._worlds[0].mechanism
+        self._period, self._rock_count = period, rocks
+        rims = (
+            mechanism.motors[w.joint].speed * w.size.radius
+            for w in mechanism.wheels
+            if not w.caster
+        )
+        self._speed = min(*rims, _FASTEST)
+        self.action_space = gymnasium.spaces.Box(-1.0, 1.0, (2,))
+        self.observation_space = gymnasium.spaces.Box(-1.0, 1.0, (_STATE + len(_BEARINGS),))
+        self.rover: Rover
+        """That of the present episode, with its true state and any sensors."""
+
+    def _draw_world(self, goal: complex) -> RoverConfig:
+        random, reach = self.np_random, self._mechanism.reach
+        places = goal * random.uniform(0.35, 0.72, self._rock_count)
+        places += 1j * goal / abs(goal) * reach * random.uniform(-2.5, 2.5, self._rock_count)
+        heights = self._mechanism.wheel.radius * random.uniform(2.5, 4, self._rock_count)
+        terrain = {
+            "seed": int(random.integers(2**31)),
+            "relief": random.uniform(0, 0.8) * min(reach, 1),
+            "rock_density": 0,
+            "rocks": [
+                {"x": p.real, "y": p.imag, "height": h}
+                for p, h in zip(places, heights, strict=True)
+            ],
+        }
+        return self._worlds[random.integers(len(self._worlds))].replace(terrain=terrain)
+
+    def _tall_rocks(self, terrain: Terrain, reach: float) -> Array:
+        """Return rows of (x, y, radius), widened by half the rover."""
+        rocks = terrain.rocks(around(0, 0, reach))
+        tall = rocks[rocks[:, 4] > tallest_drivable_rock(self._mechanism)]
+        return np.ascontiguousarray(
+            np.add(tall[:, [0, 1, 3]], (0, 0, self._mechanism.footprint[2]))
+        )
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        super().reset(seed=seed)
+        reach = self._mechanism.reach
+        goal = reach * self.np_random.uniform(*_GOAL) * np.exp(1j * self.np_random.uniform(-1, 1))
+        self.rover = Rover(self._draw_world(goal))
+        self._goal = np.array([goal.real, goal.imag])
+        self._rocks = self._tall_rocks(self.rover.terrain, abs(goal))
+        self._scales = np.array([self._speed, self._speed / reach, abs(goal), _SIGHT * reach])
+        self._allowed = _TIME_ALLOWED * abs(goal) / self._speed
+        return self._look(), {"is_success": False}
+
+    def _look(self) -> Array:
+        observation, (motion, slips) = (
+            np.zeros(_STATE + len(_BEARINGS), np.float32),
+            self.rover.motion,
+        )
+        self._distance = _observe(motion, slips, self._goal, self._rocks, self._scales, observation)
+        return observation
+
+    def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        if not hasattr(self, "rover"):
+            raise RefusedError("call `reset` before `step`")
+        rover, before, (forward, turn) = (
+            self.rover,
+            self._distance,
+            np.asarray(action, float).tolist(),
+        )
+        speed, rate, way, _ = self._scales.tolist()
+        rover.drive(speed * min(max(forward, -1), 1), 0.0, rate * min(max(turn, -1), 1))
+        try:
+            rover.advance(self._period)
+        except SimulationError:
+            return (
+                np.zeros(_STATE + len(_BEARINGS), np.float32),
+                _MISHAP,
+                True,
+                False,
+                {"is_success": False},
+            )
+        observation = self._look()
+        upset = rover.belly_force or math.hypot(observation[6], observation[7]) > 0.7
+        failed = bool(upset) and rover.trouble in ("overturned", "on its belly")
+        arrived = self._distance < _THERE * self._mechanism.reach and not failed
+        reward = (before - self._distance) / way - _TIME_COST * self._period / self._allowed
+        reward += _ARRIVAL * arrived + _MISHAP * failed
+        late = bool(rover.time >= self._allowed)
+        return observation, float(reward), arrived or failed, late, {"is_success": arrived}

@@ -1,0 +1,41 @@
+"""Links with no mass, which are added for TF: the footprint, and each sensor's frames."""
+
+import math
+from collections.abc import Iterator, Sequence
+from xml.etree.ElementTree import Element, SubElement
+
+import numpy as np
+
+from sim_nodes.core.errors import InputError, unknown_name
+from sim_nodes.core.jit import Array
+from sim_nodes.mechanism.equipment import Pinhole, Sensor
+from sim_nodes.mechanism.mechanism import Frame
+from sim_nodes.mechanism.urdf.shapes import placement
+from sim_nodes.mechanism.urdf.writing import add_joint
+
+FOOTPRINT = "base_footprint"
+_OPTICAL = placement(rpy=(-math.pi / 2, 0.0, -math.pi / 2))
+
+
+def _mounts(sensors: Sequence[Sensor], base: str) -> Iterator[tuple[str, str, Array]]:
+    for sensor in sensors:
+        origin = placement(sensor.position, np.radians(sensor.rpy_deg))
+        yield sensor.frame, sensor.link or base, origin
+        if isinstance(sensor, Pinhole):
+            yield sensor.optical_frame, sensor.frame, _OPTICAL
+
+
+def add_mounts(
+    robot: Element, frames: dict[str, Frame], base: str, height: float, sensors: Sequence[Sensor]
+) -> None:
+    """Add them to a URDF and its frames. `height` is the base's above level ground."""
+    footprint = [] if FOOTPRINT in frames else [(FOOTPRINT, base, placement((0, 0, -height)))]
+    for link, parent, origin in (*footprint, *_mounts(sensors, base)):
+        if parent not in frames:
+            raise InputError(f"sensors: {unknown_name('link', parent, frames)}")
+        if link in frames:
+            raise InputError(f"sensors: the frame '{link}' is there twice: choose another name")
+        above = frames[parent]
+        frames[link] = Frame(above.body, above.pose @ origin, parent, "", origin, np.zeros(3))
+        SubElement(robot, "link", name=link)
+        add_joint(robot, f"{link}_mount", "fixed", (parent, link), origin)

@@ -1,0 +1,164 @@
+"""The services of `simulation_interfaces`. It is imported only where that package is installed."""
+
+import re
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from simulation_interfaces import srv
+from simulation_interfaces.msg import EntityState, Result, SimulationState, SimulatorFeatures
+from transforms3d.euler import quat2euler
+from transforms3d.quaternions import rotate_vector
+
+from sim_nodes.core.errors import SimNodesError
+from sim_nodes.ros.common import messages
+from sim_nodes.ros.common.messages import MAP
+from sim_nodes.rover import Rover, commands
+
+if TYPE_CHECKING:
+    from sim_nodes.ros.rover.node import RoverNode
+
+_FEATURES = (
+    "ENTITY_STATE_GETTING ENTITY_STATE_SETTING SIMULATION_RESET SIMULATION_RESET_STATE "
+    "SIMULATION_STATE_GETTING SIMULATION_STATE_SETTING SIMULATION_STATE_PAUSE "
+    "STEP_SIMULATION_SINGLE STEP_SIMULATION_MULTIPLE"
+)
+_MOST_STEPS = 1_000_000
+_SPHERE = 3  # a type of Bounds
+
+
+class _DeclinedError(Exception):
+    """Its arguments are a result's code, and the reason."""
+
+
+def _unsupported(what: str) -> _DeclinedError:
+    return _DeclinedError(Result.RESULT_FEATURE_UNSUPPORTED, f"{what} is not supported")
+
+
+class StandardServices:
+    """The entities are the rovers."""
+
+    def __init__(self, node: "RoverNode") -> None:
+        self._node, self._stopped_at = node, -1.0
+        for name, action in {
+            "GetSimulatorFeatures": self._features,
+            "GetSimulationState": self._get_state,
+            "SetSimulationState": self._set_state,
+            "ResetSimulation": self._reset,
+            "StepSimulation": self._step,
+            "GetEntities": self._entities,
+            "GetEntitiesStates": self._entities,
+            "GetEntityState": self._get_entity,
+            "SetEntityState": self._set_entity,
+        }.items():
+            spelt = re.sub(r"(?<!^)([A-Z])", r"_\1", name).lower()
+            node.create_service(getattr(srv, name), spelt, self._replying(action))
+
+    @staticmethod
+    def _replying(action: Callable[[Any, Any], None]) -> Callable[[Any, Any], Any]:
+        def reply(request: Any, response: Any) -> Any:
+            code, reason = Result.RESULT_OK, ""
+            try:
+                action(request, response)
+            except _DeclinedError as declined:
+                code, reason = declined.args
+            except SimNodesError as error:
+                code, reason = Result.RESULT_OPERATION_FAILED, str(error)
+            if hasattr(response, "result"):
+                response.result = Result(result=code, error_message=reason)
+            return response
+
+        return reply
+
+    def _features(self, _: Any, response: Any) -> None:
+        response.features.features = [getattr(SimulatorFeatures, f) for f in _FEATURES.split()]
+        response.features.custom_info = (
+            "sim_nodes: the entities are rovers; a reset keeps the clock"
+        )
+
+    def _state(self) -> int:
+        if not self._node.paused:
+            return SimulationState.STATE_PLAYING
+        stopped = self._node.seconds() == self._stopped_at
+        return SimulationState.STATE_STOPPED if stopped else SimulationState.STATE_PAUSED
+
+    def _get_state(self, _: Any, response: Any) -> None:
+        response.state.state = self._state()
+
+    def _set_state(self, request: Any, response: Any) -> None:
+        wanted, node = request.state.state, self._node
+        if wanted == self._state():
+            raise _DeclinedError(response.ALREADY_IN_TARGET_STATE, "it is in that state already")
+        if wanted > SimulationState.STATE_QUITTING:
+            raise _unsupported(f"the state {wanted}")
+        node.paused, self._stopped_at = wanted != SimulationState.STATE_PLAYING, -1.0
+        if wanted == SimulationState.STATE_STOPPED:
+            node.obey(commands.Reset())
+            self._stopped_at = node.seconds()
+        node.finished = wanted == SimulationState.STATE_QUITTING
+
+    def _reset(self, request: Any, _: Any) -> None:
+        if request.scope == request.SCOPE_TIME:
+            raise _unsupported("turning the clock back")
+        if request.scope == request.SCOPE_DEFAULT or request.scope & request.SCOPE_STATE:
+            self._node.obey(commands.Reset())
+
+    def _step(self, request: Any, _: Any) -> None:
+        if request.steps > _MOST_STEPS:
+            raise SimNodesError(f"one call may take at most {_MOST_STEPS} steps")
+        self._node.step(request.steps * self._node.dispatcher.world.step)
+
+    def _rover(self, name: str) -> Rover:
+        if name not in (rovers := self._node.dispatcher.world.rovers):
+            raise _DeclinedError(Result.RESULT_NOT_FOUND, f"the entities are {', '.join(rovers)}")
+        return rovers[name]
+
+    def _entities(self, request: Any, response: Any) -> None:
+        filters, rovers = request.filters, self._node.dispatcher.world.rovers
+        if filters.categories or filters.tags.tags or filters.bounds.type not in (0, _SPHERE):
+            raise _unsupported("a filter by category, tag, box or hull")
+        try:
+            names = [name for name in rovers if re.search(filters.filter, name)]
+        except re.error as error:
+            raise SimNodesError(f"the filter is not a regular expression: {error}") from None
+        if filters.bounds.type == _SPHERE:
+            if len(filters.bounds.points) != 2:
+                raise SimNodesError("a sphere needs two points: its centre, and its radius as x")
+            centre, (radius, _, _) = map(messages.xyz, filters.bounds.points)
+            names = [
+                name
+                for name in names
+                if np.linalg.norm(rovers[name].placement[0] - centre)
+                <= radius + rovers[name].mechanism.reach
+            ]
+        response.entities = names
+        if hasattr(response, "states"):
+            response.states = [self._state_of(rovers[name]) for name in names]
+
+    def _state_of(self, rover: Rover) -> Any:
+        (position, turn), twist = rover.placement, rover.twist
+        placed = messages.pose(self._node.stamp(), MAP, position, turn)
+        state = EntityState(header=placed.header, pose=placed.pose)
+        messages.set_xyz(state.twist.linear, rotate_vector(twist[:3], turn))
+        messages.set_xyz(state.twist.angular, rotate_vector(twist[3:], turn))
+        falling = rotate_vector(rover.specific_force, turn) - (0, 0, rover.config.gravity)
+        messages.set_xyz(state.acceleration.linear, falling)
+        return state
+
+    def _get_entity(self, request: Any, response: Any) -> None:
+        response.state = self._state_of(self._rover(request.entity))
+
+    def _set_entity(self, request: Any, response: Any) -> None:
+        rover, state = self._rover(request.entity), request.state
+        if state.header.frame_id not in ("", "world", MAP):
+            raise _unsupported(f"a frame other than {MAP}")
+        if messages.xyz(state.twist.linear).any() or messages.xyz(state.twist.angular).any():
+            raise _unsupported("a twist other than zero")
+        try:
+            if not abs(np.linalg.norm(turn := messages.turn(state.pose.orientation)) - 1) < 0.01:
+                raise SimNodesError("the quaternion must have the length 1")
+            values = (*messages.xyz(state.pose.position).tolist(), *quat2euler(turn))
+            pose = dict(zip(("x", "y", "z", "roll", "pitch", "yaw"), values, strict=True))
+            self._node.obey(commands.Place(rover=rover.name, **pose))
+        except SimNodesError as error:
+            raise _DeclinedError(response.INVALID_POSE, str(error)) from None

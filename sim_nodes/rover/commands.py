@@ -1,0 +1,149 @@
+"""Everything that can be done to a running world, as data that can be recorded and done again."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo
+
+from sim_nodes.core.config import Config, Name, by_tag, number
+from sim_nodes.core.errors import SimulationError
+
+if TYPE_CHECKING:
+    from sim_nodes.rover.dispatcher import Dispatcher
+
+
+class Command(Config):
+    do: Name = Field("", description="which command this is")
+    at: float = number(0.0, 0, 1e9, "simulated seconds from the start, which a reset keeps")
+    rover: str = Field("", description="whose it is; else the only rover's, or the whole world's")
+
+    def apply(self, to: "Dispatcher") -> None:
+        """Carry it out or, changing nothing, raise."""
+        raise NotImplementedError
+
+
+class Twist(Command):
+    """What came on `cmd_vel`."""
+
+    do: Name = "twist"
+    vx: float = Field(0.0, description="forward, m/s")
+    vy: float = Field(0.0, description="to the left, m/s")
+    wz: float = Field(0.0, description="anticlockwise, rad/s")
+
+    def apply(self, to: "Dispatcher") -> None:
+        to.commander(self.rover).twist(self.vx, self.vy, self.wz)
+
+
+class Joints(Command):
+    """A JointState that came on `rover/cmd/GROUP`."""
+
+    do: Name = "joints"
+    group: str = Field("joints", description="`wheels`, `steering` and so on")
+    name: tuple[str, ...] = Field(description="of each joint")
+    position: tuple[float, ...] = Field((), description="none, or one for each joint, rad or m")
+    velocity: tuple[float, ...] = Field((), description="the same, in rad/s or m/s")
+
+    def apply(self, to: "Dispatcher") -> None:
+        to.commander(self.rover).joints(self.group, self.name, self.position, self.velocity)
+
+
+class Hold(Command):
+    """Targets from ros2_control, which never time out."""
+
+    do: Name = "hold"
+    positions: dict[str, float] = Field({}, description="by joint, rad or m")
+    velocities: dict[str, float] = Field({}, description="by joint, rad/s or m/s")
+
+    def apply(self, to: "Dispatcher") -> None:
+        to.commander(self.rover).hold(self.positions, self.velocities)
+
+
+class Mode(Command):
+    """What came on `rover/mode/command`."""
+
+    do: Name = "mode"
+    step: str = Field(description="one rover step, in YAML")
+
+    def apply(self, to: "Dispatcher") -> None:
+        to.commander(self.rover).start_mode(self.step)
+
+
+class Stop(Command):
+    """Cancel the mode, and brake."""
+
+    do: Name = "stop"
+
+    def apply(self, to: "Dispatcher") -> None:
+        for commander in [to.commander(self.rover)] if self.rover else to.commanders.values():
+            commander.stop()
+
+
+class Reset(Command):
+    """Go back to the start."""
+
+    do: Name = "reset"
+
+    def apply(self, to: "Dispatcher") -> None:
+        to.reset(self.rover)
+
+
+class Place(Command):
+    """Put the rover somewhere, at rest."""
+
+    do: Name = "place"
+    x: float = Field(description="east, m")
+    y: float = Field(description="north, m")
+    yaw: float = Field(0.0, description="anticlockwise from east, rad")
+    z: float | None = Field(None, description="of `base_link`, m; else it stands on the ground")
+    roll: float | None = Field(None, description="rad; else it lies along the ground")
+    pitch: float | None = Field(None, description="nose down, rad")
+
+    def apply(self, to: "Dispatcher") -> None:
+        pose = self.model_dump(exclude=set(Command.model_fields))
+        to.commander(self.rover).rover.set_pose(**pose)
+
+
+class Timeout(Command):
+    """Set how long a twist or a velocity lasts."""
+
+    do: Name = "timeout"
+    seconds: float | None = number(None, 0.01, 1e6, "simulated; else for good")
+
+    def apply(self, to: "Dispatcher") -> None:
+        to.timeout = self.seconds
+
+
+class Fault(Command):
+    """Where the run failed as it took its next step. That step is tried again."""
+
+    do: Name = "fault"
+
+    def apply(self, to: "Dispatcher") -> None:
+        to.advance_to(to.time + to.world.step)
+
+
+class Check(Command):
+    """Fail unless every rover's joints and pose are, bit for bit, what they were."""
+
+    do: Name = "check"
+    digest: str = Field("", description="of that state; without one, it only marks the time")
+
+    def apply(self, to: "Dispatcher") -> None:
+        if self.digest and self.digest != to.digest():
+            raise SimulationError(
+                f"the state at {self.at:g} s is not the recorded one: the files that it names, "
+                "the package's version or the processor must differ"
+            )
+
+
+COMMANDS: dict[str, type[Command]] = {
+    kind.model_fields["do"].default: kind for kind in Command.__subclasses__()
+}
+
+
+def _pick(data: Any, info: ValidationInfo) -> Command:
+    if isinstance(data, Command):
+        return data
+    return by_tag("do", COMMANDS, data).model_validate(data, context=info.context)
+
+
+AnyCommand = Annotated[SerializeAsAny[Command], BeforeValidator(_pick)]

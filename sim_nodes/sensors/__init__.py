@@ -1,0 +1,1 @@
+"""Lidars, cameras, the IMU, and electrical power."""

@@ -1,0 +1,159 @@
+"""What is logged, summed up and plotted of the rovers in a world, whatever drives them."""
+
+import math
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sim_nodes.core.config import number
+from sim_nodes.core.jit import Array
+from sim_nodes.mechanism import load_mechanism
+from sim_nodes.rover import Rover, RoverConfig, World
+from sim_nodes.rover.readings import Pose, Wheels
+from sim_nodes.studies.report import curves, track_map
+from sim_nodes.studies.results import Result, Scenario, Summary
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Watch = Callable[[World, Callable[[], float]], None]
+"""Is given a run's world before it starts, and its clock."""
+_SLID = 1.0  # m that a rover may slide before its run counts as failed
+
+
+def by_wheel(log: Mapping[str, Array], quantity: str, factor: float = 1.0) -> dict[str, Array]:
+    prefix = f"{quantity}_"
+    return {
+        name.removeprefix(prefix): log[name] * factor for name in log if name.startswith(prefix)
+    }
+
+
+class RoverLog:
+    """One rover's part of the log and the summary."""
+
+    def __init__(self, rover: Rover) -> None:
+        self.rover, self.prefix = rover, f"{rover.name}/" * bool(rover.world.config.rovers)
+        self.step = 0
+        self.began = rover.time, rover.pose
+        """Of the last step."""
+        self.least_scale = 1.0
+
+    @property
+    def columns(self) -> list[str]:
+        rover = self.rover
+        wheels = (f"{name}_{wheel}" for name in Wheels._fields for wheel in rover.wheel_names)
+        names = ["step", *Pose._fields, *wheels, "energy", "belly_force"]
+        names += ["battery_energy", "solar_power", "drawn_power"] * bool(rover.mechanism.battery)
+        return [self.prefix + name for name in names]
+
+    def row(self) -> Array:
+        rover = self.rover
+        parts: list[ArrayLike] = [
+            (self.step, *rover.pose),
+            *rover.wheels,
+            (rover.energy, rover.belly_force),
+        ]
+        if power := rover.power:
+            parts.append((power.stored, power.solar_power, power.drawn_power))
+        return np.concatenate(parts)
+
+    def summary(self) -> Summary:
+        rover, (began, before) = self.rover, self.began
+        pose, totals = rover.pose, rover.totals
+        moved = complex(pose.x - before.x, pose.y - before.y)
+        advance = moved.real * math.cos(before.yaw) + moved.imag * math.sin(before.yaw)
+        figures: Summary = {
+            "x": pose.x,
+            "y": pose.y,
+            "yaw": pose.yaw,
+            "distance": totals.distance,
+            "last_step_speed": advance / (rover.time - began) if rover.time > began else 0.0,
+            "mean_slip": totals.mean_slip,
+            "max_sinkage": totals.max_sinkage,
+            "max_tilt_deg": math.degrees(totals.max_tilt),
+            "energy": rover.energy,
+            "slid": totals.slid,
+            "least_twist_scale": self.least_scale,
+        }
+        if power := rover.power:
+            figures |= {
+                "battery_charge": power.charge,
+                "motor_losses": power.losses,
+                "solar_energy": power.sunlight,
+            }
+        return {self.prefix + name: value for name, value in figures.items()}
+
+    def mishap(self) -> str | None:
+        who = self.prefix.rstrip("/") or "the rover"
+        if (trouble := self.rover.trouble) and trouble != "sliding":
+            return f"{who} ended {trouble}"
+        if (slid := self.rover.totals.slid) > _SLID:
+            return f"{who} slid {slid:.3g} m, with no wheel rolling that way"
+        return None
+
+
+class WorldScenario(Scenario, RoverConfig):
+    """The base of the kinds that log whole rovers."""
+
+    log_every: float = number(0.1, 1e-4, 1e6, "between the log's rows, s")
+
+    @property
+    def world(self) -> RoverConfig:
+        """Its keys that describe the world."""
+        return RoverConfig.model_construct(
+            self.model_fields_set & set(RoverConfig.model_fields),
+            **{key: getattr(self, key) for key in RoverConfig.model_fields},
+        )
+
+    def run(self, watch: Watch | None = None) -> Result:
+        raise NotImplementedError
+
+    def run_into_bag(self, folder: Path) -> Result:
+        from sim_nodes.telemetry.bag import Bag
+
+        with Bag(folder) as bag:
+            return self.run(bag.watch)
+
+    def notes(self, result: Result) -> list[str]:
+        members = [member.rover for member in self.rovers.values()] or [self.rover]
+        assumed = [note for rover in members for note in load_mechanism(rover).notes]
+        scaled = [
+            f"A twist was too fast for the motors, and was scaled to {share:.0%}."
+            for name, share in result.summary.items()
+            if name.endswith("least_twist_scale") and float(share or 0) < 0.99
+        ]
+        return list(dict.fromkeys([*assumed, *self.cautions, *scaled]))
+
+    def plots(self, result: Result) -> list["Figure"]:
+        terrain, logs = self.make_terrain(), {"track": result.log}
+        if self.rovers:
+            logs = {
+                name: {
+                    k.partition("/")[2]: v
+                    for k, v in result.log.items()
+                    if k.startswith(f"{name}/")
+                }
+                for name in self.rovers
+            }
+        tracks = {name: np.column_stack([log["x"], log["y"]]) for name, log in logs.items()}
+        figures = [track_map(terrain, tracks)]
+        for name, log in logs.items():
+            groups = {
+                "slip": {
+                    wheel: slip.clip(-1, 1.5) for wheel, slip in by_wheel(log, "slip").items()
+                },
+                "sinkage, mm": by_wheel(log, "sinkage", 1e3),
+                "load, N": by_wheel(log, "load"),
+                "attitude, °": {angle: np.degrees(log[angle]) for angle in ("roll", "pitch")},
+                "body above ground, m": {"": log["z"] - terrain.height(log["x"], log["y"])},
+                "motors' work, J": {"": log["energy"]},
+            }
+            if "battery_energy" in log:
+                groups["power, W"] = {kind: log[f"{kind}_power"] for kind in ("solar", "drawn")}
+                groups["battery, W h"] = {"": log["battery_energy"] / 3600}
+            figures.append(curves(result.log["t"], groups))
+            figures[-1].suptitle(name if self.rovers else "")
+        return figures
