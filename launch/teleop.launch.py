@@ -1,4 +1,7 @@
-"""The haptic bridge and a slave that presses a real wall, through a delay."""
+"""The haptic bridge and a slave that presses a real wall, through a delay.
+
+With `remote:=arm`, the slave is the rover's scoop.
+"""
 
 from launch import LaunchDescription
 from sim_nodes.core.share import config_folder

@@ -1,5 +1,6 @@
 """The `sim-nodes` command. Each subcommand imports only what it needs, to start quickly."""
 
+import contextlib
 import importlib.util
 import json
 import signal
@@ -278,21 +279,57 @@ def lockstep(world: Path | None, block: str, period: float, timeout: float) -> N
     serve(rover, block, period, timeout)
 
 
+def _confirm_axes(master: str, port: str | None, name: str) -> None:
+    from sim_nodes.master.axes import confirm_axes
+    from sim_nodes.master.device import Device, SerialDevice, await_answer
+    from sim_nodes.master.profile import load_profile
+
+    profile = load_profile(master, name)
+    with contextlib.ExitStack() as stack:
+        device: Device
+        if profile.over_ros:
+            _need_ros()
+            from sim_nodes.ros.common.context import ros_running
+            from sim_nodes.ros.haptic_bridge.ros_device import RosDevice
+
+            stack.enter_context(ros_running([]))
+            stack.callback((device := RosDevice(profile)).close)
+        elif port:
+            stack.callback((device := SerialDevice(port, profile)).close)
+            await_answer(device)
+        else:
+            raise InputError("--axes needs --port")
+
+        def wait(text: str) -> None:
+            click.prompt(f"{text}, then press Enter", default="", show_default=False)
+
+        path = confirm_axes(device, profile, wait, click.confirm)
+    click.echo(f"Confirmed, so this profile now gets its full force. To undo that, delete {path}")
+
+
 @cli.command("device-check")
 @click.option(
     "--master",
     default="serial",
     show_default=True,
-    type=click.Choice(SERIAL_MASTERS, False),
+    type=click.Choice([*SERIAL_MASTERS, "ros"], False),
 )
 @_port
 @_profile
 @click.option("--seconds", default=5.0, show_default=True, type=click.FloatRange(0.1, 3600))
-def device_check(master: str, port: str | None, profile: str | None, seconds: float) -> None:
-    """List the serial ports, or test the device on one. It sends no force."""
+@click.option(
+    "--axes", is_flag=True, help="Confirm each axis with a small force, to allow full force."
+)
+def device_check(
+    master: str, port: str | None, profile: str | None, seconds: float, axes: bool
+) -> None:
+    """List the serial ports, or test the device on one. Only --axes sends any force."""
     from sim_nodes.master.check import check_device, list_ports
     from sim_nodes.master.profile import load_profile
 
+    if axes:
+        _confirm_axes(master, port, profile or "")
+        return
     click.echo("\n".join(["Serial ports:", *(list_ports() or ["none found"])]))
     if port:
         found = load_profile(master, profile or "")
@@ -308,7 +345,7 @@ def device_check(master: str, port: str | None, profile: str | None, seconds: fl
 @click.argument(
     "systems",
     nargs=-1,
-    type=click.Choice(["rover", "pendulum", "haptics", "teleop", "slave", "console"], False),
+    type=click.Choice(["rover", "pendulum", "haptics", "teleop", "slave", "console", "dig"], False),
 )
 @click.option(
     "--master", type=click.Choice(MASTERS, False), help="The haptic device.  [default: auto]"
@@ -320,7 +357,9 @@ def device_check(master: str, port: str | None, profile: str | None, seconds: fl
 @click.option("--record", metavar="FILE", help="A new file for the commands, to `replay`.")
 @click.pass_context
 def up(context: click.Context, /, systems: tuple[str, ...], **options: str | None) -> None:
-    """Run nodes, by default all but the slave. What follows --ros-args goes to each of them."""
+    """Run nodes, by default all but the slave; `dig` runs those for digging.
+
+    What follows --ros-args goes to each of them."""
     _need_ros()
     from sim_nodes.ros.common.supervisor import run_systems
 

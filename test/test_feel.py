@@ -43,7 +43,7 @@ class Rig:
 
     def write(self, now, force):
         self.master.tick()
-        self.master.set_force(np.array(force))
+        self.master.set_force(force[:3])
 
     def run(self, seconds, to=None):
         """Return rows of the position and the force while the hand's aim goes to a point."""

@@ -116,10 +116,12 @@ def test_meshes_and_clouds_are_read_with_a_scale(tmp_path):
 
 def test_what_cannot_be_built_is_refused(tmp_path):
     cube = trimesh.creation.box([0.04] * 3)
-    trimesh.Trimesh(cube.vertices, cube.faces[1:]).export(tmp_path / "open.stl")
+    trimesh.Trimesh(cube.vertices, [cube.faces[0, ::-1], *cube.faces[1:]]).export(
+        tmp_path / "open.stl"
+    )
     trimesh.creation.annulus(0.01, 0.02, 0.01).export(tmp_path / "ring.stl")
     (tmp_path / "cut.bt").write_bytes(b"# Octomap OcTree binary file\nres 0.1\ndata\n\xff\xff")
-    with pytest.raises(InputError, match="not watertight"):
+    with pytest.raises(InputError, match="both in and out"):
         SceneObject.parse({"mesh": {"file": tmp_path / "open.stl"}}).build()
     with pytest.raises(InputError, match="must be convex"):
         Tool.parse({"mesh": {"file": tmp_path / "ring.stl"}}).build()

@@ -15,17 +15,31 @@ from sim_nodes.master.orders import Orders
 from sim_nodes.master.profile import load_profile
 from sim_nodes.master.safety import Guard
 
+LEVER = 0.15 / 3.3  # the simulated master's greatest torque over its greatest force
 PUSH = np.array([1.0, 0.0, 2.0])
 
 
 class Clocked(Guard):
+    """It is given a torque in step with each force, and checks that the same becomes of both."""
+
     now = 0.0
 
-    def tick(self, force=PUSH, position=(0, 0, 0), touching=False, stopped=False):
+    def tick(
+        self,
+        force=PUSH,
+        position=(0, 0, 0),
+        touching=False,
+        stopped=False,
+        turn=(1, 0, 0, 0),
+        torque=None,
+    ):
         self.now += 0.001
         if position is not None:
-            self.observe(self.now, np.array(position, float))
-        return self.limit(self.now, np.array(force, float), touching, stopped)
+            self.observe(self.now, np.array(position, float), tuple(map(float, turn)))
+        torque = np.array(force if torque is None else torque, float) * LEVER
+        sent = self.limit(self.now, np.array(force, float), touching, stopped, torque)
+        assert self.torque == approx(sent * LEVER)
+        return sent
 
 
 def armed():
@@ -64,6 +78,10 @@ def test_force_and_its_rate_are_limited_without_bending_it(seed):
         ({"position": (0.02, 0, 0)}, safety.TOO_FAST),
         ({"force": (math.nan, 0, 0)}, safety.BAD_FORCE),
         ({"force": (math.inf, 0, 0)}, safety.BAD_FORCE),
+        ({"torque": (0, math.nan, 0)}, safety.BAD_FORCE),
+        ({"turn": (math.nan, 0, 0, 0)}, safety.IMPLAUSIBLE),
+        ({"turn": (0, 0, 0, 0)}, safety.IMPLAUSIBLE),
+        ({"turn": (0.8, 0.6, 0, 0)}, safety.TOO_FAST),
         ({"stopped": True}, safety.STOPPED),
     ],
 )

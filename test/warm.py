@@ -2,8 +2,12 @@
 
 from sim_nodes.haptics import Environment
 from sim_nodes.haptics.contact.environment import build_world
+from sim_nodes.haptics.geometry.scene import default_scene
 from sim_nodes.haptics.geometry.tool import polyhedra
-from sim_nodes.haptics.rendering.coupling import Coupling
+from sim_nodes.master.direct import DirectMaster
+from sim_nodes.master.exchange import Stage
+from sim_nodes.master.profile import load_profile
+from sim_nodes.master.simulated import Hand
 from sim_nodes.pendulum import Pendulum
 from sim_nodes.rover import Rover, RoverConfig
 from sim_nodes.rover.navigation.planner import steepest_slopes
@@ -17,4 +21,4 @@ pendulum.advance(0.01)
 assert pendulum.kinetic_energy >= 0
 compile_hazards()
 Environment([])
-Coupling(build_world([]), polyhedra([]), 400, 4)
+DirectMaster(load_profile("simulated"), Hand(), polyhedra([]), Stage(build_world(default_scene())))

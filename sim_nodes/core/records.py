@@ -9,6 +9,7 @@ from sim_nodes.core.jit import Array
 
 Pair = Annotated[Array, 2]
 Triplet = Annotated[Array, 3]
+Quartet = Annotated[Array, 4]
 _Row_co = TypeVar("_Row_co", covariant=True)
 
 

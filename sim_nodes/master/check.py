@@ -1,4 +1,6 @@
-"""`sim-nodes device-check`: is the device there, and is its link fast enough? It sends no force."""
+"""`sim-nodes device-check`: is the device there, and is its link fast enough? This sends
+no force.
+"""
 
 import contextlib
 import statistics

@@ -19,6 +19,7 @@ class Reading(NamedTuple):
     position: Sequence[float]  # in the device's axes
     button: bool = False
     round_trip: float = 0.0  # s since the request that it answers, where that is known
+    turn: Sequence[float] = (1.0, 0.0, 0.0, 0.0)  # as (w, x, y, z)
 
 
 class Codec(ABC):
@@ -38,7 +39,7 @@ class Codec(ABC):
 
     @abstractmethod
     def request(self, force: Sequence[float]) -> bytes:
-        """Return what sets a force and asks for the position."""
+        """Return what sets a force, and any torque that follows it, and asks for the pose."""
 
     @abstractmethod
     def feed(self, data: bytes) -> Reading | None:
@@ -57,13 +58,21 @@ class SimNodesCodec(Codec):
         super().__init__()
         self._parser = protocol.Parser()
         self._sent = self._heard = 0
+        self._turn: Frame | None = None
+        self._six = False
 
     def greeting(self) -> bytes:
         return Frame(protocol.HELLO, self._sent).encode()
 
     def request(self, force: Sequence[float]) -> bytes:
         self._sent = (self._sent + 1) % 2**16
-        return Frame(protocol.FORCE, self._sent, tuple(round(f / MICRO) for f in force)).encode()
+        values = tuple(round(part / MICRO) for part in force)
+        torque = (
+            Frame(protocol.TORQUE, self._sent, values[3:]).encode()
+            if self._six and any(values[3:])
+            else b""
+        )
+        return torque + Frame(protocol.FORCE, self._sent, values[:3]).encode()
 
     def feed(self, data: bytes) -> Reading | None:
         reading = None
@@ -75,7 +84,11 @@ class SimNodesCodec(Codec):
                 )
             lag = (self._sent - frame.sequence) % 2**16
             if frame.kind == protocol.INFO:
-                self.greeted = True
+                self.greeted, self._six = True, frame.values[0] == 6
+            elif frame.kind == protocol.TURN:
+                self._turn = frame
+            elif self._six and not (self._turn and self._turn.sequence == frame.sequence):
+                self.errors += 1  # half a pose is none
             elif (
                 frame.kind == protocol.STATE and lag <= self._LATE and frame.sequence != self._heard
             ):
@@ -84,6 +97,8 @@ class SimNodesCodec(Codec):
                 reading = Reading(
                     [v * MICRO for v in frame.values], bool(frame.flags & protocol.BUTTON)
                 )
+                if self._six and self._turn:
+                    reading = reading._replace(turn=protocol.turn_from(self._turn.values))
         self.errors = self.errors + self._parser.errors
         self._parser.errors = 0
         return reading

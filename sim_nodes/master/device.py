@@ -41,7 +41,7 @@ class Device(Protocol):
         """Return the newest position since the last call."""
 
     def write(self, now: float, force: Sequence[float]) -> None:
-        """Set the force, in the device's axes."""
+        """Set the force and, if there are six values, the torque, in the device's axes."""
 
     def close(self) -> None:
         """Leave the device with no force."""

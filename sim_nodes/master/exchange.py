@@ -28,6 +28,7 @@ ORDERS = np.dtype(
         ("button_until", "f8"),
         ("hand_given", "f8"),
         ("hand", *_VECTOR),
+        ("hand_turn", "f8", (4,)),
         ("outside_force", *_VECTOR),
         ("outside_until", "f8"),
         ("drag", "f8"),  # 0 to 1
@@ -48,10 +49,12 @@ REPORT = np.dtype(
         ("contacts", "i8"),
         ("handle", *_VECTOR),  # in the master's workspace
         ("position", *_VECTOR),  # of the master, in the scene
+        ("turn", "f8", (4,)),
         ("tool", *_VECTOR),
         ("tool_turn", "f8", (4,)),
         ("tool_velocity", *_VECTOR),
         ("force", *_VECTOR),  # as sent
+        ("sent_torque", *_VECTOR),
         ("contact_force", *_VECTOR),
         ("torque", *_VECTOR),
         ("contact_points", "f8", (SHOWN_CONTACTS, 3)),
@@ -76,6 +79,7 @@ class Stage(NamedTuple):
     world: World
     origin: Triple = (0.0, 0.0, 0.0)
     scale: float = 1.0
+    yaw: float = 0.0  # of the master's axes in the scene, rad
 
 
 class Setup(NamedTuple):
@@ -85,6 +89,7 @@ class Setup(NamedTuple):
     hand: Hand
     script: Script | None = None
     namespace: str = "/"
+    tick_log: str = ""
 
 
 def map_board(descriptor: int) -> Record:

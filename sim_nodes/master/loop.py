@@ -9,6 +9,8 @@ import socket
 import sys
 import time
 from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TextIO
 
 import numpy as np
 
@@ -24,8 +26,10 @@ from sim_nodes.master.exchange import (
 from sim_nodes.master.pty_master import PtyMaster
 from sim_nodes.master.servo import Servo
 from sim_nodes.master.simulated import SimulatedMaster
+from sim_nodes.master.ticks import tick_row
 
 _REPORT_EVERY = 4  # ticks
+_TURN_EVERY = 50  # ticks between the attitudes that a script gives the hand
 _CATCH_UP = 5  # ticks by which the loop may be late and still make them up
 
 
@@ -45,7 +49,12 @@ def metronome(lateness: Array) -> Iterator[tuple[float, int]]:
 
 
 def _loop(
-    channel: socket.socket, board: Record, setup: Setup, device: Device, pty: PtyMaster | None
+    channel: socket.socket,
+    board: Record,
+    setup: Setup,
+    device: Device,
+    pty: PtyMaster | None,
+    log: TextIO | None,
 ) -> None:
     orders = board["orders"]
     report = board["report"]
@@ -53,16 +62,28 @@ def _loop(
     servo = Servo(setup, receive(channel), device, orders)
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: ending.append(True))
+    turns = (
+        setup.script.turns(np.arange(0, setup.script.path[-1].t + 1, _TURN_EVERY * TICK))
+        if setup.script
+        else np.zeros(0)
+    )
     gc.freeze()
     for ticks, (now, missed) in enumerate(metronome(board["lateness"]), 1):
         if ending:
             return
         servo.tick(now)
+        if log:
+            with contextlib.suppress(OSError):  # a full disk must not end the servo
+                log.write(tick_row(now, servo))
         if pty:
             if orders["hand_given"]:
-                pty.master.target[:] = orders["hand"]
+                pty.master.target[:], pty.master.target_turn[:] = (
+                    orders["hand"],
+                    orders["hand_turn"],
+                )
             elif setup.script and ticks % _REPORT_EVERY == 0:
                 pty.master.target[:] = setup.script.positions(np.array(ticks * TICK))
+                pty.master.target_turn[:] = turns[min(ticks // _TURN_EVERY, len(turns) - 1)]
             pty.tick()
         if ticks % _REPORT_EVERY == 0:
             board["edition"] += 1
@@ -85,10 +106,14 @@ def main(make_device: Callable[[Setup], Device] | None = None) -> None:
         device = make_device(setup) if make_device else None
         if device is None:
             if not setup.port:
-                pty = PtyMaster(SimulatedMaster(setup.hand, setup.profile.max_force))
+                pty = PtyMaster(
+                    SimulatedMaster(setup.hand, setup.profile.max_force),
+                    6 if setup.profile.orientation else 3,
+                )
             device = SerialDevice(pty.path if pty else setup.port, setup.profile)
-        with contextlib.closing(device):
-            _loop(channel, board, setup, device, pty)
+        opened = Path(setup.tick_log).open("a", encoding="ascii") if setup.tick_log else None  # noqa: SIM115
+        with opened or contextlib.nullcontext() as log, contextlib.closing(device):
+            _loop(channel, board, setup, device, pty, log)
 
 
 if __name__ == "__main__":

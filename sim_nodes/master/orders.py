@@ -1,9 +1,11 @@
 """What the node tells its servo. Whatever could push on a hand runs out unless it is repeated."""
 
+import math
 import time
 
 from sim_nodes.core.errors import InputError
 from sim_nodes.core.jit import Array, Record
+from sim_nodes.core.vec import IDENTITY
 from sim_nodes.haptics.rendering.slave import Wall
 
 FRESH = 0.25  # s for which an outside force, a drag or a press of the button holds
@@ -22,8 +24,14 @@ class Orders:
     def drive(self, driving: bool) -> None:
         self._record["driving"] = driving
 
-    def move_hand(self, position: Array) -> None:
-        self._record["hand"] = position
+    def move_hand(self, position: Array, turn: Array) -> None:
+        """A quaternion that was left at zero is level."""
+        if not (size := math.hypot(*turn)) < math.inf:
+            raise InputError("its orientation is not finite")
+        self._record["hand"], self._record["hand_turn"] = (
+            position,
+            turn / size if size else IDENTITY,
+        )
         self._record["hand_given"] = True
 
     def press_button(self, pressed: bool) -> None:

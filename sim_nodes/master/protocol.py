@@ -1,14 +1,17 @@
 """Our wire protocol. hardware/protocol.md is its specification."""
 
+import math
 import struct
 import zlib
+from collections.abc import Sequence
 from typing import NamedTuple
 
 SYNC = b"\xa5\x5a"
 VERSION = 1
 HELLO, FORCE, INFO, STATE = 0x01, 0x02, 0x81, 0x82
+TORQUE, TURN = 0x03, 0x83  # only with a device of six axes, each just before a FORCE or a STATE
 BUTTON, WATCHDOG, SATURATED = 1, 2, 4
-MICRO = 1e-6  # a value's unit, in newtons or metres
+MICRO = 1e-6  # a value's unit, in newtons, metres or N m
 _BODY = struct.Struct("<2sBBHiiiI")
 FRAME_SIZE = _BODY.size + 4
 
@@ -49,3 +52,13 @@ class Parser:
                 at = start + 1
         self._buffer = buffer[start if start >= 0 else max(at, len(buffer) - 1) :]
         return frames
+
+
+def turn_values(turn: Sequence[float]) -> tuple[int, ...]:
+    """Return a quaternion's x, y and z in millionths, for the sign that makes w positive."""
+    return tuple(round(math.copysign(1 / MICRO, turn[0]) * part) for part in turn[1:])
+
+
+def turn_from(values: Sequence[int]) -> tuple[float, ...]:
+    x, y, z = (value * MICRO for value in values)
+    return math.sqrt(max(1 - x * x - y * y - z * z, 0.0)), x, y, z

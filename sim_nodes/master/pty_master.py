@@ -7,8 +7,6 @@ import struct
 import termios
 import tty
 
-import numpy as np
-
 from sim_nodes.master import protocol
 from sim_nodes.master.protocol import MICRO, Frame
 from sim_nodes.master.simulated import SimulatedMaster
@@ -19,8 +17,8 @@ WATCHDOG_TICKS = 15
 class PtyMaster:
     """The firmware's part, for a simulated master. Open `path` as its serial port."""
 
-    def __init__(self, master: SimulatedMaster) -> None:
-        self.master = master
+    def __init__(self, master: SimulatedMaster, axes: int = 3) -> None:
+        self.master, self._axes, self._torque = master, axes, Frame(protocol.TORQUE, -1)
         self._wire, self._far_end = os.openpty()
         tty.setraw(self._far_end)
         os.set_blocking(self._wire, False)
@@ -29,20 +27,29 @@ class PtyMaster:
         self._last = 0
         self._silence = WATCHDOG_TICKS
 
-    def _answer(self, frame: Frame) -> Frame | None:
+    def _answer(self, frame: Frame) -> list[Frame]:
         tripped = self._silence >= WATCHDOG_TICKS
         if frame.kind == protocol.HELLO:
             self._last = frame.sequence
             self._silence = WATCHDOG_TICKS
-            limits = (3, round(self.master.max_force / MICRO), WATCHDOG_TICKS)
-            return Frame(protocol.INFO, frame.sequence, limits)
+            limits = (self._axes, round(self.master.max_force / MICRO), WATCHDOG_TICKS)
+            return [Frame(protocol.INFO, frame.sequence, limits)]
+        if frame.kind == protocol.TORQUE and self._axes == 6:
+            self._torque = frame
         in_order = tripped or protocol.is_newer(frame.sequence, self._last)
         if frame.kind != protocol.FORCE or frame.version != protocol.VERSION or not in_order:
-            return None
+            return []
         self._last, self._silence = frame.sequence, 0
-        self.master.set_force(np.array(frame.values) * MICRO)
+        fresh = self._torque.sequence == frame.sequence
+        torque, self._torque = (
+            self._torque.values if fresh else (0, 0, 0),
+            Frame(protocol.TORQUE, -1),
+        )
+        self.master.set_force([v * MICRO for v in frame.values], [v * MICRO for v in torque])
         position = tuple(round(value / MICRO) for value in self.master.encoders().tolist())
-        return Frame(protocol.STATE, frame.sequence, position, protocol.WATCHDOG * tripped)
+        state = Frame(protocol.STATE, frame.sequence, position, protocol.WATCHDOG * tripped)
+        turn = Frame(protocol.TURN, frame.sequence, protocol.turn_values(self.master.turn.tolist()))
+        return [turn, state] if self._axes == 6 else [state]
 
     def _arrived(self) -> bytes:
         """Read only what has come. Even a non-blocking read waits for what is on its way."""
@@ -53,12 +60,12 @@ class PtyMaster:
         """Advance one millisecond, and answer whatever has arrived."""
         self._silence += 1
         if self._silence >= WATCHDOG_TICKS:
-            self.master.set_force(np.zeros(3))
+            self.master.set_force((0.0, 0.0, 0.0))
         self.master.tick()
         for frame in self._parser.feed(self._arrived()):
-            if reply := self._answer(frame):
+            if replies := self._answer(frame):
                 with contextlib.suppress(BlockingIOError):  # nobody is reading
-                    os.write(self._wire, reply.encode())
+                    os.write(self._wire, b"".join(map(Frame.encode, replies)))
 
     def close(self) -> None:
         os.close(self._wire)

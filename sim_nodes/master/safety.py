@@ -1,10 +1,29 @@
-"""Every force passes through here on its way to every device."""
+"""Every force and torque passes through here on its way to every device."""
 
 import math
 
 import numpy as np
 
-from sim_nodes.core.jit import Array
+from sim_nodes.core.jit import Array, kernel, subkernel
+from sim_nodes.core.records import Quartet, Record, Rows, Triplet
+from sim_nodes.core.vec import (
+    IDENTITY,
+    ZERO,
+    Quat,
+    Vec,
+    add,
+    add_scaled,
+    clamp,
+    dot,
+    norm,
+    put,
+    quat,
+    scale,
+    sub,
+    turn_between,
+    unit,
+    vec,
+)
 from sim_nodes.haptics.contact.state import TICK
 from sim_nodes.master.profile import Profile
 
@@ -21,82 +40,145 @@ REASONS = (
     "no force: emergency stop",
 )
 _VELOCITY_TIME = 0.003  # s, of the filter on the once-differenced position
+_RATED: tuple[str, ...] = ("reach", "resolution", "stale_after", "max_speed", "max_spin")
+_RATED += ("max_force", "max_torque", "rise_time")
+
+
+class _Watch(Record):
+    reach: float
+    resolution: float
+    stale_after: float
+    max_speed: float
+    max_spin: float
+    max_force: float
+    max_torque: float
+    rise_time: float
+    position: Triplet
+    velocity: Triplet
+    trailing: Triplet
+    turn: Quartet
+    spin: Triplet
+    seen_at: float
+    state: int
+    fault: int
+    armed: bool
+    gain: float
+    force: Triplet
+    torque: Triplet
+
+
+@subkernel
+def _let_go(watch: _Watch) -> None:
+    watch.gain = 0.0
+    put(watch.force, ZERO)
+    put(watch.torque, ZERO)
+
+
+@kernel
+def _observe(row: Rows[_Watch], now: float, seen: Array, turn: Quat) -> bool:
+    watch, position = row[0], vec(seen)
+    size = turn[0] ** 2 + turn[1] ** 2 + turn[2] ** 2 + turn[3] ** 2
+    if not (norm(position) <= watch.reach and abs(size - 1) < 0.02):
+        watch.fault = IMPLAUSIBLE
+        return True
+    elapsed = max(now - watch.seen_at, TICK)
+    continuous = watch.fault != IMPLAUSIBLE and elapsed <= LOST_AFTER
+    if continuous:
+        # With this much play, dither between two encoder counts has no velocity, and no buzz.
+        play, (x, y, z) = 0.51 * watch.resolution, sub(position, vec(watch.trailing))
+        stride = (x - clamp(x, -play, play), y - clamp(y, -play, play), z - clamp(z, -play, play))
+        put(watch.trailing, add(vec(watch.trailing), stride))
+        kept = _VELOCITY_TIME / (elapsed + _VELOCITY_TIME)
+        for rate, step in (
+            (watch.velocity, stride),
+            (watch.spin, turn_between(quat(watch.turn), turn)),
+        ):
+            put(rate, add_scaled(scale(vec(rate), kept), step, (1 - kept) / elapsed))
+    else:
+        watch.armed = False
+        put(watch.velocity, ZERO)
+        put(watch.spin, ZERO)
+        put(watch.trailing, position)
+    if elapsed > watch.stale_after:  # the servo itself may have been held up
+        _let_go(watch)
+    fast = norm(vec(watch.velocity)) > watch.max_speed or norm(vec(watch.spin)) > watch.max_spin
+    watch.fault, watch.seen_at = TOO_FAST if fast else ACTIVE, now
+    put(watch.position, position)
+    put(watch.turn, turn)
+    return continuous
+
+
+@subkernel
+def _slew(watch: _Watch, output: Array, wanted: Vec, most: float) -> None:
+    """Step along the wanted direction or, until that is in reach, back along the last."""
+    step, last, direction = most * TICK / watch.rise_time, vec(output), unit(wanted)
+    along = dot(last, direction)
+    room = step**2 - (dot(last, last) - along**2)
+    if room >= 0 and along + math.sqrt(room) >= 0:
+        size = watch.gain * min(norm(wanted), most)
+        put(output, scale(direction, clamp(size, along - math.sqrt(room), along + math.sqrt(room))))
+    else:
+        put(output, scale(last, max(1 - step / norm(last), 0.0)))
+
+
+@kernel
+def _limit(
+    row: Rows[_Watch], now: float, force: Array, torque: Array, touching: bool, stopped: bool
+) -> None:
+    watch = row[0]
+    finite = math.isfinite(norm(vec(force)) + norm(vec(torque)))
+    state = STOPPED if stopped else watch.fault if finite else BAD_FORCE
+    if state == ACTIVE and now - watch.seen_at > watch.stale_after:
+        state = STALE
+    elif state == ACTIVE:
+        watch.armed = watch.armed != 0 or not touching
+        state = ACTIVE if watch.armed else WAITING
+    else:
+        watch.armed = False
+    watch.state = state
+    if state != ACTIVE:
+        _let_go(watch)
+        return
+    watch.gain = min(watch.gain + TICK / RAMP_TIME, 1.0)
+    _slew(watch, watch.force, vec(force), watch.max_force)
+    _slew(watch, watch.torque, vec(torque), watch.max_torque)
 
 
 class Guard:
-    """Watches the position, and limits the force. Both are in the scene's axes, unscaled."""
+    """Watches the pose, and limits force and torque. All are in the scene's axes, unscaled.
+
+    Its arrays are changed in place.
+    """
 
     def __init__(self, profile: Profile) -> None:
-        self._profile = profile
-        self.position, self.velocity = np.zeros(3), np.zeros(3)
-        self._trailing = np.zeros(3)
-        self.state = STALE
-        self.seen_at = -math.inf
-        self._fault = ACTIVE
-        self._armed, self._gain = False, 0.0
-        self._output = np.zeros(3)
+        self._row = _Watch.zeros(1)
+        for name in _RATED:
+            self._row[name] = getattr(profile, name)
+        watch, self._none = self._row[0], np.zeros(3)
+        self.position, self.velocity, self.turn = watch.position, watch.velocity, watch.turn
+        self.force, self.torque, self._state = watch.force, watch.torque, self._row["state"]
+        _observe(self._row, 0.0, self._none, IDENTITY)  # so that the first tick need not load them
+        _limit(self._row, 0.0, self._none, self._none, False, True)
+        watch.state, watch.seen_at = STALE, -math.inf
+
+    @property
+    def state(self) -> int:
+        return self._state.item()
 
     def restart(self) -> None:
         """Ramp in afresh, once the tool is out of contact."""
-        self._armed = False
-        self._gain = 0.0
-        self._output = np.zeros(3)
+        self._row["armed"] = self._row["gain"] = self.force[:] = self.torque[:] = 0
 
-    def observe(self, now: float, position: Array) -> bool:
-        """Take a position. Return False if it does not follow on from the last good one."""
-        if not math.hypot(*position) <= self._profile.reach:
-            self._fault = IMPLAUSIBLE
-            return True
-        elapsed = max(now - self.seen_at, TICK)
-        continuous = self._fault != IMPLAUSIBLE
-        if elapsed > LOST_AFTER or not continuous:
-            self.velocity = np.zeros(3)
-            self._armed = False
-            continuous = False
-            self._trailing = position
-        else:
-            # With this much play, dither between two encoder counts has no velocity, and no buzz.
-            play = 0.51 * self._profile.resolution
-            stride = position - self._trailing
-            stride -= np.minimum(np.maximum(stride, -play), play)
-            self._trailing = self._trailing + stride
-            rate = stride / elapsed
-            self.velocity = self.velocity + (rate - self.velocity) * (
-                elapsed / (elapsed + _VELOCITY_TIME)
-            )
-        if elapsed > self._profile.stale_after:  # the servo itself may have been held up
-            self._gain, self._output = 0.0, np.zeros(3)
-        self._fault = TOO_FAST if math.hypot(*self.velocity) > self._profile.max_speed else ACTIVE
-        self.position, self.seen_at = position, now
-        return continuous
+    def observe(self, now: float, position: Array, turn: Quat = IDENTITY) -> bool:
+        """Take a pose. Return False if it does not follow on from the last good one."""
+        return _observe(self._row, now, position, turn)
 
-    def limit(self, now: float, force: Array, touching: bool, stopped: bool) -> Array:
-        """Return the force to send. A fault zeroes it at once; otherwise it changes gradually."""
-        size = math.hypot(*force)
-        state = STOPPED if stopped else self._fault if math.isfinite(size) else BAD_FORCE
-        if state == ACTIVE and now - self.seen_at > self._profile.stale_after:
-            state = STALE
-        elif state == ACTIVE:
-            self._armed = self._armed or not touching
-            state = ACTIVE if self._armed else WAITING
-        else:
-            self._armed = False
-        self.state = state
-        if state != ACTIVE:
-            self._gain, self._output = 0.0, np.zeros(3)
-            return self._output
-        self._gain = min(self._gain + TICK / RAMP_TIME, 1.0)
-        wanted = self._gain * min(size, self._profile.max_force)
-        self._output = self._slew(force / size if size else force, wanted)
-        return self._output
+    def limit(
+        self, now: float, force: Array, touching: bool, stopped: bool, torque: Array | None = None
+    ) -> Array:
+        """Return the force to send, and leave the torque in `torque`.
 
-    def _slew(self, direction: Array, wanted: float) -> Array:
-        """Step along the wanted direction or, until that is in reach, back along the last."""
-        step = self._profile.max_force * TICK / self._profile.rise_time
-        last = math.hypot(*self._output)
-        along = float(self._output @ direction)
-        room = step**2 - (last**2 - along**2)
-        if room >= 0 and along + math.sqrt(room) >= 0:
-            reach = math.sqrt(room)
-            return direction * min(max(wanted, along - reach), along + reach)
-        return self._output * max(1 - step / last, 0.0)
+        A fault zeroes both at once. Otherwise they change gradually.
+        """
+        _limit(self._row, now, force, self._none if torque is None else torque, touching, stopped)
+        return self.force.copy()

@@ -1,8 +1,15 @@
 """One tick of the servo: read the master, touch the scene, send the force."""
 
-import numpy as np
+import math
 
-from sim_nodes.core.jit import Array, Record
+import numpy as np
+from transforms3d.euler import euler2quat
+from transforms3d.quaternions import quat2mat
+
+from sim_nodes.core import records
+from sim_nodes.core.jit import Array, Record, kernel
+from sim_nodes.core.records import Quartet, Rows, Triplet
+from sim_nodes.core.vec import IDENTITY, add, compose, inverse, put, quat, rotate, scale, sub, vec
 from sim_nodes.haptics.contact.environment import CROWDED
 from sim_nodes.haptics.rendering.coupling import Coupling
 from sim_nodes.master.device import Device
@@ -18,6 +25,42 @@ NODE_PATIENCE = 1.0  # s: a node that is silent for longer could not pass on an 
 _LATENCY_STEP, _LONGEST_LATENCY = 2e-5, 0.1  # s a tick, and s
 
 
+class _Placing(records.Record):
+    """How the master's workspace lies in the scene, and where that puts the handle."""
+
+    origin: Triplet
+    scale: float
+    heading: Quartet
+    grasp: Quartet  # from the handle's attitude to the tool's
+    position: Triplet
+    velocity: Triplet
+    turn: Quartet
+
+
+@kernel
+def _place(
+    row: Rows[_Placing],
+    position: Array,
+    velocity: Array,
+    turn: Array,
+    indexing: bool,
+    regrasp: bool,
+) -> None:
+    """While indexing, the handle moves and the tool does not."""
+    own, heading = row[0], quat(row[0].heading)
+    handle, attitude = (
+        scale(rotate(heading, vec(position)), own.scale),
+        compose(heading, quat(turn)),
+    )
+    if indexing:
+        put(own.origin, sub(vec(own.position), handle))
+    if indexing or regrasp:
+        put(own.grasp, compose(inverse(attitude), quat(own.turn)))
+    put(own.position, add(vec(own.origin), handle))
+    put(own.velocity, scale(rotate(heading, vec(velocity)), 0.0 if indexing else own.scale))
+    put(own.turn, compose(attitude, quat(own.grasp)))
+
+
 class Servo:
     """One tick's work, for any device."""
 
@@ -25,12 +68,16 @@ class Servo:
         self._profile = setup.profile
         self._device = device
         self._orders = orders
-        self._to_scene = setup.profile.to_scene()
+        self._as_stick = setup.profile.replace(axes=setup.profile.drive_axes or setup.profile.axes)
+        self._axes, self._to_scene = setup.profile, setup.profile.to_scene()
         self._home = np.array(setup.profile.home)
         self.guard = Guard(setup.profile)
-        self.coupling = Coupling(
-            stage.world, setup.tool, setup.profile.stiffness, setup.profile.damping
-        )
+        turning = setup.profile.turn_stiffness if setup.profile.max_torque else math.inf
+        ratings = setup.profile.stiffness, setup.profile.damping, turning
+        self.coupling = Coupling(stage.world, setup.tool, *ratings)
+        self._placing, self._wall = _Placing.zeros(1), orders["wall"]
+        placing = self._placing[0]
+        self.position, self._velocity, self.turn = placing.position, placing.velocity, placing.turn
         self.button = False
         self.scenes = 0
         self._driving = False
@@ -38,35 +85,39 @@ class Servo:
         self._readings = 0
         self._asked_at = self.latency = 0.0
         self._stage = stage
-        self.position, self.force = np.zeros(3), np.zeros(3)
+        self.force = np.zeros(3)
         self.set_stage(stage)
 
     def set_stage(self, stage: Stage) -> None:
         """Change the scene. Unless its frame has changed too, the tool stays where it is."""
-        self._scale = stage.scale * self._profile.workspace_scale
-        self.coupling.set_world(stage.world, self._scale)
+        placing = self._placing[0]
+        placing.scale = stage.scale * self._profile.workspace_scale
+        self.coupling.set_world(stage.world, placing.scale)
         if not self.scenes or stage[1:] != self._stage[1:]:
-            self._origin = np.array(stage.origin, float)
-            self.position = self._origin + self._scale * self.guard.position
+            placing.origin, placing.heading = np.array(stage.origin), euler2quat(0, 0, stage.yaw)
+            placing.turn, self._to_map = placing.heading, quat2mat(placing.heading)
+            self._follow_handle(False, True)
             self.coupling.put(self.position)
             self.guard.restart()
         self._stage, self.scenes = stage, self.scenes + 1
+
+    def _follow_handle(self, indexing: bool, regrasp: bool) -> None:
+        guard = self.guard
+        _place(self._placing, guard.position, guard.velocity, guard.turn, indexing, regrasp)
 
     def _stick_force(self, now: float) -> Array:
         drag = float(self._orders["drag"]) if now < self._orders["drag_until"] else 0.0
         return stick_force(self._profile, self.guard.position, self.guard.velocity, drag)
 
     def _scene_force(self, continuous: bool) -> Array:
-        guard, wall = self.guard, self._orders["wall"]
-        if self.button:  # indexing: the handle moves and the tool does not, nor pushes
-            guard.restart()
-            self._origin = self.position - self._scale * guard.position
-        self.position = self._origin + self._scale * guard.position
+        if self.button:  # indexing, which gives no force
+            self.guard.restart()
+        self._follow_handle(self.button, not continuous)
         if not continuous:
             self.coupling.put(self.position)
-        if wall[3] > 0 and len(self.coupling.world.bodies):
-            self.coupling.follow_wall(*wall.tolist())
-        return self.coupling.tick(self.position, guard.velocity * (self._scale * (not self.button)))
+        if self._wall[3] > 0 and len(self.coupling.world.bodies):
+            self.coupling.follow_wall(*self._wall.tolist())
+        return self.coupling.tick(self.position, self._velocity, self.turn).dot(self._to_map)
 
     def _measure_latency(self, now: float, continuous: bool) -> None:
         """Follow the median age of the position in use, which a rare hold-up does not move."""
@@ -80,25 +131,30 @@ class Servo:
     def tick(self, now: float) -> None:
         orders = self._orders
         guard = self.guard
-        continuous = True
+        driving, continuous = bool(orders["driving"]), True
+        changed = driving != self._driving
+        if changed:
+            self._driving, self._axes = driving, self._as_stick if driving else self._profile
+            self._to_scene = self._axes.to_scene()
+            guard.restart()
         if reading := self._device.read(now):
-            continuous = guard.observe(now, self._to_scene @ (reading.position - self._home))
+            turn = self._axes.turn_in_scene(reading.turn) if self._axes.orientation else IDENTITY
+            continuous = guard.observe(now, self._to_scene.dot(reading.position - self._home), turn)
             self._pressed = reading.button
             self._readings += 1
             self._asked_at = now - reading.round_trip
         self._measure_latency(now, continuous)
-        self.button = self._pressed or now < orders["button_until"]
-        driving = bool(orders["driving"])
-        if driving != self._driving:
-            self._driving, continuous = driving, False
-            guard.restart()
-        force = self._stick_force(now) if driving else self._scene_force(continuous)
+        self.button = bool(self._pressed or now < orders["button_until"])
+        force = self._stick_force(now) if driving else self._scene_force(continuous and not changed)
         if now < orders["outside_until"] and (driving or not self.button):
             force = force + orders["outside_force"]
-        hold = self.coupling.hold
-        stopped = orders["stopped"] or now - orders["heartbeat"] > NODE_PATIENCE or hold["crowded"]
-        self.force = guard.limit(now, force, self.coupling.touching and not driving, bool(stopped))
-        self._device.write(now, (self.force @ self._to_scene).tolist())
+        stopped = (
+            orders["stopped"] or now - orders["heartbeat"] > NODE_PATIENCE or self.coupling.crowded
+        )
+        touching = self.coupling.touching and not driving
+        torque = self.coupling.torque.dot(self._to_map) if touching else None
+        self.force = guard.limit(now, force, touching, bool(stopped), torque)
+        self._device.write(now, self._axes.to_device(self.force, guard.torque))
 
     def report(self, out: Record) -> None:
         hold = self.coupling.hold
@@ -110,7 +166,9 @@ class Servo:
             "scenes": self.scenes,
             "handle": self.guard.position,
             "position": self.position,
-            "force": self.force,
+            "turn": self.turn,
+            "force": self._to_map @ self.force,
+            "sent_torque": self._to_map @ self.guard.torque,
             "tool": hold["position"],
             "tool_turn": hold["turn"],
             "tool_velocity": hold["velocity"],

@@ -23,13 +23,14 @@ from sim_nodes.core.config import (
     read_yaml,
 )
 from sim_nodes.core.errors import InputError, unknown_name
+from sim_nodes.mechanism.arm import Arm
 from sim_nodes.mechanism.equipment import MAX_SENSORS, AnySensor, Battery
 from sim_nodes.mechanism.sizing import AXLES, PRESETS, sizes_to_suit
 
 _URDF_ONLY = {"urdf", "robot_description", "packages", "xacro_args", "wheels", "forward"}
 _EITHER = {"mass", "centre_of_mass", "payloads", "couplings", "held", "grousers", "grouser_height"}
 _EITHER |= {"wheel_radius", "wheel_width", "wheel_torque", "wheel_speed"}
-_EITHER |= {"steer_torque", "steer_speed", "sensors", "battery"}
+_EITHER |= {"steer_torque", "steer_speed", "sensors", "battery", "arm"}
 
 
 class Payload(Config):
@@ -85,6 +86,7 @@ class Description(Config):
         (), max_length=MAX_SENSORS, description="beside a URDF's own; one of the same name wins"
     )
     battery: Battery | None = Field(None, description="else power is without limit")
+    arm: Arm | None = Field(None, description="with a tool to dig or probe with")
     body: Triple = Field((1.25, 0.83, 0.5), description="length, width and height, m")
     belly_drop: float = number(0.07, 0, 1, "from the pivot down to the belly, m")
     wheelbase: float = number(1.55, 0.1, 4, "front to rear, with other axles evenly between, m")

@@ -8,6 +8,7 @@ import numpy as np
 from sim_nodes.core.errors import InputError, unknown_name
 from sim_nodes.core.jit import Array
 from sim_nodes.mechanism import appearance, masses
+from sim_nodes.mechanism.arm import add_arm
 from sim_nodes.mechanism.description import Description
 from sim_nodes.mechanism.drivetrain import Drivetrain
 from sim_nodes.mechanism.layouts.writer import layout_urdf
@@ -64,11 +65,15 @@ def _free_frozen_differentials(tree: Tree, description: Description, notes: list
 
 
 class _Importer:
-    def __init__(self, robot: Element, packages: Packages, description: Description) -> None:
+    def __init__(
+        self, robot: Element, packages: Packages, description: Description, bare: Mechanism | None
+    ) -> None:
         self._robot, self._description = robot, description
         self._notes: list[str] = []
         tree = read_tree(robot, packages)
         self._payloads = _add_payloads(robot, description, tree)
+        if description.arm and bare:
+            self._payloads += add_arm(robot, description.arm, bare, _base_link(tree))
         self._tree = tree = read_tree(robot, packages) if self._payloads else tree
         _free_frozen_differentials(tree, description, self._notes)
         self._moving = [joint for joint in tree.joints.values() if joint.kind != "fixed"]
@@ -216,6 +221,7 @@ class _Importer:
             colliders=tuple(colliders),
             sensors=sensors,
             battery=self._description.battery,
+            arm=self._description.arm,
             notes=tuple(dict.fromkeys(notes)),
         )
 
@@ -225,7 +231,12 @@ def _import(keys: str, xml: str) -> Mechanism:
     description = Description.model_validate_json(keys)
     robot = fromstring(xml) if xml else layout_urdf(description)
     packages = Packages(description.urdf, description.packages)
-    mechanism = _Importer(robot, packages, description).mechanism()
+    bare = None
+    if description.arm:  # which is sized to the rover
+        bare = _import(description.model_copy(update={"arm": None}).model_dump_json(), xml)
+    mechanism = _Importer(robot, packages, description, bare).mechanism()
+    if description.arm and not mechanism.groups["arm"]:
+        raise InputError(f"arm: no motor moves the link '{description.arm.link}'")
     if not (0.1 <= mechanism.mass <= 1e4):
         raise InputError(f"it weighs {mechanism.mass:g} kg, outside 0.1 to 10000: give `mass`")
     return mechanism

@@ -53,7 +53,7 @@ def share_out(
     factor = total / sum(masses) if masses[0] else 1.0
     for link in (link for group in groups for link in group):
         link.mass, link.inertia = link.mass * factor, link.inertia * factor
-    bare = [i for i, mass in enumerate(masses) if i and mass * factor < 1e-6 * total]
+    bare = [i for i, mass in enumerate(masses) if i and groups[i] and mass * factor < 1e-6 * total]
     spare = masses[0] * factor or total - sum(masses)
     for index in bare:
         link = groups[index][0]

@@ -13,6 +13,7 @@ import numpy as np
 from sim_nodes.core.config import canonical
 from sim_nodes.core.errors import unknown_name
 from sim_nodes.core.jit import Array
+from sim_nodes.mechanism.arm import TOOL_LINK, Arm
 from sim_nodes.mechanism.equipment import Battery, Sensor
 from sim_nodes.mechanism.linkage import Linkage
 from sim_nodes.mechanism.urdf.shapes import Shape
@@ -107,6 +108,7 @@ class Mechanism:
     colliders: tuple[Collider, ...]  # the wheels' first
     sensors: dict[str, Sensor]
     battery: Battery | None
+    arm: Arm | None
     notes: tuple[str, ...]
 
     @cached_property
@@ -131,6 +133,11 @@ class Mechanism:
         named = {joint for joints in groups.values() for joint in joints}
         others = [joint for joint in self.motors if joint not in named]
         groups["mast"] = tuple(joint for joint in others if "mast" in joint.lower())
+        chain, body = [], self.frames[TOOL_LINK].body if self.arm else 0
+        while body:
+            chain.append(self.bodies[body].joint)
+            body = self.bodies[body].parent
+        groups["arm"] = tuple(joint for joint in reversed(chain) if joint in others)
         return groups | {"clutches": self.clutches, "joints": (*self.motors, *self.clutches)}
 
     @cached_property

@@ -78,6 +78,14 @@ class Commander:
         if self._drivetrain & held:
             self._twist_at = None
 
+    def aim(
+        self, position: Sequence[float], turn: Sequence[float], speed: float, limit: float | None
+    ) -> None:
+        self._need_control()
+        self.rover.reach(position, turn, speed, limit or math.inf)
+        for joint in self._groups["arm"]:
+            self._moving.pop(joint, None)
+
     def start_mode(self, text: str) -> None:
         name = text[:40]
         try:

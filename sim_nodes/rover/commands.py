@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo
 
-from sim_nodes.core.config import Config, Name, by_tag, number
+from sim_nodes.core.config import Config, Name, Triple, by_tag, number
 from sim_nodes.core.errors import SimulationError
 
 if TYPE_CHECKING:
@@ -55,6 +55,19 @@ class Hold(Command):
 
     def apply(self, to: "Dispatcher") -> None:
         to.commander(self.rover).hold(self.positions, self.velocities)
+
+
+class Aim(Command):
+    """What came on `arm/target`."""
+
+    do: Name = "aim"
+    position: Triple = Field(description="of the tool's tip, in the map, m")
+    turn: tuple[float, float, float, float] = Field(description="as (w, x, y, z)")
+    speed: float = number(0.1, 1e-3, 2, "on its way there, m/s")
+    force_limit: float | None = number(None, 1e-3, 1e6, "at which it gives way, N")
+
+    def apply(self, to: "Dispatcher") -> None:
+        to.commander(self.rover).aim(self.position, self.turn, self.speed, self.force_limit)
 
 
 class Mode(Command):

@@ -2,8 +2,9 @@
 
 import re
 from functools import cached_property
+from typing import Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from sim_nodes.core.config import Config, Gravity, number
 from sim_nodes.core.errors import InputError
@@ -51,7 +52,10 @@ class RoverConfig(Config):
         description="a preset, a mapping or a soil file; `utopia` unless given",
     )
     model: ModelName = Field("wong_reece", description="the wheel-soil model")
-    terrain: TerrainConfig = Field(TerrainConfig(), description="the ground")
+    terrain: TerrainConfig = Field(
+        TerrainConfig(),
+        description="the ground; else hills or, for a rover with an `arm`, a level plane",
+    )
     sun: Sun = Field(Sun(), description="for cameras and panels")
     start: Start = Field(Start(), description="where the rover stands")
     rover: Description = Field(Description(), description="a mapping, a preset or a file")
@@ -68,6 +72,14 @@ class RoverConfig(Config):
         for name in rovers:
             check_name(name)
         return rovers
+
+    @model_validator(mode="after")
+    def _level_under_an_arm(self) -> Self:
+        """An arm's targets are in the map, where the height of hills is not known beforehand."""
+        if self.rover.arm and "terrain" not in self.model_fields_set:
+            self.__dict__["terrain"] = TerrainConfig(slope_deg=0)
+            self.model_fields_set.add("terrain")
+        return self
 
     def refuse_both_kinds(self) -> None:
         """Raise InputError for a lone rover's keys beside `rovers`, which would be ignored."""

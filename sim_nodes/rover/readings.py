@@ -3,13 +3,16 @@
 import math
 from typing import NamedTuple
 
+import mujoco
 import numpy as np
 from transforms3d.euler import quat2euler
 from transforms3d.quaternions import mat2quat, quat2mat
 
+from sim_nodes.core.errors import RefusedError
 from sim_nodes.core.jit import Array, kernel
 from sim_nodes.core.vec import inverse, put, quat, rotate, vec
 from sim_nodes.mechanism import Mechanism
+from sim_nodes.mechanism.arm import TOOL_LINK
 from sim_nodes.rover.config import RoverConfig
 from sim_nodes.rover.physics.state import NONE
 from sim_nodes.rover.plant.plant import Plant
@@ -48,6 +51,16 @@ class Joints(NamedTuple):
     position: Array  # rad
     velocity: Array  # rad/s
     effort: Array  # of motor or brake, N m
+
+
+class ToolState(NamedTuple):
+    """Of an arm's tool. All but `wrench` is in the map."""
+
+    position: Array  # of its tip, m
+    turn: Array  # as (w, x, y, z)
+    force: Array  # of the ground on it, N
+    wrench: Array  # what the wrist's sensor reads, about the tip and in the tool's axes, N and N m
+    scooped_mass: float  # kg
 
 
 class Totals(NamedTuple):
@@ -156,6 +169,25 @@ class Readings:
         return float(self._plant.drive.servos["energy"].sum())
 
     @property
+    def tool(self) -> ToolState:
+        """Its arm's tool. The sensor feels what a scoop holds, but not the tool's own weight."""
+        if not self.mechanism.arm:
+            raise RefusedError("this rover has no `arm`")
+        bodies, tool, pose = (
+            self._plant.bodies,
+            self._plant.drive.tool[0],
+            self.link_pose(TOOL_LINK),
+        )
+        force, torque = applied = bodies.xfrc_applied[tool.body].reshape(2, 3).copy()
+        mujoco.mju_cross(moment := np.empty(3), bodies.xipos[tool.body] - pose[:3, 3], force)
+        torque += moment
+        mujoco.mju_mat2Quat(turn := np.empty(4), pose[:3, :3].ravel())
+        wrench = (applied @ pose[:3, :3]).ravel()
+        return ToolState(
+            pose[:3, 3], turn, tool.force.copy(), wrench, float(tool.volume * tool.density)
+        )
+
+    @property
     def belly_force(self) -> float:
         """With which soil, rocks and structures press on all but the wheels, N."""
         return float(self._plant.chassis.belly_force)
@@ -164,6 +196,13 @@ class Readings:
     def tallest_rock(self) -> float:
         """The height of the tallest rock that it touches, m."""
         return float(self._plant.chassis.tallest_rock)
+
+    @property
+    def touches_rock(self) -> bool:
+        """Whether its arm's tool is on a rock or a structure."""
+        shell, tool = self._plant.shell, self._plant.drive.tool
+        contacts = shell.contacts[(shell.contacts["age"] == 0) & (shell.contacts["other"] >= 0)]
+        return bool(np.isin(shell.colliders["body"][contacts["collider"]], tool["body"]).any())
 
     @property
     def twist_scale(self) -> float:

@@ -5,6 +5,8 @@ import math
 from collections.abc import Callable, Collection, Mapping
 from typing import TYPE_CHECKING
 
+import numpy as np
+from numpy.typing import ArrayLike
 from transforms3d.euler import euler2quat
 
 from sim_nodes.core.config import canonical
@@ -176,6 +178,8 @@ class Rover(Readings):
             if roll is not None or pitch is not None:
                 pose[3:] = euler2quat(roll or 0.0, pitch or 0.0, yaw)
             pose[2] = pose[2] if z is None else z
+            if self._plant.arm:
+                self._plant.arm.release()
             self.world.simulation.put(self._plant, pose, z is None, drop)
 
         self._or_nothing(place)
@@ -199,6 +203,35 @@ class Rover(Readings):
         self._plant.chassis.twist[:] = vx / shrink, vy / shrink, wz / shrink
         self._plant.chassis.following_twist = True
 
+    def reach(
+        self,
+        position: ArrayLike,
+        turn: ArrayLike | None = None,
+        speed: float = 0.1,
+        force_limit: float = math.inf,
+    ) -> None:
+        """Lead the arm's tool to a pose in the map, and keep it there until `stop`.
+
+        Out of reach, it goes as near as it can.
+
+        Args:
+            position: Of the tip, m.
+            turn: A quaternion (w, x, y, z); else it is level, at the rover's heading.
+            speed: Along the straight line there, m/s.
+            force_limit: It gives way so as to press no harder, N.
+        """
+        if not (arm := self._plant.arm):
+            raise RefusedError("this rover has no `arm`")
+        place = np.array(position, float)
+        attitude = np.array(euler2quat(0, 0, self.pose.yaw) if turn is None else turn, float)
+        sound = place.shape == (3,) and attitude.shape == (4,) and speed > 0 and force_limit > 0
+        if not (sound and place @ place < FARTHEST**2 and abs(attitude @ attitude - 1) < 0.02):
+            raise InputError(
+                "a tool's target needs a finite position, a unit quaternion, "
+                "and a speed and a force limit above 0"
+            )
+        arm.aim(place, attitude, speed, force_limit)
+
     def tow(self, force: tuple[float, float, float]) -> None:
         """Pull on the body, midway between the hubs, until told otherwise.
 
@@ -208,8 +241,14 @@ class Rover(Readings):
         self._plant.chassis.tow[:] = force
 
     def stop(self) -> None:
-        """Brake the wheels, the steering and any adjusters."""
-        self.command(brake=[*self._drivetrain, *self.mechanism.groups["adjusters"]])
+        """Brake the wheels, the steering, and any adjusters and arm."""
+        self.command(
+            brake=[
+                *self._drivetrain,
+                *self.mechanism.groups["adjusters"],
+                *self.mechanism.groups["arm"],
+            ]
+        )
 
     def command(
         self,
@@ -248,6 +287,8 @@ class Rover(Readings):
         if chassis.following_twist and any(joint in self._drivetrain for joint, _, _ in orders):
             chassis.following_twist = False
             self._plant.drive.servos["mode"][: len(wheels)] = motors.BRAKE
+        if self._plant.arm and any(joint in self.mechanism.groups["arm"] for joint, _, _ in orders):
+            self._plant.arm.release()
         for joint, mode, value in orders:
             servo = self._plant.drive.servos[self._motors.index(joint)]
             held = min(max(value, servo.low), servo.high) if mode == motors.POSITION else value

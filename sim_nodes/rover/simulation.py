@@ -13,6 +13,7 @@ from sim_nodes.core.jit import Array, specialise
 from sim_nodes.core.nearest import new_simplex
 from sim_nodes.rover.config import Start
 from sim_nodes.rover.physics.loop import DONE, LEFT_WINDOW, NO_GROUND, run_steps
+from sim_nodes.rover.plant import arm
 from sim_nodes.rover.plant.placing import put_at, standing_pose
 from sim_nodes.rover.plant.plant import Plant, PlantState
 from sim_nodes.rover.sensing import Sensing
@@ -147,6 +148,9 @@ class Simulation:
         last, watchers = round(self.until / self.step), self.watchers
         if any(plant.mechanism.battery for plant in self.plants.values()):
             watchers = [Watcher(power.PERIOD, self._settle_power), *watchers]
+        for plant in self.plants.values():
+            if plant.arm and plant.arm.course[0].following:
+                watchers = [Watcher(arm.PERIOD, plant.arm.steer), *watchers]
         if not self.plants:
             self.steps = max(last, self.steps)
         while self.steps < last:

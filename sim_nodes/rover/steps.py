@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from pydantic import BeforeValidator, Field, ValidationInfo
 
-from sim_nodes.core.config import Config, Name, by_tag, number
+from sim_nodes.core.config import Config, Name, Triple, by_tag, number
 from sim_nodes.core.errors import InputError, unknown_name
 from sim_nodes.mechanism import Mechanism
 from sim_nodes.rover import modes
@@ -92,6 +93,26 @@ class MoveJoints(Timed):
         rover.command(brake=self.velocities)
 
 
+class Reach(Step):
+    """Lead the arm's tool along a straight line. It fails if the tool does not get there."""
+
+    position: Triple = Field(description="of its tip, in the map, m")
+    rpy_deg: Triple = Field((0.0, 0.0, 0.0), description="from level, in the rover's heading")
+    seconds: float = number(..., 0.05, LONGEST, "that the way is to take, s")
+    force_limit: float | None = number(
+        None, 0.1, 1e6, "at which it gives way, N; with this, stopping short is no failure"
+    )
+
+    def check(self, mechanism: Mechanism) -> None:
+        if not mechanism.arm:
+            raise InputError("this rover has no `arm`")
+
+    def start(self, rover: Rover) -> modes.Mode:
+        return modes.reach(
+            rover, self.position, np.radians(self.rpy_deg), self.seconds, self.force_limit
+        )
+
+
 class LiftBody(Step):
     """Raise or lower the body."""
 
@@ -164,6 +185,7 @@ STEPS: dict[str, type[Step]] = {
     "drive": Drive,
     "park": Park,
     "move_joints": MoveJoints,
+    "reach": Reach,
     "lift_body": LiftBody,
     "lift_wheel": LiftWheel,
     "lower_wheel": LowerWheel,

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 Watch = Callable[[World, Callable[[], float]], None]
 """Is given a run's world before it starts, and its clock."""
+_TOOL = [*(f"tool_{part}" for part in ("x", "y", "z", "fx", "fy", "fz")), "scooped_mass"]
 _SLID = 1.0  # m that a rover may slide before its run counts as failed
 
 
@@ -47,6 +48,7 @@ class RoverLog:
         wheels = (f"{name}_{wheel}" for name in Wheels._fields for wheel in rover.wheel_names)
         names = ["step", *Pose._fields, *wheels, "energy", "belly_force"]
         names += ["battery_energy", "solar_power", "drawn_power"] * bool(rover.mechanism.battery)
+        names += _TOOL * bool(rover.mechanism.arm)
         return [self.prefix + name for name in names]
 
     def row(self) -> Array:
@@ -58,6 +60,9 @@ class RoverLog:
         ]
         if power := rover.power:
             parts.append((power.stored, power.solar_power, power.drawn_power))
+        if rover.mechanism.arm:
+            tool = rover.tool
+            parts += [tool.position, tool.force, [tool.scooped_mass]]
         return np.concatenate(parts)
 
     def summary(self) -> Summary:
@@ -84,6 +89,8 @@ class RoverLog:
                 "motor_losses": power.losses,
                 "solar_energy": power.sunlight,
             }
+        if rover.mechanism.arm:
+            figures["scooped_mass"] = rover.tool.scooped_mass
         return {self.prefix + name: value for name, value in figures.items()}
 
     def mishap(self) -> str | None:
@@ -151,6 +158,13 @@ class WorldScenario(Scenario, RoverConfig):
                 "body above ground, m": {"": log["z"] - terrain.height(log["x"], log["y"])},
                 "motors' work, J": {"": log["energy"]},
             }
+            if "tool_x" in log:
+                ground = terrain.height(log["tool_x"], log["tool_y"])
+                groups = {
+                    "tool above ground, m": {"": log["tool_z"] - ground},
+                    "force on the tool, N": {axis: log[f"tool_f{axis}"] for axis in "xyz"},
+                    "in the scoop, kg": {"": log["scooped_mass"]},
+                } | groups
             if "battery_energy" in log:
                 groups["power, W"] = {kind: log[f"{kind}_power"] for kind in ("solar", "drawn")}
                 groups["battery, W h"] = {"": log["battery_energy"] / 3600}

@@ -8,6 +8,7 @@ from sim_nodes.core.config import by_tag, canonical, read_yaml
 from sim_nodes.core.errors import InputError
 from sim_nodes.rover.recording import is_recording, read_recording
 from sim_nodes.studies.pendulum import PendulumScenario
+from sim_nodes.studies.probing import ProbingScenario
 from sim_nodes.studies.remote_drive import RemoteDriveScenario
 from sim_nodes.studies.replay import ReplayScenario
 from sim_nodes.studies.results import Scenario
@@ -23,6 +24,7 @@ KINDS: dict[str, type[Scenario]] = {
     "touch": TouchScenario,
     "teleop": TeleopScenario,
     "remote_drive": RemoteDriveScenario,
+    "probing": ProbingScenario,
     "replay": ReplayScenario,
 }
 

@@ -105,7 +105,7 @@ class TeleopScenario(Scenario, DelayConfig):
                         t, Target(hold["position"].copy(), hold["velocity"].copy(), virtual)
                     )
                 else:
-                    outward.send(t, Target(guard.position, guard.velocity, None))
+                    outward.send(t, Target(guard.position.copy(), guard.velocity.copy(), None))
                     felt = np.array([0, 0, reported])
                 master.set_force(guard.limit(t, felt, coupling.touching, False))
 

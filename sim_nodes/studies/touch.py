@@ -7,7 +7,6 @@ from pydantic import Field, model_validator
 
 from sim_nodes.core.config import number
 from sim_nodes.core.errors import InputError
-from sim_nodes.core.jit import Array
 from sim_nodes.haptics import Environment, SceneObject, Tool
 from sim_nodes.haptics.contact.state import TICK
 from sim_nodes.master.simulated import Script
@@ -36,20 +35,12 @@ class TouchScenario(Scenario, Script):
             raise InputError(f"path: may last at most {LONGEST:g} s")
         return self
 
-    def _turns(self, times: Array) -> Array:
-        from scipy.spatial.transform import Rotation, Slerp
-
-        knots = [-1.0, *(waypoint.t for waypoint in self.path)]
-        angles = [waypoint.rpy_deg for waypoint in (self.path[0], *self.path)]
-        between = Slerp(knots, Rotation.from_euler("xyz", angles, degrees=True))
-        return np.roll(between(np.minimum(times, knots[-1])).as_quat(), 1, axis=1)
-
     def run(self) -> Result:
         environment = Environment(self.scene, self.tool)
         log = Log(COLUMNS)
         logged = set(log_ticks(self.path[-1].t, self.log_every, TICK))
         times = np.arange(max(logged) + 1) / round(1 / TICK)
-        poses = zip(self.positions(times), self._turns(times), strict=True)
+        poses = zip(self.positions(times), self.turns(times), strict=True)
         with log.until_stopped():
             for tick, (position, turn) in enumerate(poses):
                 force, torque = environment.move(position, turn)

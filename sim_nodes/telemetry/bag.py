@@ -16,6 +16,7 @@ from rosbags.interfaces import (
 from rosbags.rosbag2 import StoragePlugin, Writer
 
 from sim_nodes.rover import World
+from sim_nodes.telemetry.arm import ARM_PERIOD, arm_topics
 from sim_nodes.telemetry.cdr import STORE, Topic, full_name
 from sim_nodes.telemetry.sensors import sensor_topics
 from sim_nodes.telemetry.state import Names, RoverState
@@ -70,6 +71,7 @@ class Bag:
             self._write(state.fixed, clock)
             kept = [t for t in state.changing if not any(part in t.name for part in _LEFT_OUT)]
             streams.append((_STATE_PERIOD, kept))
+            streams += [(ARM_PERIOD, arm_topics(rover, names))] if rover.mechanism.arm else []
             for sensor in rover.mechanism.sensors.values():
                 streams.append((1 / sensor.rate, sensor_topics(rover, names, sensor)))
         for period, topics in streams:

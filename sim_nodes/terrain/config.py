@@ -33,6 +33,7 @@ class Rock(Rigid):
     radius: float | None = number(
         None, 0.02, 10, "of a sphere with its top and its footprint, m; else 1.2 times the height"
     )
+    buried: float = number(0.0, 0, 10, "by how much it is lowered; more than `height` hides it, m")
 
 
 class Rectangle(Rigid):

@@ -144,3 +144,37 @@ def slump(
                     waiting[count, 0], waiting[count, 1] = i, j
                     waiting[count + 1, 0], waiting[count + 1, 1] = i + di, j + dj
                     count += 2
+
+
+@subkernel
+def cut_row(
+    ruts: Ruts,
+    x: float,
+    y: float,
+    course: tuple[float, float],
+    width: float,
+    depth: float,
+    cut: bool,
+) -> tuple[float, float]:
+    """Measure, and perhaps cut away, the row of cells that an edge across `course` is in.
+
+    The edge is `depth` below the undisturbed ground. A cell that it covers in part is lowered in
+    part. Return the mean depth of soil before the edge, and the sum of what each cell had, m.
+    """
+    edge = Imprint(x, y, course[0], course[1], RUT_CELL, width / 2, depth, 0.0)
+    west, south, east, north = _bounds(ruts, edge, RUT_CELL)
+    covered = found = 0.0
+    for i in range(west, east):
+        for j in range(south, north):
+            dx, dy = ruts.west + (i + 0.5) * RUT_CELL - x, ruts.south + (j + 0.5) * RUT_CELL - y
+            along, across = dx * course[0] + dy * course[1], dy * course[0] - dx * course[1]
+            share = min((width / 2 - abs(across)) / RUT_CELL + 0.5, 1.0, width / RUT_CELL)
+            if share > 0 and -RUT_CELL / 2 < along <= RUT_CELL / 2:
+                lowered = _depth(ruts, i, j)
+                soil = max(
+                    share * depth - lowered if lowered >= 0 else share * (depth - lowered), 0.0
+                )
+                covered, found = covered + share, found + soil
+                if cut:
+                    _cover(ruts, i, j, -soil)
+    return found / covered if covered else max(depth, 0.0), found

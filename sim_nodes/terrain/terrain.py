@@ -61,10 +61,10 @@ class Terrain:
             if config.rock_density is None:
                 self._density = _USUAL_ROCK_DENSITY
         placed = [
-            (r.x, r.y, r.height, r.radius or _ROCK_RADIUS * r.height, r.friction)
+            (r.x, r.y, r.height, r.radius or _ROCK_RADIUS * r.height, r.friction, r.buried)
             for r in config.rocks
         ]
-        self._placed = np.array(placed).reshape(-1, 5)
+        self._placed = np.array(placed).reshape(-1, 6)
         self.structures = build_structures(config, self.natural_height)
 
     def __reduce__(self) -> tuple[type["Terrain"], tuple[TerrainConfig, Array]]:
@@ -101,13 +101,15 @@ class Terrain:
         scattered = scatter_rocks(self.config.seed, self._density, wider)
         for x, y, radius in self._clearings:
             scattered = scattered[np.hypot(*(scattered[:, :2] - (x, y)).T) > radius]
-        usual = _ROCK_RADIUS * scattered[:, 2], np.full(len(scattered), ROCK_FRICTION)
-        x, y, height, radius, friction = np.vstack(
+        usual = _ROCK_RADIUS * scattered[:, 2], np.tile((ROCK_FRICTION, 0.0), (len(scattered), 1))
+        x, y, height, radius, friction, buried = np.vstack(
             [self._placed, np.column_stack([scattered, *usual])]
         ).T
         near = (x + radius > west) & (x - radius < east)
         near &= (y + radius > south) & (y - radius < north)
-        rocks = np.column_stack([x, y, height - radius, radius, height, friction])[near]
+        rocks = np.column_stack([x, y, height - radius - buried, radius, height, friction, buried])[
+            near
+        ]
         rocks[:, 2] += self.height(rocks[:, 0], rocks[:, 1])
         return np.asarray(rocks[np.isfinite(rocks[:, 2])])
 
@@ -117,7 +119,9 @@ class Terrain:
         `box` is (west, south, east, north). (x, y, z) is the centre of a sphere that has the rock's
         top, and covers its footprint.
         """
-        return self._rocks(box)[:, :5]
+        rocks = self._rocks(box)
+        rocks[:, 4] -= rocks[:, 6]
+        return rocks[:, :5]
 
     def rock_shapes(self, box: Box, least: float = 0.0) -> list[Hull]:
         """Return the corners and the triangles of each of `rocks` that is this tall, in the map."""
@@ -129,7 +133,7 @@ class Terrain:
 
     def solids(self, box: Box) -> Solids:
         """Return all that is rigid and reaches into `box`."""
-        rocks = [(rock_hull(rock), rock[5], rock[4]) for rock in self._rocks(box)]
+        rocks = [(rock_hull(rock), rock[5], max(rock[4] - rock[6], 0)) for rock in self._rocks(box)]
         return pack_solids(rocks, self.structures, box)
 
     def region(self, x: Array, y: Array) -> Array:

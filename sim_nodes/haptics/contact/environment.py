@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from sim_nodes.core.errors import InputError, SimulationError
 from sim_nodes.core.jit import Array, specialise
 from sim_nodes.core.vec import IDENTITY
-from sim_nodes.haptics.contact.forces import lead
+from sim_nodes.haptics.contact.forces import TOO_CROWDED, lead
+from sim_nodes.haptics.contact.parts import Parts
 from sim_nodes.haptics.contact.state import CROSSED_EDGES, MAX_FACETS, World, new_work, pack_world
 from sim_nodes.haptics.geometry.octree import Octree
 from sim_nodes.haptics.geometry.scene import SceneObject
@@ -47,21 +48,21 @@ class Environment:
         self._tool = (tool or Tool()).build()
         self._work = new_work(self._tool)
         self._hold, self._pose = self._work.hold[0], np.zeros(7)
-        self._lead = specialise(lead, self._world, self._tool, self._work, self._pose)
+        self._row = Parts(self._world, self._tool, self._work).row()
+        self._position, self._turn = self._pose[:3], self._pose[3:]
+        self._move = specialise(lead, self._row, self._pose, self._position, self._position)
 
     def move(self, position: ArrayLike, quaternion: ArrayLike = IDENTITY) -> Wrench:
         """Put the tool at a pose, (w, x, y, z), one tick after the last. The first is at rest."""
-        hold, pose = self._hold, self._pose
-        pose[:3], pose[3:] = position, quaternion
-        if not (pose @ pose < 1e18 and abs(pose[3:] @ pose[3:] - 1) < 1e-6):
-            raise InputError(f"a pose needs a finite position and a unit quaternion, not {pose}")
-        if not hold["placed"]:
-            hold["position"] = hold["proxy"] = pose[:3]
-            hold["turn"] = hold["proxy_turn"] = pose[3:]
-        self._lead(self._world, self._tool, self._work, pose)
-        if hold["crowded"]:
-            raise SimulationError(CROWDED)
-        return Wrench(hold["force"].copy(), hold["torque"].copy())
+        self._position[:], self._turn[:] = position, quaternion
+        force, torque = np.empty(3), np.empty(3)
+        if fault := self._move(self._row, self._pose, force, torque):
+            if fault == TOO_CROWDED:
+                raise SimulationError(CROWDED)
+            raise InputError(
+                f"a pose needs a finite position and a unit quaternion, not {self._pose}"
+            )
+        return Wrench(force, torque)
 
     @property
     def contacts(self) -> list[Contact]:

@@ -34,11 +34,13 @@ from sim_nodes.core.vec import (
     vec,
 )
 from sim_nodes.haptics.contact.lcp import solve_lcp
+from sim_nodes.haptics.contact.parts import parts_at
 from sim_nodes.haptics.contact.proxy import follow_tool, place_proxy
 from sim_nodes.haptics.contact.state import TICK, Work, World
 from sim_nodes.haptics.geometry.cubes import leaf_at
 from sim_nodes.haptics.geometry.tool import Polyhedra
 
+BAD_POSE, TOO_CROWDED = 1, 2
 _SHARING = 0.99  # just under 1, which spreads a flat contact's force evenly over its corners
 _STICKING = 1e5  # N s/m: friction below its limit is a damper this stiff
 _FRICTION_PASSES = 4
@@ -104,8 +106,9 @@ def _closing(contact: Record, velocity: Vec, spin: Vec, body_velocity: Vec) -> f
 
 
 @subkernel
-def _impedance(material: Record, ahead: float) -> float:
-    return float(material.stiffness * ahead + material.damping + material.mass / TICK)
+def _impedance(material: Record, depth: float, ahead: float) -> float:
+    stiffness = material.stiffness + material.bed_stiffness * (depth > material.bed_depth)
+    return float(stiffness * ahead + material.damping + material.mass / TICK)
 
 
 @subkernel
@@ -116,19 +119,20 @@ def _solve_normals(world: World, work: Work, free: Motion, ahead: float) -> None
         a = work.contacts[i]
         material = world.materials[a.material]
         body = world.bodies[a.body]
-        own = _impedance(material, TICK)
+        own = _impedance(material, a.depth, TICK)
         body_velocity, body_give = _body_motion(body)
         before = _closing(a, vec(hold.velocity), vec(hold.spin), vec(body.velocity))
         closing = _closing(a, free.velocity, free.spin, body_velocity)
         push = material.stiffness * a.depth - material.mass * before / TICK
-        solver.demand[i] = (push + _impedance(material, ahead) * closing) / own
+        push += material.bed_stiffness * max(a.depth - material.bed_depth, 0.0)
+        solver.demand[i] = (push + _impedance(material, a.depth, ahead) * closing) / own
         moment = cross(vec(a.arm), vec(a.normal))
         for j in range(i + 1):
             b = work.contacts[j]
             cosine = dot(vec(a.normal), vec(b.normal))
             one_surface = a.body == b.body or body.mass + world.bodies[b.body].mass == 0
             shared = 1.0 if i == j else _SHARING * max(cosine, 0.0) * one_surface
-            entry = shared / math.sqrt(own * _impedance(world.materials[b.material], TICK))
+            entry = shared / math.sqrt(own * _impedance(world.materials[b.material], b.depth, TICK))
             entry += cosine * (free.give + body_give * (a.body == b.body))
             entry += free.turning_give * dot(moment, cross(vec(b.arm), vec(b.normal)))
             solver.matrix[i, j] = solver.matrix[j, i] = entry
@@ -197,17 +201,30 @@ def _press(world: World, tool: Polyhedra, work: Work, free: Motion, ahead: float
 
 
 @kernel
-def lead(world: World, tool: Polyhedra, work: Work, pose: Array) -> None:
-    """Take one tick in which the tool goes exactly to `pose`: a position, then a quaternion."""
-    hold = work.hold[0]
+def lead(row: Array, pose: Array, force: Array, torque: Array) -> int:
+    """Take one tick in which the tool goes exactly to `pose`: a position, then a quaternion.
+
+    Leave the wrench in `force` and `torque`, and return any fault.
+    """
+    world, tool, work = parts_at(row)
+    hold, (w, x, y, z) = work.hold[0], quat(pose[3:])
+    if not (norm(vec(pose)) < 1e9 and abs(w * w + x * x + y * y + z * z - 1) < 1e-6):
+        return BAD_POSE
+    if not hold.placed:
+        for place, turn in ((hold.position, hold.turn), (hold.proxy, hold.proxy_turn)):
+            put(place, vec(pose))
+            put(turn, (w, x, y, z))
     velocity = scale(sub(vec(pose), vec(hold.position)), 1 / TICK)
-    spin = scale(turn_between(quat(hold.turn), quat(pose[3:])), 1 / TICK)
+    spin = scale(turn_between(quat(hold.turn), (w, x, y, z)), 1 / TICK)
     put(hold.position, vec(pose))
-    put(hold.turn, quat(pose[3:]))
+    put(hold.turn, (w, x, y, z))
     _press(world, tool, work, Motion(velocity, spin, 0.0, 0.0), 0.0)
+    put(force, vec(hold.force))
+    put(torque, vec(hold.torque))
+    return TOO_CROWDED if hold.crowded else 0
 
 
-@kernel
+@subkernel
 def drag(
     world: World, tool: Polyhedra, work: Work, spring: Spring, goal: Vec, rate: Vec, upright: Quat
 ) -> None:

@@ -6,6 +6,7 @@ from sim_nodes.core.config import Config, number
 
 MATERIAL = np.dtype(
     [(name, "f8") for name in ("mass", "damping", "stiffness", "friction", "density")]
+    + [("bed_depth", "f8"), ("bed_stiffness", "f8")]
 )
 
 
@@ -23,6 +24,8 @@ class Material(Impedance):
     stiffness: float = number(1225.0, 1, 1e7, "against the depth of a press, N/m")
     friction: float = number(0.0, 0, 3, "Coulomb's coefficient")
     density: float = number(1000.0, 1e-3, 3e4, "for the solid's mass and inertia, kg/m³")
+    bed_depth: float = number(0.0, 0, 100, "of a harder layer, such as a buried rock, m")
+    bed_stiffness: float = number(0.0, 0, 1e7, "that it adds, against the depth beyond that, N/m")
 
     def row(self) -> tuple[float, ...]:
         return tuple(getattr(self, name) for name in MATERIAL.names or ())

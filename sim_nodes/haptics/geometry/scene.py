@@ -14,16 +14,17 @@ from sim_nodes.core.jit import Array
 from sim_nodes.haptics.geometry.material import Impedance, Material
 from sim_nodes.haptics.geometry.octomap import read_octomap
 from sim_nodes.haptics.geometry.octree import Octree
+from sim_nodes.haptics.geometry.scans import closed_triangles, cloud_surface
 from sim_nodes.haptics.geometry.sources import (
     Ball,
     Boulder,
     Box,
     File,
+    Grid,
     HeightMap,
     Placed,
     Polyhedron,
     ScaledFile,
-    cloud_surface,
     ground_surface,
     read_points,
 )
@@ -45,7 +46,7 @@ class MaterialRegion(Box):
 
 
 def cloud_octree(points: ArrayLike, resolution: float, material: Material) -> Octree:
-    """Return an octree of one material, filled wherever a cube holds a point."""
+    """Return an octree of one material, around the surface that some points sample."""
 
     def paint(centres: Array, _: float) -> tuple[Array, Array]:
         return np.zeros(len(centres), int), np.ones(len(centres), bool)
@@ -60,9 +61,10 @@ class SceneObject(Placed):
     rock: Boulder | None = Field(None, description="a source: a seeded boulder")
     sphere: Ball | None = Field(None, description="a source: a solid ball")
     hull: Polyhedron | None = Field(None, description="a source: the convex hull of some points")
-    mesh: ScaledFile | None = Field(None, description="a source: a watertight mesh")
-    points: ScaledFile | None = Field(None, description="a source: fills each cube with a point")
+    mesh: ScaledFile | None = Field(None, description="a source: a mesh; any holes are covered")
+    points: ScaledFile | None = Field(None, description="a source: the surface that points sample")
     heightmap: HeightMap | None = Field(None, description="a source: ground from a height map")
+    grid: Grid | None = Field(None, description="a source: ground from rows of heights")
     octomap: File | None = Field(None, description="a source: a .bt file, at its own resolution")
     resolution: float = number(0.002, 1e-5, 100, "side of the finest cubes, m")
     material: Material = Field(Material(), description="of every cube outside `regions`")
@@ -74,7 +76,9 @@ class SceneObject(Placed):
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
-        self._need_one_of("box", "rock", "sphere", "hull", "mesh", "points", "heightmap", "octomap")
+        self._need_one_of(
+            "box", "rock", "sphere", "hull", "mesh", "points", "heightmap", "grid", "octomap"
+        )
         if self.movable and self.movable.mass <= 0:
             raise InputError("movable.mass: must be above 0")
         return self
@@ -90,11 +94,13 @@ class SceneObject(Placed):
             return Surface.of(Hull.around(np.array(self.hull.points)).triangles), self.resolution
         if self.mesh:
             mesh = read_mesh(self.mesh.file, self.mesh.scale)
-            return Surface.of(np.array(mesh.triangles)), self.resolution
+            return Surface.of(closed_triangles(mesh)), self.resolution
         if self.points:
             return cloud_surface(read_points(self.points), self.resolution), self.resolution
         if self.heightmap:
             return ground_surface(self.heightmap, self.resolution), self.resolution
+        if self.grid:
+            return self.grid.surface(), self.resolution
         assert self.octomap
         found = read_octomap(self.octomap.file)
         return cell_surface(found.cells(), found.resolution), found.resolution
@@ -129,6 +135,7 @@ class SceneFile(Config):
     scene: tuple[SceneObject, ...] = Field(description="the objects")
     origin: Triple = Field((0.0, 0.0, 0.0), description="where the master's centre is in it, m")
     scale: float = number(1.0, 0.01, 1000, "metres in the scene for each of the master's")
+    yaw_deg: float = number(0.0, -360, 360, "of the master's axes in it")
     frame: str = Field("", description="TF frame that it is drawn in; else the bridge's own")
 
     @classmethod

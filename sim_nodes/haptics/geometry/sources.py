@@ -3,7 +3,6 @@
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 from pydantic import Field, model_validator
 from transforms3d.euler import euler2mat
 
@@ -11,10 +10,8 @@ from sim_nodes.core.config import Config, InputFile, Triple, number
 from sim_nodes.core.errors import InputError
 from sim_nodes.core.jit import Array
 from sim_nodes.core.meshes import MAX_MESH_BYTES
-from sim_nodes.haptics.geometry.builder import refuse_too_fine
 from sim_nodes.haptics.geometry.surface import (
     Surface,
-    cell_surface,
     height_surface,
 )
 from sim_nodes.terrain import Terrain, TerrainConfig
@@ -71,6 +68,24 @@ class HeightMap(Box):
     centre: tuple[float, float] = Field((0.0, 0.0), description="of the patch on the map, m")
 
 
+class Grid(Config):
+    """The solid under a grid of heights, as a depth camera's map gives them."""
+
+    cell: float = number(..., 1e-4, 100, "between neighbours, from its origin along x and y, m")
+    heights: tuple[tuple[float, ...], ...] = Field(description="a row for each x, m")
+
+    @model_validator(mode="after")
+    def _is_a_rectangle(self) -> Self:
+        widths = {len(row) for row in self.heights}
+        if len(widths) != 1 or not 2 <= min(*widths, len(self.heights)) <= _MOST_HEIGHTS:
+            raise InputError(f"heights: needs 2 to {_MOST_HEIGHTS} rows that are equally long")
+        return self
+
+    def surface(self) -> Surface:
+        x, y = (self.cell * np.arange(count) for count in np.shape(self.heights))
+        return height_surface(x, y, np.array(self.heights), 5 * self.cell)
+
+
 class Placed(Config):
     position: Triple = Field((0.0, 0.0, 0.0), description="of its origin, m")
     rpy_deg: Triple = Field((0.0, 0.0, 0.0), description="about fixed x, y and z")
@@ -81,16 +96,6 @@ class Placed(Config):
     def _need_one_of(self, *keys: str) -> None:
         if sum(getattr(self, key) is not None for key in keys) != 1:
             raise InputError(f"needs exactly one of {', '.join(keys)}")
-
-
-def cloud_surface(points: ArrayLike, resolution: float) -> Surface:
-    """Return the outside of the cubes that hold a point. Points that are not finite are dropped."""
-    rows = np.asarray(points, float).reshape(-1, 3)
-    rows = rows[np.isfinite(rows).all(axis=1)]
-    if not len(rows):
-        raise InputError("the point cloud has no finite points")
-    refuse_too_fine(0, resolution, 2 * float(np.abs(rows).max()))
-    return cell_surface(np.floor(rows / resolution).astype(np.int64), resolution)
 
 
 def read_points(source: ScaledFile) -> Array:

@@ -1,6 +1,6 @@
 """Closed surfaces as convex polygons: what every source of geometry becomes before the octree."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -128,25 +128,30 @@ def _join_runs(rows: Array) -> Array:
     return joined[:count]
 
 
+def exposed_cells(cells: Array) -> Iterator[tuple[int, int, Array]]:
+    """Yield each axis and sign, with the cells that have no neighbour on that side."""
+    low = cells.min(axis=0) - 1
+    shape = cells.max(axis=0) - low + 2
+    keys = np.unique(np.ravel_multi_index(tuple((cells - low).T), shape))
+    cells = np.column_stack(np.unravel_index(keys, shape)) + low
+    for axis in range(3):
+        for sign in (1, -1):
+            yield axis, sign, cells[~np.isin(keys + sign * np.prod(shape[axis + 1 :]), keys)]
+
+
 def cell_surface(cells: Array, size: float) -> Surface:
     """Return the outside of a set of cubes, given by whole-number lattice coordinates.
 
     A face between two filled cubes is not surface, and neighbouring faces are merged.
     """
-    low = cells.min(axis=0) - 1
-    shape = cells.max(axis=0) - low + 2
-    keys = np.unique(np.ravel_multi_index(tuple((cells - low).T), shape))
-    cells = np.column_stack(np.unravel_index(keys, shape)) + low
     faces = []
-    for axis in range(3):
-        for sign in (1, -1):
-            exposed = cells[~np.isin(keys + sign * np.prod(shape[axis + 1 :]), keys)]
-            level, u, v = np.roll(exposed, -axis, axis=1).T
-            rows = np.column_stack([level + (sign > 0), v, v + 1, u, u + 1])
-            for _ in range(2):
-                rows = _join_runs(rows[np.lexsort(rows.T[::-1])])
-                rows = np.ascontiguousarray(rows[:, [0, 3, 4, 1, 2]])
-            faces.append(_rectangles(axis, sign, rows[:, [0, 3, 4, 1, 2]] * size))
+    for axis, sign, exposed in exposed_cells(cells):
+        level, u, v = np.roll(exposed, -axis, axis=1).T
+        rows = np.column_stack([level + (sign > 0), v, v + 1, u, u + 1])
+        for _ in range(2):
+            rows = _join_runs(rows[np.lexsort(rows.T[::-1])])
+            rows = np.ascontiguousarray(rows[:, [0, 3, 4, 1, 2]])
+        faces.append(_rectangles(axis, sign, rows[:, [0, 3, 4, 1, 2]] * size))
     return Surface.of(np.vstack(faces))
 
 
@@ -163,18 +168,10 @@ def height_surface(x: Array, y: Array, heights: Array, depth: float) -> Surface:
 
 
 def read_mesh(path: Path, scale: float) -> "trimesh.Trimesh":
-    """Read a mesh in any format that trimesh knows, and refuse one that encloses no solid."""
+    """Read a mesh in any format that trimesh knows."""
     mesh = read_whole(path)
-    _, uses = np.unique(mesh.edges_sorted, axis=0, return_counts=True)
-    if loose := int((uses % 2).sum()):
-        raise InputError(
-            f"{path}: is not watertight ({loose} open edges), so it has no inside. "
-            "Close its holes in a mesh editor, or give it as `points`"
-        )
-    if mesh.is_watertight and not mesh.is_winding_consistent:
+    if not mesh.is_winding_consistent:
         raise InputError(f"{path}: its faces point both in and out: recalculate its normals")
-    if mesh.volume < 0:
-        mesh.invert()
     mesh.apply_scale(scale)
     return mesh
 

@@ -72,7 +72,7 @@ class ToolPart(Placed):
         if self.mesh:
             mesh = read_mesh(self.mesh.file, self.mesh.scale)
             points = np.array(mesh.vertices)
-            if mesh.volume < 0.99 * _hull(points)[2]:
+            if abs(mesh.volume) < 0.99 * _hull(points)[2]:
                 raise InputError(
                     f"{self.mesh.file}: a tool's mesh must be convex: list its convex parts"
                 )

@@ -4,41 +4,100 @@ import math
 
 import numpy as np
 
-from sim_nodes.core.jit import Array, specialise
-from sim_nodes.core.vec import IDENTITY, ZERO, Vec
+from sim_nodes.core.jit import Array, kernel, specialise, subkernel
+from sim_nodes.core.records import Record, Rows, Triplet
+from sim_nodes.core.vec import IDENTITY, Vec, add_scaled, dot, norm, put, quat, scale, sub, vec
 from sim_nodes.haptics.contact.forces import Spring, drag
+from sim_nodes.haptics.contact.parts import Parts, parts_at
 from sim_nodes.haptics.contact.state import TICK, World, new_work
 from sim_nodes.haptics.geometry.tool import Polyhedra
 
 # Shares of the device's ratings. The rest of its damping is kept for the passivity guard.
 _STIFFNESS_SHARE, _DAMPING_SHARE = 0.75, 0.8
 _RATED_LATENCY, _DAMPER_LATENCY = 0.005, 0.010  # s up to which the spring and the damper are whole
+_LEVEL = np.array(IDENTITY)
 _TOOL_MASS = 0.002  # kg
 _FADE_TICKS = 300  # over which the force passes from an old scene to a new one
 _WALL_SPEED = 0.005  # m/s at which a modelled wall follows its estimate
 _MATERIAL_TIME = 0.5  # s, the same for its material
 
 
+class _Link(Record):
+    stiffness: float  # these four are a `Spring`
+    damping: float
+    mass: float
+    lever: float
+    scale: float
+    most_guard: float  # N s/m
+    faded: int  # ticks since the scene changed
+    energy: float  # that the contact has taken from the hand, J
+    last: Triplet  # position of the master
+    fading: Triplet  # the force when the scene changed
+    force: Triplet
+    torque: Triplet
+
+
+@subkernel
+def _guard_damping(link: _Link, proxy: Vec, position: Vec, velocity: Vec) -> float:
+    """Return the damping that takes back any energy that the contact has made.
+
+    Old dissipation is forgotten, or a long press would pay for a long buzz after it.
+    """
+    stored = norm(vec(link.force)) * norm(sub(proxy, position))
+    link.energy = min(link.energy - dot(vec(link.force), sub(position, vec(link.last))), stored)
+    if link.energy >= 0:
+        return 0.0
+    return min(-link.energy / (TICK * dot(velocity, velocity) + 1e-18), link.most_guard)
+
+
+@kernel
+def _tick(row: Array, links: Rows[_Link], place: Array, rate: Array, turn: Array) -> None:
+    (world, tool, work), link, position, velocity = parts_at(row), links[0], vec(place), vec(rate)
+    spring, hold = Spring(link.stiffness, link.damping, link.mass, link.lever), work.hold[0]
+    drag(world, tool, work, spring, position, velocity, quat(turn))
+    force = vec(hold.force)
+    if hold.contacts:
+        force = add_scaled(
+            force, velocity, -_guard_damping(link, vec(hold.proxy), position, velocity)
+        )
+    else:
+        link.energy = 0.0
+    link.faded = min(link.faded + 1, _FADE_TICKS)
+    share = link.faded / _FADE_TICKS
+    put(link.force, add_scaled(force, sub(vec(link.fading), force), 1 - share))
+    put(link.torque, scale(vec(hold.torque), share / link.scale))
+    put(link.last, position)
+
+
 class Coupling:
     """Positions are in the scene, which is `scale` times the size of the master's workspace."""
 
-    def __init__(self, world: World, tool: Polyhedra, stiffness: float, damping: float) -> None:
-        self._ratings, self._latency = (stiffness, damping), _RATED_LATENCY
-        self.tool, self.work = tool, new_work(tool)
-        self.hold = self.work.hold[0]
+    def __init__(
+        self,
+        world: World,
+        tool: Polyhedra,
+        stiffness: float,
+        damping: float,
+        turn_stiffness: float = math.inf,
+    ) -> None:
+        self._ratings, self._latency = (stiffness, damping, turn_stiffness), _RATED_LATENCY
+        self.tool, self.work, self._links = tool, new_work(tool), _Link.zeros(1)
+        self.hold, self._link = self.work.hold[0], self._links[0]
         self.hold["turn"] = self.hold["proxy_turn"] = IDENTITY
-        self._force: Array = self.hold["force"]
-        self._output, self._last = np.zeros(3), np.zeros(3)
-        self._energy = 0.0
+        self.position: Array = self.hold["position"]
+        """Of the tool."""
+        self.torque, self._force = self._link.torque, self._link.force
+        """For the master, as of the last tick."""
+        self._contacts, self._crowded = self.work.hold["contacts"], self.work.hold["crowded"]
         self.set_world(world, 1.0)
-        self._faded = _FADE_TICKS
-        self._drag = specialise(drag, world, tool, self.work, self._spring, ZERO, ZERO, IDENTITY)
+        self._link.faded = _FADE_TICKS
+        specialise(_tick, self._row, self._links, _LEVEL, _LEVEL, _LEVEL)  # loads it in good time
 
     def set_world(self, world: World, scale: float) -> None:
         """Change the scene. The force fades from what it was to what the new scene gives."""
-        self.world, self._scale = world, scale
+        self.world, self._row = world, Parts(world, self.tool, self.work).row()
+        self._link.scale, self._link.fading, self._link.faded = scale, self._force, 0
         self._tune()
-        self._fading, self._faded = self._output.copy(), 0
         self.hold["placed"] = False
 
     def allow_for(self, latency: float) -> None:
@@ -52,26 +111,30 @@ class Coupling:
             self._tune()
 
     def _tune(self) -> None:
-        (stiffness, damping), scale = self._ratings, self._scale
-        kept = min(_DAMPER_LATENCY / self._latency, 1.0)
-        self._most_guard = (1 - _DAMPING_SHARE) * kept * damping / scale
-        self._spring = Spring(
-            _STIFFNESS_SHARE * stiffness * kept * (_RATED_LATENCY / self._latency) / scale,
-            _DAMPING_SHARE * damping * kept / scale,
-            _TOOL_MASS / scale,
-            max(2 * self.tool.radius, 1e-3),
+        (stiffness, damping, turning), link = self._ratings, self._link
+        kept, zoom = min(_DAMPER_LATENCY / self._latency, 1.0), link.scale
+        link.most_guard = (1 - _DAMPING_SHARE) * kept * damping / zoom
+        link.stiffness = (
+            _STIFFNESS_SHARE * stiffness * kept * (_RATED_LATENCY / self._latency) / zoom
         )
+        link.damping, link.mass = _DAMPING_SHARE * damping * kept / zoom, _TOOL_MASS / zoom
+        link.lever = max(min(2 * self.tool.radius, zoom * math.sqrt(turning / stiffness)), 1e-3)
 
     def put(self, position: Array) -> None:
         """Put the tool down at rest, without passing through the way there."""
-        self.hold["position"] = self.hold["proxy"] = self._last[:] = position
-        self.hold["velocity"] = self.hold["spin"] = self._energy = 0.0
-        self._faded = _FADE_TICKS
+        self.hold["position"] = self.hold["proxy"] = self._link.last = position
+        self.hold["velocity"] = self.hold["spin"] = self._link.energy = 0.0
+        self._link.faded = _FADE_TICKS
         self.hold["placed"] = False
 
     @property
     def touching(self) -> bool:
-        return bool(self.hold["contacts"])
+        return bool(self._contacts.item())
+
+    @property
+    def crowded(self) -> bool:
+        """Whether too many facets have been near the tool, since this was last cleared."""
+        return bool(self._crowded.item())
 
     def follow_wall(self, rise: float, mass: float, damping: float, stiffness: float) -> None:
         """Take the first object a tick's way towards an estimate of where and what it is."""
@@ -81,31 +144,7 @@ class Coupling:
         for name, value in (("mass", mass), ("damping", damping), ("stiffness", stiffness)):
             material[name] += (value - material[name]) * TICK / _MATERIAL_TIME
 
-    def tick(self, position: Array, velocity: Array) -> Array:
+    def tick(self, position: Array, velocity: Array, turn: Array = _LEVEL) -> Array:
         """Return the force for the master, which is exactly zero in free space."""
-        goal: Vec = tuple(position.tolist())
-        self._drag(
-            self.world, self.tool, self.work, self._spring, goal, tuple(velocity.tolist()), IDENTITY
-        )
-        force = self._force.copy()
-        if self.hold["contacts"]:
-            force -= self._guard_damping(position, velocity) * velocity
-        else:
-            self._energy = 0.0
-        if self._faded < _FADE_TICKS:
-            self._faded += 1
-            force += (self._fading - force) * (1 - self._faded / _FADE_TICKS)
-        self._last[:], self._output = position, force
-        return force
-
-    def _guard_damping(self, position: Array, velocity: Array) -> float:
-        """Return the damping that takes back any energy that the contact has made.
-
-        Old dissipation is forgotten, or a long press would pay for a long buzz after it.
-        """
-        stretch = math.dist(self.hold["proxy"], position)
-        stored = math.hypot(*self._output) * stretch
-        self._energy = min(self._energy - float(self._output @ (position - self._last)), stored)
-        if self._energy >= 0:
-            return 0.0
-        return min(-self._energy / (TICK * float(velocity @ velocity) + 1e-18), self._most_guard)
+        _tick(self._row, self._links, position, velocity, turn)
+        return self._force.copy()

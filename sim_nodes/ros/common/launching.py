@@ -10,7 +10,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 from launch import LaunchDescription
 from sim_nodes.master.names import MASTERS
 from sim_nodes.ros.common.rviz import layout_file
-from sim_nodes.ros.common.supervisor import clock_parameters, namespace_of, rovers_in
+from sim_nodes.ros.common.supervisor import clock_parameters, digging, namespace_of, rovers_in
 
 Settings = Mapping[str, Mapping[str, Any]]
 _CHOICES = ["true", "false", "True", "False"]
@@ -38,13 +38,17 @@ _SHORTCUTS = {
         "scene": "A scene file",
     },
     "teleop": {"delay": "One way, s"},
-    "slave": {"delay": "One way, s", "feedback": "virtual or direct"},
+    "slave": {
+        "delay": "One way, s",
+        "feedback": "virtual, direct or none",
+        "remote": "wall, or arm to dig with the rover",
+    },
 }
 
 
 def _parameters(name: str, own: Mapping[str, Any], given: Mapping[str, str]) -> list[Any]:
     """Return a node's sources of parameters, of which a later one wins."""
-    if name == "haptic_bridge" and given.get("feedback") == "direct":
+    if name == "haptic_bridge" and given.get("feedback") in ("direct", "none"):
         own = {**own, "scene": "empty"}  # the operator is to feel the slave alone
     shortcuts = {
         key: ParameterValue(given[key], value_type=str)
@@ -56,6 +60,8 @@ def _parameters(name: str, own: Mapping[str, Any], given: Mapping[str, str]) -> 
 
 def _actions(context: Any, nodes: Sequence[str], settings: Settings) -> list[Any]:
     given = context.launch_configurations
+    if given.get("remote") == "arm":
+        nodes, settings = ["rover", *nodes], digging()
     rovers = rovers_in(given.get("world")) if "rover" in nodes else []
 
     def start(name: str, **options: Any) -> Any:
@@ -81,7 +87,8 @@ def _actions(context: Any, nodes: Sequence[str], settings: Settings) -> list[Any
 
 def describe(nodes: Sequence[str], settings: Settings | None = None) -> Any:
     """Launch these nodes, with some parameters set for each. When one ends, all do."""
-    texts = _COMMON | {k: text for name in nodes for k, text in _SHORTCUTS.get(name, {}).items()}
+    possible = ["rover", *nodes] if "slave" in nodes else nodes
+    texts = _COMMON | {k: text for name in possible for k, text in _SHORTCUTS.get(name, {}).items()}
     arguments = [
         DeclareLaunchArgument(key, default_value="false", choices=_CHOICES, description=text)
         for key, text in _SWITCHES.items()

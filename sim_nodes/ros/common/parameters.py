@@ -15,6 +15,7 @@ from sim_nodes.pendulum.integrators import IntegratorName
 from sim_nodes.rover import RoverConfig
 from sim_nodes.rover.commander import TIMEOUT
 from sim_nodes.rover.navigation import NavigatorConfig
+from sim_nodes.teleop.arm.station import ArmLink
 from sim_nodes.teleop.driving import DrivingConfig
 
 _SWING = (2.0, 2.6, 1.5)  # rad
@@ -172,15 +173,16 @@ class BridgeParameters(Parameters):
     )
     port: str = Field("", description="the master's serial port")
     profile: str = Field("", description="a device profile's name or file; else the master's own")
-    mode: Literal["touch", "drive", "probe"] = Field(
+    mode: Literal["touch", "drive", "probe", "arm"] = Field(
         "touch",
-        description="touch the scene, drive the rover, or probe the ground beside it",
+        description="touch the scene, drive the rover, probe the ground beside it, or lead its arm",
     )
     scene: str = Field("", description="a scene file, or `empty`; else a rock on a floor")
     tool: str = Field("point", description="a tool in YAML, as in a scenario")
     hand_script: InputFile | None = Field(
         None, description="a file with the `path` of the simulated hand"
     )
+    tick_log: str = Field("", description="a new CSV file, for a row at every tick of the servo")
     cloud_resolution: float = number(
         0.005, 1e-4, 1, "side of the cubes that a point cloud fills, m"
     )
@@ -192,11 +194,12 @@ class TeleopParameters(_Driving, DrivingConfig):
     LIVE = tuple(name for name in DrivingConfig.model_fields if name != "seed")
 
 
-class SlaveParameters(Parameters, DelayConfig, SlaveConfig):
+class SlaveParameters(Parameters, DelayConfig, SlaveConfig, ArmLink):
     LIVE = ("delay", "jitter", "loss")
 
-    feedback: Literal["virtual", "direct"] = Field(
-        "virtual", description="`direct` sends the slave's force to the master"
+    remote: Literal["wall", "arm"] = Field(
+        "wall",
+        description="a level wall, or the rover's arm",
     )
     model_height: float = number(-0.03, -10, 10, "of the top of the scene's first object, m")
     wall_height: float = number(-0.03, -10, 10, "of the real wall, m")

@@ -12,6 +12,7 @@ from typing import Any, Self
 
 from sim_nodes.core.config import canonical, find_file, read_yaml
 from sim_nodes.core.errors import SimNodesError
+from sim_nodes.core.share import config_folder
 
 SYSTEMS = {
     "rover": ("rover", "navigator"),
@@ -20,9 +21,19 @@ SYSTEMS = {
     "teleop": ("teleop",),
     "slave": ("slave",),
     "console": ("console",),
+    "dig": ("rover", "haptic_bridge", "slave", "console"),
 }
 _PR_SET_PDEATHSIG = 1
 _GRACE = 8.0  # s
+
+
+def digging() -> dict[str, dict[str, Any]]:
+    """Return the parameters with which the master leads the rover's scoop."""
+    return {
+        "rover": {"world": str(config_folder() / "dig.yaml")},
+        "haptic_bridge": {"mode": "arm", "scene": "empty", "publish_rate": 50},
+        "slave": {"remote": "arm", "force_scale": 50, "force_limit": 200, "force_margin": 30},
+    }
 
 
 def has_console() -> bool:
@@ -107,13 +118,18 @@ def run_systems(
     """Run until interrupted, or until a node ends."""
     if not has_console():
         advice = "the console needs viser: install the `console` extra"
-        if "console" in systems:
+        if {"console", "dig"} & set(systems):
             raise SimNodesError(advice)
         if not systems:
             say(f"Note: {advice}")
-    left_out = ["slave"] if has_console() else ["slave", "console"]
+    left_out = ["slave", "dig", *["console"] * (not has_console())]
     chosen = systems or [system for system in SYSTEMS if system not in left_out]
-    nodes = {node: parameters.get(node, {}) for system in chosen for node in SYSTEMS[system]}
+    usual = digging() if "dig" in systems else {}
+    nodes = {
+        node: {**usual.get(node, {}), **parameters.get(node, {})}
+        for system in chosen
+        for node in SYSTEMS[system]
+    }
     say(f"Starting {', '.join(nodes)}. A first start compiles for a while. Ctrl-C stops them.")
     with Nodes(nodes, ros_args) as running:
         try:

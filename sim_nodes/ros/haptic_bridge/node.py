@@ -3,6 +3,7 @@
 import math
 import time
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from geometry_msgs.msg import PoseStamped, WrenchStamped
@@ -18,12 +19,14 @@ from sim_nodes.haptics import Tool
 from sim_nodes.haptics.geometry.scene import SceneFile
 from sim_nodes.haptics.rendering.slave import WALL_VALUES, Wall
 from sim_nodes.master import safety
+from sim_nodes.master.axes import gentle, is_confirmed
 from sim_nodes.master.exchange import Setup
 from sim_nodes.master.health import Monitor
 from sim_nodes.master.orders import FRESH
 from sim_nodes.master.process import ServoProcess, choose_master
 from sim_nodes.master.simulated import Hand, Script
 from sim_nodes.master.stick import stick_axes
+from sim_nodes.master.ticks import start_tick_log
 from sim_nodes.ros.common import messages
 from sim_nodes.ros.common.messages import ERROR, MAP, OK, WARN
 from sim_nodes.ros.common.node import LATCHED, SimNode, run_node
@@ -62,6 +65,15 @@ class HapticBridge(SimNode[BridgeParameters]):
         self._master = "ros" if profile.over_ros else "simulated"
         if port:
             self._master = f"{'serial' if params.master == 'auto' else params.master} on {port}"
+        self._held_back = self._master != "simulated" and not is_confirmed(profile)
+        if self._held_back:
+            profile = gentle(profile)
+            self.get_logger().warning(
+                f"force is held to {profile.max_force:g} N until `sim-nodes device-check "
+                f"--axes` has been passed"
+            )
+        if params.tick_log:
+            start_tick_log(Path(params.tick_log))
         self._workspace_scale = profile.workspace_scale
         self._tool = Tool.parse(parse_yaml(params.tool, "tool"), "tool").build()
         script = Script.from_file(params.hand_script) if params.hand_script else None
@@ -73,7 +85,9 @@ class HapticBridge(SimNode[BridgeParameters]):
         self._out |= self.advertise(_LATCHED_TOPICS, "haptic/", LATCHED)
         self._connect()
 
-        setup = Setup(profile, port, self._tool, Hand(), script, self.get_namespace())
+        setup = Setup(
+            profile, port, self._tool, Hand(), script, self.get_namespace(), params.tick_log
+        )
         if profile.over_ros:
             zero = ForceTopic(self, profile).zero
             self._servo = ServoProcess(
@@ -116,7 +130,9 @@ class HapticBridge(SimNode[BridgeParameters]):
         self._set_mode(params.mode)
 
     def _on_hand(self, message: Any) -> None:
-        self._orders.move_hand(messages.xyz(message.pose.position))
+        self._orders.move_hand(
+            messages.xyz(message.pose.position), messages.turn(message.pose.orientation)
+        )
 
     def _on_wall(self, message: Any) -> None:
         if len(message.data) != len(WALL_VALUES):
@@ -144,8 +160,8 @@ class HapticBridge(SimNode[BridgeParameters]):
         report = self._servo.report()
         if not report["ticks"]:
             return
-        out["pose"].publish(messages.pose(stamp, frame, report["position"]))
-        out["force"].publish(messages.wrench(stamp, frame, report["force"]))
+        out["pose"].publish(messages.pose(stamp, frame, report["position"], report["turn"]))
+        out["force"].publish(messages.wrench(stamp, frame, report["force"], report["sent_torque"]))
         if out["tool"].get_subscription_count() or out["contact_force"].get_subscription_count():
             wrench = report["contact_force"], report["torque"]
             out["contact_force"].publish(messages.wrench(stamp, frame, *wrench))
@@ -157,7 +173,7 @@ class HapticBridge(SimNode[BridgeParameters]):
         if not self._servo.alive:
             return
         self._servo.beat()
-        if (scene := self._scenes.current(self.params.mode == "probe")) is not self._shown:
+        if (scene := self._scenes.current(self.params.mode in ("probe", "arm"))) is not self._shown:
             self._orders.follow_wall(None)
             self._servo.set_stage(scene.stage)
             self._shown, self._shifts = scene, None
@@ -192,7 +208,11 @@ class HapticBridge(SimNode[BridgeParameters]):
             else:
                 self.get_logger().info(line)
         level = OK if health.sound else ERROR if health.faulty else WARN
-        self.diagnose(level, health.text, {"master": self._master, **health.figures})
+        self.diagnose(
+            level,
+            health.text,
+            {"master": self._master, "axes_confirmed": not self._held_back, **health.figures},
+        )
 
 
 def main() -> None:

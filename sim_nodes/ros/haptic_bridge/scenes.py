@@ -1,5 +1,6 @@
 """The bridge's scenes: its own, and the ground that it probes. They are built in the background."""
 
+import math
 import threading
 from collections.abc import Callable, Sequence
 from queue import SimpleQueue
@@ -32,7 +33,7 @@ def read_scene(name: str) -> SceneFile:
 
 def _stage(solids: Sequence[tuple[Octree, Impedance | None]], setting: SceneFile) -> Built:
     frame = setting.frame or FRAME
-    stage = Stage(pack_world(solids), setting.origin, setting.scale)
+    stage = Stage(pack_world(solids), setting.origin, setting.scale, math.radians(setting.yaw_deg))
     return Built(stage, frame, cube_markers(frame, [solid for solid, _ in solids]))
 
 

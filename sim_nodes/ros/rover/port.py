@@ -43,6 +43,10 @@ class RoverPort:
             rover.world.every(
                 1 / sensor.rate, Outlet(node, sensor_topics(rover, names, sensor)).publish
             )
+        if rover.mechanism.arm:
+            from sim_nodes.ros.rover.arm import ArmPort
+
+            ArmPort(node, rover, names)
         self._control = ControlLayout(rover.mechanism)
         self.markers = RoverMarkers(node, rover, names)
         prefix = names.topics

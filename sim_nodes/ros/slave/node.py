@@ -1,93 +1,20 @@
-"""The `slave` node: the remote arm, and the delay line to it in both directions."""
+"""The `slave` node: the far end of the master, and the delay line to it in both directions."""
 
-from typing import Any
-
-from geometry_msgs.msg import PoseStamped, WrenchStamped
-from nav_msgs.msg import Odometry
-from std_msgs.msg import Float64MultiArray
-
-from sim_nodes.haptics.contact.state import TICK
-from sim_nodes.haptics.rendering.delay import DelayLine
-from sim_nodes.haptics.rendering.slave import WALL_VALUES, Slave, Target, Wall
-from sim_nodes.ros.common import messages
 from sim_nodes.ros.common.node import SimNode, run_node
 from sim_nodes.ros.common.parameters import SlaveParameters
-from sim_nodes.ros.haptic_bridge.markers import FRAME
-
-_LONGEST_CATCH_UP = 0.2  # s
 
 
 class SlaveNode(SimNode[SlaveParameters]):
     def __init__(self) -> None:
+        from sim_nodes.ros.slave.arm import ArmSlave
+        from sim_nodes.ros.slave.wall import WallSlave
+
         super().__init__("slave", SlaveParameters)
-        p = self.params
-        wall = Wall(
-            height=p.wall_height,
-            mass=p.wall_mass,
-            damping=p.wall_damping,
-            stiffness=p.wall_stiffness,
-        )
-        start = (0.0, 0.0, max(p.wall_height, 0.0))
-        self._slave = Slave(p, wall, Wall(height=p.model_height), start, p.seed)
-        self._outward: DelayLine[Target] = DelayLine(p, 0)
-        self._back: DelayLine[tuple[float, Wall]] = DelayLine(p, 1)
-        self._now = self.seconds()
-        self._felt = 0.0
-        self._heard = 0.0
-        self._pose = self.create_publisher(PoseStamped, "slave/pose", 10)
-        self._force = self.create_publisher(WrenchStamped, "slave/force", 10)
-        self._estimate = self.create_publisher(Float64MultiArray, "haptic/wall", 10)
-        self._feedback = self.create_publisher(WrenchStamped, "haptic/external_force", 10)
-        self.listen(WrenchStamped, "haptic/contact_force", self._on_force)
-        self.listen(Odometry, "haptic/tool", self._on_tool)
-        self.every(0.01, self._tick)
-        self.every(0.5, self._diagnose)
+        self._far_end = ArmSlave(self) if self.params.remote == "arm" else WallSlave(self)
 
     def reconfigure(self, params: SlaveParameters, given: set[str]) -> None:
-        self._outward.config = self._back.config = params
-
-    def _on_force(self, message: Any) -> None:
-        self._felt = max(float(messages.xyz(message.wrench.force)[2]), 0.0)
-
-    def _on_tool(self, message: Any) -> None:
-        if self.seconds() == self._heard:  # the clock stands still
-            return
-        self._heard = self.seconds()
-        motion = messages.xyz(message.pose.pose.position), messages.xyz(message.twist.twist.linear)
-        felt = self._felt if self.params.feedback == "virtual" else None
-        self._outward.send(self._heard, Target(*motion, felt))
-
-    def _diagnose(self) -> None:
-        force, wall = self._slave.force, self._slave.estimator.wall
-        text = (
-            f"pressing with {force:.1f} N; takes the wall to be at {1e3 * wall.height:.1f} mm, "
-            f"and {wall.stiffness:.0f} N/m"
-        )
-        self.diagnose(messages.OK, text, dict(zip(WALL_VALUES, wall.row(), strict=True)))
-
-    def _tick(self) -> None:
-        now = self.seconds()
-        stamp = self.stamp()
-        slave = self._slave
-        params = self.params
-        self._now = min(max(self._now, now - _LONGEST_CATCH_UP), now)
-        if now < self._now + TICK:  # paused: a force sent now would be stale
-            return
-        while self._now + TICK <= now:
-            self._now += TICK
-            for target in self._outward.receive(self._now):
-                slave.command(target)
-            slave.tick()
-        self._pose.publish(messages.pose(stamp, FRAME, slave.position))
-        self._force.publish(messages.wrench(stamp, FRAME, (0, 0, slave.force)))
-        self._back.send(now, (slave.force, slave.estimator.wall))
-        for force, wall in self._back.receive(now)[-1:]:
-            if params.feedback == "direct":
-                self._feedback.publish(messages.wrench(stamp, "slave", (0, 0, force)))
-            elif params.estimate:
-                height, *material = wall.row()
-                estimate = [height - params.model_height, *material]
-                self._estimate.publish(Float64MultiArray(data=estimate))
+        for line in self._far_end.lines:
+            line.config = params
 
 
 def main() -> None:

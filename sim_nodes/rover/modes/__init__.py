@@ -5,6 +5,7 @@ that commands the rover and yields its progress from 0 to 1. Advance the rover b
 between items, as `perform` does. Closing the iterator cancels the mode and sets the brakes.
 """
 
+from sim_nodes.rover.modes.arm import reach
 from sim_nodes.rover.modes.mode import PERIOD, Mode, braking_after, perform
 from sim_nodes.rover.modes.suspension import CREEP_SLIP, creep, lift_body, lift_wheel, lower_wheel
 
@@ -18,4 +19,5 @@ __all__ = [
     "lift_wheel",
     "lower_wheel",
     "perform",
+    "reach",
 ]

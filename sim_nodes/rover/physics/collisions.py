@@ -230,7 +230,7 @@ def meet_solids(
         )
         apply_force(bodies, collider.body, point, force, ZERO)
         chassis.tallest_rock = max(chassis.tallest_rock, solid.rock_height)
-        if contact.collider >= wheels:
+        if contact.collider >= wheels and collider.end_face > collider.first_face:  # else a tool
             chassis.belly_force += dot(force, vec(contact.normal))
 
 

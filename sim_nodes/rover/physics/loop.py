@@ -13,6 +13,7 @@ from sim_nodes.core.convex import Scratch
 from sim_nodes.core.jit import Array, kernel, subkernel
 from sim_nodes.core.vec import ZERO, norm, sub, vec
 from sim_nodes.rover.physics.collisions import FAR, age_contacts, meet_rover, meet_solids
+from sim_nodes.rover.physics.digging import dig
 from sim_nodes.rover.physics.links import meet_ground
 from sim_nodes.rover.physics.motors import drive_motor
 from sim_nodes.rover.physics.state import CHASSIS, Drive, Multibody, apply_force, point_of
@@ -119,6 +120,8 @@ def _drive(row: Array, dt: float) -> bool:
     for i in range(len(drive.hubs)):
         if not meet_soil(bodies, drive, ground, ruts, i, dt):
             return False
+    if len(drive.tool):
+        dig(bodies, drive, ground, ruts, dt)
     count_odometry(bodies, drive, dt)
     if drive.chassis[0].following_twist:
         follow_twist(bodies, drive)

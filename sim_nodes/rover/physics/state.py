@@ -109,6 +109,28 @@ class Contact(Record):
     friction: Triplet  # the force in the spring before the slider, N
 
 
+class Tool(Record):
+    """What an arm holds. Its shape is in its body's axes."""
+
+    body: int
+    tip: Triplet
+    edge: Triplet  # the way that it points
+    face: Triplet  # into its underside
+    width: float
+    length: float  # of the underside
+    area: float
+    scoops: bool
+    stiffness: float  # N/m
+    damping: float  # N s/m
+    density: float  # of the soil, kg/m³
+    trail: Triplet  # where its tip last cut the ground
+    course: Triplet  # the level direction in which it went there
+    bearing: float  # the force in the spring under it, N; negative over its own dent
+    drag: Triplet  # that in the level one
+    volume: float  # of soil in it, m³
+    force: Triplet  # of soil and rocks on it, in the map, N
+
+
 class Multibody(NamedTuple):
     """Views of MuJoCo's own arrays, under its names."""
 
@@ -132,6 +154,7 @@ class Drive(NamedTuple):
     soils: Rows[SoilValues]  # under each wheel, and then for each wheel that of each region
     soil_values: Array  # the same memory, as a matrix
     levers: Array  # for each joint, how far a collider moves for each unit that it does
+    tool: Rows[Tool]  # one row, or none
 
 
 class Shell(NamedTuple):

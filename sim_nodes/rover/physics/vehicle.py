@@ -15,6 +15,7 @@ from sim_nodes.rover.physics.state import (
     Hub,
     Multibody,
     Shell,
+    Tool,
 )
 from sim_nodes.soil.state import ContactState, SoilValues, WheelValues
 from sim_nodes.terrain.memory import Ruts, SoilMemory
@@ -46,7 +47,7 @@ def _example() -> Vehicle:
         0,
         0,
         Multibody(row, row, row, matrix, matrix, matrix, matrix, matrix, matrix),
-        Drive(*records, SoilValues.zeros(1), matrix, row),
+        Drive(*records, SoilValues.zeros(1), matrix, row, Tool.zeros(1)),
         Shell(Collider.zeros(1), matrix, matrix, Face.zeros(1), Contact.zeros(1)),
         Solids(Solid.zeros(1), matrix, matrix, np.zeros((1, 1, 1))),
         Ground(0.0, 0.0, matrix, matrix.astype(np.int32)),

@@ -47,3 +47,11 @@ class Kinematics:
             mujoco.mju_transformSpatial(result, spatial, 0, place, data.subtree_com[1], turn)
         mujoco.mju_cross(convective := np.zeros(3), velocity[:3], velocity[3:])
         return pose, np.concatenate([velocity[:3], acceleration[3:] + convective])
+
+    def jacobian(self, link: str) -> tuple[Array, Array]:
+        """Return a link's pose, and the matrix from the joints' rates to its twist in the map."""
+        pose, jacobian = self.link_pose(link), np.empty((6, self._model.nv))
+        mujoco.mj_comPos(self._model, self._data)
+        body = self._mechanism.frames[link].body + 1
+        mujoco.mj_jac(self._model, self._data, jacobian[:3], jacobian[3:], pose[:3, 3].copy(), body)
+        return pose, jacobian

@@ -18,6 +18,7 @@ from sim_nodes.rover.config import RoverConfig
 from sim_nodes.rover.physics.motors import HEALTHY, Servo
 from sim_nodes.rover.physics.state import NONE, Chassis, Drive, Hub, Multibody, Shell
 from sim_nodes.rover.physics.vehicle import Vehicle
+from sim_nodes.rover.plant.arm import ArmControl, tool_record
 from sim_nodes.rover.plant.kinematics import Kinematics
 from sim_nodes.rover.plant.multibody import ApparentMass, build_model, dof_of
 from sim_nodes.rover.plant.shell import build_shell, reach_and_levers
@@ -34,6 +35,7 @@ _UNSPRUNG = 0.3  # of the mass on a wheel: the most that its contact is taken to
 # A hard contact is as stiff and as damped as an explicit step bears, with room for several at once.
 _STIFFNESS, _DAMPING = 0.25, 0.35  # times m / dt² and m / dt
 _UNLOADING = (2.0, 5.0)  # the range of the soil's stiffness on unloading, over that on loading
+_TOOL_LAG = 0.01  # s: its damping over its stiffness
 _DERIVED = ("qacc", "qacc_warmstart", "eq_active")
 
 
@@ -121,7 +123,13 @@ class Plant:
                 )[0]
         arrays = _servos(mechanism), _hubs(mechanism), sizes, ContactState.zeros(count), soils
         matrix = np.asarray(soils).view(float).reshape(len(soils), -1)
-        self.drive = Drive(Chassis.zeros(1), *arrays, matrix, plan.levers)
+        self.drive = Drive(
+            Chassis.zeros(1),
+            *arrays,
+            matrix,
+            plan.levers,
+            tool_record(mechanism, config.soil.density),
+        )
         self.chassis = self.drive.chassis[0]
         self.chassis.leaves_ruts, self.chassis.reach = config.terrain.ruts, plan.reach
         self.chassis.wheel_load = mechanism.mass * config.gravity / count
@@ -135,11 +143,18 @@ class Plant:
         sizes["unloading"] = np.clip(bearable / self._soil_rates()[0].max(axis=0), *_UNLOADING)
         self.shell.colliders["stiffness"] = _STIFFNESS * plan.collider_masses / self.step**2
         self.shell.colliders["damping"] = _DAMPING * plan.collider_masses / self.step
+        self.arm = self._fit_tool(mechanism.arm.stiffness) if mechanism.arm else None
         self.data.qpos[self.drive.servos["dof"] + 1] = self.drive.servos["reference"]
         for leader, follower, ratio, offset in mechanism.gears:
             angle = ratio * self.data.qpos[dof_of(mechanism, leader) + 1] + offset
             self.data.qpos[dof_of(mechanism, follower) + 1] = angle
-        changing = (*self.drive[:3], *self.drive[4:6], self.shell.colliders, self.shell.contacts)
+        changing: tuple[object, ...] = (
+            *self.drive[:3],
+            *self.drive[4:6],
+            self.shell.colliders,
+            self.shell.contacts,
+        )
+        changing += (self.drive.tool, self.arm.course) if self.arm else ()
         derived = (getattr(self.data, name) for name in _DERIVED)
         every = (
             *self.bodies,
@@ -151,6 +166,16 @@ class Plant:
         )
         self._arrays = [np.asarray(array).reshape(-1).view(np.uint8) for array in every]
         self._new = [array.copy() for array in self._arrays]
+
+    def _fit_tool(self, stiffness: float) -> ArmControl:
+        """The tool is as soft as its wrist, and has a law of its own in the soil."""
+        colliders, tool = self.shell.colliders, self.drive.tool[0]
+        own = colliders["body"] == tool.body
+        tool.stiffness = min(stiffness, colliders["stiffness"][own].min())
+        tool.damping = min(_TOOL_LAG * tool.stiffness, colliders["damping"][own].min())
+        colliders["stiffness"][own], colliders["damping"][own] = tool.stiffness, tool.damping
+        colliders["end_face"][own] = colliders["first_face"][own]
+        return ArmControl(self.mechanism, self.kinematics, self.drive.servos, self.drive.tool)
 
     def _soil_rates(self) -> Array:
         """Return the stiffness, and the shear's and the normal damping, by soil and wheel."""

@@ -1,0 +1,31 @@
+"""A table of every tick of a servo."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sim_nodes.core.errors import InputError
+
+if TYPE_CHECKING:
+    from sim_nodes.master.servo import Servo
+
+COLUMNS = (
+    *("t", "state", "button", "x", "y", "z", "qw", "qx", "qy", "qz"),
+    *("tool_x", "tool_y", "tool_z", "fx", "fy", "fz", "tx", "ty", "tz"),
+)
+_ROW = "%.4f" + ",%.9g" * (len(COLUMNS) - 1) + "\n"
+
+
+def start_tick_log(path: Path) -> None:
+    """Write the header to a file, which must be new."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("x", encoding="ascii") as file:
+            file.write(",".join(COLUMNS) + "\n")
+    except OSError as error:
+        raise InputError(f"tick_log: {path}: {error.strerror}") from None
+
+
+def tick_row(time: float, servo: "Servo") -> str:
+    """Return a line: the master's pose in the scene, the tool's place, and what was sent."""
+    arrays = servo.position, servo.turn, servo.coupling.position, servo.force, servo.guard.torque
+    return _ROW % (time, servo.guard.state, servo.button, *(v for a in arrays for v in a.tolist()))

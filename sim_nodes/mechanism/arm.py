@@ -1,0 +1,189 @@
+"""What users write under `arm`, and the links that it adds to a URDF."""
+
+import math
+from typing import TYPE_CHECKING, Literal, NamedTuple, Self
+from xml.etree.ElementTree import Element, SubElement
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from sim_nodes.core.config import Config, InputFile, Triple, number
+from sim_nodes.core.errors import InputError, unknown_name
+from sim_nodes.core.jit import Array
+from sim_nodes.core.vec import ZERO, Vec
+from sim_nodes.mechanism.urdf.shapes import Shape, box, placement, tube
+from sim_nodes.mechanism.urdf.writing import add_box_inertial, add_joint, add_shapes, text
+
+if TYPE_CHECKING:
+    from sim_nodes.mechanism.mechanism import Mechanism
+
+TOOL_LINK = "arm_tool"
+_RAKE = math.radians(20)  # of a scoop at rest
+_USUAL_REACH, _USUAL_MASS = 1.164, 240.0  # of the rover that the built-in arm is drawn for
+_WHITE, _DARK, _STEEL = (0.92, 0.92, 0.9), (0.2, 0.2, 0.22), (0.7, 0.72, 0.76)
+_X, _Y, _Z = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
+# Each joint's axis, its range, the far end of its link, and its share of the strongest's torque.
+_JOINTS = {
+    "arm_yaw": (_Z, (-1.6, 1.6), (0.03, 0.0, 0.0), 0.6),
+    "arm_shoulder": (_Y, (-0.9, 1.8), (0.27, 0.0, 0.47), 1.0),
+    "arm_elbow": (_Y, (-1.6, 0.9), (0.34, 0.0, -0.44), 0.8),
+    "arm_wrist_pitch": (_Y, (-2.4, 2.4), (0.03, 0.0, 0.0), 0.3),
+    "arm_wrist_yaw": (_Z, (-1.4, 1.4), (0.03, 0.0, 0.0), 0.2),
+    "arm_wrist_roll": (_X, (-2.0, 2.0), (0.0, 0.0, -0.06), 0.2),
+}
+
+
+class Arm(Config):
+    """The built-in arm of six joints, sized to the rover, or a chain of its URDF.
+
+    The tool's frame is at its tip. With every joint at zero, a probe points down that frame's z,
+    and a scoop's edge back along its x, and 20° down.
+    """
+
+    tool: Literal["scoop", "probe", "mesh"] = Field("scoop", description="what it holds")
+    tool_width: float | None = number(
+        None, 0.002, 1, "m; else 0.08 for a scoop and 0.015 for a probe, on the default rover"
+    )
+    tool_file: InputFile | None = Field(None, description="a `mesh` in metres, pressed down its z")
+    link: str = Field("", description="the last link of your URDF's arm; else one is added")
+    position: Triple | None = Field(
+        None, description="of the tool's top on `link`, or of the shoulder on the body, m"
+    )
+    rpy_deg: Triple = Field((0.0, 0.0, 0.0), description="of the tool on `link`")
+    torque: float | None = number(
+        None, 0.1, 1e5, "of the built-in shoulder, N m; else 200 on the default rover"
+    )
+    speed: float = number(0.6, 0.01, 2, "of each built-in joint, rad/s")
+    stiffness: float = number(1e4, 100, 1e6, "of the wrist, with which the tool meets a rock, N/m")
+
+    @model_validator(mode="after")
+    def _has_its_mesh(self) -> Self:
+        if (self.tool == "mesh") != bool(self.tool_file):
+            raise InputError("`tool: mesh` and `tool_file` go together")
+        return self
+
+
+class ToolShape(NamedTuple):
+    """In the tool's frame."""
+
+    shapes: list[Shape]
+    top: Vec  # where it is held
+    width: float
+    length: float  # of its underside
+    area: float  # of that
+    edge: Vec  # the way that it points
+    face: Vec  # into its underside
+
+
+def tool_shape(arm: Arm, scale: float) -> ToolShape:
+    down = (0.0, 0.0, -1.0)
+    if arm.tool_file:
+        points = (
+            mesh := Shape("mesh", (1.0, 1.0, 1.0), placement(), _STEEL, arm.tool_file)
+        ).points()
+        low, (long, wide, high) = points.min(axis=0), np.ptp(points, axis=0).tolist()
+        if not 0.002 <= min(long, wide) <= max(long, wide, high) <= 1:
+            raise InputError(f"arm: {arm.tool_file} is {long:g} by {wide:g} m: give it in metres")
+        placed = mesh.moved(placement(-low - (long / 2, wide / 2, 0)))
+        area = np.clip(-mesh.surface().area_vectors()[:, 2], 0, None).sum()
+        return ToolShape([placed], (0, 0, high), wide, long, float(area), down, _Z)
+    if arm.tool == "probe":
+        width, top = arm.tool_width or 0.015 * scale, (0.0, 0.0, 0.2 * scale)
+        rod = tube(ZERO, top, width, _STEEL)
+        return ToolShape([rod], top, width, width, math.pi * width**2 / 4, down, _Z)
+    width = arm.tool_width or 0.08 * scale
+    long, high, sheet, tilt = 1.75 * width, 0.6 * width, width / 25, placement(rpy=(0, -_RAKE, 0))
+    plates = [
+        box((long, width, sheet), (long / 2, 0, sheet / 2), _STEEL),
+        box((sheet, width, high), (long, 0, high / 2), _STEEL),
+        *(
+            box((0.8 * long, sheet, high), (0.6 * long, y * width / 2, high / 2), _STEEL)
+            for y in (-1, 1)
+        ),
+    ]
+    (x, y, z), top = tilt[:3, :3] @ (long, 0, high), 0.2 * scale
+    shapes = [
+        *(plate.moved(tilt) for plate in plates),
+        tube((x, y, z), (x, y, max(top, z + sheet)), 0.02 * scale, _DARK),
+    ]
+    sin, cos = math.sin(_RAKE), math.cos(_RAKE)
+    return ToolShape(
+        shapes, (x, y, max(top, z)), width, long, long * width, (-cos, 0, -sin), (-sin, 0, cos)
+    )
+
+
+def arm_scale(bare: "Mechanism") -> float:
+    return bare.reach / _USUAL_REACH
+
+
+def _add_link(
+    robot: Element, name: str, mass: float, end: Vec, shapes: list[Shape], trim: list[Shape]
+) -> None:
+    link, (x, y, z) = SubElement(robot, "link", name=name), end
+    side = max(math.hypot(*end), 0.01) / 2
+    add_box_inertial(link, mass, (x / 2, y / 2, z / 2), (side, side, side))
+    add_shapes(link, "visual", [*shapes, *trim])
+    add_shapes(link, "collision", shapes)
+
+
+def _add_chain(robot: Element, arm: Arm, bare: "Mechanism", parent: str) -> tuple[list[str], Array]:
+    """Add the built-in joints. Return their links, and the place of the tool's top on the last."""
+    scale, heft = arm_scale(bare), bare.mass / _USUAL_MASS
+    (_, (front, _, _)), found = bare.chassis_bounds, robot.find("sim_nodes")
+    extras = SubElement(robot, "sim_nodes") if found is None else found
+    shoulder = arm.position or (front + 0.04 * scale, 0.0, 0.42 * scale - bare.standing_height)
+    origin, links = np.linalg.inv(bare.frames[parent].pose) @ placement(shoulder), []
+    for name, (axis, (low, high), (x, y, z), share) in _JOINTS.items():
+        end, torque = (x * scale, y * scale, z * scale), share * (arm.torque or 200 * heft * scale)
+        knuckle = tube(
+            *np.outer((-0.035 * scale, 0.035 * scale), axis), (0.04 + 0.04 * share) * scale, _DARK
+        )
+        rod, long = tube(ZERO, end, 0.04 * scale, _WHITE), math.hypot(x, z) > 0.1
+        _add_link(
+            robot,
+            link := f"{name}_link",
+            heft * (0.4 + 1.2 * long),
+            end,
+            [rod] * long,
+            [knuckle, *[rod] * (not long)],
+        )
+        joint = add_joint(robot, name, "revolute", (parent, link), origin)
+        SubElement(joint, "axis", xyz=text(*axis))
+        SubElement(
+            joint,
+            "limit",
+            lower=text(low),
+            upper=text(high),
+            effort=text(torque),
+            velocity=text(arm.speed),
+        )
+        SubElement(
+            extras,
+            "motor",
+            joint=name,
+            acceleration=text(10 * arm.speed),
+            inertia=text(torque / 20),
+        )
+        parent, origin = link, placement(end)
+        links.append(link)
+    return links, origin
+
+
+def add_arm(robot: Element, arm: Arm, bare: "Mechanism", base: str) -> list[str]:
+    """Add the tool and any arm to a URDF, and return the new links. `bare` is it without them."""
+    if arm.link and arm.link not in bare.frames:
+        raise InputError(f"arm: {unknown_name('link', arm.link, bare.frames)}")
+    links, grip = [], placement(arm.position or ZERO, np.radians(arm.rpy_deg))
+    if not arm.link:
+        links, held = _add_chain(robot, arm, bare, base)
+        grip = held @ placement(rpy=np.radians(arm.rpy_deg))
+    tool = tool_shape(arm, arm_scale(bare))
+    _add_link(robot, TOOL_LINK, 0.4 * bare.mass / _USUAL_MASS, tool.top, tool.shapes, [])
+    add_joint(
+        robot,
+        f"{TOOL_LINK}_joint",
+        "fixed",
+        (arm.link or links[-1], TOOL_LINK),
+        grip @ placement(-np.array(tool.top)),
+    )
+    return [*links, TOOL_LINK]

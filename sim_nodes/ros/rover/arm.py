@@ -1,0 +1,53 @@
+"""An arm's topics."""
+
+from typing import TYPE_CHECKING, Any
+
+from geometry_msgs.msg import PoseStamped
+from sensor_msgs.msg import PointCloud2
+from std_msgs.msg import Float64MultiArray
+
+from sim_nodes.core.errors import InputError
+from sim_nodes.ros.common import messages
+from sim_nodes.ros.common.messages import MAP
+from sim_nodes.ros.rover.outlet import Outlet
+from sim_nodes.rover import Rover, commands
+from sim_nodes.telemetry.arm import ARM_PERIOD, arm_topics
+from sim_nodes.telemetry.state import Names
+from sim_nodes.teleop.arm.sight import depth_camera, ground_cloud
+
+if TYPE_CHECKING:
+    from sim_nodes.ros.rover.node import RoverNode
+
+_CLOUD_PERIOD = 1.0  # s
+
+
+class ArmPort:
+    def __init__(self, node: "RoverNode", rover: Rover, names: Names) -> None:
+        self._node, self._rover, self._own = node, rover, {"rover": names.topics.rstrip("/")}
+        self._limits: dict[str, float] = {}
+        rover.world.every(ARM_PERIOD, Outlet(node, arm_topics(rover, names)).publish)
+        node.listen(Float64MultiArray, f"{names.topics}arm/limits", self._on_limits)
+        node.listen(PoseStamped, f"{names.topics}arm/target", self._on_target)
+        if depth_camera(rover):
+            self._cloud = node.create_publisher(PointCloud2, f"{names.topics}arm/cloud", 1)
+            rover.world.every(_CLOUD_PERIOD, self._publish_cloud)
+
+    def _on_limits(self, message: Any) -> None:
+        if len(message.data) != 2 or not min(message.data) > 0:
+            raise InputError("needs a speed and a force, both above 0")
+        self._limits = dict(zip(("speed", "force_limit"), message.data, strict=True))
+
+    def _on_target(self, message: Any) -> None:
+        if message.header.frame_id not in ("", MAP):
+            raise InputError(f"must be in the frame {MAP}")
+        pose = {
+            "position": messages.xyz(message.pose.position).tolist(),
+            "turn": messages.turn(message.pose.orientation).tolist(),
+        }
+        self._node.obey(commands.Aim.parse(self._own | self._limits | pose))
+
+    def _publish_cloud(self) -> None:
+        if self._cloud.get_subscription_count():
+            self._cloud.publish(
+                messages.cloud(self._node.stamp(), MAP, "xyz", ground_cloud(self._rover))
+            )

@@ -1,0 +1,139 @@
+"""The rover's arm as the slave."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from geometry_msgs.msg import PoseStamped, WrenchStamped
+from nav_msgs.msg import Odometry
+from sensor_msgs.msg import PointCloud2
+from std_msgs.msg import Float64MultiArray, String
+from transforms3d.quaternions import rotate_vector
+
+from sim_nodes.core.jit import Array
+from sim_nodes.haptics.rendering.delay import DelayLine
+from sim_nodes.ros.common import messages
+from sim_nodes.ros.common.messages import MAP, OK, WARN
+from sim_nodes.ros.common.node import LATCHED, SimNode
+from sim_nodes.ros.common.parameters import SlaveParameters
+from sim_nodes.ros.common.rover_messages import read_pose
+from sim_nodes.rover.readings import Pose
+from sim_nodes.teleop.arm.station import ArmLink, ArmStation, Order
+
+_MOVED = 0.1  # m or rad by which the rover moves before the master's centre is placed anew
+_STILL = 0.005  # m/s
+
+
+class ArmSlave:
+    """The master's centre is where the tool was when the rover came to rest."""
+
+    def __init__(self, node: SimNode[SlaveParameters]) -> None:
+        self._node, params = node, node.params
+        self._link = ArmLink.parse(
+            params.model_dump(include=set(ArmLink.model_fields) & params.model_fields_set)
+        )
+        self._outward: DelayLine[Order] = DelayLine(params, 0)
+        self._back: DelayLine[Callable[[], None]] = DelayLine(params, 1)
+        self.lines: tuple[DelayLine[Any], ...] = (self._outward, self._back)
+        self._station: ArmStation | None = None
+        self._base: Pose | None = None  # when the station was made
+        self._tip: Array | None = None  # as last heard of
+        self._sensed, self._force, self._felt = np.zeros((3, 3))
+        self._origin, self._engaged, self._ordered = np.zeros(3), False, -1.0
+        self._out = node.advertise(
+            {
+                "arm/target": PoseStamped,
+                "arm/limits": Float64MultiArray,
+                "haptic/external_force": WrenchStamped,
+            }
+        )
+        self._out |= node.advertise({"haptic/ground": String}, qos=LATCHED)
+        node.listen(WrenchStamped, "haptic/force", self._on_felt, 1)
+        node.listen(Odometry, "haptic/tool", self._on_tool, 1)
+        node.listen(WrenchStamped, "arm/wrench", self._on_wrench)
+        node.listen(PoseStamped, "arm/pose", self._on_pose)
+        node.listen(
+            PointCloud2, "arm/cloud", lambda m: self._later(self._see, messages.read_cloud(m)), 1
+        )
+        node.listen(Odometry, "rover/ground_truth", lambda m: self._later(self._on_base, m), 1)
+        node.every(0.02, self._tick)
+        node.every(0.5, self._tell)
+
+    def _later(self, action: Callable[..., None], *arguments: Any) -> None:
+        self._back.send(self._node.seconds(), partial(action, *arguments))
+
+    def _on_felt(self, message: Any) -> None:
+        self._felt = messages.xyz(message.wrench.force)
+
+    def _on_wrench(self, message: Any) -> None:
+        self._sensed = messages.xyz(message.wrench.force)
+
+    def _on_pose(self, message: Any) -> None:
+        force = rotate_vector(self._sensed, messages.turn(message.pose.orientation))
+        self._later(self._feel, messages.xyz(message.pose.position), force)
+
+    def _feel(self, tip: Array, force: Array) -> None:
+        self._tip, self._force = tip, force
+        if self._station:
+            self._station.feel(tip, force)
+        if self._link.feedback == "direct" and self._engaged and self._base:
+            turned = complex(*force[:2]) * np.exp(-1j * self._base.yaw)
+            felt = np.array([turned.real, turned.imag, force[2]]) / self._link.force_scale
+            self._out["haptic/external_force"].publish(
+                messages.wrench(self._node.stamp(), "slave", felt)
+            )
+
+    def _see(self, points: Array) -> None:
+        if self._station:
+            self._station.see(points[np.isfinite(points).all(axis=1)])
+
+    def _on_base(self, message: Any) -> None:
+        pose, base = read_pose(message.pose.pose), self._base
+        if (
+            base
+            and max(
+                math.dist(pose[:2], base[:2]), abs(math.remainder(pose.yaw - base.yaw, math.tau))
+            )
+            > _MOVED
+        ):
+            self._station = self._base = None
+        twist = messages.read_twist(message.twist.twist)
+        if not self._station and self._tip is not None and math.hypot(*twist) < _STILL:
+            self._station, self._base = ArmStation(self._link, self._tip, pose.yaw), pose
+            self._origin, self._engaged = self._tip, False
+
+    def _on_tool(self, message: Any) -> None:
+        """Orders begin once the bridge has the station's frame, with the tool near its centre."""
+        now, position = self._node.seconds(), messages.xyz(message.pose.pose.position)
+        if not self._station or message.header.frame_id != MAP:
+            self._engaged = False
+        elif math.dist(position, self._origin) < 0.02 * self._link.scale:
+            self._engaged = True
+        if self._station and self._engaged and now != self._ordered:
+            turn, self._ordered = messages.turn(message.pose.pose.orientation), now
+            self._outward.send(now, self._station.order(position, turn, self._felt))
+
+    def _tick(self) -> None:
+        now = self._node.seconds()
+        for action in self._back.receive(now):
+            action()
+        for order in self._outward.receive(now)[-1:]:
+            self._out["arm/limits"].publish(
+                Float64MultiArray(data=[float(value) for value in order[2:]])
+            )
+            self._out["arm/target"].publish(messages.pose(self._node.stamp(), MAP, *order[:2]))
+
+    def _tell(self) -> None:
+        if self._station and self._station.changed:
+            scene = self._station.scene().model_dump_json(exclude_defaults=True)
+            self._out["haptic/ground"].publish(String(data=scene))
+        text = "waiting for a rover at rest, with an arm"
+        if self._station:
+            text = "put the master in arm mode, and bring it to its centre"
+        if self._engaged:
+            text = f"following, with {math.hypot(*self._force):.0f} N on the tool"
+        self._node.diagnose(
+            OK if self._engaged else WARN, text, {"force": math.hypot(*self._force)}
+        )

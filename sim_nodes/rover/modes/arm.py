@@ -1,0 +1,37 @@
+"""Moves of the arm."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from transforms3d.euler import euler2quat
+from transforms3d.quaternions import qmult
+
+from sim_nodes.core.errors import RefusedError
+from sim_nodes.core.jit import Array
+from sim_nodes.rover.modes.mode import PERIOD, Mode, braking_after
+from sim_nodes.rover.rover import Rover
+
+_THERE, _NEAR = 0.002, 0.02  # m at which it is done at once, and at which it has not failed
+_GRACE = 2.0  # s
+
+
+def reach(
+    rover: Rover, position: Sequence[float], rpy: Array, seconds: float, force_limit: float | None
+) -> Mode:
+    """Take the tool to a point in about `seconds`, turned by `rpy` from level."""
+
+    def progress() -> Iterator[float]:
+        turn = qmult(euler2quat(0, 0, rover.pose.yaw), euler2quat(*rpy))
+        speed = max(math.dist(rover.tool.position, position) / seconds, 1e-3)
+        rover.reach(position, turn, speed, force_limit or math.inf)
+        for tick in range(round((seconds + _GRACE * (force_limit is None)) / PERIOD)):
+            if tick * PERIOD >= seconds and math.dist(rover.tool.position, position) < _THERE:
+                return
+            yield min(tick * PERIOD / seconds, 1.0)
+        if (left := math.dist(rover.tool.position, position)) > _NEAR and force_limit is None:
+            raise RefusedError(
+                f"the tool stopped {left:.2f} m short, with {math.hypot(*rover.tool.force):.0f} N "
+                "on it: the point is out of reach, or too much is asked of the motors"
+            )
+
+    return braking_after(rover, progress())

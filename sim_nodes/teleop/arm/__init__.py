@@ -1,0 +1,1 @@
+"""Contact work through the rover's arm, across a delay."""

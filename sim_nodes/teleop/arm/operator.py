@@ -1,0 +1,60 @@
+"""A model of a person who sets a probe down, and presses with a given force.
+
+It is the same whatever the feedback. Its figures are our choice, and were not tuned on results.
+"""
+
+from collections import deque
+from typing import NamedTuple
+
+import numpy as np
+
+from sim_nodes.core.jit import Array
+
+PERIOD = 0.01  # s between its decisions
+_REACTION, _READING = 0.2, 0.5  # s to act on a force in the hand, and on what a screen shows
+_SPREAD = 0.15  # of those times between people, and of how they judge a force
+_TREMOR, _SIGHT = 2e-4, 1e-3  # m
+_SPEED = 0.01  # m/s
+_STRIDE = 0.015  # m that it dares beyond the pictured ground, or where the tool was last seen
+_TOO_HARD = 1.3
+_AT_REST, _PATIENCE = 0.001, 1.0  # m, and s beyond a round trip after which it is satisfied
+
+
+class View(NamedTuple):
+    """What an operator has to go by. Places are in the map, and forces at the tool's scale."""
+
+    time: float
+    cursor: Array  # where the tool has been told to go
+    felt: Array  # in the hand, N
+    tool: Array  # where the tool was, one delay ago
+    readout: Array  # the force on it then, as a number on a screen, N
+    ground: float  # the height of the ground under it, by the camera
+
+
+class Operator:
+    """Call it each `PERIOD`. It returns where its hand aims, or None when it has finished."""
+
+    def __init__(self, start: Array, force: float, round_trip: float, seed: int) -> None:
+        self._random = np.random.default_rng([seed, 7])
+        slowness, judgement = self._random.lognormal(0, _SPREAD, 2)
+        self._aim, self._force, self._felt_force = start.copy(), force, force * judgement
+        self._hand: deque[View] = deque(maxlen=round(_REACTION * slowness / PERIOD))
+        self._eye: deque[View] = deque(maxlen=round(_READING * slowness / PERIOD))
+        self._wait, self._rest = round_trip + _READING + _PATIENCE, (0.0, start[2], start[2])
+        self._misjudged = self._random.normal(0, _SIGHT)
+
+    def __call__(self, view: View) -> Array | None:
+        self._hand.append(view)
+        self._eye.append(view)
+        share, seen = self._hand[0].felt[2] / self._felt_force, self._eye[0]
+        frontier = min(seen.ground, seen.tool[2]) + self._misjudged - _STRIDE
+        if share > _TOO_HARD:
+            self._aim[2] += _SPEED * PERIOD
+        elif share < 1 and seen.readout[2] < self._force and view.cursor[2] > frontier:
+            self._aim[2] -= _SPEED * PERIOD
+        since, aim, tool = self._rest
+        if max(abs(self._aim[2] - aim), abs(seen.tool[2] - tool)) > _AT_REST:
+            self._rest = view.time, self._aim[2], seen.tool[2]
+        elif view.time - since > self._wait:
+            return None
+        return self._aim + self._random.normal(0, _TREMOR, 3)
