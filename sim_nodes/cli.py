@@ -5,6 +5,7 @@ import importlib.util
 import json
 import signal
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -124,9 +125,10 @@ def sweep(
         rows = run_sweep(
             sweep_file, out, scheduler=scheduler, jobs=jobs, overwrite=overwrite, progress=progress
         )
-    failed = sum(bool(row["error"]) for row in rows)
+    counts = Counter(row["outcome"] for row in rows)
+    apart = "".join(f", {counts[name]} {name}" for name in ("invalid", "diverged") if counts[name])
     click.echo(
-        f"{len(rows)} cases, {failed} failed\n"
+        f"{len(rows)} cases, {counts['failed']} failed{apart}\n"
         f"Table: {out / 'table.csv'}\nReport: {out / 'report.html'}"
     )
 

@@ -22,6 +22,7 @@ from sim_nodes.core.errors import LinkError, RefusedError
 from sim_nodes.ros.common.context import ros_running
 from sim_nodes.ros.rover.node import RoverNode
 from sim_nodes.rover import Rover, RoverConfig, World, commands
+from sim_nodes.rover.dispatcher import Dispatcher
 
 __all__ = ["Simulator", "isolate"]
 _Node = TypeVar("_Node")
@@ -100,7 +101,9 @@ class Simulator:
                 isolate()
                 stack.enter_context(ros_running([]))
             self._executor = SingleThreadedExecutor()
-            self._node = RoverNode(self._config, parameter_overrides=self._parameters)
+            self._node = RoverNode(
+                Dispatcher(self._config), live=False, parameter_overrides=self._parameters
+            )
             stack.callback(self._node.destroy_node)
             self._executor.add_node(self._node)
             self._node.dispatcher.listeners.append(self._count)

@@ -35,11 +35,12 @@ def open_page(address, width, height):
         browser = driver.chromium.launch(
             executable_path=chromium, args=f"{QUIET} {SOFTWARE_GL}".split()
         )
-        page = browser.new_page(viewport={"width": width, "height": height})
-        page.set_default_timeout(60_000)
+        context = browser.new_context(viewport={"width": width, "height": height})
+        context.set_default_timeout(60_000)
+        context.add_init_script(THRIFTY)
+        page = context.new_page()
         page.requested = []
         page.on("request", lambda request: page.requested.append(request.url))
-        page.add_init_script(THRIFTY)
         page.goto(address)
         page.get_by_role("button", name="Stop").wait_for()
         for close in page.get_by_role("alert").get_by_role("button").all():
@@ -65,6 +66,15 @@ def inputs(page, label):
     return page.locator(
         f"xpath=//p[normalize-space(.)='{label}']/ancestor::div[.//input][1]//input[not(@type='hidden')]"
     )
+
+
+def choose(page, label, option):
+    inputs(page, label).first.dispatch_event("click")
+    press(page, "option", option)
+
+
+def says(graph, page, text):
+    graph.until(lambda: text in page.locator("#status").inner_text(), f"the page to say {text!r}")
 
 
 def pixel(page, point, eye, field_of_view=0.75):

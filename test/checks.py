@@ -108,7 +108,7 @@ def tf_agrees_with_the_urdf(graph):
         )
 
     joints = fromstring(graph.newest(String, "robot_description", True).data).findall("joint")
-    angles = graph.joints()
+    joints, angles = [joint for joint in joints if joint.get("type") != "fixed"], graph.joints()
     assert {joint.get("name") for joint in joints} == set(angles)
     assert abs(angles["front_left_steer"]) > 0.3
     for joint in joints:

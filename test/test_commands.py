@@ -16,7 +16,8 @@ from sim_nodes.rover.dispatcher import Dispatcher
 
 def commanded():
     states, world = [], RoverConfig.parse({"terrain": {"slope_deg": 0}})
-    dispatcher = Dispatcher(world, lambda _, __, state, *___: states.append(state))
+    dispatcher = Dispatcher(world)
+    dispatcher.tell = lambda _, __, state, *___: states.append(state)
     return dispatcher.commander("").rover, dispatcher, states
 
 

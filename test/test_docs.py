@@ -46,7 +46,7 @@ def test_the_listed_api_exists():
     rows = re.findall(
         r"^\| `(sim_nodes[\w.]*)` \|(.*)\|(.*)\|$", page("docs/architecture.md"), re.MULTILINE
     )
-    assert len(rows) == 10
+    assert len(rows) == 12
     for module, names, members in rows:
         found = [
             getattr(importlib.import_module(module), name) for name in re.findall(r"`(\w+)`", names)

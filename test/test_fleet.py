@@ -84,9 +84,9 @@ def test_the_urdf_may_be_a_parameter(key, tmp_path):
 
 
 def test_rviz_gets_a_model_for_each_rover():
-    first, second, *_ = read_yaml(layout_file("site", "", ["a", "b"]))["Visualization Manager"][
-        "Displays"
-    ]
+    first, second, *_ = read_yaml(layout_file("site", "", ["a", "b"], ["rover"]))[
+        "Visualization Manager"
+    ]["Displays"]
     assert (first["TF Prefix"], second["Description Topic"]["Value"]) == (
         "a",
         "/site/b/robot_description",

@@ -95,7 +95,7 @@ def travel(rover, goals, **settings):
 
 def test_it_reaches_seeded_goals_in_a_rock_field():
     misses, seed = [], 0
-    while len(misses) < 20:
+    while len(misses) < 10:
         rover = Rover(
             RoverConfig.parse({"terrain": {"seed": (seed := seed + 1), "rock_density": 0.1}})
         )

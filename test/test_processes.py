@@ -177,7 +177,7 @@ def test_a_node_says_that_it_has_a_twin(tmp_path):
 def test_the_demo_leaves_a_report(tmp_path):
     subprocess.run([*SIM_NODES, "demo", "--out", tmp_path], check=True, timeout=400)
     page = (tmp_path / "report.html").read_text()
-    cells = dict(re.findall(r"<tr><td>(.*?)</td><td>(.*?)</td>", page))
+    cells = dict(re.findall(r"<dt>(.*?)</dt><dd>(.*?)</dd>", page))
     assert float(cells["distance driven, m"]) > 4
     assert float(cells["greatest contact force, N"]) > 0.8
     assert re.findall(r'(?:src|href)="([^,"]*)', page) == ["data:image/png;base64"] * 2

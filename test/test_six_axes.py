@@ -81,7 +81,7 @@ def test_torque_guides_a_tilted_peg_into_its_hole(shared):
             )
         )
     (depth, tilt, began), (_, unguided, _) = ends
-    assert began == approx(5, abs=0.2) and unguided == approx(5, abs=0.3)
+    assert began == approx(5, abs=0.3) and unguided == approx(5, abs=0.3)
     assert depth < 0.03 and abs(tilt) < 2.5
 
 

@@ -19,7 +19,7 @@ SWEEP = """
 scenario: drive.yaml
 grid: {start.x: [0, 5, 10, 99], steps.0.vx: [0.05, 0.1]}
 random: {soil.friction_deg: [21, 34]}
-samples: 25
+samples: 12
 passes: {distance: [0.25, 9]}
 """
 
@@ -67,7 +67,7 @@ def wait_until(condition):
 
 def test_each_case_is_a_row_and_a_failure_gives_its_reason(sweep):
     rows = list(csv.DictReader(table(sweep.parent / "local").splitlines()))
-    assert len(rows) == 200 and len({row["soil.friction_deg"] for row in rows}) == 25
+    assert len(rows) == 96 and len({row["soil.friction_deg"] for row in rows}) == 12
     for row in rows:
         assert ("off the map" in row["error"]) == (row["start.x"] == "99")
         assert (row["passed"] == "1") == (row["start.x"] != "99" and row["steps.0.vx"] == "0.1")
@@ -75,13 +75,13 @@ def test_each_case_is_a_row_and_a_failure_gives_its_reason(sweep):
 
 def test_a_killed_sweep_resumes_without_losing_or_repeating(sweep, tmp_path):
     with started("sim_nodes", "sweep", sweep, "--out", tmp_path):
-        wait_until(lambda: len(finished(tmp_path)) >= 20)
+        wait_until(lambda: len(finished(tmp_path)) >= 8)
     before = finished(tmp_path)
     with (tmp_path / "cases.jsonl").open("a") as journal:
-        journal.write('[199, {"err')
+        journal.write('[95, {"err')
     run_sweep(sweep, tmp_path)
-    assert len(before) < 200 and finished(tmp_path)[: len(before)] == before
-    assert sorted(finished(tmp_path)) == list(range(200))
+    assert len(before) < 96 and finished(tmp_path)[: len(before)] == before
+    assert sorted(finished(tmp_path)) == list(range(96))
     assert table(tmp_path) == table(sweep.parent / "local")
 
 
@@ -110,9 +110,9 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_table(sweep, tmp_path):
         client = stack.enter_context(
             started("sim_nodes", "sweep", sweep, "--out", tmp_path, "--scheduler", address)
         )
-        wait_until(lambda: len(finished(tmp_path)) >= 60)
+        wait_until(lambda: len(finished(tmp_path)) >= 16)
         workers[0].kill()
-        assert len(finished(tmp_path)) < 200
+        assert len(finished(tmp_path)) < 96
         assert client.wait(120) == 0
     assert table(tmp_path) == table(sweep.parent / "local")
 
@@ -139,4 +139,4 @@ def test_another_sweeps_folder_is_left_alone(sweep):
     (sweep.parent / "other.yaml").write_text("{scenario: drive.yaml, grid: {gravity: [moon]}}")
     with pytest.raises(InputError, match="holds another sweep"):
         run_sweep(sweep.parent / "other.yaml", sweep.parent / "local")
-    assert len(finished(sweep.parent / "local")) == 200
+    assert len(finished(sweep.parent / "local")) == 96

@@ -27,6 +27,7 @@ ROS_DRIVERS = {"crtk": "ros", "forcedimension": "forcedimension"}
 
 class RosDriver(Emulator):
     def __init__(self, profile):
+        self.pressed = tuple(profile.to_scene().T @ self.pressed)
         self.position, self.forces, self._plugged, self._ending = self.rest, [], True, False
         node = self._node = Node("driver")
         poses = node.create_publisher(PoseStamped, profile.pose_topic, 1)
@@ -48,7 +49,9 @@ class RosDriver(Emulator):
             node.create_subscription(
                 WrenchStamped,
                 profile.force_topic,
-                lambda m: self.forces.append(messages.xyz(m.wrench.force)),
+                lambda m: self.forces.append(
+                    np.append(messages.xyz(m.wrench.force), messages.xyz(m.wrench.torque))
+                ),
                 1000,
             )
         self._thread = threading.Thread(target=self._serve)
@@ -66,7 +69,7 @@ class RosDriver(Emulator):
     def unplug(self):
         self._plugged = False
         deadline = time.monotonic() + 30
-        while self.forces[-1].any():
+        while np.any(self.forces[-100:]):
             assert time.monotonic() < deadline
             time.sleep(0.01)
 
@@ -80,7 +83,9 @@ class RosDriver(Emulator):
 def bridged(driver, folder):
     kind, master, name = DRIVERS.get(driver) or (None, "ros", ROS_DRIVERS[driver])
     # An emulator in a busy test process is no real-time device.
-    profile = load_profile(master, name).replace(stale_after=0.2, max_speed=10)
+    profile = load_profile(master, name).replace(stale_after=0.2, max_speed=10, axes_confirmed=True)
+    if driver == "crtk":
+        profile = profile.replace(orientation=True, max_torque=0.1)
     (folder / "profile.yaml").write_text(profile.model_dump_json())
     settings = {
         "master": master,
@@ -141,16 +146,21 @@ def force_returns_by_a_ramp_after_replugging(graph, device):
     assert (rising < 0.9 * rising.max()).sum() > 20
 
 
-@pytest.mark.parametrize("driver", [*DRIVERS, *ROS_DRIVERS])
+ENDS = {
+    "replug, then SIGINT": ("node", signal.SIGINT, [*DRIVERS, *ROS_DRIVERS]),
+    "SIGTERM": ("node", signal.SIGTERM, ["serial"]),  # it takes the way of SIGINT
+    "SIGKILL node": ("node", signal.SIGKILL, ["serial", "inverse3", "2diy_v3", "crtk"]),
+    "SIGKILL servo": ("servo", signal.SIGKILL, ["serial", "inverse3", "2diy_v2", *ROS_DRIVERS]),
+}
+
+
 @pytest.mark.parametrize(
-    ("victim", "number"),
+    ("driver", "victim", "number"),
     [
-        ("node", signal.SIGINT),
-        ("node", signal.SIGTERM),
-        ("node", signal.SIGKILL),
-        ("servo", signal.SIGKILL),
+        pytest.param(driver, victim, number, id=f"{end}-{driver}")
+        for end, (victim, number, drivers) in ENDS.items()
+        for driver in drivers
     ],
-    ids=["replug, then SIGINT", "SIGTERM", "SIGKILL node", "SIGKILL servo"],
 )
 def test_the_last_force_is_zero(driver, victim, number, tmp_path):
     with bridged(driver, tmp_path) as (graph, device):

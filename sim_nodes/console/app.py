@@ -3,6 +3,10 @@
 import contextlib
 import io
 import sys
+import traceback
+from collections.abc import Callable
+from importlib.util import find_spec
+from queue import SimpleQueue
 
 from sim_nodes.ros.common.client import Client
 from sim_nodes.ros.common.node import SimNode, run_node
@@ -11,34 +15,54 @@ from sim_nodes.ros.common.parameters import ConsoleParameters
 
 class ConsoleNode(SimNode[ConsoleParameters]):
     def __init__(self) -> None:
-        try:
-            import viser
-        except ImportError:
+        if not find_spec("viser"):
             sys.exit("Error: the console needs viser: install the `console` extra")
         from sim_nodes.console.controls import Controls
+        from sim_nodes.console.gate import start_server
         from sim_nodes.console.view import View
 
         super().__init__("console", ConsoleParameters)
-        with contextlib.redirect_stdout(io.StringIO()):
-            self._server = server = viser.ViserServer(
-                self.params.host, self.params.http_port, "sim_nodes", False
-            )
+        self._keys: SimpleQueue[dict[str, str]] = SimpleQueue()
+        self._server = server = start_server(
+            self.params.host, self.params.http_port, self._keys.put
+        )
         server.gui.configure_theme(dark_mode=True, show_logo=False, show_share_button=False)
         server.gui.main_panel.dock_right()
-        server.gui.main_panel.set_width(360)
-        client = Client(self)
-        self._view = View(server, client, self.params.shadows)
-        self._controls = Controls(server, client, self._view)
-        self.every(0.05, self._controls.act)
-        self.every(1 / 15, self.guarded("view", self._refresh))
-        self.every(0.25, self.guarded("readouts", self._controls.readouts.refresh))
-        self.every(2.0, self._controls.read_back)
+        server.gui.main_panel.set_width(400)
+        self._client = Client(self)
+        self._view = View(server, self._client, self.params.shadows)
+        self._controls = Controls(server, self._client, self._view)
+        self.every(0.05, self._surviving(self._act))
+        for seconds, job in (
+            (1 / 15, self._refresh),
+            (0.25, self._controls.readouts.refresh),
+            (2.0, self._controls.panel.read_back),
+        ):
+            self.every(seconds, self._surviving(job, only_if_seen=True))
         print(f"Console: http://{self.params.host}:{server.get_port()}", flush=True)
 
+    def _surviving(self, job: Callable[[], None], only_if_seen: bool = False) -> Callable[[], None]:
+        """viser's threads share its state with ours, and a rare clash costs no more than
+        a frame.
+        """
+
+        def run() -> None:
+            try:
+                if not only_if_seen or self._server.get_clients():
+                    job()
+            except Exception:
+                self.warn("page", traceback.format_exc(limit=-3))
+
+        return run
+
+    def _act(self) -> None:
+        while not self._keys.empty():
+            self._controls.driving.on_keys(self._keys.get())
+        self._controls.act()
+
     def _refresh(self) -> None:
-        if self._server.get_clients():
-            with self._server.atomic():
-                self._view.refresh()
+        with self._server.atomic():
+            self._view.refresh()
 
     def destroy_node(self) -> None:
         with contextlib.redirect_stdout(io.StringIO()):

@@ -8,6 +8,7 @@ import numpy as np
 import trimesh
 
 from sim_nodes.console.robot import linear_colours, matte
+from sim_nodes.core.errors import RefusedError
 from sim_nodes.core.hulls import Hull
 from sim_nodes.core.jit import Array
 from sim_nodes.terrain import Terrain
@@ -20,6 +21,7 @@ _RUT = (134, 88, 58)
 _STONE = (112, 88, 76)
 _STRUCTURE = (158, 163, 173)
 _REDRAW = 5.0  # m of travel
+_SIGHT = 70.0  # m within which a click counts
 _ROCK_REACH = 45.0  # m
 # Fine under the rover and coarse towards the horizon.
 _OFFSETS = 3.2 * np.sinh(np.linspace(-4.1, 4.1, 161))
@@ -32,7 +34,9 @@ class Ground:
         self._parent = parent
         self._terrain = terrain
         self._centre = (math.inf, math.inf)
-        self._ruts = np.zeros((0, 3))
+        self._ruts = np.full((1, 3), np.nan)
+        self._sight: Any = None
+        self.draw_ruts(np.zeros((0, 3)))
         self._draw_solids("structures", [each.surface for each in terrain.structures], _STRUCTURE)
 
     def follow(self, x: float, y: float) -> None:
@@ -82,8 +86,21 @@ class Ground:
             visible=len(cells) > 0,
         )
 
-    def hit(self, origin: Array, direction: Array) -> Array | None:
-        """Return where a ray first meets the ground, if it does within 150 m."""
-        points = origin + np.arange(0, 150, 0.02)[:, None] * direction
-        below = np.flatnonzero(points[:, 2] <= self._terrain.top(points[:, 0], points[:, 1]))
-        return points[below[0]] if len(below) else None
+    def hit(self, origin: Array, direction: Array) -> Array:
+        """Return where a ray first meets the ground.
+
+        Raises RefusedError if it meets none, or a rock.
+        """
+        from sim_nodes.terrain.scenery import ROCK, Scenery, View
+
+        self._sight = self._sight or View(Scenery(self._terrain), _SIGHT)
+        self._sight.update(origin, None)
+        (distance,), (material,), _ = self._sight.cast(
+            origin, np.array([direction], float), 0.0, _SIGHT
+        )
+        if material == ROCK or not np.isfinite(distance):
+            raise RefusedError(
+                f"That is {'a rock' if material == ROCK else 'the sky, or too far'}: click "
+                f"the ground."
+            )
+        return np.asarray(origin + distance * direction)

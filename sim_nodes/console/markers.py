@@ -1,5 +1,6 @@
 """Draws the same marker messages that RViz gets."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -29,6 +30,12 @@ class MarkerView:
         self._prefix = topic.replace("/", "_")
         self._place_of = place_of
         self._handles: dict[tuple[str, int], Any] = {}
+
+    def forget(self) -> None:
+        while self._handles:
+            with warnings.catch_warnings():  # it may have gone with its rover
+                warnings.simplefilter("ignore")
+                self._handles.popitem()[1].remove()
 
     def show(self, array: Any) -> None:
         for marker in array.markers:

@@ -1,7 +1,7 @@
 """The 3D view. The world slides under the rover, so that the camera need never move."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,10 @@ from sim_nodes.mechanism import Mechanism, load_mechanism
 from sim_nodes.ros.common import messages
 from sim_nodes.ros.common.client import Client
 from sim_nodes.ros.common.rover_messages import read_world
+from sim_nodes.rover import RoverConfig
 
+Frame = Sequence[tuple[Array, Array, dict[str, float]]]
+"""Each rover's position, quaternion and joint angles."""
 BENCH_ZOOM = 5.0
 _BENCH = (0.9, -2.5, 0.0)  # from the rover, m
 _SKY = np.array([176, 140, 116])
@@ -28,6 +31,7 @@ _HAZE = np.array([226, 188, 152])
 _LIVE_MARKERS = ("rover/wheel_markers", "pendulum/markers", "haptic/markers")
 _USUAL_REACH = 1.16  # m: of the default rover
 _AIM = (0.2, -0.3, 0.05)
+_DIGGING, _AT_TOOL = (3.0, -2.4, 1.0), (0.9, 0.0, -0.1)
 LOOKS = {"Rover": (4.2, -5.6, 2.3), "Haptics": (0.7, -1.7, 0.9), "Pendulum": (0.4, -2.4, 0.2)}
 
 
@@ -39,10 +43,11 @@ def _place(handle: Any, pose: Any) -> None:
 class View:
     def __init__(self, server: Any, client: Client, shadows: bool) -> None:
         self._server, self._scene, self._client = server, server.scene, client
-        self.on_rover: Callable[[Mechanism], None] = lambda _: None
-        self._robot: Robot | None = None
-        self._others: dict[str, Robot] = {}  # by the namespace of their topics
-        self._size = 1.0  # of the rover, beside the default one
+        self.on_world: Callable[[RoverConfig], None] = lambda _: None
+        self._robots: list[Robot] = []  # the one that is followed first
+        self._namespaces: list[str] = []  # of their topics
+        self._live: tuple[RoverConfig, list[Mechanism]] | None = None
+        self._playing, self._eye, self._aim = False, np.array(LOOKS["Rover"]), np.array(_AIM)
         self._ground: Ground | None = None
         self._ghost_at = 0.0
         self._drawn: dict[str, Any] = {}
@@ -50,6 +55,9 @@ class View:
         self._world = self._scene.add_frame("/world", show_axes=False)
         self._pendulum = self._scene.add_frame("/world/pendulum", show_axes=False)
         self._scene.add_frame("/bench", show_axes=False, position=_BENCH)
+        self._slave = self._scene.add_icosphere(
+            "/bench/slave", 0.016, color=(90, 220, 120), subdivisions=2, visible=False
+        )
         self.handle = self._scene.add_transform_controls(
             "/bench/hand",
             0.35,
@@ -69,12 +77,14 @@ class View:
         for topic in self._markers:
             client.watch(MarkerArray, topic, latched=topic not in _LIVE_MARKERS)
         client.watch(String, "rover/world", self._on_world, latched=True)
+        client.watch(String, "haptic/mode", latched=True)
         client.watch(PointCloud2, "rover/ruts", latched=True)
         client.watch(Path, "navigator/plan", self._on_plan, latched=True)
         client.watch(Odometry, "rover/ground_truth")
         client.watch(JointState, "joint_states")
         client.watch(PoseStamped, "pendulum/pivot")
         client.watch(PoseStamped, "teleop/ghost")
+        client.watch(PoseStamped, "slave/pose")
 
     def _light(self, shadows: bool) -> None:
         blend = np.linspace(0, 9, 256).clip(0, 1)[:, None, None]
@@ -94,7 +104,7 @@ class View:
             "pendulum_base": ("/world/pendulum", 1.0),
             "haptic_base": ("/bench", BENCH_ZOOM),
         }
-        path = self._robot.paths.get(frame.rpartition("/")[2]) if self._robot else None
+        path = self._robots[0].paths.get(frame.rpartition("/")[2]) if self._robots else None
         return (path, 1.0) if path else fixed.get(frame)
 
     def _on_world(self, message: Any) -> None:
@@ -104,21 +114,59 @@ class View:
             raise RefusedError(
                 "this world has several rovers: run the console in the namespace of one"
             )
-        for handle in (self._robot.base, self._robot.ghost) if self._robot else ():
-            handle.remove()
+        members = [name for name in world.rovers if name != own]
+        self._namespaces = ["", *(f"{above}/{name}/" for name in members)]
+        for namespace in self._namespaces[1:]:
+            self._client.watch(Odometry, f"{namespace}rover/ground_truth")
+            self._client.watch(JointState, f"{namespace}joint_states")
+        self._live = (
+            world,
+            [world.mechanism, *(load_mechanism(world.rovers[name].rover) for name in members)],
+        )
+        if not self._playing:
+            self._build(*self._live)
+        self.on_world(world)
+
+    def _build(self, world: RoverConfig, mechanisms: Sequence[Mechanism]) -> None:
+        for robot in self._robots:
+            robot.base.remove()
+            robot.ghost.remove()
+        for view in self._markers.values():
+            view.forget()
+        self._drawn.clear()
         self._ground = Ground(self._scene, "/world", world.make_terrain())
-        self._robot = Robot(self._scene, "/world/rover", world.mechanism)
-        for name, member in world.rovers.items():
-            if name != own and (namespace := f"{above}/{name}") not in self._others:
-                self._others[namespace] = Robot(
-                    self._scene, f"/world/rover_{name}", load_mechanism(member.rover)
-                )
-                self._client.watch(Odometry, f"{namespace}/rover/ground_truth")
-                self._client.watch(JointState, f"{namespace}/joint_states")
-        self._size = round(world.mechanism.reach / _USUAL_REACH, 1) or 0.1
-        self._server.initial_camera.position = self._size * np.array(LOOKS["Rover"])
-        self._server.initial_camera.look_at = self._size * np.array(_AIM)
-        self.on_rover(world.mechanism)
+        self._robots = [Robot(self._scene, f"/world/rover{i}", m) for i, m in enumerate(mechanisms)]
+        size = round(mechanisms[0].reach / _USUAL_REACH, 1) or 0.1
+        self._eye = size * np.array(_DIGGING if mechanisms[0].arm else LOOKS["Rover"])
+        self._aim = size * np.array(_AT_TOOL if mechanisms[0].arm else _AIM)
+        self._server.initial_camera.position, self._server.initial_camera.look_at = (
+            self._eye,
+            self._aim,
+        )
+
+    def begin_playback(self, world: RoverConfig, ruts: Array) -> None:
+        self._playing = True
+        self._build(
+            world, [load_mechanism(m.rover) for m in world.rovers.values()] or [world.mechanism]
+        )
+        assert self._ground
+        self._ground.draw_ruts(ruts)
+
+    def show_frame(self, frame: Frame) -> None:
+        for robot, (position, turn, angles) in zip(self._robots, frame, strict=True):
+            robot.base.position, robot.base.wxyz = position, turn
+            robot.bend(angles)
+        self._follow()
+
+    def end_playback(self) -> None:
+        self._playing = False
+        if self._live:
+            self._build(*self._live)
+
+    def _follow(self) -> None:
+        assert self._ground
+        self._world.position = -self._robots[0].base.position
+        self._ground.follow(*self._robots[0].base.position[:2])
 
     def _on_plan(self, message: Any) -> None:
         points = np.array(
@@ -137,28 +185,35 @@ class View:
         return message if fresh else None
 
     def refresh(self) -> None:
-        if self._robot and self._ground:
-            self._refresh_rover(self._robot, self._ground)
+        if self._playing:
+            return
+        if self._ground:
+            self._refresh_rovers(self._robots[0], self._ground)
+        if slave := self._news("slave/pose"):
+            self._slave.position, self._slave.visible = (
+                BENCH_ZOOM * messages.xyz(slave.pose.position),
+                True,
+            )
         if pivot := self._news("pendulum/pivot"):
             _place(self._pendulum, pivot.pose)
         for topic, view in self._markers.items():
             if array := self._news(topic):
                 view.show(array)
-        bridge = self._client.diagnostics.get("haptic_bridge")
-        self.handle.visible = bool(bridge) and messages.read_values(bridge)["master"] == "simulated"
+        mode = self._client.latest.get("haptic/mode")
+        simulated = self._client.value("haptic_bridge", "master") == "simulated"
+        self.handle.visible = (
+            simulated
+            and bool(mode and mode.data != "arm")
+            and not self._client.is_silent("haptic_bridge")
+        )
 
-    def _refresh_rover(self, robot: Robot, ground: Ground) -> None:
-        if truth := self._news("rover/ground_truth"):
-            _place(robot.base, truth.pose.pose)
-            self._world.position = -robot.base.position
-            ground.follow(*robot.base.position[:2])
-        if joints := self._news("joint_states"):
-            robot.bend(dict(zip(joints.name, joints.position, strict=False)))
-        for namespace, other in self._others.items():
-            if truth := self._news(f"{namespace}/rover/ground_truth"):
-                _place(other.base, truth.pose.pose)
-            if joints := self._news(f"{namespace}/joint_states"):
-                other.bend(dict(zip(joints.name, joints.position, strict=False)))
+    def _refresh_rovers(self, robot: Robot, ground: Ground) -> None:
+        for namespace, each in zip(self._namespaces, self._robots, strict=True):
+            if truth := self._news(f"{namespace}rover/ground_truth"):
+                _place(each.base, truth.pose.pose)
+            if joints := self._news(f"{namespace}joint_states"):
+                each.bend(dict(zip(joints.name, joints.position, strict=False)))
+        self._follow()
         if ruts := self._news("rover/ruts"):
             ground.draw_ruts(messages.read_cloud(ruts))
         if ghost := self._news("teleop/ghost"):
@@ -170,13 +225,14 @@ class View:
         )
         robot.ghost.visible = bool(time.monotonic() - self._ghost_at < 1 and apart > 0.02)
 
-    def ground_under(self, origin: Array, direction: Array) -> Array | None:
+    def ground_under(self, origin: Array, direction: Array) -> Array:
         """Return the point of the map that a click's ray meets."""
-        return self._ground.hit(origin - self._world.position, direction) if self._ground else None
+        if not self._ground or self._playing:
+            raise RefusedError("No live rover is shown.")
+        return self._ground.hit(origin - self._world.position, direction)
 
     def look_at(self, camera: Any, what: str) -> None:
         hanging = self._world.position + self._pendulum.position - (0, 0, 0.3)
-        target = np.array({"Rover": _AIM, "Haptics": _BENCH, "Pendulum": hanging}[what])
-        size = self._size if what == "Rover" else 1.0
-        camera.position = target * (what != "Rover") + size * np.array(LOOKS[what])
-        camera.look_at = size * target
+        target = np.array({"Rover": self._aim, "Haptics": _BENCH, "Pendulum": hanging}[what])
+        camera.position = self._eye if what == "Rover" else target + np.array(LOOKS[what])
+        camera.look_at = target

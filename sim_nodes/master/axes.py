@@ -82,7 +82,7 @@ def confirm_axes(
         _push(device, to_use, GENTLE_FORCE * np.eye(6)[axis], _PUSH_TIME)
         if not ask(f"Did it push your hand {_WAYS[axis]}?"):
             raise RefusedError(f"the force along {'xyz'[axis]} is wrong: check the motors' wiring")
-    for axis in range(3 * (profile.max_torque > 0)):
+    for axis in range(3 if profile.max_torque else 0):
         _push(device, profile, GENTLE_TORQUE * np.eye(6)[3 + axis], _PUSH_TIME)
         if not ask(f"Did it try to {_TURNS[axis]}?"):
             raise RefusedError(f"the torque about {'xyz'[axis]} is wrong: set `max_torque` to 0")

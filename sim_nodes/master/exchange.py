@@ -24,6 +24,7 @@ ORDERS = np.dtype(
     [
         ("heartbeat", "f8"),  # times are of the monotonic clock
         ("stopped", "f8"),
+        ("stopped_until", "f8"),
         ("driving", "f8"),
         ("button_until", "f8"),
         ("hand_given", "f8"),

@@ -3,11 +3,14 @@
 import math
 import time
 
+import numpy as np
+
 from sim_nodes.core.errors import InputError
 from sim_nodes.core.jit import Array, Record
 from sim_nodes.core.vec import IDENTITY
 from sim_nodes.haptics.rendering.slave import Wall
 
+_RETURN = 1.0  # s
 FRESH = 0.25  # s for which an outside force, a drag or a press of the button holds
 
 
@@ -20,6 +23,11 @@ class Orders:
 
     def stop(self, stopped: bool) -> None:
         self._record["stopped"] = stopped
+
+    def let_go(self) -> None:
+        """Take the simulated hand back to the centre, with no force on the way."""
+        self.move_hand(np.zeros(3), np.array(IDENTITY))
+        self._record["stopped_until"] = time.monotonic() + _RETURN
 
     def drive(self, driving: bool) -> None:
         self._record["driving"] = driving

@@ -149,7 +149,10 @@ class Servo:
         if now < orders["outside_until"] and (driving or not self.button):
             force = force + orders["outside_force"]
         stopped = (
-            orders["stopped"] or now - orders["heartbeat"] > NODE_PATIENCE or self.coupling.crowded
+            orders["stopped"]
+            or now < orders["stopped_until"]
+            or now - orders["heartbeat"] > NODE_PATIENCE
+            or self.coupling.crowded
         )
         touching = self.coupling.touching and not driving
         torque = self.coupling.torque.dot(self._to_map) if touching else None

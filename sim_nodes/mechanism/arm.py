@@ -101,14 +101,14 @@ def tool_shape(arm: Arm, scale: float) -> ToolShape:
             for y in (-1, 1)
         ),
     ]
-    (x, y, z), top = tilt[:3, :3] @ (long, 0, high), 0.2 * scale
+    (x, y, z), lid = tilt[:3, :3] @ (long, 0, high), 0.2 * scale
     shapes = [
         *(plate.moved(tilt) for plate in plates),
-        tube((x, y, z), (x, y, max(top, z + sheet)), 0.02 * scale, _DARK),
+        tube((x, y, z), (x, y, max(lid, z + sheet)), 0.02 * scale, _DARK),
     ]
     sin, cos = math.sin(_RAKE), math.cos(_RAKE)
     return ToolShape(
-        shapes, (x, y, max(top, z)), width, long, long * width, (-cos, 0, -sin), (-sin, 0, cos)
+        shapes, (x, y, max(lid, z)), width, long, long * width, (-cos, 0, -sin), (-sin, 0, cos)
     )
 
 
@@ -135,9 +135,8 @@ def _add_chain(robot: Element, arm: Arm, bare: "Mechanism", parent: str) -> tupl
     origin, links = np.linalg.inv(bare.frames[parent].pose) @ placement(shoulder), []
     for name, (axis, (low, high), (x, y, z), share) in _JOINTS.items():
         end, torque = (x * scale, y * scale, z * scale), share * (arm.torque or 200 * heft * scale)
-        knuckle = tube(
-            *np.outer((-0.035 * scale, 0.035 * scale), axis), (0.04 + 0.04 * share) * scale, _DARK
-        )
+        half = 0.035 * scale * np.array(axis)
+        knuckle = tube(tuple(-half), tuple(half), (0.04 + 0.04 * share) * scale, _DARK)
         rod, long = tube(ZERO, end, 0.04 * scale, _WHITE), math.hypot(x, z) > 0.1
         _add_link(
             robot,
@@ -173,7 +172,8 @@ def add_arm(robot: Element, arm: Arm, bare: "Mechanism", base: str) -> list[str]
     """Add the tool and any arm to a URDF, and return the new links. `bare` is it without them."""
     if arm.link and arm.link not in bare.frames:
         raise InputError(f"arm: {unknown_name('link', arm.link, bare.frames)}")
-    links, grip = [], placement(arm.position or ZERO, np.radians(arm.rpy_deg))
+    links: list[str] = []
+    grip = placement(arm.position or ZERO, np.radians(arm.rpy_deg))
     if not arm.link:
         links, held = _add_chain(robot, arm, bare, base)
         grip = held @ placement(rpy=np.radians(arm.rpy_deg))

@@ -27,13 +27,17 @@ class Commander:
         if self._mode:
             raise RefusedError(f"the mode {self._name} is running; `rover/stop` cancels it")
 
-    def twist(self, vx: float, vy: float, wz: float) -> None:
+    def twist(self, vx: float, vy: float, wz: float, held: bool = False) -> None:
         self._need_control()
         self.rover.drive(vx, vy, wz)
-        self._twist_at = self.rover.time
+        self._twist_at = math.inf if held else self.rover.time
         self._moving = {
             joint: at for joint, at in self._moving.items() if joint not in self._drivetrain
         }
+
+    @property
+    def holds_twist(self) -> bool:
+        return self._twist_at == math.inf
 
     def joints(
         self, group: str, given: Sequence[str], position: Sequence[float], velocity: Sequence[float]

@@ -28,9 +28,10 @@ class Twist(Command):
     vx: float = Field(0.0, description="forward, m/s")
     vy: float = Field(0.0, description="to the left, m/s")
     wz: float = Field(0.0, description="anticlockwise, rad/s")
+    held: bool = Field(False, description="it never times out")
 
     def apply(self, to: "Dispatcher") -> None:
-        to.commander(self.rover).twist(self.vx, self.vy, self.wz)
+        to.commander(self.rover).twist(self.vx, self.vy, self.wz, self.held)
 
 
 class Joints(Command):

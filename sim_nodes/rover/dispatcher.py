@@ -20,17 +20,15 @@ class Dispatcher:
 
     Args:
         config: The world, with one rover or several.
-        tell: Hears of each change in a mode, as `(rover, mode, state, text, progress)`.
+        time: What its clock starts at, s.
     """
 
-    def __init__(
-        self,
-        config: RoverConfig,
-        tell: Callable[[str, str, str, str, float], None] = lambda *_: None,
-    ) -> None:
+    def __init__(self, config: RoverConfig, time: float = 0.0) -> None:
         self.world = World(config) if config.rovers else Rover(config).world
+        self.tell: Callable[[str, str, str, str, float], None] = lambda *_: None
+        """Hears of each change in a mode, as `(rover, mode, state, text, progress)`."""
         self.commanders = {
-            name: Commander(rover, functools.partial(tell, name))
+            name: Commander(rover, functools.partial(self._tell, name))
             for name, rover in self.world.rovers.items()
         }
         self.timeout: float | None = TIMEOUT
@@ -38,7 +36,10 @@ class Dispatcher:
         """Why it has stopped, until it is reset."""
         self.listeners: list[Callable[[Command], None]] = []
         """Each hears every command that was carried out, with its time."""
-        self._epoch = 0.0  # what resets have taken off the world's time
+        self._epoch = time  # what resets have taken off the world's time
+
+    def _tell(self, rover: str, mode: str, state: str, text: str, progress: float) -> None:
+        self.tell(rover, mode, state, text, progress)
 
     @property
     def time(self) -> float:
@@ -66,6 +67,8 @@ class Dispatcher:
         self._stop()
         self._epoch, self.fault = self.time, ""
         self.world.reset()
+        for name in self.commanders:
+            self.tell(name, "", "idle", "idle", 0.0)
 
     def _stop(self) -> None:
         for commander in self.commanders.values():

@@ -71,6 +71,7 @@ class Totals(NamedTuple):
     mean_slip: float  # of the wheels while they turned
     max_sinkage: float  # m
     max_tilt: float  # from the vertical, rad
+    peak_torque: float  # with which a wheel was driven, N m
 
 
 @kernel
@@ -219,6 +220,7 @@ class Readings:
             float(chassis.slip_sum / max(chassis.slip_count, 1)),
             float(chassis.deepest_sinkage),
             math.acos(min(max(chassis.least_uprightness, -1), 1)),
+            float(self._plant.drive.servos["peak"][: len(self.mechanism.groups["wheels"])].max()),
         )
 
     @property

@@ -22,7 +22,7 @@ from sim_nodes.rover import Rover, RoverConfig
 from sim_nodes.rover.readings import ToolState
 from sim_nodes.soil import Soil
 from sim_nodes.studies.log import Log
-from sim_nodes.studies.report import curves
+from sim_nodes.studies.report import Verdict, curves
 from sim_nodes.studies.results import Result, Scenario
 from sim_nodes.teleop.arm.operator import PERIOD, Operator, View
 from sim_nodes.teleop.arm.sight import ground_cloud
@@ -146,6 +146,15 @@ class ProbingScenario(Scenario, DelayConfig, ArmLink):
         summary = {"success": int(found and peak < _DAMAGE * self.force), "on_rock": int(found)}
         return result.ending(
             summary | {"seconds": log.time, "peak_force": peak, "last_force": last}, log.error
+        )
+
+    def verdict(self, result: Result) -> Verdict:
+        if result.error or result.summary["success"]:
+            return super().verdict(result)
+        return Verdict(
+            "Pressed too hard" if result.summary["on_rock"] else "Did not settle on the rock",
+            "",
+            False,
         )
 
     def plots(self, result: Result) -> list["Figure"]:

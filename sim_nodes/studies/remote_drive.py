@@ -17,8 +17,9 @@ from sim_nodes.rover.navigation.planner import MAX_SLIP, Planner
 from sim_nodes.rover.readings import Pose
 from sim_nodes.soil import Soil
 from sim_nodes.studies.log import Log
-from sim_nodes.studies.report import curves, track_map
+from sim_nodes.studies.report import Verdict, curves, track_map
 from sim_nodes.studies.results import Result, Scenario
+from sim_nodes.studies.rover_log import describe_world
 from sim_nodes.teleop.driving import PERIOD, DrivingConfig, hazardous_rock, stick_twist
 from sim_nodes.teleop.ghost import STOP, Telemetry, Twist
 from sim_nodes.teleop.station import Station, drag_on
@@ -110,6 +111,15 @@ class RemoteDriveScenario(Scenario, RoverConfig, DrivingConfig):
         }
         return result.ending(summary, log.error or dispatcher.fault or None)
 
+    def describe(self) -> str:
+        return f"{describe_world(self)}, driven through {self.delay:g} s of delay"
+
+    def verdict(self, result: Result) -> Verdict:
+        if result.error:
+            return super().verdict(result)
+        arrived = bool(result.summary["arrived"])
+        return Verdict("Reached its goal" if arrived else "Missed its goal", "", arrived)
+
     def _shown_error(self, result: Result) -> Array:
         """From what the screen showed to where the rover was when that moment's command arrived."""
         log, lag = result.log, round(self.delay / PERIOD)
@@ -131,4 +141,7 @@ class RemoteDriveScenario(Scenario, RoverConfig, DrivingConfig):
             "screen's error, m": {"": np.append(errors, [np.nan] * (len(log["t"]) - len(errors)))},
             "collisions": {"": log["collisions"]},
         }
-        return [track_map(self.make_terrain(), {"track": track}), curves(log["t"], groups)]
+        return [
+            track_map(self.make_terrain(), {"track": track}, [(self.goal.x, self.goal.y)]),
+            curves(log["t"], groups),
+        ]

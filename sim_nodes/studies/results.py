@@ -7,24 +7,41 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 from pydantic import Field
+from ruamel.yaml import YAML
 
 from sim_nodes.core.config import Config, Name
 from sim_nodes.core.errors import InputError, SimNodesError
 from sim_nodes.core.jit import Array
 from sim_nodes.core.tables import write_table
-from sim_nodes.studies.report import Part, write_report
+from sim_nodes.studies.report import Figures, Folded, Part, Verdict, write_report
+from sim_nodes.studies.units import label
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 FORMAT = 1
 MAX_ROWS = 1_000_000
-FILES = ("log.csv", "summary.json", "report.html", "bag")
+FILES = ("log.csv", "summary.json", "report.html", "as_run.yaml", "bag")
 _CHUNK = 4096  # rows that are written at once
+_SHOWN = 20_000  # characters of a scenario
+_ENDINGS = {
+    "overturned": "Overturned",
+    "diverged": "Diverged",
+    "interrupted": "Interrupted",
+    "stuck": "Stuck",
+    "on its belly": "Stuck",
+    "short, with": "Stuck",
+    " slid ": "Slid",
+    "power": "Out of power",
+    "is flat": "Out of power",
+    "map's edge": "Left the map",
+    "cannot carry": "Sunk",
+    "not the recorded": "Differs from its recording",
+}
 _PLOTTED = 20_000  # rows at most
 Summary = dict[str, float | int | str | None]
 
@@ -54,6 +71,8 @@ class Scenario(Config):
     """The base of each kind."""
 
     kind: Name = Field(description="which of the kinds this is")
+    HEADLINES: ClassVar[tuple[str, ...]] = ()
+    """The figures that its report opens with; else all do."""
 
     def run(self) -> Result:
         """Run at full speed. The same scenario gives the same result, bit for bit."""
@@ -65,6 +84,25 @@ class Scenario(Config):
 
     def plots(self, result: Result) -> list["Figure"]:
         raise NotImplementedError
+
+    def describe(self) -> str:
+        """Return what is run, in a line."""
+        given = self.model_dump(mode="json", exclude_unset=True)
+        return "; ".join(
+            f"{key}: {value}"
+            for key, value in given.items()
+            if isinstance(value, str | float | int)
+        )
+
+    def verdict(self, result: Result) -> Verdict:
+        """Return how a run ended, in a word and a reason."""
+        if not result.error:
+            return Verdict("Finished", "", True)
+        return Verdict(
+            next((word for sign, word in _ENDINGS.items() if sign in result.error), "Refused"),
+            result.error,
+            False,
+        )
 
     def notes(self, result: Result) -> list[str]:
         """Return what was assumed, and what makes the result less sure."""
@@ -80,12 +118,25 @@ class Scenario(Config):
         } | result.summary
         summary |= {"warnings": self.notes(result)}
         (folder / "summary.json").write_text(json.dumps(summary, indent=2) + "\n", encoding="utf-8")
-        notes = [f"Failed: {result.error}"] if result.error else []
-        table = [("result", "value"), *result.summary.items()]
+        YAML().dump(
+            self.model_dump(mode="json", exclude_unset=True, serialize_as_any=True),
+            folder / "as_run.yaml",
+        )
         stride = 1 + len(next(iter(result.log.values()))) // _PLOTTED
         thinned = replace(result, log={name: rows[::stride] for name, rows in result.log.items()})
-        parts: list[Part] = [*notes, *self.notes(result), table, *self.plots(thinned)]
-        write_report(folder / "report.html", title, parts)
+        few = {k: v for k, v in result.summary.items() if k.rpartition("/")[2] in self.HEADLINES}
+        parts: list[Part] = [
+            self.verdict(result),
+            Figures({label(key): value for key, value in (few or result.summary).items()}),
+            *self.notes(result),
+            *self.plots(thinned),
+            Folded(
+                "Every figure",
+                [("figure", "value"), *((label(k), v) for k, v in result.summary.items())],
+            ),
+            Folded("The scenario", (folder / "as_run.yaml").read_text(encoding="utf-8")[:_SHOWN]),
+        ]
+        write_report(folder / "report.html", title, parts, self.describe())
 
 
 def limit_rows(seconds: float, log_every: float) -> None:

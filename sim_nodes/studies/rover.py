@@ -11,7 +11,7 @@ from sim_nodes.core.errors import InputError, RefusedError, SimulationError
 from sim_nodes.mechanism import load_mechanism
 from sim_nodes.rover import Rover, World, modes
 from sim_nodes.rover.config import Member
-from sim_nodes.rover.steps import AnyStep, Step, Timed
+from sim_nodes.rover.steps import AnyStep, Goto, Step, Timed
 from sim_nodes.studies.log import Log
 from sim_nodes.studies.results import MAX_ROWS, Result, Summary, limit_rows
 from sim_nodes.studies.rover_log import RoverLog, Watch, WorldScenario
@@ -84,6 +84,15 @@ class RoverScenario(WorldScenario):
                 except InputError as error:
                     raise InputError(f"{place}steps[{index}]: {error}") from None
         return self
+
+    @property
+    def goals(self) -> list[tuple[float, float]]:
+        steps = [*self.steps, *(step for member in self.rovers.values() for step in member.steps)]
+        return [(step.x, step.y) for step in steps if isinstance(step, Goto)]
+
+    def describe(self) -> str:
+        steps = [*self.steps, *(step for member in self.rovers.values() for step in member.steps)]
+        return f"{super().describe()}: {', '.join(dict.fromkeys(step.do for step in steps))}"
 
     def _drivers(self) -> list[_Driver]:
         if not self.rovers:

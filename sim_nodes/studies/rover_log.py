@@ -13,7 +13,8 @@ from sim_nodes.core.jit import Array
 from sim_nodes.mechanism import load_mechanism
 from sim_nodes.rover import Rover, RoverConfig, World
 from sim_nodes.rover.readings import Pose, Wheels
-from sim_nodes.studies.report import curves, track_map
+from sim_nodes.soil.soil import Soil, presets
+from sim_nodes.studies.report import Verdict, curves, track_map
 from sim_nodes.studies.results import Result, Scenario, Summary
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 Watch = Callable[[World, Callable[[], float]], None]
 """Is given a run's world before it starts, and its clock."""
 _TOOL = [*(f"tool_{part}" for part in ("x", "y", "z", "fx", "fy", "fz")), "scooped_mass"]
+_STUCK = 0.9  # mean slip
 _SLID = 1.0  # m that a rover may slide before its run counts as failed
 
 
@@ -30,6 +32,23 @@ def by_wheel(log: Mapping[str, Array], quantity: str, factor: float = 1.0) -> di
     return {
         name.removeprefix(prefix): log[name] * factor for name in log if name.startswith(prefix)
     }
+
+
+def describe_world(world: RoverConfig) -> str:
+    """Return a world's rovers, soil, gravity and ground, in a line."""
+    rovers = [member.rover for member in world.rovers.values()] or [world.rover]
+    names = (
+        f"{m.name if r.imported else r.preset} of {m.mass:.3g} kg"
+        for r in rovers
+        for m in [load_mechanism(r)]
+    )
+    soil = next((name for name in presets() if Soil.parse(name) == world.soil), None)
+    soil = soil or f"soil of {world.soil.friction_deg:g}° and {world.soil.cohesion:g} Pa"
+    terrain = world.terrain
+    ground = terrain.file.name if terrain.file else f"hills of seed {terrain.seed}"
+    if terrain.slope_deg is not None:
+        ground = f"a slope of {terrain.slope_deg:g}°" if terrain.slope_deg else "level ground"
+    return f"{', '.join(names)}, on {soil}, at {world.gravity:g} m/s², over {ground}"
 
 
 class RoverLog:
@@ -82,6 +101,9 @@ class RoverLog:
             "energy": rover.energy,
             "slid": totals.slid,
             "least_twist_scale": self.least_scale,
+            "energy_per_metre": rover.energy / totals.distance if totals.distance > 0.1 else None,
+            "peak_torque": totals.peak_torque,
+            "drift": math.dist(rover.odometry[:2], pose[:2]),
         }
         if power := rover.power:
             figures |= {
@@ -106,6 +128,30 @@ class WorldScenario(Scenario, RoverConfig):
     """The base of the kinds that log whole rovers."""
 
     log_every: float = number(0.1, 1e-4, 1e6, "between the log's rows, s")
+
+    HEADLINES = (
+        *("seconds", "distance", "mean_slip", "max_sinkage", "max_tilt_deg", "energy_per_metre"),
+        *("peak_torque", "drift", "battery_charge", "scooped_mass"),
+    )
+
+    @property
+    def goals(self) -> list[tuple[float, float]]:
+        return []
+
+    def describe(self) -> str:
+        return describe_world(self)
+
+    def verdict(self, result: Result) -> Verdict:
+        if result.error:
+            return super().verdict(result)
+        stuck = [
+            key
+            for key, slip in result.summary.items()
+            if key.endswith("mean_slip") and float(slip or 0) > _STUCK
+        ]
+        if stuck and not self.goals:
+            return Verdict("Stuck", f"The wheels slipped by over {_STUCK:.0%}, on average.", False)
+        return Verdict("Reached its goal" if self.goals else "Finished", "", True)
 
     @property
     def world(self) -> RoverConfig:
@@ -146,12 +192,10 @@ class WorldScenario(Scenario, RoverConfig):
                 for name in self.rovers
             }
         tracks = {name: np.column_stack([log["x"], log["y"]]) for name, log in logs.items()}
-        figures = [track_map(terrain, tracks)]
+        figures = [track_map(terrain, tracks, self.goals)]
         for name, log in logs.items():
             groups = {
-                "slip": {
-                    wheel: slip.clip(-1, 1.5) for wheel, slip in by_wheel(log, "slip").items()
-                },
+                "slip": by_wheel(log, "slip"),
                 "sinkage, mm": by_wheel(log, "sinkage", 1e3),
                 "load, N": by_wheel(log, "load"),
                 "attitude, °": {angle: np.degrees(log[angle]) for angle in ("roll", "pitch")},

@@ -25,6 +25,7 @@ from sim_nodes.studies.workers import fingerprint, run_locally, run_on_cluster, 
 
 MAX_CASES = 100_000
 FILES = ("table.csv", "report.html")
+_GOALS = ("arrived", "success")  # results that must be 1
 JOURNAL = "cases.jsonl"
 Values = dict[str, Any]
 
@@ -165,10 +166,12 @@ def run_sweep(
     rows = [_row(sweep, index, case, done[index]) for index, case in enumerate(values)]
     header = list(dict.fromkeys(key for row in rows for key in row))
     table = [[row.get(key) for key in header] for row in rows]
-    parts = sweep_report(list(sweep.grid), list(sweep.random), rows, [header, *table])
+    parts = sweep_report(list(sweep.grid), list(sweep.random), sweep.passes, rows, [header, *table])
+    varied = ", ".join([*sweep.grid, *sweep.random])
+    inputs = f"{len(rows)} cases of {sweep.scenario.name}, over {varied}"
     with replacing(folder, FILES) as staging:
         write_table(staging / "table.csv", header, table)
-        write_report(staging / "report.html", path.name, parts)
+        write_report(staging / "report.html", path.name, parts, inputs)
     return rows
 
 
@@ -176,11 +179,16 @@ def _row(sweep: Sweep, index: int, case: Values, summary: Summary) -> Values:
     row: Values = {"case": index}
     row |= {k: json.dumps(v) if isinstance(v, dict | list) else v for k, v in case.items()}
     row |= {f"result_{key}" if key in row else key: value for key, value in summary.items()}
+    for key in sweep.passes:
+        if len(summary) > 1 and key not in summary:
+            raise unknown_name("result in passes", key, summary)
+    ranges: dict[str, tuple[float, float]] = {key: (1, 1) for key in _GOALS if key in summary}
+    ranges |= sweep.passes
+    found = [(summary.get(key), *ends) for key, ends in ranges.items()]
+    within = all(isinstance(v, int | float) and low <= v <= high for v, low, high in found)
+    outcome = "passed" if within and not summary["error"] else "failed"
+    if "diverged" in str(summary["error"]) or len(summary) == 1:
+        outcome = "diverged" if "diverged" in str(summary["error"]) else "invalid"
     if sweep.passes:
-        for key in sweep.passes:
-            if len(summary) > 1 and key not in summary:
-                raise unknown_name("result in passes", key, summary)
-        found = [(summary.get(key), *ends) for key, ends in sweep.passes.items()]
-        within = all(isinstance(v, int | float) and low <= v <= high for v, low, high in found)
-        row["passed"] = int(within and not summary["error"])
-    return row
+        row["passed"] = {"passed": 1, "failed": 0}.get(outcome)
+    return row | {"outcome": outcome}

@@ -37,7 +37,7 @@ from sim_nodes.haptics.geometry.tool import Polyhedra
 SKIN = 2e-5  # m that the proxy keeps from every surface
 _MOST_STEPS = 24
 _SHORTEST_LOOK = 2.5e-4  # m
-_ARRIVED = 2e-6  # m
+_ARRIVED = 2e-7  # m; a longer step would stop short of a seam, as if it had friction
 # The proxy keeps the tool's orientation, unless it is wedged, as a tilted peg is in its hole.
 # Otherwise it would back out of the hole to make the turn.
 _STIFF_LEVER = 1000.0  # radii of travel that a turn of one radian costs, when it is not wedged

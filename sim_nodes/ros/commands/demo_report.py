@@ -7,7 +7,7 @@ import numpy as np
 
 from sim_nodes.core.jit import Array
 from sim_nodes.rover import WHEELS
-from sim_nodes.studies.report import Part, Table, panels, track_map
+from sim_nodes.studies.report import Figures, Part, Verdict, panels, track_map
 from sim_nodes.terrain import Terrain
 
 # Each panel's topics, with a name for each of their columns.
@@ -31,7 +31,6 @@ def _curves(log: Mapping[str, Array]) -> Part:
                 axis.plot(log[topic][:, 0], values, label=name, linewidth=1.2)
         axis.set_ylabel(label)
         axis.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small")
-    axes[0].set_ylim(-0.3, 0.3)  # a wheel that starts or stops has any slip for a moment
     axes[-1].set_xlabel("simulated time, s")
     return figure
 
@@ -40,8 +39,7 @@ def demo_report(log: Mapping[str, Array], terrain: Terrain, servo_rate: float) -
     """Return the page's parts. `log` has rows for each topic: the time, and then its values."""
     values = {topic: rows[:, 1:] for topic, rows in log.items()}
     track, odometry = values["rover/ground_truth"], values["odom"]
-    table: Table = [
-        ("result", "value"),
+    figures = [
         ("simulated time, s", log["rover/ground_truth"][-1, 0]),
         ("distance driven, m", np.hypot(*np.diff(track, axis=0).T).sum()),
         ("odometry's drift, m", math.dist(track[-1], odometry[-1])),
@@ -50,4 +48,9 @@ def demo_report(log: Mapping[str, Array], terrain: Terrain, servo_rate: float) -
         ("servo rate, Hz", servo_rate),
         ("change of the pendulum's energy, J", np.ptp(values["pendulum/energy"])),
     ]
-    return [table, track_map(terrain, {"true track": track, "odometry": odometry}), _curves(log)]
+    return [
+        Verdict("Finished", "", True),
+        Figures(dict(figures)),
+        track_map(terrain, {"true track": track, "odometry": odometry}),
+        _curves(log),
+    ]

@@ -1,5 +1,6 @@
 """An ordinary client of the ROS interface, as the demo, the keys and the console use it."""
 
+import math
 import time
 from collections.abc import Callable
 from typing import Any
@@ -16,7 +17,9 @@ from sim_nodes.core.errors import LinkError, SimNodesError
 from sim_nodes.ros.common import messages
 from sim_nodes.ros.common.node import LATCHED
 
+_SILENCE = 4.0  # s
 _STOPS = ("navigator/cancel", "teleop/stop", "rover/stop")
+_OTHERS = ("rover/reset", "pendulum/reset", "haptic/emergency_stop", "haptic/release")
 
 
 class Client:
@@ -27,6 +30,7 @@ class Client:
         self.latest: dict[str, Any] = {}
         self.diagnostics: dict[str, Any] = {}
         """The newest status of each node in our namespace, by its name."""
+        self._heard: dict[str, float] = {}
         self._publishers: dict[str, Any] = {}
         self._services: dict[str, Any] = {}
         self._executor: Any = None
@@ -36,7 +40,19 @@ class Client:
         for status in message.status:
             namespace, _, name = status.name.rpartition("/")
             if (namespace or "/") == self.node.get_namespace():
-                self.diagnostics[name] = status
+                self.diagnostics[name], self._heard[name] = status, time.monotonic()
+
+    def is_silent(self, node: str) -> bool:
+        """Tell whether a node that did report on /diagnostics has ceased to."""
+        return time.monotonic() - self._heard.get(node, math.inf) > _SILENCE
+
+    def value(self, node: str, key: str) -> str:
+        """Return a value of a node's last report, or nothing."""
+        return (
+            messages.read_values(self.diagnostics[node]).get(key, "")
+            if node in self.diagnostics
+            else ""
+        )
 
     def condition(self, node: str) -> str:
         """Return what a node last said of itself on /diagnostics, if anything."""
@@ -103,7 +119,7 @@ class Client:
     def prepare_driving(self) -> None:
         self.advertise(Twist, "teleop/cmd_vel")
         self.advertise(String, "rover/mode/command")
-        for name in _STOPS:
+        for name in (*_STOPS, *_OTHERS):
             self.service(Trigger, name)
 
     def drive(self, twist: messages.Numbers) -> None:
@@ -119,8 +135,11 @@ class Client:
     def stop_rover(self) -> None:
         """Stop the rover and all that would drive it on."""
         for name in _STOPS:
-            if self.service(Trigger, name).service_is_ready():
-                self.trigger(name)
+            self.trigger_if_there(name)
+
+    def trigger_if_there(self, name: str) -> None:
+        if self.service(Trigger, name).service_is_ready():
+            self.trigger(name)
 
     def spin(self, seconds: float) -> None:
         """Take messages for a while. Only for a node that nothing else spins."""

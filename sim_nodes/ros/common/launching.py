@@ -75,18 +75,25 @@ def _actions(context: Any, nodes: Sequence[str], settings: Settings) -> list[Any
     actions = []
     # RViz comes first: if it is missing, launch gives up without ending what it has started.
     if given["rviz"].lower() == "true":
-        layout = ["-d", str(layout_file(given["namespace"], given.get("frame_prefix", ""), rovers))]
+        layout = [
+            "-d",
+            str(layout_file(given["namespace"], given.get("frame_prefix", ""), rovers, nodes)),
+        ]
         clock = [{"use_sim_time": "rover" in nodes}]
         actions.append(start("rviz2", package="rviz2", arguments=layout, parameters=clock))
     for name in names:
         own = clock_parameters(name, nodes) | dict(settings.get(name, {}))
+        ending = None if name == "console" else Shutdown()
         parameters = _parameters(name, own, given)
-        actions.append(start(name, package="sim_nodes", parameters=parameters, on_exit=Shutdown()))
+        actions.append(start(name, package="sim_nodes", parameters=parameters, on_exit=ending))
     return actions
 
 
 def describe(nodes: Sequence[str], settings: Settings | None = None) -> Any:
-    """Launch these nodes, with some parameters set for each. When one ends, all do."""
+    """Launch these nodes, with some parameters set for each.
+
+    When one but the console ends, all do.
+    """
     possible = ["rover", *nodes] if "slave" in nodes else nodes
     texts = _COMMON | {k: text for name in possible for k, text in _SHORTCUTS.get(name, {}).items()}
     arguments = [

@@ -144,8 +144,11 @@ def marker(
     rgba: Numbers,
     points: Iterable[Numbers] = (),
 ) -> Any:
-    """Return a marker with no stamp, so that RViz places it by the newest transform."""
-    message = Marker(ns=name[0], id=name[1], type=kind, color=colour(rgba), frame_locked=True)
+    """Return a marker with no stamp, so that RViz places it by the newest transform.
+
+    RViz rebuilds one that is `frame_locked` for each frame that it draws, so none is.
+    """
+    message = Marker(ns=name[0], id=name[1], type=kind, color=colour(rgba))
     message.header.frame_id = frame
     set_xyz(message.scale, size)
     message.points = [Point(x=float(x), y=float(y), z=float(z)) for x, y, z in points]

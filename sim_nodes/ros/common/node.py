@@ -63,6 +63,9 @@ class SimNode(Node, Generic[_Parameters]):
         super().__init__(name, **options)
         self.finished = False
         """Setting it ends the process."""
+        self.successor: Callable[[], Any] | None = None
+        """Setting it ends this node, and makes another in its place."""
+        self._refusal = "", -(10**18)
         self._steady = Clock(clock_type=ClockType.STEADY_TIME)
         self._declare(model)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
@@ -121,6 +124,7 @@ class SimNode(Node, Generic[_Parameters]):
     def warn(self, topic: str, text: str) -> None:
         """Warn at most once in two seconds about each topic."""
         now = self._steady.now().nanoseconds
+        self._refusal = f"{topic}: {text}", now
         if now - self._warned.get(topic, -(10**18)) > 2e9:
             self._warned[topic] = now
             self.get_logger().warning(f"{topic}: {text}")
@@ -182,6 +186,8 @@ class SimNode(Node, Generic[_Parameters]):
         self, level: bytes, text: str, values: Mapping[str, object], prefix: str = ""
     ) -> None:
         """Report under the node's name, or as if it were in a namespace `prefix` below its own."""
+        if self._steady.now().nanoseconds - self._refusal[1] < 4e9:
+            values = {**values, "refused": self._refusal[0]}
         entry = status(
             f"{self.get_namespace().rstrip('/')}/{prefix}{self.get_name()}", level, text, values
         )
@@ -203,7 +209,7 @@ class SimNode(Node, Generic[_Parameters]):
         return bool(self._tf)
 
     def broadcast(self, transforms: Callable[[], list[Any]]) -> None:
-        if self._tf:
+        if self._tf and self._tf[1].get_subscription_count():
             kind, publisher = self._tf
             publisher.publish(kind(transforms=transforms()))
 
@@ -223,6 +229,10 @@ def run_node(make: Callable[[], Any]) -> None:
                 executor.add_node(node)
                 while not (ending or node.finished):
                     executor.spin_once(0.1)
+                    if node.successor:
+                        executor.remove_node(node)
+                        node.destroy_node()
+                        executor.add_node(node := node.successor())
             finally:
                 node.destroy_node()
                 executor.shutdown()

@@ -4,7 +4,7 @@ from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from sim_nodes.core.config import Config, Gravity, InputFile, Triple, number
+from sim_nodes.core.config import Config, Gravity, InputFile, Triple, number, parse_yaml
 from sim_nodes.core.errors import InputError
 from sim_nodes.haptics.rendering.delay import DelayConfig
 from sim_nodes.haptics.rendering.slave import SlaveConfig
@@ -33,7 +33,14 @@ class _Driving(Parameters):
 
 
 class RoverParameters(_Driving):
-    LIVE = ("command_timeout", "real_time_factor", "publish_tf", "publish_map_tf", "lockstep")
+    LIVE = (
+        "command_timeout",
+        "real_time_factor",
+        "publish_tf",
+        "publish_map_tf",
+        "lockstep",
+        "world_text",
+    )
 
     world: InputFile | None = Field(
         None, description="a world file; those down to `start_yaw_deg` override it"
@@ -52,6 +59,10 @@ class RoverParameters(_Driving):
     start_x: float | None = number(None, -1e6, 1e6, "east, m")
     start_y: float | None = number(None, -1e6, 1e6, "north, m")
     start_yaw_deg: float | None = number(None, -360, 360, "anticlockwise from east")
+    world_text: str = Field(
+        "",
+        description="a world file's text, in place of the above; setting it starts afresh",
+    )
     record: str = Field("", description="a new file for the commands, for `sim-nodes replay`")
     command_timeout: float = number(
         TIMEOUT, 0.01, 1e6, "simulated seconds without a command before it brakes"
@@ -91,6 +102,8 @@ class RoverParameters(_Driving):
         def given(**values: Any) -> dict[str, Any]:
             return {key: value for key, value in values.items() if value is not None}
 
+        if self.world_text:
+            return RoverConfig.parse(parse_yaml(self.world_text, "world_text"))
         base = RoverConfig.from_file(self.world) if self.world else RoverConfig()
         terrain = base.terrain.model_dump(exclude_unset=True)
         if self.terrain_file or self.slope_deg is not None:

@@ -90,8 +90,12 @@ class Nodes:
             )
 
     def check(self) -> None:
+        """Raise once a node has ended.
+
+        The console only looks on, so the others go on without it.
+        """
         for name, process in self.processes.items():
-            if process.poll() is not None:
+            if process.poll() is not None and (name != "console" or len(self.processes) == 1):
                 raise SimNodesError(f"the {name} node has ended, so all are stopped")
 
     def __enter__(self) -> Self:

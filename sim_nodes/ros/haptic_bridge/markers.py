@@ -24,6 +24,7 @@ FRAME = "haptic_base"
 _MOST_CUBES = 6000  # an object; a finer one is drawn from a coarser level of its tree
 _COLOURS = ((0.55, 0.62, 0.7), (0.75, 0.5, 0.35), (0.45, 0.7, 0.5), (0.7, 0.6, 0.8))
 _TOOL, _FORCE = (1.0, 0.4, 0.1), (1.0, 0.9, 0.2)
+_HAND = (0.3, 0.7, 1.0)
 _HALF = 0.5**0.5
 
 
@@ -68,9 +69,11 @@ def tool_markers(frame: str, scale: float, tool: Polyhedra, report: Record) -> A
     arrow = messages.marker(
         frame, ("force", 0), Marker.ARROW, scale * np.array([0.003, 0.007, 0.008]), _FORCE, ends
     )
+    hand = messages.marker(frame, ("hand", 0), Marker.SPHERE, [0.005 * scale] * 3, _HAND)
+    messages.set_xyz(hand.pose.position, report["position"])
     contacts.action = Marker.ADD if len(points) else Marker.DELETE
     arrow.action = Marker.ADD if report["force"].any() else Marker.DELETE
-    return MarkerArray(markers=[body, contacts, arrow])
+    return MarkerArray(markers=[body, contacts, arrow, hand])
 
 
 def offer_handle(node: SimNode[Any], move: Callable[[Any], None]) -> None:

@@ -41,6 +41,7 @@ from sim_nodes.ros.haptic_bridge.ros_device import ForceTopic
 from sim_nodes.ros.haptic_bridge.scenes import Scenes, Slot, build_cloud, build_scene, read_scene
 
 _MOST_CLOUD_POINTS = 5_000_000
+_LEASE = 1.0  # s for which `haptic/hold` holds the hand
 _REDRAW = 5e-4  # m of the master's by which an object moves before it is drawn again
 
 
@@ -80,7 +81,7 @@ class HapticBridge(SimNode[BridgeParameters]):
         self._shown = build_scene(read_scene(params.scene))
         self._scenes = Scenes(self._shown, lambda text: self.warn("haptic/scene", text))
         self._shifts: Array | None = None  # of the objects, as last drawn
-        self._condition = ""
+        self._condition, self._held_until = "", math.inf
         self._out = self.advertise(_TOPICS, "haptic/")
         self._out |= self.advertise(_LATCHED_TOPICS, "haptic/", LATCHED)
         self._connect()
@@ -101,6 +102,7 @@ class HapticBridge(SimNode[BridgeParameters]):
 
     def _connect(self) -> None:
         self.listen(PoseStamped, "haptic/hand", self._on_hand)
+        self.listen(PoseStamped, "haptic/hold", partial(self._on_hand, lease=_LEASE), 1)
         self.listen(Bool, "haptic/button", lambda m: self._orders.press_button(m.data))
         self.listen(String, "haptic/scene", partial(self._on_scene, "own"))
         self.listen(String, "haptic/ground", partial(self._on_scene, "ground"), LATCHED)
@@ -129,7 +131,8 @@ class HapticBridge(SimNode[BridgeParameters]):
             self._scenes.request("own", partial(build_scene, read_scene(params.scene)))
         self._set_mode(params.mode)
 
-    def _on_hand(self, message: Any) -> None:
+    def _on_hand(self, message: Any, lease: float = math.inf) -> None:
+        self._held_until = time.monotonic() + lease
         self._orders.move_hand(
             messages.xyz(message.pose.position), messages.turn(message.pose.orientation)
         )
@@ -160,8 +163,12 @@ class HapticBridge(SimNode[BridgeParameters]):
         report = self._servo.report()
         if not report["ticks"]:
             return
-        out["pose"].publish(messages.pose(stamp, frame, report["position"], report["turn"]))
-        out["force"].publish(messages.wrench(stamp, frame, report["force"], report["sent_torque"]))
+        if out["pose"].get_subscription_count():
+            out["pose"].publish(messages.pose(stamp, frame, report["position"], report["turn"]))
+        if out["force"].get_subscription_count():
+            out["force"].publish(
+                messages.wrench(stamp, frame, report["force"], report["sent_torque"])
+            )
         if out["tool"].get_subscription_count() or out["contact_force"].get_subscription_count():
             wrench = report["contact_force"], report["torque"]
             out["contact_force"].publish(messages.wrench(stamp, frame, *wrench))
@@ -173,6 +180,9 @@ class HapticBridge(SimNode[BridgeParameters]):
         if not self._servo.alive:
             return
         self._servo.beat()
+        if time.monotonic() > self._held_until:
+            self._held_until = math.inf
+            self._orders.let_go()
         if (scene := self._scenes.current(self.params.mode in ("probe", "arm"))) is not self._shown:
             self._orders.follow_wall(None)
             self._servo.set_stage(scene.stage)
@@ -193,7 +203,8 @@ class HapticBridge(SimNode[BridgeParameters]):
         moved = math.inf if self._shifts is None else abs(report["shifts"] - self._shifts).max()
         if moved > _REDRAW * shown.stage.scale:
             self._shifts = report["shifts"]
-            self._out["octree"].publish(scene_markers(shown.cubes, report["shifts"]))
+            cubes = shown.cubes if self.params.mode != "arm" else []  # they would hide the trench
+            self._out["octree"].publish(scene_markers(cubes, report["shifts"]))
         if self._out["markers"].get_subscription_count():
             scale = shown.stage.scale * self._workspace_scale
             self._out["markers"].publish(tool_markers(shown.frame, scale, self._tool, report))

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus
-from geometry_msgs.msg import PoseStamped
+from geometry_msgs.msg import PointStamped, PoseStamped
 from nav_msgs.msg import Odometry, Path
 from std_msgs.msg import Header, String
 from std_srvs.srv import Trigger
@@ -60,6 +60,7 @@ class Pilot:
         )
         node.listen(Odometry, f"{prefix}odom", lambda m: self._on_pose("odometry", m), 1)
         node.listen(PoseStamped, f"{prefix}goal_pose", lambda m: self.go(m.header.frame_id, [m]))
+        node.listen(PointStamped, f"{prefix}goal_point", self._on_point)
         node.listen(Path, f"{prefix}navigator/path", lambda m: self.go(m.header.frame_id, m.poses))
         node.offer(f"{prefix}navigator/cancel", self.cancel)
         self._action = None
@@ -80,7 +81,13 @@ class Pilot:
             self._navigator.config = params
 
     def _on_world(self, message: Any) -> None:
+        if self._world:
+            self.cancel()
         self._world = read_world(message)
+
+    def _on_point(self, message: Any) -> None:
+        frame = message.header.frame_id
+        self.go(frame, [messages.pose(message.header.stamp, frame, messages.xyz(message.point))])
 
     def _on_mode(self, message: Any) -> None:
         state = messages.read_values(message).get("state")
@@ -117,6 +124,8 @@ class Pilot:
     def cancel(self) -> None:
         if self._navigator:
             self._end(WARN, "cancelled", "cancelled")
+        else:
+            self._end(OK, "idle", "idle")
 
     def go(self, frame: str, poses: Sequence[Any]) -> None:
         try:

@@ -55,6 +55,7 @@ def _wheel_markers(rover: Rover, prefix: str) -> Any:
         messages.set_xyz(
             bar.pose.position, np.add((to_base @ [*hub, 1])[:3], (0, outward, radius + height / 2))
         )
+        bar.frame_locked = True  # it rides with the rover between messages
         bars.append(bar)
     return MarkerArray(markers=bars)
 

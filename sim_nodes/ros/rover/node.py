@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.parameter import Parameter
 from std_msgs.msg import String
 from std_srvs.srv import SetBool
 
@@ -17,8 +18,9 @@ from sim_nodes.ros.common.node import LATCHED, SimNode, run_node
 from sim_nodes.ros.common.parameters import RoverParameters
 from sim_nodes.ros.rover.outlet import Outlet
 from sim_nodes.ros.rover.port import RoverPort
-from sim_nodes.rover import RoverConfig, commands
+from sim_nodes.rover import commands
 from sim_nodes.rover.dispatcher import Dispatcher
+from sim_nodes.rover.history import History
 from sim_nodes.rover.recording import Recorder
 from sim_nodes.telemetry.cdr import Topic
 from sim_nodes.telemetry.state import world_topic
@@ -28,19 +30,24 @@ _CLOCK = Topic("/clock", "rosgraph_msgs/Clock", lambda stamp: {"clock": stamp})
 
 
 class RoverNode(SimNode[RoverParameters]):
-    """Given a `config`, it has no timers: it runs and publishes only when `step` is called."""
+    """Given a `dispatcher` and not `live`, it has no timers, and runs only when `step` is
+    called.
+    """
 
-    def __init__(self, config: RoverConfig | None = None, **options: Any) -> None:
+    def __init__(
+        self, dispatcher: Dispatcher | None = None, live: bool = True, **options: Any
+    ) -> None:
         super().__init__("rover", RoverParameters, **options)
-        self.paused, self._controller_lost = bool(config), False
-        self.dispatcher = Dispatcher(
-            config or self.params.make_world(self._await_description()),
-            lambda rover, *news: self._ports[rover].tell_mode(*news),
+        self.paused, self._controller_lost = not live, False
+        self.dispatcher = dispatcher or Dispatcher(
+            self.params.make_world(self._await_description())
         )
+        self.dispatcher.tell = lambda rover, *news: self._ports[rover].tell_mode(*news)
         record, world = self.params.record, self.dispatcher.world
         self._recorder = Recorder(self.dispatcher, Path(record).expanduser()) if record else None
-        self._ticked = time.monotonic()
-        self._rated = (self._ticked, 0.0)
+        self._ticked, self._ticks = time.monotonic(), 0
+        self._rated = (self._ticked, self.seconds())
+        self._work = {name: rover.energy for name, rover in world.rovers.items()}
         self._released: float | None = None
         self._releasing: set[RoverPort] = set()
         self._clock_out = Outlet(self, [_CLOCK] * self.params.publish_clock)
@@ -48,6 +55,7 @@ class RoverNode(SimNode[RoverParameters]):
             name: RoverPort(self, rover, self._release) for name, rover in world.rovers.items()
         }
         self._offer_clock("")
+        self.offer("rover/scenario", History(self.dispatcher).scenario)
         if world.config.rovers:
             Outlet(self, [world_topic("rover/world", world)]).publish()
             self.offer("rover/stop", lambda: self.obey(commands.Stop()))
@@ -58,9 +66,8 @@ class RoverNode(SimNode[RoverParameters]):
 
             StandardServices(self)
         self.reconfigure(self.params, {"publish_tf", "lockstep"})
-        if not config:
+        if live:
             self.every(0.5 / self.params.publish_rate, self._tick)
-            self.every(1 / self.params.publish_rate, self.publish)
             self.every(0.5, self._draw)
             self.every(1.0, self._diagnose)
             self.get_logger().info("ready")
@@ -95,12 +102,34 @@ class RoverNode(SimNode[RoverParameters]):
     def reconfigure(self, params: RoverParameters, given: set[str]) -> None:
         if not hasattr(self, "_ports"):  # it is still waiting for its URDF
             return
+        if "world_text" in given:
+            self._replace_world(params)
         if params.lockstep != self.params.lockstep:
             self._released, self._controller_lost = None, False
         if given & {"lockstep", "command_timeout"}:
             self.obey(commands.Timeout(seconds=None if params.lockstep else params.command_timeout))
         for port in self._ports.values() if "publish_tf" in given else ():
             port.describe(params.publish_tf)
+
+    def _replace_world(self, params: RoverParameters) -> None:
+        """Another rover has other topics, so a new node takes over, on the same clock."""
+        if self._recorder:
+            raise RefusedError("the world cannot change while it is being recorded")
+        dispatcher = Dispatcher(params.make_world(), self.seconds())
+        values = params.model_dump(mode="json", exclude_none=True)
+        overrides = [Parameter(name, value=value) for name, value in values.items()]
+
+        def take_over() -> RoverNode:
+            (node := RoverNode(dispatcher, parameter_overrides=overrides)).paused = self.paused
+            return node
+
+        # The old one stays for a moment, or its answer would be lost.
+        self.paused, was_paused = True, self.paused
+
+        def hand_over() -> None:
+            self.paused, self.successor = was_paused, take_over
+
+        self.every(0.2, hand_over)
 
     def obey(self, command: commands.Command) -> None:
         self.dispatcher.apply(command)
@@ -140,6 +169,9 @@ class RoverNode(SimNode[RoverParameters]):
         self._ticked = now
         running = not (self.paused or self.params.lockstep)
         self._advance(elapsed * self.params.real_time_factor * running)
+        self._ticks += 1
+        if self._ticks % 2:
+            self.publish()
         if self._released and now - self._released > self.params.lockstep_timeout:
             self._released, self._controller_lost = None, True
             self.obey(commands.Stop())
@@ -155,6 +187,7 @@ class RoverNode(SimNode[RoverParameters]):
 
     def _pause(self, request: Any, response: Any) -> Any:
         self.paused, response.success = request.data, True
+        self._diagnose()
         return response
 
     def step(self, seconds: float) -> None:
@@ -179,6 +212,11 @@ class RoverNode(SimNode[RoverParameters]):
             rover = port.rover
             level, text = (ERROR, problem) if problem else port.condition()
             values = {"time": rover.time, "energy": rover.energy, "belly_force": rover.belly_force}
+            work, self._work[rover.name] = (
+                max(rover.energy - self._work[rover.name], 0),
+                rover.energy,
+            )
+            values |= {"power": work / (self._rated[1] - before or 1.0), "paused": self.paused}
             self.diagnose(
                 level, text or usual, {"real_time_factor": speed} | values, port.names.topics
             )

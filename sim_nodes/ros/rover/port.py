@@ -56,6 +56,10 @@ class RoverPort:
         node.listen(
             messages.twist_type(node.params.stamped_cmd_vel), f"{prefix}cmd_vel", self._on_twist
         )
+        held = functools.partial(self._on_twist, held=True)
+        self._held = node.listen(
+            messages.twist_type(node.params.stamped_cmd_vel), f"{prefix}cmd_vel_held", held
+        )
         for group in rover.mechanism.groups:
             node.listen(
                 JointState, f"{prefix}rover/cmd/{group}", functools.partial(self._on_joints, group)
@@ -73,6 +77,9 @@ class RoverPort:
         self._fixed.publish(with_tf)
 
     def publish(self) -> None:
+        holding = self._node.dispatcher.commanders[self.rover.name].holds_twist
+        if holding and not self._node.count_publishers(self._held.topic_name):
+            self._obey(commands.Twist)
         self._state.with_map = self._node.params.publish_map_tf
         self._changing.publish(self._node.params.publish_tf)
 
@@ -85,9 +92,9 @@ class RoverPort:
             messages.status(name, level, text, {"state": state, "progress": progress})
         )
 
-    def _on_twist(self, message: Any) -> None:
+    def _on_twist(self, message: Any, held: bool = False) -> None:
         vx, vy, wz = messages.read_twist(message)
-        self._obey(commands.Twist, vx=vx, vy=vy, wz=wz)
+        self._obey(commands.Twist, vx=vx, vy=vy, wz=wz, held=held)
         if vy and self.rover.mechanism.steering != "all":
             self._node.warn(
                 f"{self.names.topics}cmd_vel", "linear.y is ignored: not all wheels steer"

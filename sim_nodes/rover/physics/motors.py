@@ -36,6 +36,7 @@ class Servo(Record):
     torque: float
     energy: float  # mechanical work done, with none recovered, J
     heating: float  # ∫ τ² dt while it is not braked
+    peak: float  # the greatest torque while it was not braked
     unpowered: bool
 
 
@@ -85,3 +86,4 @@ def drive_motor(motor: Servo, angle: float, rate: float, dt: float) -> None:
     if not braked:
         motor.energy += max(motor.torque * rate, 0.0) * dt
         motor.heating += motor.torque**2 * dt
+        motor.peak = max(motor.peak, abs(motor.torque))

@@ -1,0 +1,126 @@
+"""The World tab: choose the rover and the ground, place things, and save what was done."""
+
+import json
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+from sim_nodes.console.panel import Panel
+from sim_nodes.core.config import GRAVITIES
+from sim_nodes.core.errors import RefusedError
+from sim_nodes.mechanism import Description
+from sim_nodes.mechanism.sizing import PRESETS
+from sim_nodes.rover import RoverConfig
+from sim_nodes.soil import Soil
+from sim_nodes.soil.soil import presets
+
+_OWN = "as launched"
+_EQUIPMENT = {"sensors", "battery", "arm"}
+_GROUNDS: dict[str, dict[str, object]] = {
+    "hills": {},
+    "rough hills": {"relief": 2.0, "rock_density": 0.15},
+    "level": {"slope_deg": 0},
+    "slope of 10°": {"slope_deg": 10},
+    "slope of 20°": {"slope_deg": 20},
+}
+
+
+class Building:
+    """Each change asks the rover's node for a new world.
+
+    The widgets show what it then announces.
+    """
+
+    def __init__(self, panel: Panel) -> None:
+        self._panel, gui = panel, panel.gui
+        self._launched: RoverConfig | None = None
+        self._world: RoverConfig | None = None
+        options: dict[str, Iterable[str]] = {
+            "rover": PRESETS,
+            "soil": presets(),
+            "gravity": GRAVITIES,
+            "terrain": _GROUNDS,
+        }
+        self._choices = {
+            key: gui.add_dropdown(key.capitalize(), (_OWN, *names))
+            for key, names in options.items()
+        }
+        for key, widget in self._choices.items():
+            widget.on_update(panel.later(partial(self._choose, key)))
+        self._height = gui.add_slider("Rock height, m", 0.05, 1.0, 0.05, 0.3)
+        placing = {
+            "Place rover": lambda: panel.ask_for_click("the rover", self._place_rover),
+            "Place rock": lambda: panel.ask_for_click("a rock", self._place_rock),
+            "New seed": lambda: self._change_ground(seed=self._current.terrain.seed + 1),
+        }
+        panel.buttons("", placing)
+        panel.buttons("This run", {"Save as a scenario": self._save})
+
+    @property
+    def _current(self) -> RoverConfig:
+        if not self._world or self._world.rovers:
+            raise RefusedError("This needs a running world with one rover.")
+        return self._world
+
+    def show(self, world: RoverConfig) -> None:
+        self._world, self._launched = world, self._launched or world
+        shape = world.rover.model_dump(exclude=_EQUIPMENT)
+        ground = world.terrain.model_dump(
+            include={"slope_deg", "file", "relief", "rock_density"}, exclude_defaults=True
+        )
+        found = {
+            "rover": (
+                name
+                for name in PRESETS
+                if Description.parse(name).model_dump(exclude=_EQUIPMENT) == shape
+            ),
+            "soil": (name for name in presets() if Soil.parse(name) == world.soil),
+            "gravity": (name for name, value in GRAVITIES.items() if value == world.gravity),
+            "terrain": (name for name, keys in _GROUNDS.items() if keys == ground),
+        }
+        for key, names in found.items():
+            self._choices[key].value = next(names, _OWN)
+
+    def _change(self, **changes: object) -> None:
+        try:
+            text = self._current.replace(**changes).model_dump_json(exclude={"rovers"})
+            self._panel.set("rover", "world_text", text)
+        finally:
+            self.show(self._current)
+
+    def _change_ground(self, **changes: object) -> None:
+        self._change(terrain=self._current.terrain.replace(**changes))
+
+    def _choose(self, key: str, _: Any) -> None:
+        name, world = self._choices[key].value, self._current
+        value = getattr(self._launched, key) if name == _OWN else name
+        if key == "terrain" and name != _OWN:
+            value = _GROUNDS[name] | {"rocks": world.terrain.rocks, "seed": world.terrain.seed}
+        elif key == "rover" and name != _OWN:
+            value = {"preset": name} | json.loads(world.rover.model_dump_json(include=_EQUIPMENT))
+        self._change(**{key: value})
+
+    def _place_rover(self, point: Any) -> None:
+        self._change(start=self._current.start.replace(x=round(point[0], 2), y=round(point[1], 2)))
+
+    def _place_rock(self, point: Any) -> None:
+        rock = {"x": round(point[0], 2), "y": round(point[1], 2), "height": self._height.value}
+        self._change_ground(rocks=[*self._current.terrain.rocks, rock])
+
+    def _save(self) -> None:
+        page = self._panel.page
+
+        def offer(done: Any) -> None:
+            if done.result().success:
+                page.send_file_download(
+                    "scenario.yaml", done.result().message.encode(), save_immediately=True
+                )
+            self._panel.say(
+                "Repeat it with: sim-nodes run scenario.yaml --out out"
+                if done.result().success
+                else done.result().message
+            )
+
+        if not (future := self._panel.client.trigger("rover/scenario")):
+            raise RefusedError("The rover node is not running.")
+        future.add_done_callback(offer)

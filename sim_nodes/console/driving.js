@@ -1,0 +1,43 @@
+// Reads the keys and the first gamepad, and repeats what they ask for. It runs in a hidden frame.
+const page = window.parent;
+const KEYS = {
+  KeyW: [1, 0, 0], ArrowUp: [1, 0, 0], KeyS: [-1, 0, 0], ArrowDown: [-1, 0, 0],
+  KeyQ: [0, 1, 0], KeyE: [0, -1, 0],
+  KeyA: [0, 0, 1], ArrowLeft: [0, 0, 1], KeyD: [0, 0, -1], ArrowRight: [0, 0, -1],
+};
+const DEAD_ZONE = 0.15;
+const held = new Set();
+let moving = false;
+let count = 0;
+
+function wish() {
+  const axes = [...page.navigator.getGamepads?.() ?? []].find(Boolean)?.axes ?? [];
+  const stick = [1, 2, 0].map(i => (Math.abs(axes[i]) > DEAD_ZONE && !page.document.hidden ? -axes[i] : 0));
+  return stick.map((share, i) => [...held].reduce((sum, code) => sum + KEYS[code][i], share));
+}
+
+function send() {
+  const [ahead, left, turn] = wish();
+  const wanted = Boolean(ahead || left || turn);
+  if (wanted || moving) {
+    page.fetch(`drive?ahead=${ahead}&left=${left}&turn=${turn}&count=${++count}`,
+               { headers: { "X-Console": "1" }, cache: "no-store" }).catch(() => {});
+  }
+  moving = wanted;
+}
+
+function onKey(event) {
+  const typing = event.target.matches?.("input:not([type=checkbox]), textarea, [role=slider]");
+  const down = event.type === "keydown";
+  if (!(event.code in KEYS) || (down && (typing || event.ctrlKey || event.metaKey))) return;
+  event.preventDefault();
+  event.stopImmediatePropagation(); // or the camera would fly too
+  down ? held.add(event.code) : held.delete(event.code);
+  if (!event.repeat) send();
+}
+
+page.addEventListener("keydown", onKey, true);
+page.addEventListener("keyup", onKey, true);
+page.addEventListener("blur", () => { held.clear(); send(); });
+setInterval(send, 100);
+page.document.body.dataset.driving = "ready";

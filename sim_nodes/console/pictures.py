@@ -1,0 +1,90 @@
+"""The See tab: one sensor's picture at a time, and none is asked for until one is chosen."""
+
+from typing import Any
+
+import numpy as np
+from rclpy.qos import qos_profile_sensor_data
+from sensor_msgs.msg import Image, LaserScan, PointCloud2
+
+from sim_nodes.console.panel import Panel
+from sim_nodes.core.jit import Array
+from sim_nodes.mechanism import Mechanism
+from sim_nodes.mechanism.equipment import Lidar, Pinhole
+from sim_nodes.ros.common import messages
+
+_NONE = "none"
+_WIDE, _HIGH = 320, 160  # pixels
+_NEAR, _FAR = np.array([255, 236, 160]), np.array([30, 40, 110])
+
+
+def _shades(values: Array) -> Array:
+    """Return colours from light for the least to dark for the greatest, and black for none."""
+    seen = np.isfinite(values)
+    low, high = np.percentile(values[seen], (1, 99)) if seen.any() else (0, 1)
+    share = (np.where(seen, values - low, 0) / max(high - low, 0.05)).clip(0, 1)[..., None]
+    return ((_NEAR + share * (_FAR - _NEAR)) * seen[..., None]).astype(np.uint8)
+
+
+def _from_above(points: Array) -> Array:
+    picture = np.zeros((_HIGH, _WIDE, 3), np.uint8)
+    if len(points):
+        zoom = _HIGH / 2 / max(np.percentile(np.hypot(*points[:, :2].T), 90), 0.1)
+        places = np.rint((_HIGH / 2, _WIDE / 2) - zoom * points[:, :2]).astype(int)
+        inside = ((places >= 0) & (places < (_HIGH, _WIDE))).all(axis=1)
+        picture[tuple(places[inside].T)] = _shades(-points[inside, 2]) // 4 * 3 + 60
+    picture[_HIGH // 2 - 2 : _HIGH // 2 + 2, _WIDE // 2 - 1 : _WIDE // 2 + 1] = (255, 90, 60)
+    return picture
+
+
+def draw(message: Any) -> Array:
+    if isinstance(message, PointCloud2):
+        return _from_above(messages.read_cloud(message))
+    if isinstance(message, LaserScan):
+        ranges = np.array(message.ranges)
+        angles = message.angle_min + message.angle_increment * np.flatnonzero(
+            seen := np.isfinite(ranges)
+        )
+        return _from_above(
+            np.column_stack([np.cos(angles), np.sin(angles), 0 * angles]) * ranges[seen, None]
+        )
+    depth, stride = message.encoding == "32FC1", -(-message.height // _HIGH)
+    pixels = np.frombuffer(message.data, "f4" if depth else "u1").reshape(
+        message.height, message.width, -1
+    )
+    pixels = pixels[::stride, ::stride]
+    pixels = _shades(pixels[..., 0]) if depth else np.broadcast_to(pixels, (*pixels.shape[:2], 3))
+    return np.pad(pixels, [(0, 0), (max(2 * len(pixels) - pixels.shape[1], 0) // 2,) * 2, (0, 0)])
+
+
+class Pictures:
+    def __init__(self, panel: Panel) -> None:
+        self._node, self._kinds = panel.client.node, dict[str, Any]()
+        self._choice = panel.gui.add_dropdown("Sensor", (_NONE,), hint="A lidar is seen from above")
+        self._image = panel.gui.add_image(
+            np.zeros((1, 1, 3), np.uint8), format="jpeg", visible=False
+        )
+        self._choice.on_update(panel.later(lambda _: self._watch()))
+        self._subscription: Any = None
+
+    def suit(self, mechanism: Mechanism) -> None:
+        self._kinds = {
+            name: (LaserScan if sensor.planar else PointCloud2)
+            if isinstance(sensor, Lidar)
+            else Image
+            for name, sensor in mechanism.sensors.items()
+            if isinstance(sensor, Lidar | Pinhole)
+        }
+        self._choice.options = (_NONE, *self._kinds)
+        self._watch()
+
+    def _watch(self) -> None:
+        if self._subscription:
+            self._node.destroy_subscription(self._subscription)
+        name, self._subscription, self._image.visible = self._choice.value, None, False
+        if name in self._kinds:
+            self._subscription = self._node.create_subscription(
+                self._kinds[name], name, self._show, qos_profile_sensor_data
+            )
+
+    def _show(self, message: Any) -> None:
+        self._image.image, self._image.visible = draw(message), True

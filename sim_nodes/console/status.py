@@ -1,0 +1,102 @@
+"""The lines of text that say how things are."""
+
+import html
+import math
+from collections.abc import Iterator, Sequence
+
+from diagnostic_msgs.msg import DiagnosticStatus
+from geometry_msgs.msg import WrenchStamped
+from sensor_msgs.msg import BatteryState
+from std_msgs.msg import Float64
+
+from sim_nodes.ros.common import messages
+from sim_nodes.ros.common.client import Client
+from sim_nodes.ros.common.rover_messages import read_pose
+
+_LEVELS = {messages.OK: "#69db7c", messages.WARN: "#ffd43b"}
+_NODES = {"Rover": "rover", "Master": "haptic_bridge", "Slave": "slave", "Pendulum": "pendulum"}
+_LATCHED = {"Mode": ("rover/mode/status", "rover"), "Navigator": ("navigator/status", "navigator")}
+
+
+def _line(label: str, level: bytes, text: str) -> str:
+    colour = _LEVELS.get(level, "#ff6b6b")
+    return f'<span style="color:{colour}">●</span> <b>{label}</b> {html.escape(text)}'
+
+
+class Status:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        for topic, _ in _LATCHED.values():
+            client.watch(DiagnosticStatus, topic, latched=True)
+        client.watch(BatteryState, "battery_state")
+        client.watch(Float64, "arm/scooped_mass")
+        client.watch(WrenchStamped, "haptic/force")
+
+    def _lines(self) -> Iterator[str]:
+        client, running = self._client, self._client.node.get_node_names()
+        for label, node in _NODES.items():
+            if client.is_silent(node):
+                yield _line(label, messages.ERROR, "is not running")
+            elif status := client.diagnostics.get(node):
+                detail = client.value(node, "master") or client.value(node, "integrator")
+                yield _line(label, status.level, f"{detail}: " * bool(detail) + status.message)
+                if refusal := client.value(node, "refused"):
+                    yield _line("Refused", messages.WARN, refusal)
+        for label, (topic, node) in _LATCHED.items():
+            if (status := client.latest.get(topic)) and (
+                client.is_silent(node) or node not in running
+            ):
+                yield _line(label, messages.ERROR, "is not running")
+            elif status:
+                values, name = messages.read_values(status), status.name * (label == "Mode")
+                share = (
+                    f" {float(values['progress']):.0%}"
+                    if name and values["state"] == "running"
+                    else ""
+                )
+                yield _line(label, status.level, f"{name}: " * bool(name) + status.message + share)
+
+    def _figures(self) -> Iterator[str]:
+        client, latest = self._client, self._client.latest
+        if (truth := latest.get("rover/ground_truth")) and not client.is_silent("rover"):
+            pose = read_pose(truth.pose.pose)
+            tilt = math.degrees(math.acos(math.cos(pose.roll) * math.cos(pose.pitch)))
+            yield f"at {pose.x:.2f}, {pose.y:.2f} m"
+            yield f"heading {math.degrees(pose.yaw):.0f}°"
+            yield f"tilt {tilt:.1f}°"
+            yield f"motors {float(client.value('rover', 'power') or 0):.1f} W"
+            if battery := latest.get("battery_state"):
+                watts = battery.current * battery.voltage
+                yield f"battery {battery.percentage:.0%}, {watts:+.0f} W"
+            if scooped := latest.get("arm/scooped_mass"):
+                yield f"scoop {scooped.data:.2f} kg"
+        if (force := latest.get("haptic/force")) and not client.is_silent("haptic_bridge"):
+            yield f"on the hand {math.hypot(*messages.xyz(force.wrench.force)):.2f} N"
+
+    def _wheels(self, initials: Sequence[str]) -> str:
+        rows = {"": list(initials)}
+        for label, topic, factor in (
+            ("slip, %", "slip", 100),
+            ("load, N", "load", 1),
+            ("sunk, mm", "sinkage", 1000),
+        ):
+            values = getattr(self._client.latest.get(f"rover/{topic}"), "data", ())
+            rows[label] = [str(round(factor * value)) for value in values]
+        cells = (
+            f'<tr><td align="left">{label}</td><td>{"</td><td>".join(row)}</td></tr>'
+            for label, row in rows.items()
+        )
+        shown = rows["load, N"] and not self._client.is_silent("rover")
+        return f'<table style="width:100%;text-align:right">{"".join(cells)}</table>' * bool(shown)
+
+    def as_html(self, initials: Sequence[str], notice: str) -> str:
+        parts = [
+            f'<b style="color:#ffd43b">{html.escape(notice)}</b>' * bool(notice),
+            *self._lines(),
+        ]
+        figures = " · ".join(
+            f'<span style="white-space:nowrap">{each}</span>' for each in self._figures()
+        )
+        text = "<br>".join(filter(None, [*parts, figures])) + self._wheels(initials)
+        style = "font-size:12px;padding:0 12px;font-variant-numeric:tabular-nums"
+        return f'<div id="status" style="{style}">{text}</div>'

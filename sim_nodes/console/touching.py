@@ -1,0 +1,73 @@
+"""The Touch tab. The page holds the simulated hand only for as long as it keeps saying so."""
+
+from typing import Any
+
+import numpy as np
+from geometry_msgs.msg import PoseStamped
+from std_msgs.msg import Bool
+from transforms3d.euler import euler2quat
+
+from sim_nodes.console.panel import Panel
+from sim_nodes.console.view import BENCH_ZOOM, View
+from sim_nodes.ros.common import messages
+from sim_nodes.ros.haptic_bridge.markers import FRAME
+
+
+class Touching:
+    def __init__(self, panel: Panel, view: View) -> None:
+        self._panel, self._client, self._handle = panel, panel.client, view.handle
+        self.holder: int | None = None
+        """The page that has the hand."""
+        self._client.advertise(PoseStamped, "haptic/hold")
+        self._client.advertise(Bool, "haptic/button")
+        gui, later = panel.gui, panel.later
+        panel.mirror(
+            gui.add_dropdown("Acts as", ("touch", "drive", "probe", "arm")), "haptic_bridge", "mode"
+        )
+        ways = ("Hand ahead, mm", "Hand left, mm", "Hand up, mm")
+        self._hand = [gui.add_slider(label, -100, 100, 1, 0) for label in ways]
+        self._tilt = gui.add_slider("Hand pitch, °", -80, 80, 1, 0)
+        self._button = gui.add_checkbox(
+            "Hold button", False, hint="The dead-man control in drive mode, else indexing"
+        )
+        for widget in (*self._hand, self._tilt, self._button):
+            widget.on_update(later(lambda _: self._take_hold()))
+        self._handle.on_update(later(self._dragged))
+        switches = {"Cut": self._cut, "Restore": lambda: self._client.trigger("haptic/release")}
+        panel.buttons("Force", switches)
+
+    def _dragged(self, _: Any) -> None:
+        for slider, value in zip(self._hand, 1e3 * self._handle.position / BENCH_ZOOM, strict=True):
+            slider.value = round(min(max(value, -100), 100))
+        self._take_hold()
+
+    def _take_hold(self) -> None:
+        if self.holder is None and self._client.value("haptic_bridge", "master") == "simulated":
+            self._client.trigger_if_there("haptic/release")
+        self.holder = self._panel.page.client_id
+        self._handle.position = self._position * BENCH_ZOOM
+
+    @property
+    def _position(self) -> Any:
+        return np.array([slider.value for slider in self._hand]) / 1e3
+
+    def _cut(self) -> None:
+        self._client.trigger_if_there("haptic/emergency_stop")
+
+    def let_go(self) -> None:
+        self.holder, self._button.value, self._handle.position = None, False, (0.0, 0.0, 0.0)
+        for slider in (*self._hand, self._tilt):
+            slider.value = 0
+
+    def stop(self) -> None:
+        self._cut()
+        self.let_go()
+
+    def act(self) -> None:
+        if self.holder is not None:
+            turn = euler2quat(0, np.radians(self._tilt.value), 0)
+            self._client.send(
+                "haptic/hold", messages.pose(messages.to_stamp(0), FRAME, self._position, turn)
+            )
+        if self._button.value:
+            self._client.send("haptic/button", Bool(data=True))

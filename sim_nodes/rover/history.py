@@ -1,0 +1,44 @@
+"""All that has been done to a world since its last reset, as a scenario that repeats it."""
+
+import json
+
+from sim_nodes.core.config import MAX_YAML_BYTES
+from sim_nodes.core.errors import RefusedError
+from sim_nodes.rover.commands import Check, Command, Reset, Timeout
+from sim_nodes.rover.dispatcher import Dispatcher
+from sim_nodes.rover.recording import as_data, world_data
+
+_ROOM = MAX_YAML_BYTES * 3 // 4  # for the commands
+
+
+class History:
+    def __init__(self, dispatcher: Dispatcher) -> None:
+        self._dispatcher = dispatcher
+        self._begin()
+        dispatcher.listeners.append(self._add)
+
+    def _begin(self) -> None:
+        self._lines, self._size = list[str](), 0
+        self._add(Timeout(seconds=self._dispatcher.timeout))
+
+    def _line(self, command: Command) -> str:
+        return f"  - {json.dumps(as_data(command) | {'at': self._dispatcher.world.time})}\n"
+
+    def _add(self, command: Command) -> None:
+        if isinstance(command, Reset) and not command.rover:
+            self._begin()
+        elif self._size <= _ROOM:
+            self._lines.append(self._line(command))
+            self._size += len(self._lines[-1])
+
+    def scenario(self) -> str:
+        """Return it as YAML."""
+        if self._size > _ROOM:
+            raise RefusedError(
+                "too much has been done since the last reset: use the parameter `record` "
+                "for long runs"
+            )
+        world = "".join(
+            f"{key}: {json.dumps(value)}\n" for key, value in world_data(self._dispatcher).items()
+        )
+        return f"kind: replay\n{world}commands:\n{''.join(self._lines)}{self._line(Check())}"
