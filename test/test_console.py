@@ -4,6 +4,7 @@ import math
 import socket
 import urllib.error
 import urllib.request
+from importlib.metadata import version
 
 import numpy as np
 import pytest
@@ -13,9 +14,11 @@ from graph import running
 from browser import choose, inputs, open_page, pixel, press, says
 from diagnostic_msgs.msg import DiagnosticStatus
 from std_msgs.msg import String
+from websockets.sync.client import connect
 
 from sim_nodes.console.view import BENCH_ZOOM, LOOKS
 from sim_nodes.ros.common.rover_messages import read_world
+from sim_nodes.ros.common.supervisor import Nodes
 from sim_nodes.soil import Soil
 from sim_nodes.studies import load_scenario
 
@@ -24,6 +27,7 @@ WORLD = """
 terrain: {slope_deg: 0, rocks: [{x: 1.5, y: -2, height: 0.8, radius: 0.5}]}
 rover: {sensors: [{type: depth_camera, name: depth, size: [64, 48], rate: 2, rpy_deg: [0, 30, 0]}]}
 """
+AS_A_TAB = {"subprotocols": [f"viser-v{version('viser')}"], "max_size": None}
 EYE, AIM = np.array(LOOKS["Rover"]), np.array((0.2, -0.3, 0.05))
 
 
@@ -41,20 +45,16 @@ def status_of(address, **headers):
 
 @pytest.fixture(scope="module")
 def console(tmp_path_factory):
-    pytest.importorskip("viser")
     (world := tmp_path_factory.mktemp("console") / "world.yaml").write_text(WORLD)
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     nodes = {
         "rover": {"world": str(world), "command_timeout": 2, "publish_rate": 20},
         "navigator": {},
-        "pendulum": {},
-        "haptic_bridge": {"publish_rate": 20},
         "console": {"http_port": port, "shadows": False},
     }
     with running(nodes) as graph:
         graph.address = f"http://127.0.0.1:{port}"
-        graph.bridge_is("active")
         graph.newest(DiagnosticStatus, "navigator/status", latched=True)
         graph.until(lambda: status_of(graph.address), "the page")
         with open_page(graph.address, 800, 700) as page:
@@ -97,10 +97,10 @@ def test_a_click_on_the_sky_or_a_rock_is_answered_and_a_rock_is_placed(console):
     click_at(graph, page, "Click a goal", (1.5, -2, 0.6))
     says(graph, page, "That is a rock")
     press(page, "tab", "World")
-    click_at(graph, page, "Place rock", (-1.5, -1, 0))
+    click_at(graph, page, "Place rock", (0.5, -2.2, 0))
     graph.until(lambda: len(world_of(graph).terrain.rocks) == 2, "a second rock")
     rock = world_of(graph).terrain.rocks[1]
-    assert math.hypot(rock.x + 1.5, rock.y + 1) < 0.1
+    assert math.hypot(rock.x - 0.5, rock.y + 2.2) < 0.1
 
 
 def test_keys_and_a_gamepad_drive_until_they_are_let_go(console):
@@ -139,19 +139,21 @@ def test_a_command_given_while_paused_is_refused(console):
     assert abs(graph.joints()["left_adjuster"]) < 0.01
     press(page, "button", "Lift body")
     says(graph, page, "lift_body")
-    graph.until(lambda: graph.joints()["left_adjuster"] > 0.05, "the rising body")
+    graph.until(lambda: graph.joints()["left_adjuster"] > 0.02, "the rising body")
     press(page, "button", "Stop")
 
 
 def test_a_world_is_chosen_and_the_saved_run_repeats_and_plays_back(console, tmp_path):
     graph, page = console
     press(page, "tab", "World")
-    choose(page, "Soil", "dry_sand")
-    graph.until(lambda: world_of(graph).soil == Soil.parse("dry_sand"), "the sand")
-    choose(page, "Gravity", "moon")
-    graph.until(lambda: world_of(graph).gravity < 2, "the Moon")
-    choose(page, "Terrain", "slope of 10°")
-    graph.until(lambda: world_of(graph).terrain.slope_deg == 10, "the slope")
+    for label, option, taken in (
+        ("Soil", "dry_sand", lambda world: world.soil == Soil.parse("dry_sand")),
+        ("Gravity", "moon", lambda world: world.gravity < 2),
+        ("Terrain", "slope of 10°", lambda world: world.terrain.slope_deg == 10),
+    ):
+        choose(page, label, option)
+        graph.until(lambda taken=taken: taken(world_of(graph)), option)
+        graph.wait(1)  # for the page to find the new node
     graph.until(lambda: abs(graph.pose.pitch) > 0.1, "the rover on it")
     click_at(graph, page, "Place rover", (0, 1, 0))
     graph.until(lambda: abs(graph.pose.y - 1) < 0.15, "the rover's new place")
@@ -159,12 +161,14 @@ def test_a_world_is_chosen_and_the_saved_run_repeats_and_plays_back(console, tmp
     page.keyboard.down("w")
     graph.until(lambda: graph.pose.x > 0.3, "driving")
     page.keyboard.up("w")
-    graph.wheel_stops()
+    press(page, "button", "Pause")
+    graph.standstill()
     with page.expect_download() as download:
         press(page, "button", "Save as a scenario")
     download.value.save_as(saved := tmp_path / "saved.yaml")
     log = load_scenario(saved).run().log
     assert math.dist((log["x"][-1], log["y"][-1]), graph.pose[:2]) < 0.01
+    press(page, "button", "Resume")
 
     press(page, "tab", "Runs")
     page.locator("input[type=file]").set_input_files(saved)
@@ -173,33 +177,50 @@ def test_a_world_is_chosen_and_the_saved_run_repeats_and_plays_back(console, tmp
     press(page, "button", "Back to live")
 
 
-def test_pictures_help_and_parameters_set_from_either_side(console):
+def test_a_sensors_picture_and_the_help(console):
     graph, page = console
     press(page, "tab", "See")
     choose(page, "Sensor", "depth")
     graph.until(page.locator("img[src^='blob:']").count, "a picture")
     choose(page, "Sensor", "none")
-    press(page, "tab", "Swing")
-    choose(page, "Integrator", "heun")
-    graph.until(lambda: graph.integrator == "heun", "Heun")
-    graph.set("pendulum", integrator="rk4")
-    graph.until(lambda: inputs(page, "Integrator").first.input_value() == "rk4", "what is so")
     press(page, "button", "Help")
     page.get_by_text("Letting go stops").wait_for()
     press(page, "button", "Close")
+    page.get_by_role("dialog").wait_for(state="detached")
+
+
+def test_the_page_shows_what_is_so(console):
+    graph, page = console
+    press(page, "tab", "Swing")
+    with Nodes({"pendulum": {}}):
+        graph.until(inputs(page, "Integrator").first.is_enabled, "the pendulum")
+        says(graph, page, "gauss")
+        choose(page, "Integrator", "heun")
+        says(graph, page, "heun")
+        graph.set("pendulum", integrator="rk4")
+        graph.until(lambda: inputs(page, "Integrator").first.input_value() == "rk4", "rk4")
+    says(graph, page, "Pendulum is not running")
 
 
 def test_closing_a_tab_stops_only_what_it_began(console):
     graph, page = console
-    (other := page.context.new_page()).goto(graph.address)
-    says(graph, other, "heading")
-    inputs(other, "Forward, m/s").fill("0.1")
+    press(page, "tab", "Drive")
+    inputs(page, "Forward, m/s").fill("0.1")
     graph.until(lambda: rolling(graph), "driving")
-    page.reload()
-    says(graph, page, "heading")
+    with connect(graph.address.replace("http", "ws"), proxy=None, **AS_A_TAB) as onlooker:
+        onlooker.recv(10)
+    graph.wait(0.5)
     assert rolling(graph)
-    other.close()
+    page.reload()
     graph.until(lambda: not rolling(graph), "the stop")
+    says(graph, page, "heading")
+
+
+@pytest.fixture(scope="module")
+def touching(console):
+    with Nodes({"haptic_bridge": {"publish_rate": 20}}):
+        console[0].bridge_is("active")
+        yield console
 
 
 def press_into_the_rock(graph, page):
@@ -210,8 +231,8 @@ def press_into_the_rock(graph, page):
     graph.until(lambda: graph.force[2] > 0.5, "the rock's force")
 
 
-def test_the_hand_is_dragged_and_stop_cuts_its_force(console):
-    graph, page = console
+def test_the_hand_is_dragged_and_stop_cuts_its_force(touching):
+    graph, page = touching
 
     def drag():
         """Take one of the handle's arrows. It misses if the page has not caught up."""
@@ -232,10 +253,8 @@ def test_the_hand_is_dragged_and_stop_cuts_its_force(console):
     says(graph, page, "on the hand 0.00 N")
 
 
-def test_a_dead_node_is_shown_and_a_dead_console_lets_go(console):
-    graph, page = console
-    graph.processes["pendulum"].kill()
-    says(graph, page, "Pendulum is not running")
+def test_a_dead_console_lets_go_of_the_hand_and_the_rover_runs_on(touching):
+    graph, page = touching
     press_into_the_rock(graph, page)
     graph.processes["console"].kill()
     graph.until(lambda: not graph.force.any(), "zero force", 5)

@@ -1,6 +1,7 @@
 """A user's own rover, and several rovers, through topics."""
 
 import math
+from xml.etree.ElementTree import fromstring
 
 import pytest
 import robots
@@ -19,6 +20,8 @@ from sim_nodes.ros.common import messages
 from sim_nodes.ros.common.node import LATCHED
 from sim_nodes.ros.common.parameters import RoverParameters
 from sim_nodes.ros.common.rviz import layout_file
+from sim_nodes.rover import RoverConfig
+from sim_nodes.telemetry.colours import split_by_colour
 
 
 def test_two_rovers_share_a_graph_with_no_remapping():
@@ -91,3 +94,16 @@ def test_rviz_gets_a_model_for_each_rover():
         "a",
         "/site/b/robot_description",
     )
+
+
+def test_each_published_link_has_one_colour_and_the_rover_is_the_same(tmp_path):
+    mechanism = RoverConfig().mechanism
+    urdf, added = split_by_colour(mechanism.urdf)
+    colours = [
+        {material.get("name") for material in link.iter("material")}
+        for link in fromstring(urdf).findall("link")
+    ]
+    assert added and max(map(len, colours)) == 1
+    assert urdf.count("<visual") == mechanism.urdf.count("<visual")
+    (path := tmp_path / "published.urdf").write_text(urdf)
+    assert RoverConfig.parse({"rover": str(path)}).mechanism.mass == pytest.approx(mechanism.mass)

@@ -10,6 +10,7 @@ import sys
 import sysconfig
 from pathlib import Path
 
+import numpy as np
 import pytest
 from graph import observer, running
 
@@ -17,13 +18,14 @@ from graph import observer, running
 import re
 
 from conftest import ROOT
-from geometry_msgs.msg import WrenchStamped
+from geometry_msgs.msg import PoseStamped, WrenchStamped
+from nav_msgs.msg import Odometry
 from pytest import approx
-from std_msgs.msg import Float64MultiArray
+from std_msgs.msg import Float64, Float64MultiArray
 
 from sim_nodes.ros.common import messages
 from sim_nodes.ros.common.parameters import NODES
-from sim_nodes.ros.common.supervisor import Nodes
+from sim_nodes.ros.common.supervisor import Nodes, digging
 
 SIM_NODES = [sys.executable, "-m", "sim_nodes"]
 
@@ -196,3 +198,27 @@ def test_dumped_parameters_load_again(tmp_path):
     ) as graph:
         assert graph.pose.x == approx(2, abs=0.05)
         graph.until(lambda: "pendulum" in graph.diagnostics, "the pendulum")
+
+
+def test_the_simulated_hand_digs_with_the_rovers_arm(tmp_path):
+    nodes = digging()
+    nodes["haptic_bridge"] |= {"tick_log": str(tmp_path / "ticks.csv")}
+    with running(nodes) as graph:
+
+        def tool():
+            return messages.xyz(graph.newest(PoseStamped, "arm/pose").pose.position)
+
+        graph.until(
+            lambda: graph.newest(Odometry, "haptic/tool").header.frame_id == "map", "ground"
+        )
+        graph.bridge_is("active")
+        start = tool()
+        graph.hand(0, 0, -0.07)
+        graph.until(lambda: tool()[2] < -0.01 and graph.force[2] > 0.2, "the soil, and its force")
+        graph.hand(-0.07, 0, -0.07)
+        graph.until(lambda: tool()[0] < start[0] - 0.1, "the stroke")
+        assert graph.newest(Float64, "arm/scooped_mass").data > 0.02
+    ticks = np.genfromtxt(tmp_path / "ticks.csv", delimiter=",", names=True)
+    assert (
+        np.median(np.diff(ticks["t"])) == pytest.approx(1e-3, abs=2e-4) and ticks["fz"].max() > 0.2
+    )

@@ -46,7 +46,7 @@ class Building:
             for key, names in options.items()
         }
         for key, widget in self._choices.items():
-            widget.on_update(panel.later(partial(self._choose, key)))
+            widget.on_update(partial(self._on_choice, key))
         self._height = gui.add_slider("Rock height, m", 0.05, 1.0, 0.05, 0.3)
         placing = {
             "Place rover": lambda: panel.ask_for_click("the rover", self._place_rover),
@@ -91,8 +91,13 @@ class Building:
     def _change_ground(self, **changes: object) -> None:
         self._change(terrain=self._current.terrain.replace(**changes))
 
-    def _choose(self, key: str, _: Any) -> None:
-        name, world = self._choices[key].value, self._current
+    def _on_choice(self, key: str, event: Any) -> None:
+        """Read the widget now, since a world that arrives meanwhile sets it back."""
+        name = event.target.value
+        self._panel.later(lambda _: self._choose(key, name))(event)
+
+    def _choose(self, key: str, name: str) -> None:
+        world = self._current
         value = getattr(self._launched, key) if name == _OWN else name
         if key == "terrain" and name != _OWN:
             value = _GROUNDS[name] | {"rocks": world.terrain.rocks, "seed": world.terrain.seed}

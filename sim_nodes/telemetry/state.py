@@ -13,6 +13,7 @@ from sim_nodes.core.jit import Array
 from sim_nodes.rover import Rover, World
 from sim_nodes.telemetry import cdr
 from sim_nodes.telemetry.cdr import MAP, Topic
+from sim_nodes.telemetry.colours import split_by_colour
 
 Fields = dict[str, Any]
 _TWIST_VARIANCE = (1e-4, 1e-4, 1e-6, 1e-6, 1e-6, 1e-4)
@@ -47,6 +48,7 @@ class RoverState:
         (self._root, root), *links = mechanism.frames.items()
         self._root_on_base = root.pose[:3, 3], mat2quat(root.pose[:3, :3])
         self._links = [(link, frame, mat2quat(frame.origin[:3, :3])) for link, frame in links]
+        self._description, self._painted = split_by_colour(mechanism.urdf)
 
         makers: list[tuple[str, str, Callable[[Any], Fields]]] = [
             ("odom", "nav_msgs/Odometry", self._odometry),
@@ -89,7 +91,7 @@ class RoverState:
         return MAP if parent == MAP else self._prefix + parent, self._prefix + child
 
     def _urdf(self, _: Any) -> Fields:
-        return {"data": self._rover.mechanism.urdf}
+        return {"data": self._description}
 
     def _believed(self) -> tuple[Array, Array]:
         x, y, yaw = self._rover.odometry
@@ -101,6 +103,8 @@ class RoverState:
             for link, frame, turn in self._links
             if not frame.joint
         ]
+        same = np.zeros(3), np.array([1.0, 0, 0, 0])
+        chain += [cdr.transform(stamp, self._frames(*pair), *same) for pair in self._painted]
         return {"transforms": chain}
 
     def _transforms(self, stamp: Any) -> Fields:

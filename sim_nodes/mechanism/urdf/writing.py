@@ -9,6 +9,8 @@ from sim_nodes.core.jit import Array
 from sim_nodes.core.vec import Vec
 from sim_nodes.mechanism.urdf.shapes import Shape
 
+COLOUR_PREFIX = "rgb_"
+
 
 def text(*values: float) -> str:
     return " ".join(f"{value + 0.0:.9g}" for value in values)
@@ -32,7 +34,7 @@ def add_shapes(link: Element, tag: str, shapes: Iterable[Shape]) -> None:
         }
         SubElement(SubElement(element, "geometry"), shape.kind, attributes[shape.kind])
         if shape.colour and tag == "visual":
-            name = "rgb_" + "".join(f"{round(255 * share):02x}" for share in shape.colour)
+            name = COLOUR_PREFIX + "".join(f"{round(255 * share):02x}" for share in shape.colour)
             SubElement(
                 SubElement(element, "material", name=name), "color", rgba=text(*shape.colour, 1)
             )
