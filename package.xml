@@ -25,7 +25,7 @@
   <exec_depend>visualization_msgs</exec_depend>
   <exec_depend>xacro</exec_depend>
 
-  <!-- MuJoCo, trimesh, Numba and pydantic come from pip, in a venv: see docs/install.md. -->
+  <!-- MuJoCo, Embree, rosbags, trimesh, Numba and pydantic come from pip, in a venv: see docs/install.md. -->
   <exec_depend>python3-click</exec_depend>
   <exec_depend>python3-collada</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>

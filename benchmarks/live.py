@@ -17,7 +17,7 @@ from sim_nodes.master.loop import metronome
 from sim_nodes.ros.common import messages
 from sim_nodes.ros.common.client import Client
 
-SECONDS = 60
+SECONDS = 30
 
 
 def empty_loop(shared: Any) -> None:

@@ -66,7 +66,7 @@ def rays() -> None:
         ),
     }
     for name, (stride, cast) in casters.items():
-        gaps = abs(cast() - scan.ranges.ravel()[::stride])
+        gaps = abs(cast() - scan.ranges.ravel()[::stride].clip(0, 1e3))
         rate = len(gaps) / fastest(cast) / 1e6
         print(
             f"{name}: {rate:.3g} million rays a second; median gap {1e3 * np.median(gaps):.3f} mm"

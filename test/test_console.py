@@ -57,7 +57,7 @@ def console(tmp_path_factory):
         graph.address = f"http://127.0.0.1:{port}"
         graph.newest(DiagnosticStatus, "navigator/status", latched=True)
         graph.until(lambda: status_of(graph.address), "the page")
-        with open_page(graph.address, 800, 700) as page:
+        with open_page(graph.address, 840, 700) as page:
             says(graph, page, "heading")
             yield graph, page
 

@@ -28,7 +28,7 @@ class ConsoleNode(SimNode[ConsoleParameters]):
         )
         server.gui.configure_theme(dark_mode=True, show_logo=False, show_share_button=False)
         server.gui.main_panel.dock_right()
-        server.gui.main_panel.set_width(400)
+        server.gui.main_panel.set_width(440)
         self._client = Client(self)
         self._view = View(server, self._client, self.params.shadows)
         self._controls = Controls(server, self._client, self._view)

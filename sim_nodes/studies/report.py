@@ -65,7 +65,7 @@ summary { cursor: pointer; margin: .6em 0 }
 .verdict { background: #fde4e1; border-left: 4px solid #c92a2a; padding: .6em 1em }
 .verdict.good { background: #e3f6e5; border-color: #2b8a3e }
 .verdict b { display: block; font-size: 1.25em }
-dl { display: grid; grid-template-columns: repeat(auto-fit, minmax(9.5em, 1fr)); gap: .6em 1em }
+dl { display: grid; grid-template-columns: repeat(auto-fit, minmax(10.5em, 1fr)); gap: .6em 1em }
 dt { color: #555; font-size: .85em }
 dd { margin: 0; font-size: 1.3em }
 .note { background: #fff3d6; border-left: 4px solid #e0a020; padding: .5em 1em }
