@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import Image, LaserScan, PointCloud2
 
 from sim_nodes.console.panel import Panel
@@ -11,6 +10,7 @@ from sim_nodes.core.jit import Array
 from sim_nodes.mechanism import Mechanism
 from sim_nodes.mechanism.equipment import Lidar, Pinhole
 from sim_nodes.ros.common import messages
+from sim_nodes.ros.common.node import SENSOR_DATA
 
 _NONE = "none"
 _WIDE, _HIGH = 320, 160  # pixels
@@ -83,7 +83,7 @@ class Pictures:
         name, self._subscription, self._image.visible = self._choice.value, None, False
         if name in self._kinds:
             self._subscription = self._node.create_subscription(
-                self._kinds[name], name, self._show, qos_profile_sensor_data
+                self._kinds[name], name, self._show, SENSOR_DATA
             )
 
     def _show(self, message: Any) -> None:

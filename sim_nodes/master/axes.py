@@ -70,7 +70,7 @@ def confirm_axes(
     """
     still, planar = np.zeros(6), profile.protocol.startswith("haply_2diy")
     to_use = profile.replace(axes=profile.drive_axes) if planar and profile.drive_axes else profile
-    for axis in np.flatnonzero(to_use.to_scene()[:, : 3 - planar].any(axis=1)):
+    for axis in np.flatnonzero(to_use.to_scene()[:, : 3 - planar].any(axis=1)).tolist():
         wait("Hold the handle lightly, in the middle")
         middle = _push(device, to_use, still, 0.3)
         wait(f"Move it a few centimetres {_WAYS[axis]}, and hold it there")

@@ -100,7 +100,8 @@ class ProbingScenario(Scenario, DelayConfig, ArmLink):
         operator = operator or Operator(start, self.force, 2 * self.delay, self.seed)
         outward: DelayLine[Order] = DelayLine(self, 0)
         back: DelayLine[ToolState] = DelayLine(self, 1)
-        log, ground, aim = Log(COLUMNS), station.pictured_height(start), start
+        log, ground = Log(COLUMNS), station.pictured_height(start)
+        aim: Array | None = start
         rock = -math.inf  # its height, once it has been touched
         if tick_log:
             print(*ticks.COLUMNS, sep=",", file=tick_log)

@@ -109,8 +109,8 @@ def closed_triangles(mesh: "Trimesh") -> Array:
         hole = np.unique(
             csgraph.connected_components(links, False)[1][rim[:, 0]], return_inverse=True
         )[1]
-        hubs = np.column_stack([np.bincount(hole, axis) for axis in points[rim[:, 0]].T])
-        hubs = hubs / np.bincount(hole)[:, None]
+        sums = np.column_stack([np.bincount(hole, axis) for axis in points[rim[:, 0]].T])
+        hubs = sums / np.bincount(hole)[:, None]
         fans = np.stack([points[rim[:, 1]], points[rim[:, 0]], hubs[hole]], axis=1)
         areas = np.cross(fans[:, 1] - fans[:, 0], fans[:, 2] - fans[:, 0]) / 2
         spans = np.column_stack([np.bincount(hole, axis) for axis in areas.T])

@@ -19,7 +19,7 @@ from rclpy.clock import Clock, ClockType
 from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy, qos_profile_sensor_data
 from std_srvs.srv import Trigger
 
 from sim_nodes.core.config import bounds
@@ -28,6 +28,7 @@ from sim_nodes.ros.common.context import ros_running
 from sim_nodes.ros.common.messages import status
 from sim_nodes.ros.common.parameters import NODES, Parameters
 
+SENSOR_DATA = qos_profile_sensor_data
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _Parameters = TypeVar("_Parameters", bound=Parameters)
 _ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides")
