@@ -1,4 +1,4 @@
-# `make demo` and `make test` need only Python 3.11 to 3.13 and make.
+# `make demo` and `make test` need only Python 3.10 to 3.14 and make.
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-check
@@ -19,13 +19,15 @@ READY := .venv/ros-$(ROS)
 OTHER_ROS := $(filter-out $(READY),$(wildcard .venv/ros-*))
 
 export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
+# pip compiles nothing here. Without cached bytecode, every node would take seconds more to start.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: setup demo test lint kernels bench docs pins
 
 setup: $(READY)
 
 $(READY): setup.py $(PINS)
-	@$(PYTHON) -c "import sys; sys.exit(None if (3, 11) <= sys.version_info[:2] <= (3, 13) else 'Needs Python 3.11 to 3.13: try make PYTHON=python3.12')"
+	@$(PYTHON) -c "import sys; sys.exit(None if (3, 10) <= sys.version_info[:2] <= (3, 14) else 'Needs Python 3.10 to 3.14: try make PYTHON=python3.12')"
 	@echo "Installing into .venv (ROS: $(ROS)). This takes a minute or two, once."
 	@test -z "$(OTHER_ROS)" || { echo ".venv was made for another ROS set-up: remove it first."; exit 1; }
 	@test -x $(BIN)/python || $(PYTHON) -m venv $(if $(filter sourced,$(ROS)),--system-site-packages) .venv
@@ -61,6 +63,8 @@ bench: .venv/ready-to-test
 	$(BIN)/python benchmarks/sensors.py
 	$(BIN)/python benchmarks/haptics.py
 	$(BIN)/python benchmarks/live.py
+	$(BIN)/python benchmarks/scaling.py
+	$(BIN)/python benchmarks/console.py 0
 
 docs: $(READY)
 	$(BIN)/python docs/reference.py
@@ -69,5 +73,5 @@ docs: $(READY)
 COMPILE := uv pip compile --quiet --no-header --no-annotate --universal setup.py requirements/test.in \
 	--extra console --extra learning --extra sweep --extra test
 pins:
-	$(COMPILE) --python-version 3.11 --extra ros requirements/ros-test.in requirements/oracles.in -o requirements/pins-numpy2.txt
-	$(COMPILE) --python-version 3.11 -c requirements/numpy1.in -o requirements/pins-numpy1.txt
+	$(COMPILE) --python-version 3.10 --extra ros requirements/ros-test.in requirements/oracles.in -o requirements/pins-numpy2.txt
+	$(COMPILE) --python-version 3.10 -c requirements/numpy1.in -o requirements/pins-numpy1.txt

@@ -12,7 +12,7 @@ setup(
     version="0.1.0",
     description="A planetary rover on soft soil, a 1 kHz haptic bridge and a rigid pendulum.",
     license="Apache-2.0",
-    python_requires=">=3.11",
+    python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
     package_data={NAME: ["py.typed", "soil/presets.yaml", "console/driving.js"]},
     data_files=[
@@ -42,6 +42,7 @@ setup(
         "tqdm>=4.60",
         "transforms3d>=0.4.2",
         "trimesh>=4.6",
+        "typing-extensions>=4.6",
         "xacro>=2.0",
     ],
     extras_require={

@@ -1,7 +1,12 @@
-"""Every node, with the console open in Chromium: real time, CPU and memory over 20 minutes."""
+"""Every node and the console: memory and CPU at rest, and then through a soak in Chromium.
+
+Its one argument is the soak's length in minutes, 30 unless given.
+"""
 
 import shutil
+import sys
 import time
+from typing import Any
 
 import psutil
 from playwright.sync_api import sync_playwright
@@ -9,7 +14,7 @@ from system import running, simulated_time
 
 from sim_nodes.ros.common.client import Client
 
-MINUTES, PORT = 20, 8971
+MINUTES, PORT = int(sys.argv[1]) if sys.argv[1:] else 30, 8971
 NODES = {
     "rover": {"rock_density": 0},
     "navigator": {},
@@ -25,37 +30,62 @@ SLOW_FRAMES = (
 )
 
 
-def measure(client: Client, processes: list[psutil.Process]) -> None:
-    def marks() -> tuple[float, float, float]:
-        simulated = simulated_time(client)
-        return time.monotonic(), simulated, sum(sum(p.cpu_times()[:2]) for p in processes)
+def measure(
+    label: str, client: Client, processes: dict[str, psutil.Process], seconds: float, speed: float
+) -> None:
+    """Resident memory counts a shared library in each process; proportional memory, once in all."""
 
-    client.spin(1.0)
-    for minute in range(1, MINUTES + 1):
-        before = marks()
-        while time.monotonic() < before[0] + 60:
-            client.drive((0.1, 0, 0.01))
-            client.spin(0.1)
-        real, simulated, cpu = (b - a for a, b in zip(before, marks(), strict=True))
-        memory = [round(p.memory_info().rss / 1e6) for p in processes]
-        print(
-            f"{minute:2} min: {simulated / real:.3f} of real time, "
-            f"{cpu / real:.2f} cores, MB {memory}"
-        )
+    def marks() -> list[float]:
+        cpu = (sum(process.cpu_times()[:2]) for process in processes.values())
+        return [time.monotonic(), simulated_time(client), *cpu]
+
+    client.spin(0.5)
+    before = marks()
+    while time.monotonic() < before[0] + seconds:
+        if speed:
+            client.drive((speed, 0, 0.01))
+        client.spin(0.1)
+    real, simulated, *cpu = (b - a for a, b in zip(before, marks(), strict=True))
+    memory = [process.memory_full_info() for process in processes.values()]
+    print(
+        f"{label}: {simulated / real:.3f} of real time; {sum(cpu) / real:.2f} cores "
+        f"{[round(each / real, 2) for each in cpu]}; "
+        f"{sum(each.pss for each in memory) / 1e6:.0f} MB proportional, "
+        f"{sum(each.rss for each in memory) / 1e6:.0f} MB resident "
+        f"{[round(each.rss / 1e6) for each in memory]}",
+        flush=True,
+    )
 
 
-with running(NODES) as (nodes, observer), sync_playwright() as driver:
-    flags = [*QUIET.split(), "--use-angle=swiftshader", "--enable-unsafe-swiftshader"]
-    browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
-    page = browser.new_page(viewport={"width": 700, "height": 300})
+def open_tab(browser: Any) -> Any:
+    page = browser.new_page(viewport={"width": 900, "height": 300})
     page.add_init_script(SLOW_FRAMES)
     page.goto(f"http://127.0.0.1:{PORT}")
     page.get_by_role("button", name="Stop").wait_for(state="attached", timeout=120_000)
-    processes = [psutil.Process(process.pid) for process in nodes.processes.values()]
-    print("Memory is of", *nodes.processes, "and the servo")
-    measure(observer, processes + psutil.Process(nodes.processes["haptic_bridge"].pid).children())
-    print(
-        "Still connected:",
-        any(c.status == "ESTABLISHED" for c in processes[-1].net_connections("tcp")),
-    )
-    browser.close()
+    return page
+
+
+def soak(client: Client, processes: dict[str, psutil.Process]) -> None:
+    """Two tabs are open, and each minute the older gives way to a new one."""
+    with sync_playwright() as driver:
+        flags = [*QUIET.split(), "--use-angle=swiftshader", "--enable-unsafe-swiftshader"]
+        browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
+        tabs, start = [open_tab(browser), open_tab(browser)], time.monotonic()
+        for minute in range(1, MINUTES + 1):
+            tabs.pop(0).close()
+            tabs.append(open_tab(browser))
+            left = max(start + 60 * minute - time.monotonic(), 5)
+            measure(f"{minute:2} min", client, processes, left, 0.1)
+        print("The page says:", tabs[-1].locator("#status").inner_text().splitlines()[0])
+        browser.close()
+
+
+with running(NODES) as (nodes, observer):
+    family = {name: psutil.Process(process.pid) for name, process in nodes.processes.items()}
+    (family["servo"],) = family["haptic_bridge"].children()
+    print("The lists are of", *family)
+    observer.spin(10)
+    measure("At rest", observer, family, 20, 0)
+    if MINUTES:
+        soak(observer, family)
+    print("Alive:", *(name for name, process in nodes.processes.items() if process.poll() is None))

@@ -1,14 +1,15 @@
-"""The servo's rate and lateness beside the rover and pendulum nodes, and beside an empty loop."""
+"""The servo's rate and lateness as it rubs a rock and as it digs, beside an empty loop."""
 
 import math
 import multiprocessing
 import os
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from std_msgs.msg import String
+from std_msgs.msg import Float64, String
 from system import running, simulated_time
 
 from sim_nodes.master.exchange import LATENESS_BINS, map_board
@@ -16,6 +17,7 @@ from sim_nodes.master.health import percentiles
 from sim_nodes.master.loop import metronome
 from sim_nodes.ros.common import messages
 from sim_nodes.ros.common.client import Client
+from sim_nodes.ros.common.supervisor import digging
 
 SECONDS = 30
 
@@ -50,36 +52,55 @@ def change_scene(client: Client) -> None:
     print(f"Changing to a scene of a million cells: {missed} ticks missed")
 
 
+def rub(client: Client, elapsed: float) -> None:
+    client.send("cmd_vel", messages.twist((0.05, 0, 0.01)))
+    hand = (0.045 + 0.02 * math.sin(elapsed), 0, -0.02 * math.sin(elapsed / 3) ** 2)
+    client.send("haptic/hand", messages.pose(messages.to_stamp(0), "", hand))
+
+
+def dig(client: Client, elapsed: float) -> None:
+    """Draw the scoop back through the soil, and return through the air, every ten seconds."""
+    angle = math.tau * elapsed / 10
+    hand = (0.05 * math.cos(angle), 0.001 * elapsed, -0.075 * max(math.sin(angle), 0) ** 0.3)
+    client.send("haptic/hand", messages.pose(messages.to_stamp(0), "", hand))
+
+
+def measure(client: Client, empty: np.ndarray, act: Callable[[Client, float], None]) -> None:
+    pid = client.value("haptic_bridge", "servo_pid")
+    board = servo_board(pid)
+    readings = board["report"]["readings"]
+    counts = {f"Bridge, {act.__name__}": board["lateness"], "Empty loop": empty}
+    before = {name: live.copy() for name, live in counts.items()}
+    start, began = time.monotonic(), simulated_time(client)
+    while (elapsed := time.monotonic() - start) < SECONDS:
+        act(client, elapsed)
+        client.spin(0.05)
+    for name, live in counts.items():
+        lateness = "{} µs median, {} at 99%, {} at 99.9%".format(
+            *percentiles(live - before[name], (0.5, 0.99, 0.999))
+        )
+        print(f"{name}: {(live - before[name]).sum() / elapsed:.1f} Hz, late by {lateness}")
+    print(f"New positions: {(board['report']['readings'] - readings) / elapsed:.0f} a second")
+    print(
+        f"Simulated over real time: {(simulated_time(client) - began) / elapsed:.3f}; "
+        f"real-time priority: {os.sched_getscheduler(int(pid)) != 0}"
+    )
+
+
 def main() -> None:
     context = multiprocessing.get_context("spawn")
     shared = context.RawArray("q", LATENESS_BINS)
     context.Process(target=empty_loop, args=(shared,), daemon=True).start()
+    empty = np.frombuffer(shared, np.int64)
     nodes = {name: {} for name in ("rover", "navigator", "pendulum", "haptic_bridge", "teleop")}
     with running(nodes) as (_, client):
-        pid = messages.read_values(client.diagnostics["haptic_bridge"])["servo_pid"]
-        board = servo_board(pid)
-        readings = board["report"]["readings"]
-        counts = {"Bridge": board["lateness"], "Empty loop": np.frombuffer(shared, np.int64)}
-        before = {name: live.copy() for name, live in counts.items()}
-        start = time.monotonic()
-        began = simulated_time(client)
-        while (elapsed := time.monotonic() - start) < SECONDS:
-            client.send("cmd_vel", messages.twist((0.05, 0, 0.01)))
-            hand = (0.045 + 0.02 * math.sin(elapsed), 0, -0.02 * math.sin(elapsed / 3) ** 2)
-            client.send("haptic/hand", messages.pose(messages.to_stamp(0), "", hand))
-            client.spin(0.05)
-        for name, live in counts.items():
-            lateness = "{} µs median, {} at 99%, {} at 99.9%".format(
-                *percentiles(live - before[name], (0.5, 0.99, 0.999))
-            )
-            print(f"{name}: {(live - before[name]).sum() / elapsed:.1f} Hz, late by {lateness}")
-        print(f"New positions: {(board['report']['readings'] - readings) / elapsed:.0f} a second")
-        simulated = simulated_time(client) - began
-        print(
-            f"Simulated over real time: {simulated / elapsed:.3f}; "
-            f"real-time priority: {os.sched_getscheduler(int(pid)) != 0}"
-        )
+        measure(client, empty, rub)
         change_scene(client)
+    with running(digging()) as (_, client):
+        client.watch(Float64, "arm/scooped_mass")
+        client.spin(8)  # for the first model of the ground
+        measure(client, empty, dig)
+        print(f"In the scoop: {client.latest['arm/scooped_mass'].data:.2f} kg")
 
 
 if __name__ == "__main__":

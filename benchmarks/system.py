@@ -11,7 +11,7 @@ from rclpy.node import Node
 
 from sim_nodes.ros.common import messages
 from sim_nodes.ros.common.client import Client
-from sim_nodes.ros.common.context import ros_running
+from sim_nodes.ros.common.context import keep_to_loopback, ros_running
 from sim_nodes.ros.common.supervisor import Nodes
 
 _FIRST_START = 300.0  # s
@@ -20,7 +20,7 @@ _FIRST_START = 300.0  # s
 @contextlib.contextmanager
 def running(nodes: Mapping[str, Mapping[str, Any]]) -> Iterator[tuple[Nodes, Client]]:
     """Start nodes, and wait for the rover and the bridge."""
-    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    keep_to_loopback()
     os.environ["ROS_DOMAIN_ID"] = str(20 + os.getpid() % 80)
     with Nodes(nodes, output=subprocess.DEVNULL) as started, ros_running([]):
         client = Client(Node("benchmark"))

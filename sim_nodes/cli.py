@@ -59,27 +59,24 @@ def cli() -> None:
 
 
 def _run(scenario: Path, out: Path, overwrite: bool, bag: bool, kind: str = "") -> None:
-    from sim_nodes.studies import load_scenario, results
+    from sim_nodes.studies import load_scenario
 
     loaded = load_scenario(scenario)
     if kind and loaded.kind != kind:
         raise InputError(f"{scenario}: is a scenario, for `sim-nodes run`, and no recording")
-    results.claim_folder(out, results.FILES, overwrite)
-    with results.replacing(out, results.FILES) as staging:
-        try:
-            result = loaded.run_into_bag(staging / "bag") if bag else loaded.run()
-        except InputError as error:
-            raise InputError(f"{scenario}: {error}") from None
-        loaded.save(result, staging, scenario.name)
+    try:
+        result, place = loaded.run_into(out, scenario.name, overwrite, bag)
+    except InputError as error:
+        raise InputError(f"{scenario}: {error}") from None
     _warn(loaded.notes(result))
     width = max(20, *map(len, result.summary))
     for name, value in result.summary.items():
         click.echo(
             f"{name:{width}} {value:.6g}" if isinstance(value, float) else f"{name:{width}} {value}"
         )
-    click.echo(f"Report: {out / 'report.html'}")
+    click.echo(f"Report: {place / 'report.html'}")
     if result.error:
-        raise SimNodesError(f"{scenario}: {result.error}. The results up to there are saved")
+        raise SimNodesError(f"{scenario}: {result.error}. The results up to there are in {place}")
 
 
 @cli.command()
@@ -161,8 +158,8 @@ def fit(out: Path, overwrite: bool, values: str, soil: str, **given: Any) -> Non
     from sim_nodes.soil import Soil
     from sim_nodes.studies.fit import FILES, Outcome
     from sim_nodes.studies.fit_inputs import read_tables
+    from sim_nodes.studies.folders import claim_folder, replacing
     from sim_nodes.studies.report import as_text
-    from sim_nodes.studies.results import claim_folder, replacing
 
     start = Soil.parse(soil, "--soil")
     tables, notes = read_tables(**given)
@@ -192,11 +189,11 @@ def mobility(
 ) -> None:
     """Report what a rover can do on a soil and, given a height map, where it can go."""
     from sim_nodes.rover import RoverConfig
+    from sim_nodes.studies.folders import claim_folder, replacing
     from sim_nodes.studies.inspection import read_rover
     from sim_nodes.studies.mobility import Mobility
     from sim_nodes.studies.mobility_report import FILES, answers, save_mobility
     from sim_nodes.studies.report import as_text
-    from sim_nodes.studies.results import claim_folder, replacing
 
     is_world = terrain and terrain.suffix.lower() in (".yaml", ".yml")
     ground = {"terrain": {"file": terrain} if terrain else {"slope_deg": 0}}
@@ -227,8 +224,8 @@ def inspect(rover: str, as_json: bool, out: Path | None) -> None:
     """Print and draw what is understood of ROVER: a URDF, xacro or YAML file, or a preset."""
     from sim_nodes.mechanism import load_mechanism
     from sim_nodes.studies import inspection
+    from sim_nodes.studies.folders import claim_folder
     from sim_nodes.studies.report import as_text
-    from sim_nodes.studies.results import claim_folder
 
     mechanism = load_mechanism(inspection.read_rover(rover))
     if as_json:
@@ -250,7 +247,7 @@ def inspect(rover: str, as_json: bool, out: Path | None) -> None:
 def figures(out: Path, overwrite: bool) -> None:
     """Redraw the papers' result figures, and the creep experiment, from our own runs."""
     from sim_nodes.studies.figures import FIGURES
-    from sim_nodes.studies.results import claim_folder, replacing
+    from sim_nodes.studies.folders import claim_folder, replacing
 
     claim_folder(out, FIGURES, overwrite)
     with replacing(out, FIGURES) as staging:

@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import math
 import os
 import socket
 import tempfile
@@ -9,7 +10,7 @@ import time
 from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
-from typing import IO, Any, Self, TypeVar
+from typing import IO, Any, TypeVar
 
 import rclpy
 from rclpy.executors import (
@@ -17,9 +18,11 @@ from rclpy.executors import (
     TimeoutException,
 )
 from rclpy.parameter import Parameter
+from typing_extensions import Self
 
-from sim_nodes.core.errors import LinkError, RefusedError
-from sim_nodes.ros.common.context import ros_running
+from sim_nodes.core.errors import InputError, LinkError, RefusedError
+from sim_nodes.ros.common.context import keep_to_loopback, ros_running
+from sim_nodes.ros.common.parameters import RoverParameters
 from sim_nodes.ros.rover.node import RoverNode
 from sim_nodes.rover import Rover, RoverConfig, World, commands
 from sim_nodes.rover.dispatcher import Dispatcher
@@ -60,9 +63,8 @@ def isolate() -> int:
     domain = next(filter(_is_free, _DOMAINS), None)
     if domain is None:
         raise RefusedError(f"no ROS domain from {min(_DOMAINS)} to {max(_DOMAINS)} is free")
-    os.environ.update(ROS_DOMAIN_ID=str(domain), ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST")
-    if os.environ.get("ROS_DISTRO") == "humble":
-        os.environ["ROS_LOCALHOST_ONLY"] = "1"
+    os.environ["ROS_DOMAIN_ID"] = str(domain)
+    keep_to_loopback()
     return domain
 
 
@@ -88,6 +90,11 @@ class Simulator:
         patience: float = 60.0,
         **parameters: Any,
     ) -> None:
+        keys = list(RoverParameters.model_fields)
+        if stray := set(parameters).intersection(keys[: keys.index("world_text") + 1]):
+            raise InputError(f"{min(stray)}: describe that in `world`, as a world file would")
+        if not 0.005 <= period <= 60:
+            raise InputError(f"period must be from 0.005 to 60, not {period}")
         if isinstance(world, Path | str):
             world = RoverConfig.from_file(world)
         self._config = RoverConfig.parse(world or {"terrain": {"slope_deg": 0}}, "world")
@@ -184,13 +191,22 @@ class Simulator:
                 nudge()
             self._executor.spin_once(0.01)
 
+    def _repeat(self) -> None:
+        self._node.step(0)
+        self._node.publish_sensors()
+
     def _step(self, seconds: float) -> None:
         """Until an outside node has answered once, it may not have found us, and is asked again."""
         before = self._heard
-        self._node.step(seconds)
+        rates = (s.rate for r in self.world.rovers.values() for s in r.mechanism.sensors.values())
+        slices = max(math.ceil(seconds * min(max(rates, default=0), 1 / self.world.step)), 1)
+        for _ in range(slices - 1):  # so that no sample overflows a short queue
+            self._node.advance(seconds / slices)
+            self._drain()
+        self._node.step(seconds / slices)
         self._drain()
         if self._external:
-            again = None if self._answered else lambda: self._node.step(0)
+            again = None if self._answered else self._repeat
             self._wait(lambda: self._heard > before, "a command", again)
             if not self._answered:
                 end, self._answered = time.monotonic() + _SETTLE, True
@@ -201,8 +217,8 @@ class Simulator:
         if not self._told:
             self._step(0)
             self._told = True
-        for _ in range(round(seconds / self._period)):
+        for done in range(math.ceil(seconds / self._period - 1e-9)):
             if until and until():
                 break
-            self._step(self._period)
+            self._step(min(self._period, seconds - done * self._period))
         return bool(until and until())

@@ -10,6 +10,8 @@ ROOT = Path(__file__).resolve().parent.parent
 
 # Keep every node on loopback, and each test process in a domain of its own.
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+if os.environ.get("ROS_DISTRO") == "humble":
+    os.environ["ROS_LOCALHOST_ONLY"] = "1"
 os.environ["ROS_DOMAIN_ID"] = str(20 + os.getpid() % 80)
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # its idle threads spin
 os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"

@@ -11,7 +11,8 @@ from scipy.optimize import minimize_scalar
 from transforms3d.euler import euler2quat
 
 from sim_nodes import InputError, RefusedError
-from sim_nodes.rover import Rover, RoverConfig
+from sim_nodes.rover import Rover, RoverConfig, commands
+from sim_nodes.rover.dispatcher import Dispatcher
 from sim_nodes.soil import Soil
 from sim_nodes.studies import load_scenario
 from sim_nodes.studies.scenarios import parse_scenario
@@ -172,3 +173,13 @@ def test_across_a_delay_the_arm_presses_little_harder_than_the_hand_did(task):
     assert result.summary["success"] and orders
     assert result.summary["peak_force"] < result.log["felt_force"].max() + 15
     assert ticks.getvalue().count("\n") == 1 + 10 * len(result.log["t"])
+
+
+@pytest.mark.parametrize("held", [False, True])
+def test_the_arm_brakes_when_streamed_targets_cease(held):
+    live = Dispatcher(RoverConfig.parse({"rover": {"arm": {}}}))
+    tool = live.commander("").rover.tool.position.copy()
+    live.apply(commands.Aim(position=np.add(tool, (0, 0.3, 0)), turn=(1, 0, 0, 0), held=held))
+    live.advance(6)
+    moved = live.commander("").rover.tool.position[1] - tool[1]
+    assert moved == approx(0.3 if held else 0.1 * live.timeout, abs=0.02)

@@ -17,6 +17,7 @@ from std_msgs.msg import String
 from websockets.sync.client import connect
 
 from sim_nodes.console.view import BENCH_ZOOM, LOOKS
+from sim_nodes.ros.common import messages
 from sim_nodes.ros.common.rover_messages import read_world
 from sim_nodes.ros.common.supervisor import Nodes
 from sim_nodes.soil import Soil
@@ -118,8 +119,14 @@ def test_keys_and_a_gamepad_drive_until_they_are_let_go(console):
 def test_driving_by_hand_cancels_a_goal_and_reset_clears_it(console):
     graph, page = console
     press(page, "tab", "Drive")
-    click_at(graph, page, "Click a goal", (-2, 2, 0))
-    graph.state_is("navigator/status", "running")
+
+    def under_way():
+        """A late key of the last test would cancel the goal."""
+        click_at(graph, page, "Click a goal", (-2, 2, 0))
+        graph.spin(2)
+        return messages.read_values(graph.latest["navigator/status"])["state"] == "running"
+
+    graph.until(under_way, "the goal")
     inputs(page, "Forward, m/s").fill("-0.2")
     graph.state_is("navigator/status", "cancelled")
     press(page, "button", "Reset")
@@ -225,10 +232,15 @@ def touching(console):
 
 def press_into_the_rock(graph, page):
     press(page, "tab", "Touch")
-    for label, millimetres in (("Hand ahead, mm", 45), ("Hand up, mm", -14)):
-        inputs(page, label).fill(str(millimetres))
-        graph.spin(0.5)
-    graph.until(lambda: graph.force[2] > 0.5, "the rock's force")
+
+    def pressing():
+        """If the console is held up, its hold lapses, and force returns only out of contact."""
+        for label, millimetres in (("up", 0), ("ahead", 45), ("up", -14)):
+            inputs(page, f"Hand {label}, mm").fill(str(millimetres))
+            graph.spin(0.7)
+        return graph.force[2] > 0.5
+
+    graph.until(pressing, "the rock's force")
 
 
 def test_the_hand_is_dragged_and_stop_cuts_its_force(touching):

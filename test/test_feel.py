@@ -204,3 +204,13 @@ def test_a_held_contact_is_quiet_at_any_latency(hand, ticks):
     rig.run(0.2, [0, 0, -0.005])
     force = rig.run(3)[-1000:, 5]
     assert force.min() > 0.03 and np.ptp(force) < 0.03
+
+
+@pytest.mark.parametrize("ticks", [0, 8, 16, 30])
+def test_a_fingertip_holds_the_drive_stick_still_at_any_latency(ticks):
+    rig = LateRig(Hand(mass=0.02, damping=1, stiffness=100), ticks)
+    rig.orders["driving"] = True
+    rig.run(1)
+    rig.run(0.2, [0.03, 0, 0.005])
+    force = rig.run(4)[-1000:, 3]
+    assert force.max() < -0.05 and np.ptp(force) < 0.03

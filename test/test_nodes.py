@@ -156,6 +156,13 @@ def test_pause_step_and_reset_never_turn_the_clock_back(graph):
     assert not graph.call("rover/step").success
 
 
+def test_loading_the_same_parameters_leaves_the_world_as_it_is(graph):
+    graph.insist("cmd_vel", messages.twist((0.2, 0, 0)), lambda: graph.pose.x > 0.1, "driving")
+    assert graph.set("rover", world_text="").successful
+    graph.wait(3)
+    assert graph.pose.x > 0.1
+
+
 def test_a_mode_can_be_started_watched_refused_and_cancelled(graph):
     start = graph.pose.z
     graph.tell("rover/mode/command", String(data="{do: lift_body, height: 0.1}"))
@@ -246,7 +253,8 @@ def test_a_point_cloud_replaces_the_scene_while_it_runs(graph):
     )
     graph.until(lambda: graph.bridge_is("active")["scenes"] != scenes, "the new scene")
     graph.hand(0, 0, -0.02)
-    graph.until(lambda: graph.force[2] == approx(1.5, abs=0.05), "the cloud's force")
+    expected = 0.009 / (1 / 400 + 1 / 300 + 1 / 1225)  # its skin is 1 mm above the points
+    graph.until(lambda: graph.force[2] == approx(expected, abs=0.05), "the cloud's force")
     graph.call("haptic/emergency_stop")
     graph.until(lambda: not graph.force.any(), "no force")
     graph.hand(0, 0, 0)

@@ -218,6 +218,14 @@ def test_the_simulated_hand_digs_with_the_rovers_arm(tmp_path):
         graph.hand(-0.07, 0, -0.07)
         graph.until(lambda: tool()[0] < start[0] - 0.1, "the stroke")
         assert graph.newest(Float64, "arm/scooped_mass").data > 0.02
+
+        # The hand goes back to its centre when its holder falls silent. The arm must not.
+        graph.tell("haptic/hold", messages.pose(messages.to_stamp(0), "", (-0.07, 0, -0.07)))
+        graph.until(lambda: "bring the tool" in graph.condition("slave"), "the slave to let go")
+        graph.wait(1)
+        left = tool()
+        graph.wait(1)
+        assert tool() == approx(left, abs=1e-3) and left[0] < start[0] - 0.1
     ticks = np.genfromtxt(tmp_path / "ticks.csv", delimiter=",", names=True)
     assert (
         np.median(np.diff(ticks["t"])) == pytest.approx(1e-3, abs=2e-4) and ticks["fz"].max() > 0.2

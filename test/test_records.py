@@ -11,9 +11,10 @@ from rosbags.highlevel import AnyReader
 from transforms3d.quaternions import quat2mat
 
 from sim_nodes.cli import cli
-from sim_nodes.rover import RoverConfig
+from sim_nodes.rover import RoverConfig, commands
 from sim_nodes.rover.commands import Mode, Place, Reset, Timeout, Twist
 from sim_nodes.rover.dispatcher import Dispatcher
+from sim_nodes.rover.history import History
 from sim_nodes.rover.recording import Recorder
 from sim_nodes.studies import load_scenario
 
@@ -129,3 +130,14 @@ def test_a_recording_is_never_overwritten(tmp_path):
     with pytest.raises(ValueError, match="File exists"):
         drive_live(path, {}, [])
     assert path.read_text() == "precious"
+
+
+def test_the_history_starts_afresh_when_a_named_reset_resets_the_world(tmp_path):
+    live = Dispatcher(RoverConfig.parse({"rovers": {"a": {}}}))
+    history = History(live)
+    for command in (commands.Twist(vx=0.1), commands.Reset(rover="a"), commands.Twist(wz=0.1)):
+        live.advance(1)
+        live.apply(command)
+    (tmp_path / "saved.yaml").write_text(history.scenario())
+    summary = load_scenario(tmp_path / "saved.yaml").run().summary
+    assert (summary["seconds"], summary["checks_passed"]) == (1, 1)

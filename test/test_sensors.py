@@ -241,3 +241,38 @@ def test_the_shared_robots_sensors_all_read(shared):
 def test_a_wrong_sensor_is_named(sensors, reason):
     with pytest.raises(InputError, match=reason):
         carrying(*sensors)
+
+
+def test_a_sensor_sees_out_of_its_housing_and_keeps_a_link_of_its_own_name():
+    housing = """<link name="scan_sensor"><visual><geometry><cylinder radius="0.2" length="0.1"/>
+    </geometry></visual></link><joint name="post" type="fixed"><parent link="base_link"/>
+    <child link="scan_sensor"/><origin xyz="0.6 0 0.3" rpy="0 0.5 0"/></joint>"""
+    cart = (ROOT / "examples/cart.urdf.xacro").read_text()
+
+    def rover(tail):
+        parts = {"robot_description": cart.replace("</robot>", tail)}
+        return Rover(RoverConfig.parse({"terrain": {"slope_deg": 0}, "rover": parts}))
+
+    bare = rover(GAZEBO).sense("scan").ranges
+    assert rover(housing + GAZEBO).sense("scan").ranges == approx(bare, rel=0.01)
+    elsewhere = rover(housing.replace("0.6 0 0.3", "0 0 1") + GAZEBO).mechanism
+    assert any("scan is left out" in note for note in elsewhere.notes)
+
+
+def test_a_camera_rides_on_the_arm():
+    eye = DOWN | {"link": "arm_tool", "position": [0.2, 0, 0], "range": [0.01, 5]}
+    rover = Rover(RoverConfig.parse({"rover": {"arm": {}, "sensors": [eye]}}))
+    rover.reach([1.4, 0, 0.3])
+    rover.advance(8)
+    assert rover.sense("down").pixels[30, 30] == approx(0.3, abs=0.01)
+
+
+def test_another_rover_shades_the_panels():
+    sun = {"azimuth_deg": 90, "elevation_deg": 3}
+    world = World(RoverConfig.parse({"terrain": {"slope_deg": 0}, "sun": sun}))
+    low = world.add("low", {"battery": {"capacity_wh": 100, "panel_area": 0.1}})
+    world.advance(1)
+    lit = low.power.solar_power
+    world.add("tall", {"preset": "scarecrow"}, {"x": 3.5})
+    world.advance(1)
+    assert low.power.solar_power < 0.5 * lit

@@ -14,13 +14,15 @@ from sim_nodes.haptics import Environment, Material, SceneObject, Tool
 from sim_nodes.haptics.contact.environment import build_world
 from sim_nodes.haptics.geometry.scene import cloud_octree
 from sim_nodes.haptics.geometry.tool import polyhedra
-from sim_nodes.master import axes
-from sim_nodes.master.codecs import SimNodesCodec
+from sim_nodes.master import axes, protocol
+from sim_nodes.master.codecs import NO_FORCE, SimNodesCodec
+from sim_nodes.master.device import SerialDevice
 from sim_nodes.master.direct import DirectMaster
 from sim_nodes.master.exchange import Stage
 from sim_nodes.master.profile import load_profile
 from sim_nodes.master.protocol import FORCE, INFO, STATE, TORQUE, TURN, Frame, Parser
-from sim_nodes.master.simulated import Hand
+from sim_nodes.master.pty_master import PtyMaster
+from sim_nodes.master.simulated import Hand, SimulatedMaster
 
 SPRING = Material(mass=0, damping=0, stiffness=1000)
 
@@ -123,3 +125,29 @@ def test_full_force_waits_for_the_axes_to_be_confirmed(fault, monkeypatch, tmp_p
         assert (np.max(forces, axis=0) > 0).all() and np.max(forces) <= axes.GENTLE_FORCE
     assert not any(forces[-1]) and axes.is_confirmed(profile) == (not fault)
     assert not axes.is_confirmed(profile.replace(axes=["y", "x", "z"]))
+
+
+def test_a_six_axis_board_is_told_of_a_zero_torque():
+    codec = SimNodesCodec()
+    codec.feed(protocol.Frame(protocol.INFO, 0, (6, 1, 15)).encode())
+    for zero in (NO_FORCE, NO_FORCE * 2):
+        frames = protocol.Parser().feed(codec.request(zero))
+        assert [(f.kind, f.values) for f in frames] == [
+            (protocol.TORQUE, (0, 0, 0)),
+            (protocol.FORCE, (0, 0, 0)),
+        ]
+
+
+def test_a_port_stays_open_while_nobody_asks_it_anything():
+    board = PtyMaster(SimulatedMaster(Hand(), 3))
+    device, now = SerialDevice(board.path, load_profile("serial")), 0.0
+    while not device.read(now):
+        device.write(now, NO_FORCE)
+        board.tick()
+    for later in (60.0, 60.001):  # after a prompt, say
+        device.read(later)
+        device.write(later, NO_FORCE)
+    assert device.is_open
+    device.read(70.0)
+    assert not device.is_open
+    board.close()

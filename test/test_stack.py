@@ -17,7 +17,7 @@ from rclpy.node import Node
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import CameraInfo, Image, Imu, JointState, LaserScan, PointCloud2
 
-from sim_nodes import LinkError
+from sim_nodes import InputError, LinkError
 from sim_nodes.ros.common import messages
 from sim_nodes.studies import load_scenario
 from sim_nodes.testing import Simulator
@@ -163,3 +163,15 @@ def test_navigate_to_pose():
         goal = sim.rover.pose.x + 1
         assert done(send(goal).get_result_async()).status == 4
         assert sim.rover.pose.x == approx(goal, abs=0.1)
+
+
+def test_a_fast_sensor_loses_no_sample_and_a_short_run_is_taken():
+    with Simulator({"rover": {"sensors": [{"type": "imu", "name": "imu", "rate": 100}]}}) as sim:
+        node, heard = Node("ears"), []
+        node.create_subscription(Imu, "imu", heard.append, qos_profile_sensor_data)
+        sim.add(node)
+        for seconds in (0.02, 0.25):
+            sim.run(seconds)
+        assert len(heard) == 27 and sim.world.time == approx(0.27)
+    with pytest.raises(InputError, match="soil: describe that in `world`"):
+        Simulator(soil="lunar")

@@ -9,6 +9,9 @@ import pytest
 from test_terrain import LEVELS, NORTH_UP, write
 
 from sim_nodes import InputError
+from sim_nodes.soil import Soil
+from sim_nodes.studies.intervals import average, chance
+from sim_nodes.studies.scenarios import parse_scenario
 from sim_nodes.studies.sweep import Sweep, run_sweep
 from sim_nodes.studies.workers import run_case, run_remote_case
 
@@ -140,3 +143,43 @@ def test_another_sweeps_folder_is_left_alone(sweep):
     with pytest.raises(InputError, match="holds another sweep"):
         run_sweep(sweep.parent / "other.yaml", sweep.parent / "local")
     assert len(finished(sweep.parent / "local")) == 96
+
+
+def test_intervals_agree_with_the_tables():
+    assert chance([1] * 30) == pytest.approx((1, 30 / (30 + 1.96**2), 1), abs=1e-4)
+    assert average([1, 2, 3]) == pytest.approx((2, 2 - 4.303 / 3**0.5, 2 + 4.303 / 3**0.5), 1e-3)
+
+
+def test_the_report_gives_each_conditions_chance_with_its_interval(sweep):
+    page = (sweep.parent / "local/report.html").read_text()
+    assert "<td>5</td><td>0.1</td><td>12</td><td>1 (0.758 to 1)</td>" in page
+    assert "<td>5</td><td>0.05</td><td>12</td><td>0 (0 to 0.242)</td>" in page
+
+
+def case(base, values):
+    data = Sweep(scenario=__file__, grid={"gravity": [1]}).scenario_for(base, values)
+    return parse_scenario(data)
+
+
+def test_a_swept_key_changes_nothing_else(tmp_path):
+    weaker = case({"kind": "probing"}, {"soil.cohesion": 700}).soil
+    assert weaker == Soil.parse("dry_sand").replace(cohesion=700)
+    park = {"kind": "rover", "steps": [{"do": "park", "seconds": 1}]}
+    assert case(park | {"rover": {"arm": {}}}, {"terrain.seed": 2}).terrain.slope_deg == 0
+    both = {"ghost_soil.cohesion": 700, "soil.friction_deg": 40}
+    ghost = case({"kind": "remote_drive", "goal": {"x": 8, "y": 0}}, both).ghost_soil
+    assert (ghost.cohesion, ghost.friction_deg) == (700, 40)
+    (tmp_path / "r.yaml").write_text("sensors: [{type: imu, name: imu}]")
+    filed = case(park | {"rover": str(tmp_path / "r.yaml")}, {"rover.sensors.0.rate": 7})
+    assert filed.rover.sensors[0].rate == 7
+
+
+def test_a_stuck_rover_fails_its_case_and_warnings_are_kept():
+    climb = {"kind": "rover", "soil": "dry_sand", "terrain": {"slope_deg": 28}}
+    assert (
+        "stuck" in run_case(climb | {"steps": [{"do": "drive", "vx": 0.1, "seconds": 30}]})["error"]
+    )
+    assert (
+        "scaled"
+        in run_case(climb | {"steps": [{"do": "drive", "vx": 9, "seconds": 1}]})["warnings"]
+    )

@@ -32,8 +32,8 @@ scenario* keeps the set-up and all that was done since then, or since Reset.
 
 **See** shows a sensor. **Runs** plays a finished run back.
 
-**Stop** brakes the rover, cancels goals and modes, and cuts the force on the hand. Moving the
-simulated hand, or *Restore*, brings the force back.
+**Stop** brakes the rover and its arm, cancels goals and modes, and cuts the force on the hand.
+Moving the simulated hand, or *Restore*, brings the force back.
 """
 
 
@@ -118,8 +118,7 @@ class Controls:
             self._client.trigger_if_there(service)
 
     def _page_closed(self, page: int) -> None:
-        if page == self.driving.driver:
-            self.driving.stop()
+        self.driving.page_closed(page)
         if page == self._touching.holder:
             self._touching.let_go()
 

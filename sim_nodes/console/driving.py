@@ -21,8 +21,7 @@ _KEY_PATIENCE = 0.5  # s
 class Driving:
     def __init__(self, panel: Panel) -> None:
         self._panel, self._client, self._gui = panel, panel.client, panel.gui
-        self.driver: int | None = None
-        """The page that last set the rover going."""
+        self._driver: int | None = None  # the page that last moved a slider
         self._keys, self._keys_at, self._count = [0.0] * 3, -math.inf, 0
         self._sending = self._locked = False
         self._client.prepare_driving()
@@ -32,7 +31,7 @@ class Driving:
         labels = ("Forward, m/s", "Crab, m/s", "Turn, rad/s")
         self._twist = [self._gui.add_slider(label, -_FULL, _FULL, 0.01, 0.0) for label in labels]
         for slider in self._twist:
-            slider.on_update(self._panel.later(lambda _: self._take_over()))
+            slider.on_update(self._panel.later(self._slid))
         self._panel.mirror(self._gui.add_slider("Delay, s", 0.0, 10.0, 0.5, 0.0), "teleop", "delay")
         self._panel.buttons(
             "Navigate", {"Click a goal": lambda: self._panel.ask_for_click("a goal", self._go)}
@@ -66,19 +65,27 @@ class Driving:
     def _paused(self) -> bool:
         return self._client.value("rover", "paused") == "True"
 
-    def _take_over(self) -> None:
+    def _refuse_if_paused(self) -> None:
         if self._paused:
             self._centre()
             raise RefusedError("The rover is paused: press Resume first.")
-        self.driver = self._panel.page.client_id
+
+    def _slid(self, event: Any) -> None:
+        self._refuse_if_paused()
+        self._driver = event.client_id
+
+    def page_closed(self, page: int) -> None:
+        """Its sliders are let go. A goal or a mode needs no page, and goes on."""
+        if page == self._driver:
+            self._centre()
 
     def _mode(self, do: str, **values: object) -> None:
-        self._take_over()
+        self._refuse_if_paused()
         self._centre()
         self._client.send("rover/mode/command", String(data=json.dumps({"do": do, **values})))
 
     def _go(self, point: Any) -> None:
-        self._take_over()
+        self._refuse_if_paused()
         self._centre()
         self._sending = False
         goal = PointStamped()
@@ -109,7 +116,7 @@ class Driving:
     def stop(self) -> None:
         """A key that is held drives again only once it has been let go."""
         self._centre()
-        self.driver, self._locked = None, True
+        self._locked = True
         self._client.stop_rover()
 
     def act(self) -> None:

@@ -44,6 +44,7 @@ MOVED = {
     "ros.rover_messages": "ros.common.rover_messages",
     "ros.rover_markers": "ros.rover.markers",
     "ros.rover_state": "telemetry.state",
+    "ros.rover.state": "telemetry.state",
     "ros.pendulum_markers": "ros.pendulum.markers",
     "ros.haptic_markers": "ros.haptic_bridge.markers",
     "ros.haptic_scenes": "ros.haptic_bridge.scenes",

@@ -1,9 +1,10 @@
 """Typed rows of structured arrays, which kernels and Python both read by attribute."""
 
 from collections.abc import Iterator
-from typing import Annotated, ClassVar, Protocol, Self, TypeVar, cast, get_args, overload
+from typing import Annotated, ClassVar, Protocol, TypeVar, cast, get_args, overload
 
 import numpy as np
+from typing_extensions import Self
 
 from sim_nodes.core.jit import Array
 

@@ -70,6 +70,7 @@ class RoverGoal(gymnasium.Env[Array, Array]):
         gravity: A name, or m/s².
         period: Simulated seconds of a step.
         rocks: How many that it cannot cross lie between the start and the goal.
+        render_mode: It draws nothing: give the rover a camera, and `sense` it.
     """
 
     metadata: ClassVar[dict[str, Any]] = {"render_modes": []}  # type: ignore[misc]
@@ -81,6 +82,7 @@ class RoverGoal(gymnasium.Env[Array, Array]):
         gravity: str | float = "mars",
         period: float = 0.1,
         rocks: int = 3,
+        render_mode: None = None,
     ) -> None:
         if not (0.005 <= period <= 60 and 0 <= rocks <= 100 and soils) or isinstance(soils, str):
             raise InputError("period must be 0.005 to 60, rocks 0 to 100, and soils a list")
@@ -130,12 +132,17 @@ class RoverGoal(gymnasium.Env[Array, Array]):
         super().reset(seed=seed)
         reach = self._mechanism.reach
         goal = reach * self.np_random.uniform(*_GOAL) * np.exp(1j * self.np_random.uniform(-1, 1))
+        self.close()
         self.rover = Rover(self._draw_world(goal))
         self._goal = np.array([goal.real, goal.imag])
         self._rocks = self._tall_rocks(self.rover.terrain, abs(goal))
         self._scales = np.array([self._speed, self._speed / reach, abs(goal), _SIGHT * reach])
         self._allowed = _TIME_ALLOWED * abs(goal) / self._speed
         return self._look(), {"is_success": False}
+
+    def close(self) -> None:
+        if hasattr(self, "rover"):
+            self.rover.world.simulation.sensing.release()
 
     def _look(self) -> Array:
         observation, (motion, slips) = (

@@ -69,7 +69,8 @@ def confirm_axes(
         RefusedError: If an axis is wrong.
     """
     still, planar = np.zeros(6), profile.protocol.startswith("haply_2diy")
-    to_use = profile.replace(axes=profile.drive_axes) if planar and profile.drive_axes else profile
+    key = "drive_axes" if planar and profile.drive_axes else "axes"
+    to_use = profile.replace(axes=getattr(profile, key))
     for axis in np.flatnonzero(to_use.to_scene()[:, : 3 - planar].any(axis=1)).tolist():
         wait("Hold the handle lightly, in the middle")
         middle = _push(device, to_use, still, 0.3)
@@ -77,7 +78,7 @@ def confirm_axes(
         moved = _push(device, to_use, still, 0.3) - middle
         if moved[axis] < max(_LEAST_MOVE, abs(moved).max()):
             raise RefusedError(
-                f"that should be +{'xyz'[axis]}, but it moved by {moved.round(3)} m: mend `axes`"
+                f"that should be +{'xyz'[axis]}, but it moved by {moved.round(3)} m: mend `{key}`"
             )
         _push(device, to_use, GENTLE_FORCE * np.eye(6)[axis], _PUSH_TIME)
         if not ask(f"Did it push your hand {_WAYS[axis]}?"):

@@ -67,11 +67,8 @@ class SimNodesCodec(Codec):
     def request(self, force: Sequence[float]) -> bytes:
         self._sent = (self._sent + 1) % 2**16
         values = tuple(round(part / MICRO) for part in force)
-        torque = (
-            Frame(protocol.TORQUE, self._sent, values[3:]).encode()
-            if self._six and any(values[3:])
-            else b""
-        )
+        wanted = values[3:] or (0, 0, 0)
+        torque = Frame(protocol.TORQUE, self._sent, wanted).encode() if self._six else b""
         return torque + Frame(protocol.FORCE, self._sent, values[:3]).encode()
 
     def feed(self, data: bytes) -> Reading | None:

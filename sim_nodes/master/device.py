@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import math
 import os
 import termios
 import time
@@ -82,7 +83,8 @@ class SerialDevice:
         self._earlier_errors = 0
         self._has_pushed = False
         self._doubted = True  # it gets no force until it has answered
-        self._retry_at = self._sent_at = self._heard_at = -1e9
+        self._retry_at = self._sent_at = -1e9
+        self._waiting_since = math.inf  # for an answer
         self._request_times: deque[float] = deque(maxlen=64)
         self.problem = f"{path} is not open yet"
 
@@ -106,7 +108,7 @@ class SerialDevice:
         self._port = open_port(self._path, self._profile.baud)
         self._earlier_errors = self.errors
         self._codec = CODECS[self._profile.protocol]()
-        self._heard_at = now
+        self._waiting_since = now
         self.problem = f"{self._path} does not answer: check `master`, the baud and the firmware"
 
     def read(self, now: float) -> Reading | None:
@@ -123,12 +125,12 @@ class SerialDevice:
             self._drop(now, f"{self._path} was unplugged")
             return None
         if reading:
-            self._heard_at = now
+            self._waiting_since = math.inf
             self.problem = ""
             self._doubted = False
             if (behind := self._codec.unanswered) < len(self._request_times):
                 reading = reading._replace(round_trip=now - self._request_times[-1 - behind])
-        elif self._port and now - self._heard_at > BOOT_TIME:
+        elif self._port and now - self._waiting_since > BOOT_TIME:
             self._drop(now, self.problem or f"{self._path} has stopped answering")
         return reading
 
@@ -145,7 +147,7 @@ class SerialDevice:
             self._doubted = True
         force = NO_FORCE if self._doubted else force
         self._has_pushed = self._has_pushed or any(force)
-        self._sent_at = now
+        self._sent_at, self._waiting_since = now, min(self._waiting_since, now)
         self._request_times.append(now)
         codec.unanswered += codec.greeted
         try:

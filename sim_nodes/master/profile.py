@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Self
 
 import numpy as np
 from pydantic import Field, model_validator
+from typing_extensions import Self
 
 from sim_nodes.core.config import Config, Triple, canonical, number
 from sim_nodes.core.errors import InputError, unknown_name

@@ -107,7 +107,8 @@ class Servo:
 
     def _stick_force(self, now: float) -> Array:
         drag = float(self._orders["drag"]) if now < self._orders["drag_until"] else 0.0
-        return stick_force(self._profile, self.guard.position, self.guard.velocity, drag)
+        guard = self.guard
+        return stick_force(self._profile, guard.position, guard.velocity, drag, self.latency)
 
     def _scene_force(self, continuous: bool) -> Array:
         if self.button:  # indexing, which gives no force

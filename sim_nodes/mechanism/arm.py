@@ -1,11 +1,12 @@
 """What users write under `arm`, and the links that it adds to a URDF."""
 
 import math
-from typing import TYPE_CHECKING, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Literal, NamedTuple
 from xml.etree.ElementTree import Element, SubElement
 
 import numpy as np
 from pydantic import Field, model_validator
+from typing_extensions import Self
 
 from sim_nodes.core.config import Config, InputFile, Triple, number
 from sim_nodes.core.errors import InputError, unknown_name

@@ -2,9 +2,10 @@
 
 import math
 import re
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo, model_validator
+from typing_extensions import Self
 
 from sim_nodes.core.config import Config, Name, Triple, by_tag, number
 from sim_nodes.core.errors import InputError

@@ -13,7 +13,7 @@ from sim_nodes.mechanism.description import Description
 from sim_nodes.mechanism.drivetrain import Drivetrain
 from sim_nodes.mechanism.layouts.writer import layout_urdf
 from sim_nodes.mechanism.mechanism import Body, Collider, Frame, Mechanism
-from sim_nodes.mechanism.mounts import add_mounts
+from sim_nodes.mechanism.mounts import add_mounts, can_mount
 from sim_nodes.mechanism.urdf.files import Packages, read_xml
 from sim_nodes.mechanism.urdf.gazebo import read_sensors
 from sim_nodes.mechanism.urdf.shapes import Shape, box, placement, tube
@@ -202,7 +202,15 @@ class _Importer:
                 f"Its pose is that of {_ALIGNED_BASE}: {self._base} turned to x forward, z up."
             )
         base, frames = self._base if self._aligned else _ALIGNED_BASE, self._link_frames()
-        own = [s for s in read_sensors(self._robot, tree, notes) if s.frame not in frames]
+        own = []
+        for sensor in read_sensors(self._robot, tree, notes):
+            if can_mount(sensor, frames, base):
+                own.append(sensor)
+            else:
+                notes.append(
+                    f"The sensor {sensor.name} is left out, since a link elsewhere has its "
+                    f"frame's name, {sensor.frame}: rename either."
+                )
         sensors = {sensor.name: sensor for sensor in (*own, *self._description.sensors)}
         height = np.mean([wheel.size.radius - wheel.hub[2] for wheel in drive.wheels])
         add_mounts(self._robot, frames, base, float(height), list(sensors.values()))
@@ -233,7 +241,9 @@ def _import(keys: str, xml: str) -> Mechanism:
     packages = Packages(description.urdf, description.packages)
     bare = None
     if description.arm:  # which is sized to the rover
-        bare = _import(description.model_copy(update={"arm": None}).model_dump_json(), xml)
+        bare = _import(
+            description.model_copy(update={"arm": None, "sensors": ()}).model_dump_json(), xml
+        )
     mechanism = _Importer(robot, packages, description, bare).mechanism()
     if description.arm and not mechanism.groups["arm"]:
         raise InputError(f"arm: no motor moves the link '{description.arm.link}'")

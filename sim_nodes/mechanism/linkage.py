@@ -7,7 +7,7 @@ import cmath
 import math
 from typing import NamedTuple
 
-from scipy.optimize import brentq
+import scipy
 
 FRONT, MIDDLE, REAR = range(3)
 
@@ -72,7 +72,11 @@ def body_lift(linkage: Linkage, angle: float) -> float:
 
 def adjuster_angle(linkage: Linkage, lift: float) -> float:
     """Invert `body_lift`, within the adjuster's range."""
-    return float(brentq(lambda angle: body_lift(linkage, angle) - lift, *linkage.adjuster_range))
+    return float(
+        scipy.optimize.brentq(
+            lambda angle: body_lift(linkage, angle) - lift, *linkage.adjuster_range
+        )
+    )
 
 
 def wheelbase(linkage: Linkage, angle: float) -> float:

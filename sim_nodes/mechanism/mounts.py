@@ -25,17 +25,32 @@ def _mounts(sensors: Sequence[Sensor], base: str) -> Iterator[tuple[str, str, Ar
             yield sensor.optical_frame, sensor.frame, _OPTICAL
 
 
+def _is_at(frame: Frame, above: Frame, origin: Array) -> bool:
+    return frame.body == above.body and np.allclose(frame.pose, above.pose @ origin, atol=1e-5)
+
+
+def can_mount(sensor: Sensor, frames: dict[str, Frame], base: str) -> bool:
+    """Tell whether its frames' names are free, or are of links that are just where they go."""
+    return all(
+        link not in frames or (parent in frames and _is_at(frames[link], frames[parent], origin))
+        for link, parent, origin in _mounts([sensor], base)
+    )
+
+
 def add_mounts(
     robot: Element, frames: dict[str, Frame], base: str, height: float, sensors: Sequence[Sensor]
 ) -> None:
     """Add them to a URDF and its frames. `height` is the base's above level ground."""
+    given = set(frames)
     footprint = [] if FOOTPRINT in frames else [(FOOTPRINT, base, placement((0, 0, -height)))]
     for link, parent, origin in (*footprint, *_mounts(sensors, base)):
         if parent not in frames:
             raise InputError(f"sensors: {unknown_name('link', parent, frames)}")
-        if link in frames:
-            raise InputError(f"sensors: the frame '{link}' is there twice: choose another name")
         above = frames[parent]
+        if link in frames:
+            if link in given and _is_at(frames[link], above, origin):
+                continue
+            raise InputError(f"sensors: the frame '{link}' is there twice: choose another name")
         frames[link] = Frame(above.body, above.pose @ origin, parent, "", origin, np.zeros(3))
         SubElement(robot, "link", name=link)
         add_joint(robot, f"{link}_mount", "fixed", (parent, link), origin)

@@ -1,11 +1,11 @@
 """The pendulum as users see it: its configuration, state and energy."""
 
 import math
-from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field, model_validator
+from typing_extensions import Self
 
 from sim_nodes.core.config import Config, Gravity, canonical, number
 from sim_nodes.core.errors import InputError, SimulationError, unknown_name

@@ -83,12 +83,16 @@ class Commander:
             self._twist_at = None
 
     def aim(
-        self, position: Sequence[float], turn: Sequence[float], speed: float, limit: float | None
+        self,
+        position: Sequence[float],
+        turn: Sequence[float],
+        speed: float,
+        limit: float | None,
+        held: bool,
     ) -> None:
         self._need_control()
         self.rover.reach(position, turn, speed, limit or math.inf)
-        for joint in self._groups["arm"]:
-            self._moving.pop(joint, None)
+        self._moving |= dict.fromkeys(self._groups["arm"], math.inf if held else self.rover.time)
 
     def start_mode(self, text: str) -> None:
         name = text[:40]

@@ -59,16 +59,18 @@ class Hold(Command):
 
 
 class Aim(Command):
-    """What came on `arm/target`."""
+    """What came on `arm/target` or `arm/servo`."""
 
     do: Name = "aim"
     position: Triple = Field(description="of the tool's tip, in the map, m")
     turn: tuple[float, float, float, float] = Field(description="as (w, x, y, z)")
     speed: float = number(0.1, 1e-3, 2, "on its way there, m/s")
     force_limit: float | None = number(None, 1e-3, 1e6, "at which it gives way, N")
+    held: bool = Field(True, description="it never times out")
 
     def apply(self, to: "Dispatcher") -> None:
-        to.commander(self.rover).aim(self.position, self.turn, self.speed, self.force_limit)
+        target = self.position, self.turn, self.speed, self.force_limit
+        to.commander(self.rover).aim(*target, self.held)
 
 
 class Mode(Command):

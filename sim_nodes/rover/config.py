@@ -2,9 +2,9 @@
 
 import re
 from functools import cached_property
-from typing import Self
 
 from pydantic import Field, field_validator, model_validator
+from typing_extensions import Self
 
 from sim_nodes.core.config import Config, Gravity, number
 from sim_nodes.core.errors import InputError

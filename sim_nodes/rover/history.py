@@ -13,7 +13,7 @@ _ROOM = MAX_YAML_BYTES * 3 // 4  # for the commands
 
 class History:
     def __init__(self, dispatcher: Dispatcher) -> None:
-        self._dispatcher = dispatcher
+        self._dispatcher, self._epoch = dispatcher, 0.0
         self._begin()
         dispatcher.listeners.append(self._add)
 
@@ -25,7 +25,8 @@ class History:
         return f"  - {json.dumps(as_data(command) | {'at': self._dispatcher.world.time})}\n"
 
     def _add(self, command: Command) -> None:
-        if isinstance(command, Reset) and not command.rover:
+        before, self._epoch = self._epoch, self._dispatcher.time - self._dispatcher.world.time
+        if isinstance(command, Reset) and (not command.rover or self._epoch > before + 1e-6):
             self._begin()
         elif self._size <= _ROOM:
             self._lines.append(self._line(command))

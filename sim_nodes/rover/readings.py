@@ -264,6 +264,10 @@ class Readings:
         fork = self.link_pose(self.mechanism.forks[wheel])[:3, :3]
         return (np.array([force, torque]) @ fork).ravel()
 
+    def wheel_wrenches(self) -> Array:
+        """Return a row of `wheel_wrench` for each wheel."""
+        return np.array([self.wheel_wrench(wheel) for wheel in range(len(self.wheel_names))])
+
     def payload_mount(self) -> tuple[Array, Array, Array]:
         """Return the position, quaternion and own-axes twist of the point where a payload hangs."""
         link, arm = self.mechanism.payload_mount

@@ -34,18 +34,28 @@ class Sensing:
         from sim_nodes.terrain.scenery import Scenery, View
 
         if not self._scenery or self._scenery.terrain is not self._simulation.terrain:
-            self._scenery, self._views = Scenery(self._simulation.terrain), {}
+            self.release()
+            self._scenery = Scenery(self._simulation.terrain)
         if (plant, sensor) not in self._views:
             self._views[plant, sensor] = View(self._scenery, reach)
         return self._views[plant, sensor]
 
-    def _rovers(self) -> list[tuple["Model", Array]]:
+    def release(self) -> None:
+        """Free the models now. They are large, and the collector does not know it."""
+        if self._scenery:
+            self._scenery.clear()
+        self._scenery, self._views = None, {}
+
+    def _rovers(self, own: Plant, eye: str | None) -> list[tuple["Model", Array]]:
+        """Return the bodies that are seen from a rover's link or, with none, the other rovers'."""
         from sim_nodes.sensors.bodies import body_models
 
         placed = []
         for plant in self._simulation.plants.values():
-            poses = plant.kinematics.body_poses()
-            placed += [(m, poses[body]) for body, m in body_models(plant.mechanism).items()]
+            if eye or plant is not own:
+                poses = plant.kinematics.body_poses()
+                models = body_models(plant.mechanism, eye if plant is own and eye else "")
+                placed += [(model, poses[body]) for body, model in models.items()]
         return placed
 
     def read(self, rover: str, name: str) -> Reading:
@@ -71,7 +81,7 @@ class Sensing:
             self._view(plant, sensor, reach),
             np.random.default_rng([*seed, simulation.steps]),
         )
-        view.update(pose[:3, 3], simulation.memory, self._rovers())
+        view.update(pose[:3, 3], simulation.memory, self._rovers(plant, sensor.frame))
         if isinstance(sensor, Lidar):
             return lidar.scan(sensor, view, pose, random, time)
         if isinstance(sensor, DepthCamera):
@@ -89,7 +99,7 @@ class Sensing:
             return 0.0
         points = _PANEL_POINTS * area**0.5 + (*(low + high)[:2] / 2, high[2])
         view = self._view(plant, None, _HORIZON[bool(self._simulation.terrain.config.file)])
-        view.update(pose[:, 3], None)
+        view.update(pose[:, 3], None, self._rovers(plant, None))
         return flux * (1 - view.hidden(points @ pose[:, :3].T + pose[:, 3], sun).mean())
 
     def settle_power(self, plant: Plant) -> None:

@@ -30,20 +30,44 @@ def _material(colour: tuple[float, ...]) -> int:
     return FIRST_FREE + (red * _LEVELS + green) * _LEVELS + blue
 
 
+def _encloses(surface: Hull, point: Array) -> bool:
+    """By the solid angle that it covers (Van Oosterom and Strackee), which holes hardly change."""
+    corners = surface.triangles - point
+    a, b, c = (corners / (np.linalg.norm(corners, axis=2, keepdims=True) + 1e-30)).swapaxes(0, 1)
+    halves = np.arctan2((a * np.cross(b, c)).sum(axis=1), 1 + (a * b + b * c + c * a).sum(axis=1))
+    return bool(abs(halves.sum()) > 0.9 * np.pi)
+
+
 @lru_cache(32)
-def body_models(mechanism: Mechanism) -> dict[int, Model]:
-    """Return a model for each body that can be seen, about its anchor."""
-    bodies: dict[int, dict[int, list[Hull]]] = defaultdict(lambda: defaultdict(list))
+def _visuals(mechanism: Mechanism) -> dict[int, list[tuple[int, Hull]]]:
+    """Return each body's surfaces, with their materials."""
+    bodies: dict[int, list[tuple[int, Hull]]] = defaultdict(list)
     for name, link in read_tree(fromstring(mechanism.urdf), Packages(None, {})).links.items():
         frame = mechanism.frames[name]
         for shape in link.visuals:
-            bodies[frame.body][_material(shape.colour or GREY)].append(
-                shape.moved(frame.pose).surface()
-            )
-    return {
-        body: Model(
-            {material: Hull.joined(hulls) for material, hulls in surfaces.items()},
-            mechanism.bodies[body].anchor,
-        )
-        for body, surfaces in bodies.items()
-    }
+            surface = shape.moved(frame.pose).surface()
+            bodies[frame.body].append((_material(shape.colour or GREY), surface))
+    return dict(bodies)
+
+
+def _model(visuals: list[tuple[int, Hull]], anchor: Array) -> Model:
+    materials = {material for material, _ in visuals}
+    joined = {m: Hull.joined([hull for own, hull in visuals if own == m]) for m in materials}
+    return Model(joined, anchor)
+
+
+@lru_cache(256)
+def body_models(mechanism: Mechanism, eye: str) -> dict[int, Model]:
+    """Return a model for each body that can be seen, about its anchor.
+
+    A sensor whose link is `eye` sees out through its housing: any shape that it is inside.
+    """
+    visuals, bodies = _visuals(mechanism), mechanism.bodies
+    if not eye:
+        return {body: _model(own, bodies[body].anchor) for body, own in visuals.items()}
+    frame, models = mechanism.frames[eye], dict(body_models(mechanism, ""))
+    own = visuals.get(frame.body, [])
+    kept = [visual for visual in own if not _encloses(visual[1], frame.pose[:3, 3])]
+    if len(kept) < len(own):
+        models[frame.body] = _model(kept, bodies[frame.body].anchor)
+    return models

@@ -5,11 +5,12 @@ b is a round plate's radius, or a rectangular one's width.
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import model_validator
 from scipy.optimize import least_squares
+from typing_extensions import Self
 
 from sim_nodes.core.config import Config, number
 from sim_nodes.core.errors import InputError

@@ -4,9 +4,10 @@ import math
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 from pydantic import Field, ValidationInfo, model_validator
+from typing_extensions import Self
 
 from sim_nodes.core.config import Config, canonical, input_file, number, read_yaml
 from sim_nodes.core.errors import InputError, unknown_name

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import model_validator
+from typing_extensions import Self
 
 from sim_nodes.core.config import Config, number
 from sim_nodes.core.errors import InputError

@@ -17,7 +17,7 @@ from sim_nodes.soil import Soil
 from sim_nodes.soil.fitting import Fit, fit_soil, rms_by_regime
 from sim_nodes.soil.measurements import Measurements, Vehicle
 from sim_nodes.soil.plates import PlateFit, PlateTests, fit_plates
-from sim_nodes.studies.report import Part, Table, panels, plain, write_report
+from sim_nodes.studies.report import Folded, Part, Table, Verdict, panels, plain, write_report
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -131,14 +131,19 @@ class Outcome:
         if rows:
             write_table(folder / "curve.csv", [str(title) for title in header], rows)
         soils = {"fitted": self.soil, "textbook": self.start.textbook()}
-        parts: list[Part] = [*filter(None, [self.failure]), *self.warnings, *self.tables()]
+        parts: list[Part] = [self._verdict(), *self.warnings, *self.tables()]
         parts += [compare_plates(self.plates, self.soil)] if self.plates else []
         parts += [compare(part, soils) for part in self.runs]
-        write_report(
-            folder / "report.html",
-            "Soil fit",
-            [*parts, *[curve] * bool(rows), [["columns"], *([note] for note in notes)]],
-        )
+        parts += [Folded("Slip against slope", curve)] * bool(rows)
+        parts.append(Folded("Columns that were used", "\n".join(notes)))
+        files = ", ".join([*(test.name for test in self.plates), *(run.name for run in self.runs)])
+        write_report(folder / "report.html", "Soil fit", parts, f"Measurements: {files}")
+
+    def _verdict(self) -> Verdict:
+        if self.failure:
+            return Verdict("Failed", self.failure, False)
+        detail = f"{', '.join(self.spreads)}. Judge it by the errors on runs left out."
+        return Verdict("Fitted" + ", with warnings" * bool(self.warnings), detail, True)
 
 
 _ERROR_HEADER = ("file", "motion", "RMS error of", "textbook", "fitted", "left out")
@@ -232,7 +237,7 @@ def compare(data: Measurements, soils: Mapping[str, Soil]) -> "Figure":
     figure.legend(
         *axes[0].get_legend_handles_labels(),
         loc="outside lower center",
-        ncols=6,
+        ncols=3,
         frameon=False,
         fontsize="small",
     )

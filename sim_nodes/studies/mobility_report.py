@@ -11,7 +11,7 @@ from sim_nodes.core.tables import write_table
 from sim_nodes.rover.navigation.planner import MAX_SLIP
 from sim_nodes.rover.trials import Run
 from sim_nodes.studies.mobility import HEADINGS, STALL, Mobility
-from sim_nodes.studies.report import Part, Table, panels, write_report
+from sim_nodes.studies.report import Part, Table, Verdict, panels, write_report
 from sim_nodes.studies.results import FORMAT
 
 if TYPE_CHECKING:
@@ -53,6 +53,13 @@ def answers(mobility: Mobility) -> Table:
             )
         )
     return rows
+
+
+def _verdict(mobility: Mobility) -> Verdict:
+    planned, stall = mobility.slope_at(MAX_SLIP), mobility.slope_at(STALL)
+    if not planned > 0:
+        return Verdict("Stuck", f"It slips by over {MAX_SLIP:.0%} on level ground.", False)
+    return Verdict(f"Climbs {planned:.0f}°", f"It stalls at {stall:.0f}°.", True)
 
 
 def _curves(mobility: Mobility) -> "Figure":
@@ -142,19 +149,11 @@ def _map(mobility: Mobility) -> tuple["Figure", float]:
 def save_mobility(mobility: Mobility, folder: Path, soil_name: str) -> None:
     config, summary = mobility.config, mobility.summary()
     mechanism = config.mechanism
-    inputs: Table = [
-        (
-            "rover",
-            f"{mechanism.name}: {mechanism.mass:g} kg on {len(mechanism.wheels)} wheels of "
-            f"{mechanism.wheel.radius:g} m radius",
-        ),
-        (
-            "soil",
-            f"{soil_name}, which holds slopes up to "
-            f"{np.degrees(config.soil.repose(config.gravity)):.0f}°",
-        ),
-        ("gravity", f"{config.gravity:g} m/s²"),
-    ]
+    inputs = (
+        f"{mechanism.name} of {mechanism.mass:g} kg, on {len(mechanism.wheels)} wheels of "
+        f"{mechanism.wheel.radius:g} m radius, at {config.gravity:g} m/s², on {soil_name}, "
+        f"which holds slopes up to {np.degrees(config.soil.repose(config.gravity)):.0f}°"
+    )
     table, figures = list(answers(mobility)), [_curves(mobility)]
     if config.terrain.file:
         picture, summary["reachable_share"] = _map(mobility)
@@ -162,8 +161,8 @@ def save_mobility(mobility: Mobility, folder: Path, soil_name: str) -> None:
             ("Share of the map that it reaches from the start", f"{summary['reachable_share']:.0%}")
         )
         figures.append(picture)
-    parts: list[Part] = [inputs, *config.cautions, *mechanism.notes, table, *figures]
-    write_report(folder / "report.html", "Mobility", parts)
+    parts: list[Part] = [_verdict(mobility), *config.cautions, *mechanism.notes, table, *figures]
+    write_report(folder / "report.html", "Mobility", parts, inputs)
     content = json.dumps({"format": FORMAT, "kind": "mobility"} | summary, indent=2)
     (folder / "summary.json").write_text(content + "\n", encoding="utf-8")
     rows = [

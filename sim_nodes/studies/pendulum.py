@@ -2,10 +2,11 @@
 
 import contextlib
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 import numpy as np
 from pydantic import model_validator
+from typing_extensions import Self
 
 from sim_nodes.core.config import number
 from sim_nodes.core.errors import InputError, SimulationError

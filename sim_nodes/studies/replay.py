@@ -1,10 +1,10 @@
 """`kind: replay`: commands at their times, as a live run took them."""
 
 import itertools
-from typing import Self
 
 import numpy as np
 from pydantic import Field, model_validator
+from typing_extensions import Self
 
 from sim_nodes.core.errors import InputError, RefusedError
 from sim_nodes.rover.commands import AnyCommand, Check

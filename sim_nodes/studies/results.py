@@ -1,10 +1,7 @@
 """What every scenario is, and what it leaves behind."""
 
-import contextlib
 import json
-import os
-import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
@@ -14,9 +11,10 @@ from pydantic import Field
 from ruamel.yaml import YAML
 
 from sim_nodes.core.config import Config, Name
-from sim_nodes.core.errors import InputError, SimNodesError
+from sim_nodes.core.errors import InputError
 from sim_nodes.core.jit import Array
 from sim_nodes.core.tables import write_table
+from sim_nodes.studies.folders import claim_folder, replacing
 from sim_nodes.studies.report import Figures, Folded, Part, Verdict, write_report
 from sim_nodes.studies.units import label
 
@@ -25,7 +23,7 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 MAX_ROWS = 1_000_000
-FILES = ("log.csv", "summary.json", "report.html", "as_run.yaml", "bag")
+FILES = ("log.csv", "summary.json", "report.html", "as_run.yaml")
 _CHUNK = 4096  # rows that are written at once
 _SHOWN = 20_000  # characters of a scenario
 _ENDINGS = {
@@ -81,6 +79,24 @@ class Scenario(Config):
     def run_into_bag(self, folder: Path) -> Result:
         """Run, and write the rovers' topics to a new rosbag2 folder."""
         raise InputError(f"`kind: {self.kind}` has no topics to put in a bag")
+
+    def run_into(self, folder: Path, title: str, overwrite: bool, bag: bool) -> tuple[Result, Path]:
+        """Run and save. Return the result, and the folder that has it.
+
+        That is `folder`, unless an interrupted run would replace earlier results there.
+        """
+        names = [*FILES, *["bag"] * (bag or (folder / "bag/bag.mcap").exists())]
+        claim_folder(folder, names, overwrite)
+        with replacing(folder, earlier := [n for n in names if (folder / n).exists()]) as staging:
+            result = self.run_into_bag(staging / "bag") if bag else self.run()
+            aside = "interrupted" * bool(earlier and (result.error or "").startswith("interrupted"))
+            if aside:
+                earlier.clear()
+                (staging / aside).mkdir()
+                if bag:
+                    (staging / "bag").rename(staging / aside / "bag")
+            self.save(result, staging / aside, title)
+        return result, folder / aside
 
     def plots(self, result: Result) -> list["Figure"]:
         raise NotImplementedError
@@ -151,44 +167,3 @@ def log_ticks(seconds: float, log_every: float, tick: float) -> list[int]:
     """Return the ticks nearest to each multiple of `log_every`, and the last one."""
     multiples = np.arange(0, seconds, max(log_every, tick))
     return np.unique(np.rint(np.append(multiples, seconds) / tick).astype(int)).tolist()
-
-
-def claim_folder(folder: Path, names: Iterable[str], overwrite: bool) -> None:
-    """Make sure, before the work, that these files can be written without losing any."""
-    present = [name for name in names if (folder / name).exists()]
-    if present and not overwrite:
-        raise InputError(
-            f"{folder} already has {', '.join(present)}: choose another --out, or add --overwrite"
-        )
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{folder}: cannot be used as a folder: {error.strerror}") from None
-    if not os.access(folder, os.W_OK):
-        raise InputError(f"{folder}: is not writable")
-
-
-@contextlib.contextmanager
-def replacing(folder: Path, names: Iterable[str]) -> Iterator[Path]:
-    """Yield a folder to write results in.
-
-    Only once all are written do they replace those of `names`.
-    """
-    with tempfile.TemporaryDirectory(prefix=".writing-", dir=folder) as staging:
-        try:
-            yield Path(staging)
-            for path in filter(Path.is_file, Path(staging).rglob("*")):
-                with path.open("rb") as file:
-                    os.fsync(file.fileno())
-        except OSError as error:
-            raise SimNodesError(
-                f"{folder}: {error.strerror}. Earlier results there are as they were"
-            ) from None
-        written = {path.name for path in Path(staging).iterdir()}
-        for name in {*names, *written}:
-            if (folder / name).is_dir():  # it goes with the staging folder
-                (folder / name).replace(Path(staging, f".old-{name}"))
-        for name in written:
-            Path(staging, name).replace(folder / name)
-        for name in set(names) - written:
-            (folder / name).unlink(missing_ok=True)

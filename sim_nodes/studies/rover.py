@@ -2,19 +2,19 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Self
 
 import numpy as np
 from pydantic import Field, model_validator
+from typing_extensions import Self
 
 from sim_nodes.core.errors import InputError, RefusedError, SimulationError
 from sim_nodes.mechanism import load_mechanism
 from sim_nodes.rover import Rover, World, modes
 from sim_nodes.rover.config import Member
-from sim_nodes.rover.steps import AnyStep, Goto, Step, Timed
+from sim_nodes.rover.steps import AnyStep, Drive, Goto, Step, Timed
 from sim_nodes.studies.log import Log
 from sim_nodes.studies.results import MAX_ROWS, Result, Summary, limit_rows
-from sim_nodes.studies.rover_log import RoverLog, Watch, WorldScenario
+from sim_nodes.studies.rover_log import STUCK, RoverLog, Watch, WorldScenario
 
 
 class _Driver(RoverLog):
@@ -44,6 +44,12 @@ class _Driver(RoverLog):
     def act(self) -> None:
         self.least_scale = min(self.least_scale, self.rover.twist_scale)
         self.due = self.rover.time + next(self._waits, math.inf)
+
+    def mishap(self) -> str | None:
+        kinds, slip = {type(step) for step in self._steps}, self.rover.totals.mean_slip
+        stuck = Drive in kinds and Goto not in kinds and slip > STUCK
+        who = self.prefix.rstrip("/") or "the rover"
+        return super().mishap() or (f"{who} was stuck, at {slip:.0%} slip" if stuck else None)
 
     @property
     def place(self) -> str:

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 Watch = Callable[[World, Callable[[], float]], None]
 """Is given a run's world before it starts, and its clock."""
 _TOOL = [*(f"tool_{part}" for part in ("x", "y", "z", "fx", "fy", "fz")), "scooped_mass"]
-_STUCK = 0.9  # mean slip
+STUCK = 0.9  # mean slip
 _SLID = 1.0  # m that a rover may slide before its run counts as failed
 
 
@@ -147,10 +147,10 @@ class WorldScenario(Scenario, RoverConfig):
         stuck = [
             key
             for key, slip in result.summary.items()
-            if key.endswith("mean_slip") and float(slip or 0) > _STUCK
+            if key.endswith("mean_slip") and float(slip or 0) > STUCK
         ]
         if stuck and not self.goals:
-            return Verdict("Stuck", f"The wheels slipped by over {_STUCK:.0%}, on average.", False)
+            return Verdict("Stuck", f"The wheels slipped by over {STUCK:.0%}, on average.", False)
         return Verdict("Reached its goal" if self.goals else "Finished", "", True)
 
     @property

@@ -1,5 +1,6 @@
 """One scenario over a grid or a random sample of its values."""
 
+import contextlib
 import copy
 import hashlib
 import itertools
@@ -7,18 +8,20 @@ import json
 import math
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from pydantic import Field, ValidationInfo, model_validator
+from typing_extensions import Self
 
 from sim_nodes.core.config import Config, InputFile, canonical, number, read_yaml
 from sim_nodes.core.errors import InputError, unknown_name
 from sim_nodes.core.tables import write_table
 from sim_nodes.mechanism import Description
 from sim_nodes.soil import Soil
+from sim_nodes.studies.folders import claim_folder, replacing
 from sim_nodes.studies.report import write_report
-from sim_nodes.studies.results import FORMAT, Summary, claim_folder, replacing
+from sim_nodes.studies.results import FORMAT, Summary
 from sim_nodes.studies.scenarios import parse_scenario
 from sim_nodes.studies.sweep_report import sweep_report
 from sim_nodes.studies.workers import fingerprint, run_locally, run_on_cluster, swap
@@ -75,26 +78,40 @@ class Sweep(Config):
     def scenario_for(self, base: Any, values: Values) -> Any:
         """Return the checked scenario as plain data, which names no file but its large inputs."""
         data = copy.deepcopy(base)
-        for key in sorted(values, key=lambda key: key.count(".")):
+        # A ghost's soil starts from the real one, so that goes first.
+        for key in sorted(values, key=lambda key: ("ghost" in key.lower(), key.count("."))):
             self._assign(data, key, copy.deepcopy(values[key]))
         scenario = parse_scenario(data, self.scenario)
         return swap(
             scenario.model_dump(exclude_unset=True, serialize_as_any=True), Path, fingerprint
         )
 
+    def _implied(self, data: Any, key: str) -> Config | None:
+        """Return the part that a scenario has under a key, even if its file does not name it."""
+        with contextlib.suppress(InputError):  # it may lack what the sweep is about to give
+            part = getattr(parse_scenario(data, self.scenario), canonical(key), None)
+            return part if isinstance(part, Config) else None
+        return None
+
     def _assign(self, data: Any, key: str, value: object) -> None:
-        *parents, last = key.split(".")
+        whole, (*parents, last) = data, key.split(".")
         for part in parents:
             slot = _slot(data, part, key)
             held = data[slot] if isinstance(data, list) else data.get(slot)
             if canonical(part).endswith("soil") and not isinstance(held, Mapping):
-                usual = data.get(_slot(data, "soil", key)) if isinstance(data, Mapping) else None
+                usual = self._implied(whole, "soil") or whole.get(_slot(whole, "soil", key))
                 held = Soil.parse(held or usual or "utopia", self.scenario).model_dump()
             elif canonical(part) == "rover" and isinstance(held, str):
-                held = Description.parse(held, self.scenario).model_dump(exclude_unset=True)
+                held = _given(Description.parse(held, self.scenario))
+            elif held is None and data is whole:
+                held = _given(implied) if (implied := self._implied(whole, part)) else None
             data[slot] = {} if held is None else held
             data = data[slot]
         data[_slot(data, last, key)] = value
+
+
+def _given(config: Config) -> Values:
+    return config.model_dump(mode="json", exclude_unset=True)
 
 
 def _slot(data: Any, part: str, key: str) -> Any:

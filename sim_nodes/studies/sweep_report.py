@@ -7,40 +7,64 @@ from typing import Any
 
 import numpy as np
 
+from sim_nodes.studies.intervals import Estimate, average, chance
 from sim_nodes.studies.report import Folded, Heading, Part, Table, Verdict, panels, plain
 from sim_nodes.studies.units import label
 
-Rows = Sequence[Mapping[str, Any]]
+Row = Mapping[str, Any]
+Rows = Sequence[Row]
 OUTCOMES = ("failed", "diverged", "invalid", "passed")
+_CHANCES = ("passed", "arrived", "success", "on_rock")
+_LISTED = 10  # cases of an outcome, beyond which the rest are folded away
+_MOST_LINES = 10
 
 
-def _plot(
-    axis: Any, points: Sequence[tuple[Any, float]], style: str, name: str, dots: bool
-) -> None:
-    """Draw the mean at each x and, with `dots`, every case faintly."""
-    groups: dict[Any, list[float]] = {}
-    for x, y in points:
-        groups.setdefault(x, []).append(y)
-    means = [np.mean(group) for group in groups.values()]
-    (line,) = axis.plot(list(groups), means, style, label=name)
-    if dots and points:
-        axis.plot(*zip(*points, strict=True), ".", color=line.get_color(), alpha=0.25)
+def _groups(rows: Rows, keys: Sequence[str]) -> dict[tuple[Any, ...], list[Row]]:
+    groups: dict[tuple[Any, ...], list[Row]] = {}
+    for row in rows:
+        groups.setdefault(tuple(row[key] for key in keys), []).append(row)
+    return groups
 
 
-def _figure(rows: Rows, result: str, across: str, apart: str, style: str) -> Part:
-    figure, (axis,) = panels(1, height=2.3, width=4.7)
-    numeric = all(type(row[across]) in (int, float) for row in rows)
-    for value in dict.fromkeys(row.get(apart) for row in rows):
-        points = [
-            (row[across] if numeric else plain(row[across]), row[result])
-            for row in rows
-            if row.get(apart) == value and row.get(result) is not None
-        ]
-        _plot(axis, points, style, textwrap.fill(plain(value), 45, max_lines=3), result != "passed")
-    axis.set(xlabel=plain(across), ylabel=textwrap.fill(label(result.removeprefix("result_")), 28))
-    if apart:
-        axis.legend(title=plain(apart), fontsize="x-small", title_fontsize="x-small")
+def _estimate(rows: Rows, result: str) -> Estimate | None:
+    values = [row[result] for row in rows if row.get(result) is not None]
+    return (chance if result in _CHANCES else average)(values) if values else None
+
+
+def _title(result: str) -> str:
+    return label(result.removeprefix("result_"))
+
+
+def _figure(rows: Rows, result: str, across: str, apart: Sequence[str], joined: bool) -> Part:
+    """Draw each case as a dot and, if `joined`, the means over cases with their intervals."""
+    figure, (axis,) = panels(1, height=2.5, width=5.0)
+    rows = [row for row in rows if row.get(result) is not None]
+    place: Any = float if all(type(row[across]) in (int, float) for row in rows) else plain
+    for index, (values, own) in enumerate(_groups(rows, apart).items()):
+        name = textwrap.fill(plain(", ".join(map(str, values))), 22, max_lines=3)
+        if not (joined and result in _CHANCES):
+            dots = [place(row[across]) for row in own], [row[result] for row in own]
+            axis.plot(*dots, f".C{index}", alpha=0.2 if joined else 0.7)
+        if joined:
+            groups = _groups(own, [across])
+            mean, low, high = np.array([_estimate(g, result) for g in groups.values()]).T
+            bars = np.maximum([mean - low, high - mean], 0) if len(own) > len(groups) else None
+            x = [place(value) for (value,) in groups]
+            axis.errorbar(x, mean, bars, fmt=f"o-C{index}", markersize=4, capsize=2, label=name)
+    axis.set(xlabel=plain(across), ylabel=textwrap.fill(_title(result), 28))
+    if apart and rows:
+        small = {"fontsize": "x-small", "title_fontsize": "x-small", "frameon": False}
+        title = plain(",\n".join(apart))
+        axis.legend(title=title, loc="upper left", bbox_to_anchor=(1, 1), **small)
     return figure
+
+
+def _means(rows: Rows, conditions: Sequence[str], results: Sequence[str]) -> Table:
+    body = (
+        [*values, len(own), *(_estimate(own, result) for result in results)]
+        for values, own in _groups(rows, conditions).items()
+    )
+    return [[*conditions, "cases", *map(_title, results)], *body]
 
 
 def _verdict(rows: Rows, passes: Mapping[str, tuple[float, float]]) -> Verdict:
@@ -64,26 +88,30 @@ def sweep_report(
 ) -> Iterator[Part]:
     """Yield the page's parts. `grid` and `random` are the keys that were varied."""
     yield _verdict(rows, passes)
+    warnings = Counter(row["warnings"] for row in rows if row.get("warnings"))
+    yield from (f"In {count} of the cases: {text}" for text, count in warnings.most_common(3))
     for outcome in OUTCOMES[:-1]:
-        keys = [
-            "case",
-            *grid,
-            *random,
-            *([*passes, "arrived", "success"] * (outcome == "failed")),
-            "error",
-        ]
         if own := [row for row in rows if row["outcome"] == outcome]:
-            keys = [
-                key for key in dict.fromkeys(keys) if any(row.get(key) is not None for row in own)
-            ]
+            wanted = dict.fromkeys(["case", *grid, *random, *passes, "arrived", "success", "error"])
+            keys = [key for key in wanted if any(row.get(key) is not None for row in own)]
+            cases = [[row.get(key) for key in keys] for row in own]
             yield Heading(f"{outcome.capitalize()}: {len(own)}")
-            yield [keys, *([row.get(key) for key in keys] for row in own)]
+            yield [keys, *cases[:_LISTED]]
+            if rest := cases[_LISTED:]:
+                yield Folded(f"The other {len(rest)}", [keys, *rest])
     ran = [row for row in rows if row["outcome"] in ("passed", "failed")]
-    inputs = {"case", "error", "outcome", *grid, *random}
+    inputs = {"case", "error", "warnings", "outcome", *grid, *random}
     results = [key for key in map(str, table[0]) if key not in inputs and ran]
     varied = [key for key in results if len({row.get(key) for row in ran} - {None}) > 1]
+    results = sorted(varied or results, key=lambda key: key not in _CHANCES)
+    conditions = [key for key in grid if key.rpartition(".")[2].lower() != "seed"]
+    if ran and len(ran) > len(_groups(ran, conditions)):
+        yield Heading("Means over seeds and draws, with 95% intervals")
+        yield _means(ran, conditions, results)
+    across, apart = (conditions + random + grid)[0], conditions[1:]
+    if len(_groups(ran, apart)) > _MOST_LINES:
+        apart = apart[:1]
     yield Heading("Results")
-    for result in sorted(varied or results, key=lambda key: key != "passed"):
-        apart = grid[1] if len(grid) > 1 else ""
-        yield _figure(ran, result, (grid + random)[0], apart, "o-" if grid else ".")
+    for result in results:
+        yield _figure(ran, result, across, apart, bool(conditions))
     yield Folded("Every case", table)

@@ -1,9 +1,10 @@
 """`kind: touch`: a tool is led along a path, with no master and so no device limits."""
 
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 import numpy as np
 from pydantic import Field, model_validator
+from typing_extensions import Self
 
 from sim_nodes.core.config import number
 from sim_nodes.core.errors import InputError

@@ -17,6 +17,8 @@ from sim_nodes.core.errors import LinkError, SimNodesError
 from sim_nodes.studies.results import Summary
 from sim_nodes.studies.scenarios import parse_scenario
 
+_RESUME = "to resume, run the command again, without --overwrite"
+
 
 class Input(NamedTuple):
     """A file that a case reads."""
@@ -35,8 +37,11 @@ class Input(NamedTuple):
 
 @lru_cache(256)
 def _digest(path: Path, _changed: int) -> str:
+    digest = hashlib.sha256()
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        while block := file.read(2**20):
+            digest.update(block)
+    return digest.hexdigest()
 
 
 def fingerprint(path: Path) -> Input:
@@ -57,12 +62,13 @@ def swap(data: Any, kind: type, change: Callable[[Any], Any]) -> Any:
 def run_case(data: Any) -> Summary:
     """Run a scenario whose inputs are at hand. A failure is a result too."""
     try:
-        result = parse_scenario(swap(data, Input, lambda file: file.path)).run()
+        scenario = parse_scenario(swap(data, Input, lambda file: file.path))
+        notes = scenario.notes(result := scenario.run())
     except SimNodesError as error:
         return {"error": str(error)}
     except Exception as error:  # one case's crash must not cost the others
         return {"error": f"{type(error).__name__}: {error}"}
-    return {"error": result.error} | result.summary
+    return {"error": result.error} | result.summary | {"warnings": " ".join(notes) or None}
 
 
 def _die_with_parent() -> None:
@@ -83,7 +89,7 @@ def run_locally(cases: Mapping[int, Any], jobs: int | None) -> Iterator[tuple[in
         for future in as_completed(futures):
             yield futures[future], future.result()
     except BrokenExecutor:
-        raise LinkError("a worker process was killed: run the same command to resume") from None
+        raise LinkError(f"a worker process was killed: {_RESUME}") from None
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 
@@ -157,9 +163,7 @@ def run_on_cluster(cases: Mapping[int, Any], scheduler: str) -> Iterator[tuple[i
             except distributed.KilledWorker:
                 outcome = {"error": "every worker that ran this case died"}
             except Exception as error:
-                raise LinkError(
-                    f"the cluster failed ({error!r}): run the same command to resume"
-                ) from None
+                raise LinkError(f"the cluster failed ({error!r}): {_RESUME}") from None
             if isinstance(outcome, list):
                 submit(index, outcome)
             else:

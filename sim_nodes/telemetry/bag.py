@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from rosbags.interfaces import (
     Qos,
@@ -14,6 +14,7 @@ from rosbags.interfaces import (
     QosTime,
 )
 from rosbags.rosbag2 import StoragePlugin, Writer
+from typing_extensions import Self
 
 from sim_nodes.rover import World
 from sim_nodes.telemetry.arm import ARM_PERIOD, arm_topics

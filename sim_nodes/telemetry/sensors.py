@@ -67,9 +67,9 @@ def _camera_info(camera: Pinhole, frame: str, stamp: Any) -> Fields:
     }
 
 
-def _imu(imu: Imu, reading: Inertial) -> Fields:
+def _imu(imu: Imu, reading: Inertial, rate: float) -> Fields:
     gyro, accel = (
-        np.eye(3).ravel() * (noise * math.sqrt(imu.rate)) ** 2
+        np.eye(3).ravel() * (noise * math.sqrt(rate)) ** 2
         for noise in (imu.gyro_noise, imu.accel_noise)
     )
     return {
@@ -98,7 +98,8 @@ def sensor_topics(rover: Rover, names: Names, sensor: Sensor) -> list[Topic]:
     if isinstance(sensor, Lidar):
         kind, fields = ("LaserScan", _laser_scan) if sensor.planar else ("PointCloud2", _cloud)
     else:
-        kind, fields = ("Image", _image) if isinstance(sensor, Pinhole) else ("Imu", _imu)
+        imu = functools.partial(_imu, rate=min(sensor.rate, 1 / rover.world.step))
+        kind, fields = ("Image", _image) if isinstance(sensor, Pinhole) else ("Imu", imu)
 
     def make(stamp: Any) -> Fields:
         return {"header": cdr.header(stamp, frame)} | fields(sensor, rover.sense(sensor.name))

@@ -1,10 +1,10 @@
 """What users write to describe the ground."""
 
 import math
-from typing import Self
 
 import numpy as np
 from pydantic import Field, model_validator
+from typing_extensions import Self
 
 from sim_nodes.core.config import Config, InputFile, Triple, number
 from sim_nodes.core.errors import InputError

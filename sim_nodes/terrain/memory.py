@@ -6,9 +6,10 @@ Tiles near a rover are whole arrays in one pool. Elsewhere only cells with a mar
 import itertools
 import math
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
+from typing_extensions import Self
 
 from sim_nodes.core.jit import Array, subkernel
 

@@ -116,6 +116,11 @@ class Scenery:
         surfaces = [structure.surface for structure in terrain.structures]
         self._structures = self._solid(STRUCTURE, surfaces)
 
+    def clear(self) -> None:
+        for made in (self._heights, self._ground, self._rocks):
+            made.cache_clear()
+        self._rutted.clear()
+
     @staticmethod
     def _solid(material: int, hulls: Sequence[Hull]) -> list[Model]:
         return [Model({material: Hull.joined(hulls)}, hulls[0].points[0])] if hulls else []

@@ -1,11 +1,12 @@
 """What users write to describe a scene, and the octrees that it becomes."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field, ValidationInfo, model_validator
+from typing_extensions import Self
 
 from sim_nodes.core.config import Config, Triple, number
 from sim_nodes.core.errors import InputError

@@ -1,10 +1,11 @@
 """The shapes and files that a solid can come from."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from pydantic import Field, model_validator
 from transforms3d.euler import euler2mat
+from typing_extensions import Self
 
 from sim_nodes.core.config import Config, InputFile, Triple, number
 from sim_nodes.core.errors import InputError

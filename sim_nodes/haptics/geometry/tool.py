@@ -1,10 +1,11 @@
 """The tool: a point, or one or more convex polyhedra."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import Field, ValidationInfo, model_validator
+from typing_extensions import Self
 
 from sim_nodes.core.config import Config, canonical
 from sim_nodes.core.errors import InputError, unknown_name

@@ -33,6 +33,7 @@ class _Link(Record):
     energy: float  # that the contact has taken from the hand, J
     last: Triplet  # position of the master
     fading: Triplet  # the force when the scene changed
+    fading_torque: Triplet
     force: Triplet
     torque: Triplet
 
@@ -65,8 +66,19 @@ def _tick(row: Array, links: Rows[_Link], place: Array, rate: Array, turn: Array
     link.faded = min(link.faded + 1, _FADE_TICKS)
     share = link.faded / _FADE_TICKS
     put(link.force, add_scaled(force, sub(vec(link.fading), force), 1 - share))
-    put(link.torque, scale(vec(hold.torque), share / link.scale))
+    torque = scale(vec(hold.torque), 1 / link.scale)
+    put(link.torque, add_scaled(torque, sub(vec(link.fading_torque), torque), 1 - share))
     put(link.last, position)
+
+
+def softening(latency: float) -> tuple[float, float]:
+    """Return the shares of a rated spring and damper that a link with this round trip bears.
+
+    A spring k that acts T late is a damper of −k T, so k T must stay below the damping. A late
+    damper itself shakes a light grip unless it falls as 1 / T.
+    """
+    damper = _DAMPER_LATENCY / max(latency, _DAMPER_LATENCY)
+    return damper * _RATED_LATENCY / max(latency, _RATED_LATENCY), damper
 
 
 class Coupling:
@@ -97,26 +109,21 @@ class Coupling:
         """Change the scene. The force fades from what it was to what the new scene gives."""
         self.world, self._row = world, Parts(world, self.tool, self.work).row()
         self._link.scale, self._link.fading, self._link.faded = scale, self._force, 0
+        self._link.fading_torque = self.torque
         self._tune()
         self.hold["placed"] = False
 
     def allow_for(self, latency: float) -> None:
-        """Soften the spring and the damper for a link with this round trip, s.
-
-        A spring k that acts T late is a damper of −k T, so k T must stay below the damping. A late
-        damper itself shakes a light grip unless it falls as 1 / T.
-        """
+        """Soften the spring and the damper for a link with this round trip, s."""
         if (latency := max(latency, _RATED_LATENCY)) != self._latency:
             self._latency = latency
             self._tune()
 
     def _tune(self) -> None:
         (stiffness, damping, turning), link = self._ratings, self._link
-        kept, zoom = min(_DAMPER_LATENCY / self._latency, 1.0), link.scale
+        (spring, kept), zoom = softening(self._latency), link.scale
         link.most_guard = (1 - _DAMPING_SHARE) * kept * damping / zoom
-        link.stiffness = (
-            _STIFFNESS_SHARE * stiffness * kept * (_RATED_LATENCY / self._latency) / zoom
-        )
+        link.stiffness = _STIFFNESS_SHARE * stiffness * spring / zoom
         link.damping, link.mass = _DAMPING_SHARE * damping * kept / zoom, _TOOL_MASS / zoom
         link.lever = max(min(2 * self.tool.radius, zoom * math.sqrt(turning / stiffness)), 1e-3)
 

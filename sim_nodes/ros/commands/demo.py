@@ -19,12 +19,13 @@ from sim_nodes.core.errors import RefusedError
 from sim_nodes.ros.commands.demo_report import demo_report
 from sim_nodes.ros.common import messages
 from sim_nodes.ros.common.client import Client
-from sim_nodes.ros.common.context import ros_running
+from sim_nodes.ros.common.context import keep_to_loopback, ros_running
 from sim_nodes.ros.common.rover_messages import read_world
 from sim_nodes.ros.common.supervisor import Nodes, has_console
 from sim_nodes.ros.haptic_bridge.markers import FRAME
+from sim_nodes.studies.folders import claim_folder, replacing
 from sim_nodes.studies.report import Part, write_report
-from sim_nodes.studies.results import claim_folder, replacing
+from sim_nodes.studies.rover_log import describe_world
 
 _SPEED_UP = 4.0
 _FIRST_START = 300.0  # s, with everything to compile on a slow machine
@@ -117,7 +118,7 @@ class _Mission:
 
 def run_demo(folder: Path, say: Callable[[str], None]) -> None:
     claim_folder(folder, [], True)
-    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    keep_to_loopback()
     os.environ.setdefault("ROS_DOMAIN_ID", str(60 + os.getpid() % 40))
     nodes: dict[str, dict[str, Any]] = {
         "haptic_bridge": {"master": "simulated"},
@@ -138,8 +139,10 @@ def run_demo(folder: Path, say: Callable[[str], None]) -> None:
             with Nodes(nodes | ({"console": {}} if has_console() else {})) as running:
                 mission.wait_for(running)
                 mission.run(running)
+            world = describe_world(read_world(client.latest["rover/world"]))
+            inputs = f"{world}: {', '.join(leg[0] for leg in _LEGS)}, and lifting the body"
             with replacing(folder, ["report.html"]) as staging:
-                write_report(staging / "report.html", "sim_nodes demo", mission.report())
+                write_report(staging / "report.html", "sim_nodes demo", mission.report(), inputs)
         finally:
             client.node.destroy_node()
     say(f"Done in {time.monotonic() - started:.0f} s. Report: {folder / 'report.html'}")

@@ -18,7 +18,7 @@ from sim_nodes.ros.common import messages
 from sim_nodes.ros.common.node import LATCHED
 
 _SILENCE = 4.0  # s
-_STOPS = ("navigator/cancel", "teleop/stop", "rover/stop")
+_STOPS = ("navigator/cancel", "teleop/stop", "slave/stop", "rover/stop")
 _OTHERS = ("rover/reset", "pendulum/reset", "haptic/emergency_stop", "haptic/release")
 
 

@@ -1,12 +1,20 @@
 """Starting and ending rclpy."""
 
 import contextlib
+import os
 from collections.abc import Iterator, Sequence
 
 import rclpy
 from rclpy.signals import SignalHandlerOptions
 
 from sim_nodes.core.errors import InputError
+
+
+def keep_to_loopback() -> None:
+    """This holds for ROS as it starts from now on, here and in child processes."""
+    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    if os.environ.get("ROS_DISTRO") == "humble":
+        os.environ["ROS_LOCALHOST_ONLY"] = "1"
 
 
 @contextlib.contextmanager

@@ -16,10 +16,10 @@ from rcl_interfaces.msg import (
     SetParametersResult,
 )
 from rclpy.clock import Clock, ClockType
-from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy, qos_profile_sensor_data
+from rclpy.subscription import SubscriptionEventCallbacks  # Humble has no `event_handler`
 from std_srvs.srv import Trigger
 
 from sim_nodes.core.config import bounds

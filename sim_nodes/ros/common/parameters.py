@@ -1,8 +1,9 @@
 """Every node's parameters. It needs no ROS, so that the docs can be made from it."""
 
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field, field_validator, model_validator
+from typing_extensions import Self
 
 from sim_nodes.core.config import Config, Gravity, InputFile, Triple, number, parse_yaml
 from sim_nodes.core.errors import InputError
@@ -61,7 +62,7 @@ class RoverParameters(_Driving):
     start_yaw_deg: float | None = number(None, -360, 360, "anticlockwise from east")
     world_text: str = Field(
         "",
-        description="a world file's text, in place of the above; setting it starts afresh",
+        description="a world file's text, in place of the above; changing it starts afresh",
     )
     record: str = Field("", description="a new file for the commands, for `sim-nodes replay`")
     command_timeout: float = number(

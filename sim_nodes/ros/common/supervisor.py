@@ -8,7 +8,9 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Any, Self
+from typing import Any
+
+from typing_extensions import Self
 
 from sim_nodes.core.config import canonical, find_file, read_yaml
 from sim_nodes.core.errors import SimNodesError

@@ -169,6 +169,8 @@ class HapticBridge(SimNode[BridgeParameters]):
             out["force"].publish(
                 messages.wrench(stamp, frame, report["force"], report["sent_torque"])
             )
+        if self.params.mode == "arm" and report["state"] not in (safety.ACTIVE, safety.WAITING):
+            return  # no arm is to follow a master that is stopped or at fault
         if out["tool"].get_subscription_count() or out["contact_force"].get_subscription_count():
             wrench = report["contact_force"], report["torque"]
             out["contact_force"].publish(messages.wrench(stamp, frame, *wrench))

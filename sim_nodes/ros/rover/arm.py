@@ -28,6 +28,7 @@ class ArmPort:
         rover.world.every(ARM_PERIOD, Outlet(node, arm_topics(rover, names)).publish)
         node.listen(Float64MultiArray, f"{names.topics}arm/limits", self._on_limits)
         node.listen(PoseStamped, f"{names.topics}arm/target", self._on_target)
+        node.listen(PoseStamped, f"{names.topics}arm/servo", lambda m: self._on_target(m, False))
         if depth_camera(rover):
             self._cloud = node.create_publisher(PointCloud2, f"{names.topics}arm/cloud", 1)
             rover.world.every(_CLOUD_PERIOD, self._publish_cloud)
@@ -37,12 +38,13 @@ class ArmPort:
             raise InputError("needs a speed and a force, both above 0")
         self._limits = dict(zip(("speed", "force_limit"), message.data, strict=True))
 
-    def _on_target(self, message: Any) -> None:
+    def _on_target(self, message: Any, held: bool = True) -> None:
         if message.header.frame_id not in ("", MAP):
             raise InputError(f"must be in the frame {MAP}")
         pose = {
             "position": messages.xyz(message.pose.position).tolist(),
             "turn": messages.turn(message.pose.orientation).tolist(),
+            "held": held,
         }
         self._node.obey(commands.Aim.parse(self._own | self._limits | pose))
 

@@ -39,9 +39,8 @@ class RoverNode(SimNode[RoverParameters]):
     ) -> None:
         super().__init__("rover", RoverParameters, **options)
         self.paused, self._controller_lost = not live, False
-        self.dispatcher = dispatcher or Dispatcher(
-            self.params.make_world(self._await_description())
-        )
+        self._heard_urdf = None if dispatcher else self._await_description()
+        self.dispatcher = dispatcher or Dispatcher(self.params.make_world(self._heard_urdf))
         self.dispatcher.tell = lambda rover, *news: self._ports[rover].tell_mode(*news)
         record, world = self.params.record, self.dispatcher.world
         self._recorder = Recorder(self.dispatcher, Path(record).expanduser()) if record else None
@@ -102,7 +101,7 @@ class RoverNode(SimNode[RoverParameters]):
     def reconfigure(self, params: RoverParameters, given: set[str]) -> None:
         if not hasattr(self, "_ports"):  # it is still waiting for its URDF
             return
-        if "world_text" in given:
+        if params.world_text != self.params.world_text:
             self._replace_world(params)
         if params.lockstep != self.params.lockstep:
             self._released, self._controller_lost = None, False
@@ -115,12 +114,13 @@ class RoverNode(SimNode[RoverParameters]):
         """Another rover has other topics, so a new node takes over, on the same clock."""
         if self._recorder:
             raise RefusedError("the world cannot change while it is being recorded")
-        dispatcher = Dispatcher(params.make_world(), self.seconds())
+        dispatcher = Dispatcher(params.make_world(self._heard_urdf), self.seconds())
         values = params.model_dump(mode="json", exclude_none=True)
         overrides = [Parameter(name, value=value) for name, value in values.items()]
 
         def take_over() -> RoverNode:
-            (node := RoverNode(dispatcher, parameter_overrides=overrides)).paused = self.paused
+            node = RoverNode(dispatcher, parameter_overrides=overrides)
+            node.paused, node._heard_urdf = self.paused, self._heard_urdf
             return node
 
         # The old one stays for a moment, or its answer would be lost.
@@ -152,10 +152,11 @@ class RoverNode(SimNode[RoverParameters]):
             self._releasing.add(port)
             if len(self._releasing) == len(self._ports):
                 self._released, self._controller_lost = time.monotonic(), False
-                self._advance(self.params.period)
+                self.advance(self.params.period)
                 self.publish()
 
-    def _advance(self, seconds: float) -> None:
+    def advance(self, seconds: float) -> None:
+        """Run on, and publish the clock."""
         if seconds and not self._fault:
             self._releasing.clear()
             self.dispatcher.advance(seconds)
@@ -168,7 +169,7 @@ class RoverNode(SimNode[RoverParameters]):
         elapsed = min(now - self._ticked, _LONGEST_CATCH_UP)
         self._ticked = now
         running = not (self.paused or self.params.lockstep)
-        self._advance(elapsed * self.params.real_time_factor * running)
+        self.advance(elapsed * self.params.real_time_factor * running)
         self._ticks += 1
         if self._ticks % 2:
             self.publish()
@@ -180,6 +181,12 @@ class RoverNode(SimNode[RoverParameters]):
     def publish(self) -> None:
         for port in () if self._fault else self._ports.values():
             port.publish()
+
+    def publish_sensors(self) -> None:
+        """Send what they read now, beside their own times."""
+        for port in () if self._fault else self._ports.values():
+            for outlet in port.sensors:
+                outlet.publish()
 
     def _draw(self) -> None:
         for port in () if self._fault else self._ports.values():
@@ -194,7 +201,7 @@ class RoverNode(SimNode[RoverParameters]):
         """Run on while paused, and publish the state."""
         if not (self.paused or self.params.lockstep):
             raise RefusedError("pause the rover first")
-        self._advance(seconds)
+        self.advance(seconds)
         if self._fault:
             raise RefusedError(self._fault)
         self.publish()

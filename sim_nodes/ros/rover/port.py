@@ -39,10 +39,10 @@ class RoverPort:
         )
         mirrored = joints._replace(name=f"{names.topics}robot_joint_states")
         self._changing = Outlet(node, [mirrored, *self._state.changing])
+        self.sensors: list[Outlet] = []
         for sensor in rover.mechanism.sensors.values():
-            rover.world.every(
-                1 / sensor.rate, Outlet(node, sensor_topics(rover, names, sensor)).publish
-            )
+            self.sensors.append(outlet := Outlet(node, sensor_topics(rover, names, sensor)))
+            rover.world.every(1 / sensor.rate, outlet.publish)
         if rover.mechanism.arm:
             from sim_nodes.ros.rover.arm import ArmPort
 

@@ -24,6 +24,9 @@ from sim_nodes.teleop.arm.station import ArmLink, ArmStation, Order
 
 _MOVED = 0.1  # m or rad by which the rover moves before the master's centre is placed anew
 _STILL = 0.005  # m/s
+# Of the master: how near the arm it takes hold, m, and how fast it can be trusted to move, m/s.
+_NEAR, _HAND_SPEED = 0.02, 0.5
+_SILENCE = 0.5  # s
 
 
 class ArmSlave:
@@ -31,9 +34,7 @@ class ArmSlave:
 
     def __init__(self, node: SimNode[SlaveParameters]) -> None:
         self._node, params = node, node.params
-        self._link = ArmLink.parse(
-            params.model_dump(include=set(ArmLink.model_fields) & params.model_fields_set)
-        )
+        self._link = ArmLink.parse(params.model_dump(include=set(ArmLink.model_fields)))
         self._outward: DelayLine[Order] = DelayLine(params, 0)
         self._back: DelayLine[Callable[[], None]] = DelayLine(params, 1)
         self.lines: tuple[DelayLine[Any], ...] = (self._outward, self._back)
@@ -41,10 +42,11 @@ class ArmSlave:
         self._base: Pose | None = None  # when the station was made
         self._tip: Array | None = None  # as last heard of
         self._sensed, self._force, self._felt = np.zeros((3, 3))
-        self._origin, self._engaged, self._ordered = np.zeros(3), False, -1.0
+        self._cursor, self._cursor_at = np.zeros(3), -math.inf  # the master's tool
+        self._engaged, self._stopped_at = False, -math.inf
         self._out = node.advertise(
             {
-                "arm/target": PoseStamped,
+                "arm/servo": PoseStamped,
                 "arm/limits": Float64MultiArray,
                 "haptic/external_force": WrenchStamped,
             }
@@ -58,6 +60,8 @@ class ArmSlave:
             PointCloud2, "arm/cloud", lambda m: self._later(self._see, messages.read_cloud(m)), 1
         )
         node.listen(Odometry, "rover/ground_truth", lambda m: self._later(self._on_base, m), 1)
+        node.listen(String, "haptic/mode", self._on_mode, LATCHED)
+        node.offer("slave/stop", self._stop)
         node.every(0.02, self._tick)
         node.every(0.5, self._tell)
 
@@ -102,17 +106,32 @@ class ArmSlave:
         twist = messages.read_twist(message.twist.twist)
         if not self._station and self._tip is not None and math.hypot(*twist) < _STILL:
             self._station, self._base = ArmStation(self._link, self._tip, pose.yaw), pose
-            self._origin, self._engaged = self._tip, False
+            self._engaged = False
+
+    def _on_mode(self, _: Any) -> None:
+        if self._station:  # the bridge keeps the model only while it is in arm mode
+            self._station.changed = True
+
+    def _stop(self) -> None:
+        """Drop the orders in flight. A real link could not, but a stop button here should."""
+        self._outward.clear()
+        self._engaged, self._stopped_at = False, self._node.seconds()
 
     def _on_tool(self, message: Any) -> None:
-        """Orders begin once the bridge has the station's frame, with the tool near its centre."""
+        """Orders begin when the master's tool is near the arm's, and end if it jumps."""
         now, position = self._node.seconds(), messages.xyz(message.pose.pose.position)
-        if not self._station or message.header.frame_id != MAP:
+        if not self._station or self._tip is None or message.header.frame_id != MAP:
             self._engaged = False
-        elif math.dist(position, self._origin) < 0.02 * self._link.scale:
+            return
+        gap, scale = now - self._cursor_at, self._link.scale
+        stride = _NEAR + (_HAND_SPEED * gap if gap < _SILENCE else 0)
+        if math.dist(position, self._cursor) > stride * scale:
+            self._engaged = False
+        if math.dist(position, self._tip) < _NEAR * scale and now > self._stopped_at + _SILENCE:
             self._engaged = True
-        if self._station and self._engaged and now != self._ordered:
-            turn, self._ordered = messages.turn(message.pose.pose.orientation), now
+        self._cursor, self._cursor_at = position, now
+        if self._engaged and gap:
+            turn = messages.turn(message.pose.pose.orientation)
             self._outward.send(now, self._station.order(position, turn, self._felt))
 
     def _tick(self) -> None:
@@ -123,17 +142,18 @@ class ArmSlave:
             self._out["arm/limits"].publish(
                 Float64MultiArray(data=[float(value) for value in order[2:]])
             )
-            self._out["arm/target"].publish(messages.pose(self._node.stamp(), MAP, *order[:2]))
+            self._out["arm/servo"].publish(messages.pose(self._node.stamp(), MAP, *order[:2]))
 
     def _tell(self) -> None:
         if self._station and self._station.changed:
             scene = self._station.scene().model_dump_json(exclude_defaults=True)
             self._out["haptic/ground"].publish(String(data=scene))
         text = "waiting for a rover at rest, with an arm"
-        if self._station:
-            text = "put the master in arm mode, and bring it to its centre"
-        if self._engaged:
+        following = self._engaged and self._node.seconds() - self._cursor_at < _SILENCE
+        if self._station and self._tip is not None:
+            text = "waiting for a sound master in arm mode"
+            if self._node.seconds() - self._cursor_at < _SILENCE:
+                text = f"bring the tool to the arm, {math.dist(self._cursor, self._tip):.2f} m away"
+        if following:
             text = f"following, with {math.hypot(*self._force):.0f} N on the tool"
-        self._node.diagnose(
-            OK if self._engaged else WARN, text, {"force": math.hypot(*self._force)}
-        )
+        self._node.diagnose(OK if following else WARN, text, {"force": math.hypot(*self._force)})

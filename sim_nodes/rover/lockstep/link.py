@@ -5,9 +5,10 @@ import os
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Self, cast
+from typing import cast
 
 import numpy as np
+from typing_extensions import Self
 
 from sim_nodes.core.errors import InputError, LinkError, SimulationError, unknown_name
 from sim_nodes.core.jit import Array

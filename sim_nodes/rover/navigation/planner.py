@@ -4,8 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import ndimage, sparse
-from scipy.sparse.csgraph import dijkstra
+import scipy  # which loads each part when it is first used
 
 from sim_nodes.core.errors import RefusedError
 from sim_nodes.core.jit import Array
@@ -57,13 +56,17 @@ class Planner:
         """Return the cost of a metre in each cell, and the cells forbidden for each reason."""
         cell = x[1] - x[0]
         heights = self._terrain.top(x[:, None], y)
-        unknown = ndimage.maximum_filter(np.isnan(heights), 2 * math.ceil(self._reach / cell) + 3)
-        footprint = ndimage.uniform_filter(
+        unknown = scipy.ndimage.maximum_filter(
+            np.isnan(heights), 2 * math.ceil(self._reach / cell) + 3
+        )
+        footprint = scipy.ndimage.uniform_filter(
             np.nan_to_num(heights), round(self._reach / cell) | 1, mode="nearest"
         )
         slope = np.arctan(np.hypot(*np.gradient(footprint, cell)))
         steepest = self._steepest[self._terrain.region(x[:, None], y)]
-        steepness = slope / ndimage.minimum_filter(steepest, 2 * round(self._reach / cell) + 1)
+        steepness = slope / scipy.ndimage.minimum_filter(
+            steepest, 2 * round(self._reach / cell) + 1
+        )
 
         rocks = self._terrain.rocks((x[0], y[0], x[-1], y[-1]))
         discs = [(*rock[:2], rock[3] + self._reach) for rock in rocks if rock[4] > self._max_rock]
@@ -72,12 +75,12 @@ class Planner:
             near = np.ix_(abs(x - cx) < radius + _COMFORT, abs(y - cy) < radius + _COMFORT)
             room[near] = np.minimum(room[near], np.hypot(x[near[0]] - cx, y[near[1]] - cy) - radius)
         relief = np.nan_to_num(heights - self._terrain.natural_height(x[:, None], y))
-        ledges = ndimage.morphological_gradient(relief, 2) > self._max_rock + cell * math.tan(
+        ledges = scipy.ndimage.morphological_gradient(relief, 2) > self._max_rock + cell * math.tan(
             _RATED_SLOPE
         )
         to_ledge = np.full(heights.shape, _COMFORT)
         if ledges.any():
-            to_ledge = cell * ndimage.distance_transform_edt(~ledges) - self._reach
+            to_ledge = cell * scipy.ndimage.distance_transform_edt(~ledges) - self._reach
         forbidden = {
             "off the map, or too near its edge or a hole": unknown,
             "too near a rock": room < 0,
@@ -105,7 +108,9 @@ class Planner:
         cost[barred] = np.where(beside_start, _ESCAPE_COST * cost, np.inf)[barred]
 
         index = np.arange(cost.size).reshape(cost.shape)
-        _, before = dijkstra(_graph(cost, index), False, index[last], return_predecessors=True)
+        _, before = scipy.sparse.csgraph.dijkstra(
+            _graph(cost, index), False, index[last], return_predecessors=True
+        )
         route = [index[first]]
         while route[-1] != index[last]:
             if before[route[-1]] < 0:
@@ -129,7 +134,7 @@ class Planner:
         )
 
 
-def _graph(cost: Array, index: Array) -> sparse.csr_matrix:
+def _graph(cost: Array, index: Array) -> "scipy.sparse.csr_matrix":
     sources, targets, weights = [], [], []
     for di, dj in _MOVES:
         here = np.s_[: cost.shape[0] - di, max(-dj, 0) : cost.shape[1] - max(dj, 0)]
@@ -140,4 +145,4 @@ def _graph(cost: Array, index: Array) -> sparse.csr_matrix:
         targets.append(index[there][passable])
         weights.append(weight[passable])
     edges = (np.concatenate(sources), np.concatenate(targets))
-    return sparse.csr_matrix((np.concatenate(weights), edges), shape=(cost.size, cost.size))
+    return scipy.sparse.csr_matrix((np.concatenate(weights), edges), shape=(cost.size, cost.size))
