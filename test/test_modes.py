@@ -81,7 +81,8 @@ def test_creep_frees_a_rover_that_has_dug_itself_in():
     stuck = np.flatnonzero(log["step"] == 0)[-1]
     assert log["x"][stuck] < 0.4 and log["belly_force"][stuck - 100 : stuck].mean() > 100
     assert log["x"][-1] > log["x"][stuck] + 0.6
-    assert log["sinkage_middle_left"][-1] < 0.6 * log["sinkage_middle_left"][stuck]
+    sinkage = np.mean([log[f"sinkage_{wheel}"] for wheel in WHEELS], axis=0)
+    assert sinkage[-1] < 0.6 * sinkage[stuck] and log["belly_force"][-1] == 0
 
 
 def travel(rover, goals, **settings):

@@ -140,4 +140,4 @@ def test_the_history_starts_afresh_when_a_named_reset_resets_the_world(tmp_path)
         live.apply(command)
     (tmp_path / "saved.yaml").write_text(history.scenario())
     summary = load_scenario(tmp_path / "saved.yaml").run().summary
-    assert (summary["seconds"], summary["checks_passed"]) == (1, 1)
+    assert summary["seconds"] == 1 and summary["a/x"] == live.commander("a").rover.pose.x

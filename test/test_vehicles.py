@@ -110,6 +110,26 @@ def test_on_level_ground_a_rover_neither_goes_back_nor_outruns_its_rims(soil, ma
     assert rover.pose.z - 0.07 > -0.03, "the belly is in the ground"
 
 
+@settings(max_examples=20)
+@given(
+    st.sampled_from(sorted(presets())),
+    st.sampled_from([20, 240, 900]),
+    st.sampled_from([1.62, 3.71, 9.81]),
+    st.integers(-40, 40),
+    st.sampled_from([0, 45, 90]),
+)
+def test_no_link_ends_up_inside_a_slope(soil, mass, gravity, slope, yaw):
+    """Links only dent the soil, though an overturned rover's thin panels may cut into it."""
+    world = {"soil": soil, "rover": {"mass": mass}, "gravity": gravity, "start": {"yaw_deg": yaw}}
+    rover = driven(rover_on(slope, **world), 20, 0.05)
+    mechanism, poses = rover.mechanism, rover._plant.kinematics.body_poses()
+    for body, shape in mechanism.colliders[len(mechanism.wheels) :]:
+        points = (shape.points() - mechanism.bodies[body].anchor) @ poses[body, :, :3].T
+        east, north, up = (points + poses[body, :, 3]).T
+        depths = rover.terrain.height(east, north) - up
+        assert (depths.mean() if rover.trouble == "overturned" else depths.max()) < 0.06
+
+
 def test_the_fitted_curve_is_the_one_that_the_rover_drives(tmp_path):
     truth = on_earth("scarab", {"preset": "grc1_loose", "smooth_loss": 0.1})
     rows = [(slope, drive_on_slope(truth, slope).slip) for slope in (2, 5, 8, 11)]

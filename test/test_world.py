@@ -174,14 +174,17 @@ def test_it_goes_around_a_trench_and_a_wall():
 
 
 @pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
-def test_the_belly_meets_a_ridge_between_the_wheels(tmp_path):
+@pytest.mark.parametrize("rising", [False, True])
+def test_the_belly_meets_a_ridge_between_the_wheels(tmp_path, rising):
+    """It rests along the crest or, where that rises, dents it with its nose until it stops."""
     y, x = (np.mgrid[:241, :241] - 120) * 0.05
-    ridge = 0.5 * np.exp(-((y / 0.2) ** 2)) * np.clip(x - 1, 0, 1)
+    ridge = 0.5 * np.exp(-((y / 0.2) ** 2)) * (np.clip(x - 1, 0, 1) if rising else 1)
     path = write(tmp_path / "ridge.tif", ridge, transform=Affine(0.05, 0, 0, 0, -0.05, 9))
     rover = driven(Rover(RoverConfig.parse({"terrain": {"file": path}})), 40, 0.1)
-    nose = rover.link_pose("base_link") @ [0.625, 0, -0.07, 1]
-    assert rover.belly_force > 100 and rover.pose.x < 1.4
-    assert nose[2] > rover.terrain.height(*nose[:2]) - 0.12  # the limit in docs/mechanism.md
+    belly = [(u, v, -0.07, 1) for u in np.linspace(-0.6, 0.625) for v in np.linspace(-0.3, 0.3)]
+    east, north, up, _ = rover.link_pose("base_link") @ np.transpose(belly)
+    assert rover.trouble == "on its belly" and rover.pose.x < 1.4
+    assert (rover.terrain.height(east, north) - up).max() < (0.1 if rising else 0.04)
 
 
 def test_a_rock_is_angular_and_the_same_to_a_wheel_and_to_the_hand():

@@ -2,8 +2,9 @@
 
 Each face of a collider bears Bekker's pressure k zⁿ at its own depth z, and one that pushes
 meets the passive pressure that a wheel's faces do. That and friction are reactions, which act at
-the centre of the bearing pressure. A wide collider is no stiffer and no more damped than the time
-step bears.
+the centre of the bearing pressure. A collider is no stiffer and no more damped than the time step
+bears: it stores at most K D² / 2, where D⁶ is the mean of z⁶ over its outline. With so high a
+power, a narrow ridge meets much of the stiffness that flat ground does.
 """
 
 import math
@@ -38,8 +39,29 @@ from sim_nodes.terrain.memory import Ruts, mark_at
 from sim_nodes.terrain.window import NO_SOIL, Ground, region_at, surface
 
 _DAMPING = 0.1  # s, times a face's stiffness
-_STIFFENING = 0.05  # m at which a face is twice as stiff: few are ever that deep at once
 _CAMBER = (0.5, 0.7)  # sines of a wheel's lean, between which its faces take over from its arc
+
+
+@subkernel
+def _sink_faces(
+    bodies: Multibody, shell: Shell, collider: Collider, ground: Ground, ruts: Ruts
+) -> tuple[float, float, float]:
+    """Find each face's depth. Return the collider's clearance, D, and the area that bears."""
+    turn, origin = quat(bodies.xquat[collider.body]), vec(bodies.xpos[collider.body])
+    clearance, mean, bearing = FAR, 0.0, 0.0
+    for k in range(collider.first_face, collider.end_face):
+        face = shell.faces[k]
+        point = add_scaled(origin, rotate(turn, vec(face.point)), 1.0)
+        height, up = surface(ground, point[0], point[1])
+        face.depth = depth = (height - mark_at(ruts, point[0], point[1])[0] - point[2]) * up[2]
+        if depth <= 0:
+            clearance = min(clearance, -depth / 2)
+        elif depth > 0:  # and not NaN, as it is off the map
+            put(face.up, up)
+            area = max(-face.area * dot(rotate(turn, vec(face.normal)), up), 0.0)
+            clearance, mean = 0.0, mean + area / collider.outline * depth**6
+            bearing += area
+    return clearance, mean ** (1 / 6), bearing
 
 
 @subkernel
@@ -54,20 +76,18 @@ def _press_faces(
     dt: float,
 ) -> tuple[float, float]:
     """Apply the soil's wrench to a collider. Return its clearance, and the normal force."""
-    turn, clearance, collider.depth = quat(bodies.xquat[collider.body]), FAR, 0.0
+    clearance, overall, footprint = _sink_faces(bodies, shell, collider, ground, ruts)
+    turn, collider.depth = quat(bodies.xquat[collider.body]), 0.0
     force, moment, total, square, strength = ZERO, ZERO, 0.0, 0.0, 0.0
     origin, passive = vec(bodies.xpos[collider.body]), 0.0
     course = unit(scale(vec(collider.soil_friction), -1.0))  # the way that it pushes
     for k in range(collider.first_face, collider.end_face):
         face = shell.faces[k]
-        arm = rotate(turn, vec(face.point))
-        point = add_scaled(origin, arm, 1.0)
-        height, up = surface(ground, point[0], point[1])
-        depth = (height - mark_at(ruts, point[0], point[1])[0] - point[2]) * up[2]
-        if not depth > 0:
-            clearance = min(clearance, -depth / 2) if depth <= 0 else clearance
+        if not face.depth > 0:
             continue
-        clearance, region = 0.0, region_at(ground, point[0], point[1])
+        arm, depth, up = rotate(turn, vec(face.point)), face.depth, vec(face.up)
+        point = add_scaled(origin, arm, 1.0)
+        region = region_at(ground, point[0], point[1])
         if region == NO_SOIL:
             continue
         soil, normal = drive.soils[len(drive.hubs) * (1 + region)], rotate(turn, vec(face.normal))
@@ -76,15 +96,14 @@ def _press_faces(
         area = -weight * face.area * dot(normal, up)
         if area <= 0:
             continue
-        share = area / collider.outline
+        share = area / collider.outline * (depth / overall) ** 4
         pressed = min(
             area * math.exp(soil.log_modulus + soil.n * math.log(depth)),
-            share * collider.stiffness * depth * (1 + min(depth / _STIFFENING, 1.0) ** 2),
+            share * collider.stiffness * depth,
         )
         sinking = -dot(velocity_at(bodies, collider.body, point), up)
-        bearing = max(
-            pressed + min(_DAMPING * pressed / depth, share * collider.damping) * sinking, 0.0
-        )
+        damping = min(_DAMPING * pressed / depth, area / footprint * collider.damping)
+        bearing = max(pressed + damping * sinking, 0.0)
         collider.depth = max(collider.depth, depth)
         force, moment = add_scaled(force, up, bearing), add_scaled(moment, arm, bearing)
         total, square = total + bearing, square + bearing * dot(arm, arm)

@@ -95,6 +95,8 @@ class Face(Record):
     point: Triplet
     normal: Triplet
     area: float
+    depth: float  # these two are worked out afresh before each use
+    up: Triplet
 
 
 class Contact(Record):

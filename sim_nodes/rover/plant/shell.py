@@ -14,7 +14,7 @@ from sim_nodes.rover.plant.multibody import ApparentMass
 
 _MOST_CORNERS = 60
 _MOST_CONTACTS = 48
-_FACES_ACROSS = 9  # over the rover's reach
+_FACES_ACROSS = 14  # over the rover's reach
 _AROUND = 12  # faces around a cylinder
 
 
