@@ -1,4 +1,7 @@
-"""What was written against a release still works. `released/` holds d1cf576's files and results."""
+"""What was written against a release still works.
+
+`released/` holds the files and results of d1cf576, and the public names of 1e85fda.
+"""
 
 import importlib
 import json
@@ -11,6 +14,7 @@ from conftest import ROOT
 from pytest import approx
 from test_lockstep import dynamics
 
+from sim_nodes.cli import cli
 from sim_nodes.core.moved import MOVED
 from sim_nodes.ros.common.parameters import NODES
 from sim_nodes.rover import JOINTS, WHEELS, Rover, RoverConfig
@@ -29,6 +33,8 @@ def test_names_and_parameters():
         assert set(members) <= known
     for node, names in NAMES["parameters"].items():
         assert set(names) <= set(NODES[node].model_fields)
+    for command, flags in NAMES["commands"].items():
+        assert set(flags) <= {flag for each in cli.commands[command].params for flag in each.opts}
     for old in ("errors", "haptics.scene", "rover.planner"):
         assert importlib.import_module(f"sim_nodes.{old}").__name__ == f"sim_nodes.{MOVED[old]}"
 
