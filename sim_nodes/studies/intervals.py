@@ -15,7 +15,7 @@ class Estimate(NamedTuple):
     high: float
 
     def __str__(self) -> str:
-        return f"{self.mean:.3g} ({self.low:.3g} to {self.high:.3g})"
+        return f"{self.mean:.3g} ({self.low:.3g}\N{NBSP}to\N{NBSP}{self.high:.3g})"
 
 
 def chance(outcomes: Sequence[float]) -> Estimate:

@@ -149,8 +149,9 @@ def _map(mobility: Mobility) -> tuple["Figure", float]:
 def save_mobility(mobility: Mobility, folder: Path, soil_name: str) -> None:
     config, summary = mobility.config, mobility.summary()
     mechanism = config.mechanism
+    name = mechanism.name if config.rover.imported else config.rover.preset
     inputs = (
-        f"{mechanism.name} of {mechanism.mass:g} kg, on {len(mechanism.wheels)} wheels of "
+        f"{name} of {mechanism.mass:g} kg, on {len(mechanism.wheels)} wheels of "
         f"{mechanism.wheel.radius:g} m radius, at {config.gravity:g} m/s², on {soil_name}, "
         f"which holds slopes up to {np.degrees(config.soil.repose(config.gravity)):.0f}°"
     )

@@ -61,6 +61,12 @@ class PendulumScenario(Scenario, PendulumConfig):
         }
         return result.ending(summary, log.error)
 
+    def describe(self) -> str:
+        return (
+            f"{len(self.links)} links swing for {self.seconds:g} s at {self.gravity:g} m/s², "
+            f"by {self.integrator} with steps of {self.step:g} s"
+        )
+
     def plots(self, result: Result) -> list["Figure"]:
         log = result.log
         groups = {

@@ -24,6 +24,7 @@ from sim_nodes.soil import Soil
 from sim_nodes.studies.log import Log
 from sim_nodes.studies.report import Verdict, curves
 from sim_nodes.studies.results import Result, Scenario
+from sim_nodes.studies.units import soil_label
 from sim_nodes.teleop.arm.operator import PERIOD, Operator, View
 from sim_nodes.teleop.arm.sight import ground_cloud
 from sim_nodes.teleop.arm.station import ArmLink, ArmStation, Order, follow
@@ -150,12 +151,21 @@ class ProbingScenario(Scenario, DelayConfig, ArmLink):
         )
 
     def verdict(self, result: Result) -> Verdict:
-        if result.error or result.summary["success"]:
+        if result.error:
             return super().verdict(result)
+        if result.summary["success"]:
+            return Verdict("Set on the rock", "", True)
         return Verdict(
             "Pressed too hard" if result.summary["on_rock"] else "Did not settle on the rock",
             "",
             False,
+        )
+
+    def describe(self) -> str:
+        return (
+            f"A probe is set on a {'buried' if self.task == 'buried' else 'tilted'} rock in "
+            f"{soil_label(self.soil)}, with {self.force:g} N, through {self.delay:g} s of delay, "
+            f"with feedback: {self.feedback}; seed {self.seed}"
         )
 
     def plots(self, result: Result) -> list["Figure"]:

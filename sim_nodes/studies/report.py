@@ -98,7 +98,7 @@ def curves(
     figure, axes = panels(len(groups), sharex=True)
     for axis, (label, lines) in zip(axes, groups.items(), strict=True):
         for name, values in lines.items():
-            axis.plot(x, values, label=name, linewidth=1.3)
+            axis.plot(x, np.round(values, 12), label=name, linewidth=1.3)  # without rounding noise
         axis.set_ylabel(label)
         if 1 < len(lines) <= 8:
             axis.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small")
@@ -167,7 +167,7 @@ def _table(rows: Table) -> str:
 
 
 def _picture(figure: "Figure") -> str:
-    """A wide figure is drawn again narrow, so that its text can be read on a phone."""
+    """A wide figure is drawn again in one narrow column, for its text to be read on a phone."""
 
     def address(dpi: int) -> str:
         figure.savefig(png := io.BytesIO(), format="png", dpi=dpi)
@@ -175,11 +175,13 @@ def _picture(figure: "Figure") -> str:
 
     labels = html.escape("; ".join(filter(None, (axis.get_ylabel() for axis in figure.axes))))
     wide, narrow, (width, height) = address(100), "", figure.get_size_inches()
-    if (
-        width > _PHONE
-        and len({round(axis.get_position().x0, 2) for axis in figure.axes if axis.get_xlabel()}) < 2
-    ):
-        figure.set_size_inches(_PHONE, height * 0.8)
+    if width > _PHONE:
+        plots = [axis for axis in figure.axes if axis.get_subplotspec()]
+        columns = plots[0].get_gridspec().ncols if plots else 1
+        if columns > 1:
+            for axis, place in zip(plots, figure.add_gridspec(len(plots)), strict=True):
+                axis.set_subplotspec(place)
+        figure.set_size_inches(_PHONE, 0.8 * height * columns)
         narrow = f'<source media="(max-width: 600px)" srcset="{address(100)}">'
     return f'<picture>{narrow}<img alt="{labels}" src="{wide}"></picture>'
 

@@ -103,12 +103,7 @@ class Scenario(Config):
 
     def describe(self) -> str:
         """Return what is run, in a line."""
-        given = self.model_dump(mode="json", exclude_unset=True)
-        return "; ".join(
-            f"{key}: {value}"
-            for key, value in given.items()
-            if isinstance(value, str | float | int)
-        )
+        raise NotImplementedError
 
     def verdict(self, result: Result) -> Verdict:
         """Return how a run ended, in a word and a reason."""

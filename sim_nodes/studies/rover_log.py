@@ -13,9 +13,9 @@ from sim_nodes.core.jit import Array
 from sim_nodes.mechanism import load_mechanism
 from sim_nodes.rover import Rover, RoverConfig, World
 from sim_nodes.rover.readings import Pose, Wheels
-from sim_nodes.soil.soil import Soil, presets
 from sim_nodes.studies.report import Verdict, curves, track_map
 from sim_nodes.studies.results import Result, Scenario, Summary
+from sim_nodes.studies.units import soil_label
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -42,8 +42,7 @@ def describe_world(world: RoverConfig) -> str:
         for r in rovers
         for m in [load_mechanism(r)]
     )
-    soil = next((name for name in presets() if Soil.parse(name) == world.soil), None)
-    soil = soil or f"soil of {world.soil.friction_deg:g}° and {world.soil.cohesion:g} Pa"
+    soil = soil_label(world.soil)
     terrain = world.terrain
     ground = terrain.file.name if terrain.file else f"hills of seed {terrain.seed}"
     if terrain.slope_deg is not None:

@@ -35,13 +35,17 @@ def _title(result: str) -> str:
     return label(result.removeprefix("result_"))
 
 
+def _wrapped(value: object) -> str:
+    return textwrap.fill(plain(value), 24)
+
+
 def _figure(rows: Rows, result: str, across: str, apart: Sequence[str], joined: bool) -> Part:
     """Draw each case as a dot and, if `joined`, the means over cases with their intervals."""
-    figure, (axis,) = panels(1, height=2.5, width=5.0)
+    figure, (axis,) = panels(1, height=2.7, width=4.7)
     rows = [row for row in rows if row.get(result) is not None]
-    place: Any = float if all(type(row[across]) in (int, float) for row in rows) else plain
+    place: Any = float if all(type(row[across]) in (int, float) for row in rows) else _wrapped
     for index, (values, own) in enumerate(_groups(rows, apart).items()):
-        name = textwrap.fill(plain(", ".join(map(str, values))), 22, max_lines=3)
+        name = _wrapped(", ".join(map(str, values)))
         if not (joined and result in _CHANCES):
             dots = [place(row[across]) for row in own], [row[result] for row in own]
             axis.plot(*dots, f".C{index}", alpha=0.2 if joined else 0.7)
@@ -52,6 +56,7 @@ def _figure(rows: Rows, result: str, across: str, apart: Sequence[str], joined: 
             x = [place(value) for (value,) in groups]
             axis.errorbar(x, mean, bars, fmt=f"o-C{index}", markersize=4, capsize=2, label=name)
     axis.set(xlabel=plain(across), ylabel=textwrap.fill(_title(result), 28))
+    axis.tick_params("x", labelsize="x-small" if place is _wrapped else None)
     if apart and rows:
         small = {"fontsize": "x-small", "title_fontsize": "x-small", "frameon": False}
         title = plain(",\n".join(apart))

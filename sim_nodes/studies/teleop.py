@@ -137,6 +137,9 @@ class TeleopScenario(Scenario, DelayConfig):
         peaks = {f"peak_{name}": log[name].max() for name in COLUMNS[1:4]}
         return peaks | shares | {name: log[name][-1] for name in COLUMNS[6:]}
 
+    def describe(self) -> str:
+        return f"A wall is pressed through {self.delay:g} s of delay, with {self.feedback} feedback"
+
     def plots(self, result: Result) -> list["Figure"]:
         log = result.log
         groups = {

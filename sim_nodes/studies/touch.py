@@ -61,6 +61,12 @@ class TouchScenario(Scenario, Script):
         }
         return result.ending(summary, log.error)
 
+    def describe(self) -> str:
+        return (
+            f"A tool is led through {len(self.path)} waypoints in {self.path[-1].t:g} s, "
+            f"in a scene of {len(self.scene)} object(s)"
+        )
+
     def plots(self, result: Result) -> list["Figure"]:
         labels = {
             "position, m": COLUMNS[1:4],

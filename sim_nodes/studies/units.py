@@ -1,4 +1,6 @@
-"""What each figure of a summary is, in words and with its unit."""
+"""What figures and soils are called in a report."""
+
+from sim_nodes.soil.soil import Soil, presets
 
 _LABELS = {
     "seconds": "time, s",
@@ -51,3 +53,8 @@ def label(key: str) -> str:
     """A count, which has no unit, keeps its name."""
     rover, _, name = key.rpartition("/")
     return f"{rover}: " * bool(rover) + _LABELS.get(name, name.replace("_", " "))
+
+
+def soil_label(soil: Soil) -> str:
+    preset = next((name for name in presets() if Soil.parse(name) == soil), None)
+    return preset or f"soil of {soil.friction_deg:g}° and {soil.cohesion:g} Pa"

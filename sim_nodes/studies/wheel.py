@@ -11,6 +11,7 @@ from sim_nodes.soil.measurements import read_trials
 from sim_nodes.soil.soil import ModelName
 from sim_nodes.studies.report import panels
 from sim_nodes.studies.results import Result, Scenario
+from sim_nodes.studies.units import soil_label
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -45,6 +46,12 @@ class WheelScenario(Scenario):
         means = {f"mean_{name}": values.mean() for name, values in steady._asdict().items()}
         return Result(log, {}).ending({"trials": len(self.trials)} | means, error)
 
+    def describe(self) -> str:
+        return (
+            f"A wheel of {self.wheel.radius:g} m radius and {self.wheel.width:g} m width, on "
+            f"{soil_label(self.soil)}, at {self.gravity:g} m/s², by {self.model}"
+        )
+
     def plots(self, result: Result) -> list["Figure"]:
         log = result.log
         figure, axes = panels(2, 2, height=2.8)
@@ -52,5 +59,5 @@ class WheelScenario(Scenario):
         for axis, (name, unit) in zip(axes, units.items(), strict=True):
             dots = axis.scatter(log["slip"], log[name], c=log["slip_angle_deg"], vmin=0, vmax=90)
             axis.set(xlabel="slip", ylabel=f"{name.replace('_', ' ')}, {unit}")
-        figure.colorbar(dots, ax=axes, label="slip angle, °", shrink=0.7)
+        figure.colorbar(dots, ax=axes[1], label="slip angle, °")
         return [figure]
