@@ -85,6 +85,8 @@ class Driving:
         self._client.send("rover/mode/command", String(data=json.dumps({"do": do, **values})))
 
     def _go(self, point: Any) -> None:
+        if not self._client.advertise(PointStamped, "goal_point").get_subscription_count():
+            raise RefusedError("The navigator is not running.")
         self._refuse_if_paused()
         self._centre()
         self._sending = False

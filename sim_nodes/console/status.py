@@ -61,8 +61,8 @@ class Status:
         if (truth := latest.get("rover/ground_truth")) and not client.is_silent("rover"):
             pose = read_pose(truth.pose.pose)
             tilt = math.degrees(math.acos(math.cos(pose.roll) * math.cos(pose.pitch)))
-            yield f"at {pose.x:.2f}, {pose.y:.2f} m"
-            yield f"heading {math.degrees(pose.yaw):.0f}°"
+            yield f"at {round(pose.x, 2) + 0:.2f}, {round(pose.y, 2) + 0:.2f} m"
+            yield f"heading {round(math.degrees(pose.yaw))}°"
             yield f"tilt {tilt:.1f}°"
             yield f"motors {float(client.value('rover', 'power') or 0):.1f} W"
             if battery := latest.get("battery_state"):

@@ -176,11 +176,12 @@ def _picture(figure: "Figure") -> str:
     labels = html.escape("; ".join(filter(None, (axis.get_ylabel() for axis in figure.axes))))
     wide, narrow, (width, height) = address(100), "", figure.get_size_inches()
     if width > _PHONE:
-        plots = [axis for axis in figure.axes if axis.get_subplotspec()]
+        plots: list[Any] = [axis for axis in figure.axes if axis.get_subplotspec()]
         columns = plots[0].get_gridspec().ncols if plots else 1
         if columns > 1:
-            for axis, place in zip(plots, figure.add_gridspec(len(plots)), strict=True):
-                axis.set_subplotspec(place)
+            column = figure.add_gridspec(len(plots))
+            for row, axis in enumerate(plots):
+                axis.set_subplotspec(column[row])
         figure.set_size_inches(_PHONE, 0.8 * height * columns)
         narrow = f'<source media="(max-width: 600px)" srcset="{address(100)}">'
     return f'<picture>{narrow}<img alt="{labels}" src="{wide}"></picture>'
