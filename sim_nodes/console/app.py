@@ -56,6 +56,7 @@ class ConsoleNode(SimNode[ConsoleParameters]):
         return run
 
     def _act(self) -> None:
+        self._client.follow_streams(bool(self._server.get_clients()))
         while not self._keys.empty():
             self._controls.driving.on_keys(self._keys.get())
         self._controls.act()

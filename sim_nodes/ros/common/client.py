@@ -1,5 +1,6 @@
 """An ordinary client of the ROS interface, as the demo, the keys and the console use it."""
 
+import functools
 import math
 import time
 from collections.abc import Callable
@@ -33,6 +34,9 @@ class Client:
         self._heard: dict[str, float] = {}
         self._publishers: dict[str, Any] = {}
         self._services: dict[str, Any] = {}
+        self._streams: dict[str, Callable[[], Any]] = {}
+        self._subscriptions: dict[str, Any] = {}
+        self._following = True
         self._executor: Any = None
         node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 10)
 
@@ -75,7 +79,21 @@ class Client:
                     f"{topic}: dropped: {error}", throttle_duration_sec=2
                 )
 
-        self.node.create_subscription(kind, topic, keep, LATCHED if latched else 5)
+        subscribe = functools.partial(self.node.create_subscription, kind, topic, keep)
+        if latched:
+            subscribe(LATCHED)
+        else:
+            self._streams[topic] = functools.partial(subscribe, 5)
+            self.follow_streams(self._following)
+
+    def follow_streams(self, following: bool) -> None:
+        """Drop or take up what is watched and not latched. Unheard, it is not even made."""
+        self._following = following
+        for topic, subscribe in self._streams.items():
+            if following and topic not in self._subscriptions:
+                self._subscriptions[topic] = subscribe()
+            elif not following and topic in self._subscriptions:
+                self.node.destroy_subscription(self._subscriptions.pop(topic))
 
     def advertise(self, kind: Any, topic: str) -> Any:
         """Do this early: what is sent before the other side has found us is lost."""

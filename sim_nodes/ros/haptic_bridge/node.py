@@ -53,6 +53,7 @@ _TOPICS = {
     "stick": Joy,
     "markers": MarkerArray,
 }
+_STREAMS = ("pose", "force", "tool", "contact_force")
 _LATCHED_TOPICS = {"octree": MarkerArray, "mode": String}
 
 
@@ -114,7 +115,7 @@ class HapticBridge(SimNode[BridgeParameters]):
         self.offer("haptic/release", lambda: self._orders.stop(False))
         if self._master == "simulated":
             offer_handle(self, self._on_hand)
-        self.every(1 / self.params.publish_rate, self._publish)
+        self._publishing = self.every(1 / self.params.publish_rate, self._publish)
         self.every(0.05, self._tend)
         self.every(1.0, self._diagnose)
 
@@ -157,11 +158,8 @@ class HapticBridge(SimNode[BridgeParameters]):
 
     def _publish(self) -> None:
         stamp, frame, out = self.stamp(), self._shown.frame, self._out
-        if not self._servo.alive:
-            out["force"].publish(messages.wrench(stamp, frame, (0, 0, 0)))
-            raise LinkError("the servo process has ended or frozen, so a zero force was sent")
         report = self._servo.report()
-        if not report["ticks"]:
+        if not (report["ticks"] and self._servo.alive):
             return
         if out["pose"].get_subscription_count():
             out["pose"].publish(messages.pose(stamp, frame, report["position"], report["turn"]))
@@ -180,8 +178,12 @@ class HapticBridge(SimNode[BridgeParameters]):
     def _tend(self) -> None:
         """Keep the servo going, hand it any new scene, and publish what is needed less often."""
         if not self._servo.alive:
-            return
+            self._out["force"].publish(messages.wrench(self.stamp(), self._shown.frame, (0, 0, 0)))
+            raise LinkError("the servo process has ended or frozen, so a zero force was sent")
         self._servo.beat()
+        heard = any(self._out[name].get_subscription_count() for name in _STREAMS)
+        if heard == self._publishing.is_canceled():
+            self._publishing.reset() if heard else self._publishing.cancel()
         if time.monotonic() > self._held_until:
             self._held_until = math.inf
             self._orders.let_go()

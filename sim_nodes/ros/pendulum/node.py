@@ -45,10 +45,10 @@ class PendulumNode(SimNode[PendulumParameters]):
         self._out = self.advertise(topics, "pendulum/")
         self._reaction = self.create_publisher(WrenchStamped, "haptic/external_force", 10)
         self._inputs: list[Any] = []
+        self._alone = self.every(_PERIOD, lambda: self._run_to(self.seconds()))
         self._start(self.params)
         self._pendulum.advance(0)  # compiles it now, and not in the first tick
         self.offer("pendulum/reset", lambda: self._start(self.params))
-        self.every(_PERIOD, lambda: None if self.params.on_rover else self._run_to(self.seconds()))
         self.every(_DRAW_PERIOD, self._draw)
         self.every(1.0, self._diagnose)
 
@@ -64,7 +64,9 @@ class PendulumNode(SimNode[PendulumParameters]):
         self._last_tool = np.zeros(2)
         while self._inputs:
             self.destroy_subscription(self._inputs.pop())
+        self._alone.reset()
         if params.on_rover:
+            self._alone.cancel()
             self._inputs.append(self.listen(Odometry, "rover/payload_mount", self._on_mount))
         if params.touch:
             self._inputs.append(self.listen(PoseStamped, "haptic/pose", self._on_tool, 1))
