@@ -39,23 +39,27 @@ from sim_nodes.terrain.memory import Ruts, mark_at
 from sim_nodes.terrain.window import NO_SOIL, Ground, region_at, surface
 
 _DAMPING = 0.1  # s, times a face's stiffness
+_SOON = 0.05  # m of sweep, within which a face is looked at along with the others
 _CAMBER = (0.5, 0.7)  # sines of a wheel's lean, between which its faces take over from its arc
 
 
 @subkernel
 def _sink_faces(
-    bodies: Multibody, shell: Shell, collider: Collider, ground: Ground, ruts: Ruts
+    bodies: Multibody, shell: Shell, collider: Collider, ground: Ground, ruts: Ruts, sweep: float
 ) -> tuple[float, float, float]:
     """Find each face's depth. Return the collider's clearance, D, and the area that bears."""
     turn, origin = quat(bodies.xquat[collider.body]), vec(bodies.xpos[collider.body])
     clearance, mean, bearing = FAR, 0.0, 0.0
     for k in range(collider.first_face, collider.end_face):
         face = shell.faces[k]
+        if face.soil_at > sweep + _SOON:
+            clearance = min(clearance, face.soil_at - sweep)
+            continue
         point = add_scaled(origin, rotate(turn, vec(face.point)), 1.0)
         height, up = surface(ground, point[0], point[1])
         face.depth = depth = (height - mark_at(ruts, point[0], point[1])[0] - point[2]) * up[2]
         if depth <= 0:
-            clearance = min(clearance, -depth / 2)
+            clearance, face.soil_at = min(clearance, -depth / 2), sweep - depth / 2
         elif depth > 0:  # and not NaN, as it is off the map
             put(face.up, up)
             area = max(-face.area * dot(rotate(turn, vec(face.normal)), up), 0.0)
@@ -76,7 +80,9 @@ def _press_faces(
     dt: float,
 ) -> tuple[float, float]:
     """Apply the soil's wrench to a collider. Return its clearance, and the normal force."""
-    clearance, overall, footprint = _sink_faces(bodies, shell, collider, ground, ruts)
+    clearance, overall, footprint = _sink_faces(
+        bodies, shell, collider, ground, ruts, drive.chassis[0].sweep
+    )
     turn, collider.depth = quat(bodies.xquat[collider.body]), 0.0
     force, moment, total, square, strength = ZERO, ZERO, 0.0, 0.0, 0.0
     origin, passive = vec(bodies.xpos[collider.body]), 0.0

@@ -95,8 +95,9 @@ class Face(Record):
     point: Triplet
     normal: Triplet
     area: float
-    depth: float  # these two are worked out afresh before each use
-    up: Triplet
+    depth: float
+    up: Triplet  # the ground's normal, while it is in the ground
+    soil_at: float  # the sweep before which it cannot be
 
 
 class Contact(Record):

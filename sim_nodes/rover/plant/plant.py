@@ -111,7 +111,9 @@ class Plant:
             self.ledger["stored"] = 3600 * battery.capacity_wh * battery.charge
         self.dofs = np.array([dof_of(mechanism, joint) for joint in mechanism.joint_names])
         self.shell = plan.shell._replace(
-            colliders=plan.shell.colliders.copy(), contacts=plan.shell.contacts.copy()
+            colliders=plan.shell.colliders.copy(),
+            faces=plan.shell.faces.copy(),
+            contacts=plan.shell.contacts.copy(),
         )
         count = len(mechanism.wheels)
         sizes, soils = WheelValues.zeros(count), SoilValues.zeros(count * (1 + len(config.soils)))
@@ -152,6 +154,7 @@ class Plant:
             *self.drive[:3],
             *self.drive[4:6],
             self.shell.colliders,
+            self.shell.faces,
             self.shell.contacts,
         )
         changing += (self.drive.tool, self.arm.course) if self.arm else ()
@@ -229,7 +232,7 @@ class Plant:
         """Forget what it touches, and how clear of everything it was."""
         self.shell.contacts["age"] = 2
         self.shell.colliders["solids_at"] = self.shell.colliders["soil_at"] = 0.0
-        self.chassis.look_at = self.chassis.meet_at = 0.0
+        self.shell.faces["soil_at"] = self.chassis.look_at = self.chassis.meet_at = 0.0
 
     def addresses(self, slots: Array, memory: SoilMemory) -> list[int]:
         """Return its row for the loop, which is good while `window` and these arrays stay."""
