@@ -1,6 +1,5 @@
 """The built-in rovers' figures, and the sizes that suit a layout given by a few numbers."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -62,7 +61,7 @@ def sizes_to_suit(given: Mapping[str, Any], usual: Mapping[str, Any]) -> dict[st
     if "suspension" not in given and _UNSCALED[0] <= mass <= _UNSCALED[1]:
         return {}
     axles = figure("axles", AXLES.get(canonical(given.get("suspension")), (3,))[0])
-    scale = math.cbrt(mass / usual["mass"])
+    scale = (mass / usual["mass"]) ** (1 / 3)
     least_base = 2.4 * (axles - 1) * figure("wheel_radius", 0.0)
     wheelbase = figure("wheelbase", min(max(usual["wheelbase"] * scale, least_base), 4.0))
     length = wheelbase / usual["wheelbase"]
