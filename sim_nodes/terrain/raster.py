@@ -37,8 +37,8 @@ class Raster:
     def __init__(self, path: Path, pixel_size: float | None, scale: float | None) -> None:
         self._path = path
         try:
-            quiet = warnings.catch_warnings(category=NotGeoreferencedWarning, action="ignore")
-            with rasterio.Env(), quiet:
+            with rasterio.Env(), warnings.catch_warnings():
+                warnings.simplefilter("ignore", NotGeoreferencedWarning)
                 self._file = rasterio.io.DatasetReader(str(path), driver=_DRIVERS)
                 self._to_pixels = np.linalg.inv(self._pixel_axes(pixel_size))
         except RasterioError as error:
