@@ -212,6 +212,7 @@ def test_the_simulated_hand_digs_with_the_rovers_arm(tmp_path):
             lambda: graph.newest(Odometry, "haptic/tool").header.frame_id == "map", "ground"
         )
         graph.bridge_is("active")
+        graph.until(lambda: "following" in graph.condition("slave"), "the slave to take hold")
         start = tool()
         graph.hand(0, 0, -0.07)
         graph.until(lambda: tool()[2] < -0.01 and graph.force[2] > 0.2, "the soil, and its force")

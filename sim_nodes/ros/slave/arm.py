@@ -1,6 +1,7 @@
 """The rover's arm as the slave."""
 
 import math
+import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -43,6 +44,7 @@ class ArmSlave:
         self._tip: Array | None = None  # as last heard of
         self._sensed, self._force, self._felt = np.zeros((3, 3))
         self._cursor, self._cursor_at = np.zeros(3), -math.inf  # the master's tool
+        self._arrivals = (-math.inf, -math.inf)  # of its last two messages, in real time
         self._engaged, self._stopped_at = False, -math.inf
         self._out = node.advertise(
             {
@@ -123,16 +125,22 @@ class ArmSlave:
         if not self._station or self._tip is None or message.header.frame_id != MAP:
             self._engaged = False
             return
-        gap, scale = now - self._cursor_at, self._link.scale
-        stride = _NEAR + (_HAND_SPEED * gap if gap < _SILENCE else 0)
-        if math.dist(position, self._cursor) > stride * scale:
+        if self._has_jumped(position):
             self._engaged = False
-        if math.dist(position, self._tip) < _NEAR * scale and now > self._stopped_at + _SILENCE:
+        near = math.dist(position, self._tip) < _NEAR * self._link.scale
+        if near and now > self._stopped_at + _SILENCE:
             self._engaged = True
-        self._cursor, self._cursor_at = position, now
-        if self._engaged and gap:
+        if self._engaged and now > self._cursor_at:
             turn = messages.turn(message.pose.pose.orientation)
             self._outward.send(now, self._station.order(position, turn, self._felt))
+        self._cursor, self._cursor_at = position, now
+
+    def _has_jumped(self, position: Array) -> bool:
+        """A hand moves in real time, and the last message may have come late."""
+        now = time.monotonic()
+        gap, self._arrivals = now - self._arrivals[0], (self._arrivals[1], now)
+        stride = _NEAR + (_HAND_SPEED * gap if gap < _SILENCE else 0)
+        return math.dist(position, self._cursor) > stride * self._link.scale
 
     def _tick(self) -> None:
         now = self._node.seconds()

@@ -58,6 +58,9 @@ class ArmStation:
     """`origin` is where the master's centre is in the map, and `yaw` the rover's heading."""
 
     def __init__(self, link: ArmLink, origin: Array, yaw: float) -> None:
+        from scipy.ndimage import distance_transform_edt  # slow, so before any hand is led
+
+        self._distances = distance_transform_edt
         self._link, self._origin, self._yaw = link, origin, yaw
         self._cell = _SPAN * link.scale / (_NODES - 1)
         self._corner = origin[:2] - _SPAN * link.scale / 2
@@ -80,8 +83,6 @@ class ArmStation:
 
     def see(self, points: Array) -> None:
         """Take a cloud in the map. Where it shows nothing, the model stays as it was."""
-        from scipy import ndimage
-
         nodes = np.rint((points[:, :2] - self._corner) / self._cell).astype(int)
         inside = ((nodes >= 0) & (nodes < _NODES)).all(axis=1)
         index = nodes[inside] @ (_NODES, 1)
@@ -92,7 +93,7 @@ class ArmStation:
         new = (counts > 0) & ~(abs(heights - self._seen) < _CHANGE)
         if new.any():
             self._seen[new] = heights[new]
-            nearest = ndimage.distance_transform_edt(np.isnan(self._seen), return_indices=True)[1]
+            nearest = self._distances(np.isnan(self._seen), return_indices=True)[1]
             self._ground = self._seen[tuple(nearest)]
             self._touches = [
                 (touch, then)
