@@ -60,13 +60,15 @@ def test_what_is_unsafe_or_out_of_reach_is_refused(slope, request_, reason):
         request_(rover_on(slope))
 
 
-def test_a_cancelled_mode_leaves_the_brakes_on():
+@pytest.mark.parametrize(("start", "aim"), [(modes.creep, 5), (goto, [(5, 0)])])
+def test_a_cancelled_mode_leaves_the_brakes_on(start, aim):
     rover = rover_on()
-    creep = modes.creep(rover, 5)
+    mode = start(rover, aim)
     for _ in range(60):
-        next(creep)
+        next(mode)
         rover.advance(modes.PERIOD)
-    creep.close()
+    assert abs(rover.joints.velocity).max() > 0.01
+    mode.close()
     rover.advance(3)
     assert abs(rover.joints.velocity).max() < 1e-3
 
@@ -89,6 +91,7 @@ def travel(rover, goals, **settings):
     poses, tallest = [], 0.0
     for _ in goto(rover, goals, NavigatorConfig(**settings)):
         rover.advance(modes.PERIOD)
+        assert rover.time < 2000, "it neither arrives nor gives up"
         poses.append(rover.pose)
         tallest = max(tallest, rover.tallest_rock)
     return np.array(poses), tallest

@@ -197,10 +197,10 @@ def test_in_lockstep_only_a_current_stamp_releases_a_period(graph):
             lambda period=period: graph.now > start + 0.2 * period - 0.01, "the next period"
         )
     assert graph.standstill() == approx(start + 1, abs=0.006)
-    graph.until(
-        lambda: "gone silent" in graph.condition("rover"),
-        "the time-out",
-    )
+    graph.until(lambda: "gone silent" in graph.condition("rover"), "the time-out")
+    assert graph.joints("velocity")["front_left_wheel"] > 0.4
+    assert all(graph.call("rover/step").success for _ in range(5))
+    graph.wheel_stops()
     graph.set("rover", lockstep=False)
     graph.until(lambda: graph.condition("rover") == "running", "the error to clear")
 
