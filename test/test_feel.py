@@ -12,7 +12,7 @@ from sim_nodes.haptics import SceneObject, Tool
 from sim_nodes.haptics.contact.environment import build_world
 from sim_nodes.master import safety
 from sim_nodes.master.codecs import Reading
-from sim_nodes.master.exchange import ORDERS, Setup, Stage
+from sim_nodes.master.exchange import BOARD, ORDERS, Setup, Stage
 from sim_nodes.master.profile import load_profile
 from sim_nodes.master.servo import Servo
 from sim_nodes.master.simulated import Hand, SimulatedMaster
@@ -214,3 +214,15 @@ def test_a_fingertip_holds_the_drive_stick_still_at_any_latency(ticks):
     rig.run(0.2, [0.03, 0, 0.005])
     force = rig.run(4)[-1000:, 3]
     assert force.max() < -0.05 and np.ptp(force) < 0.03
+
+
+def test_a_node_that_is_held_up_loses_its_force_and_is_told_why():
+    rig, report = Rig([floor()], [0, 0, 0.01]), np.zeros((), BOARD)["report"]
+    assert rig.run(1, [0, 0, -0.005])[-1, 5] > 0.5
+    forces = []
+    for tick in range(1, 1100):
+        rig.servo.tick(rig.now + tick / 1000)
+        forces.append(rig.servo.force[2])
+    rig.servo.report(report)
+    assert min(forces[:990]) > 0.5 and not any(forces[1010:])
+    assert b"held up" in report["problem"].item()

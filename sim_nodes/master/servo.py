@@ -22,6 +22,7 @@ from sim_nodes.master.safety import STALE, Guard
 from sim_nodes.master.stick import stick_force
 
 NODE_PATIENCE = 1.0  # s: a node that is silent for longer could not pass on an emergency stop
+_UNATTENDED = f"no force: the bridge node was held up for over {NODE_PATIENCE:g} s"
 _LATENCY_STEP, _LONGEST_LATENCY = 2e-5, 0.1  # s a tick, and s
 
 
@@ -82,6 +83,7 @@ class Servo:
         self.scenes = 0
         self._driving = False
         self._pressed = False
+        self._unattended = False
         self._readings = 0
         self._asked_at = self.latency = 0.0
         self._stage = stage
@@ -149,10 +151,11 @@ class Servo:
         force = self._stick_force(now) if driving else self._scene_force(continuous and not changed)
         if now < orders["outside_until"] and (driving or not self.button):
             force = force + orders["outside_force"]
+        self._unattended = now - orders["heartbeat"] > NODE_PATIENCE
         stopped = (
             orders["stopped"]
             or now < orders["stopped_until"]
-            or now - orders["heartbeat"] > NODE_PATIENCE
+            or self._unattended
             or self.coupling.crowded
         )
         touching = self.coupling.touching and not driving
@@ -186,6 +189,7 @@ class Servo:
         for name, value in values.items():
             out[name] = value
         out["shifts"][: len(bodies)] = bodies["shift"]
-        out["problem"] = (CROWDED if hold["crowded"] else self._device.problem).encode()[:256]
+        problem = _UNATTENDED if self._unattended else self._device.problem
+        out["problem"] = (CROWDED if hold["crowded"] else problem).encode()[:256]
         if hold["crowded"]:
             hold["crowded"], hold["listed"] = False, -1

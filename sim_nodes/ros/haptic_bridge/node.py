@@ -147,8 +147,10 @@ class HapticBridge(SimNode[BridgeParameters]):
         self._orders.push(message.header.frame_id, messages.xyz(message.wrench.force))
 
     def _on_scene(self, slot: Slot, message: Any) -> None:
-        scene = SceneFile.parse(parse_yaml(message.data, "scene"))
-        self._scenes.request(slot, partial(build_scene, scene))
+        """Even reading it is left to the background: a node that is held up loses its force."""
+        self._scenes.request(
+            slot, lambda: build_scene(SceneFile.parse(parse_yaml(message.data, "scene")))
+        )
 
     def _on_cloud(self, message: Any) -> None:
         if message.width * message.height > _MOST_CLOUD_POINTS:
