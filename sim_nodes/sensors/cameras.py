@@ -12,6 +12,7 @@ import numpy as np
 
 from sim_nodes.core.jit import Array, kernel, subkernel
 from sim_nodes.mechanism.equipment import Camera, DepthCamera, Pinhole
+from sim_nodes.sensors.rays import turned
 from sim_nodes.sensors.sun import Sun
 
 if TYPE_CHECKING:
@@ -37,7 +38,9 @@ class Picture(NamedTuple):
     def points(self) -> Array:
         """Of a depth camera: a row of (x, y, z) for each depth, in the optical frame, m."""
         rows, columns = np.nonzero(np.isfinite(self.pixels))
-        rays = np.column_stack([columns, rows, np.ones(len(rows))]) @ np.linalg.inv(self.matrix).T
+        rays = turned(
+            np.column_stack([columns, rows, np.ones(len(rows))]), np.linalg.inv(self.matrix)
+        )
         return rays * self.pixels[rows, columns, None]
 
 
@@ -51,14 +54,14 @@ def _rays(camera: Pinhole) -> Array:
     """Each has z = 1, so that a distance along it is a depth."""
     rows, columns = np.indices(camera.size[::-1]).reshape(2, -1)
     pixels = np.column_stack([columns, rows, np.ones(len(rows))])
-    return pixels @ np.linalg.inv(camera_matrix(camera)).T
+    return turned(pixels, np.linalg.inv(camera_matrix(camera)))
 
 
 def depth(
     camera: DepthCamera, view: "View", pose: Array, random: np.random.Generator, time: float
 ) -> Picture:
     """Return what a depth camera reads, with its optical frame at a 4 × 4 pose in the map."""
-    depths = view.cast(pose[:3, 3].copy(), _rays(camera) @ pose[:3, :3].T, *camera.range).distance
+    depths = view.cast(pose[:3, 3].copy(), turned(_rays(camera), pose), *camera.range).distance
     if camera.noise:
         seen = np.isfinite(depths)
         errors = camera.noise * depths[seen] ** 2 * random.standard_normal(seen.sum())
@@ -123,10 +126,10 @@ def photograph(
     palette: Array,
 ) -> Picture:
     """The same for a camera. `palette` has each material's colour, as a screen shows it."""
-    origin, rays, up = pose[:3, 3].copy(), _rays(camera) @ pose[:3, :3].T, sun.elevation_deg > 0
+    origin, rays, up = pose[:3, 3].copy(), turned(_rays(camera), pose), sun.elevation_deg > 0
     depths, materials, normals = view.cast(origin, rays, *camera.range)
     _place(origin, rays, depths, normals, points := np.empty_like(rays))
-    facing = np.maximum(normals @ sun.direction.astype(np.float32), 0) * up
+    facing = np.maximum(np.einsum("ij,j->i", normals, sun.direction.astype(np.float32)), 0) * up
     light = _AMBIENT + facing * ~view.hidden(points, sun.direction)
     albedos = np.vstack([palette, np.multiply(_SKY, up)]) ** 2.2
     albedos = albedos if camera.colour else (albedos @ _LUMA)[:, None].copy()

@@ -7,6 +7,7 @@ import numpy as np
 
 from sim_nodes.core.jit import Array
 from sim_nodes.mechanism.equipment import Lidar
+from sim_nodes.sensors.rays import turned
 
 if TYPE_CHECKING:
     from sim_nodes.terrain.scenery import View
@@ -40,7 +41,7 @@ def _directions(lidar: Lidar) -> Array:
 def scan(lidar: Lidar, view: "View", pose: Array, random: np.random.Generator, time: float) -> Scan:
     """Return what a lidar reads at a 4 × 4 pose in the map."""
     own = _directions(lidar)
-    hits = view.cast(pose[:3, 3].copy(), own.reshape(-1, 3) @ pose[:3, :3].T, *lidar.range)
+    hits = view.cast(pose[:3, 3].copy(), turned(own.reshape(-1, 3), pose), *lidar.range)
     ranges = hits.distance.reshape(own.shape[:2])
     if lidar.noise:
         noisy = (ranges + random.normal(0, lidar.noise, ranges.shape)).clip(*lidar.range)
