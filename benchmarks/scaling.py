@@ -25,7 +25,7 @@ def area(folder: Path, size: float) -> list[object]:
     form = {"width": side, "height": side, "count": 1, "dtype": "float32"}
     place = rasterio.Affine(1, 0, 0, 0, -1, side)
     with rasterio.open(folder / "map.tif", "w", transform=place, **form) as file:
-        file.write(np.sin(x / 30) * np.cos(y / 40), 1)
+        file.write(np.sin(x / 30, dtype="f4") * np.cos(y / 40, dtype="f4"), 1)
     (folder / "run.yaml").write_text(DRIVE.format("{file: map.tif}", 1))
     return ["run", folder / "run.yaml"]
 
@@ -49,7 +49,8 @@ def cost(job: Callable[[Path, float], list[object]], size: float) -> tuple[float
 
 
 if __name__ == "__main__":
-    for job in (duration, area, cases):
+    # A child's peak is at least its parent's, so the map, which is made here, comes last.
+    for job in (duration, cases, area):
         (start_up, _), (once, less), (tenfold, more) = (cost(job, n) for n in (1e-3, 1, 10))
         print(
             f"Ten times the {job.__name__}: {tenfold:.1f} s against {once:.1f} s, of which "

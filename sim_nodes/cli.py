@@ -113,7 +113,7 @@ def sweep(
 
     from sim_nodes.studies.sweep import run_sweep
 
-    with tqdm(unit="case", delay=0.5) as bar:
+    with tqdm(unit="case", delay=0.5, disable=None) as bar:
 
         def progress(done: int, total: int) -> None:
             bar.total = total
