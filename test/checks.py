@@ -54,7 +54,7 @@ def master_feels_the_floor(graph):
     graph.bridge_is("active")
     graph.hand(0, 0, -0.04)
     expected = approx([0, 0, 0.01 / (1 / 400 + 1 / 300 + 1 / 1225)], abs=0.04)
-    graph.until(lambda: graph.force == expected, "the floor's force")
+    graph.settles(lambda: graph.force == expected, "the floor's force")
     graph.hand(0, 0, 0)
     graph.until(lambda: not graph.force.any(), "no force")
 

@@ -28,6 +28,10 @@ class Graph(Client):
     def until(self, condition, what, timeout=60):
         return super().until(condition, what, timeout)
 
+    def settles(self, condition, what):
+        """A value that only passes through the right one is not enough."""
+        self.until(lambda: all(self.spin(0.05) or condition() for _ in range(8)), what)
+
     def newest(self, kind, topic, latched=False):
         if not any(s.topic == topic for s in self.node.subscriptions):
             self.watch(kind, topic, latched=latched)

@@ -253,8 +253,8 @@ def test_a_point_cloud_replaces_the_scene_while_it_runs(graph):
     )
     graph.until(lambda: graph.bridge_is("active")["scenes"] != scenes, "the new scene")
     graph.hand(0, 0, -0.02)
-    expected = 0.009 / (1 / 400 + 1 / 300 + 1 / 1225)  # its skin is 1 mm above the points
-    graph.until(lambda: graph.force[2] == approx(expected, abs=0.05), "the cloud's force")
+    expected = 0.0105 / (1 / 400 + 1 / 300 + 1 / 1225)  # its skin is half a 5 mm cube out
+    graph.settles(lambda: graph.force[2] == approx(expected, abs=0.05), "the cloud's force")
     graph.call("haptic/emergency_stop")
     graph.until(lambda: not graph.force.any(), "no force")
     graph.hand(0, 0, 0)

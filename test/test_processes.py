@@ -117,7 +117,7 @@ def test_the_simulated_hand_follows_a_script_with_a_solid_tool(tmp_path):
         "tool": "{box: {size: [0.02, 0.02, 0.02]}}",
     }
     with running({"haptic_bridge": bridge}) as graph:
-        graph.until(lambda: graph.force == approx([0, 0, 1.5], abs=0.04), "the floor's force")
+        graph.settles(lambda: graph.force == approx([0, 0, 1.5], abs=0.04), "the floor's force")
         graph.until(lambda: graph.master_position()[0] == approx(-0.03, abs=1e-4), "the hand")
 
 

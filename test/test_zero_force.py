@@ -23,6 +23,7 @@ from sim_nodes.master.profile import load_profile
 from sim_nodes.ros.common import messages
 
 ROS_DRIVERS = {"crtk": "ros", "forcedimension": "forcedimension"}
+QUEUE = 1000  # forces
 
 
 class RosDriver(Emulator):
@@ -43,7 +44,7 @@ class RosDriver(Emulator):
                 Float64MultiArray,
                 profile.force_topic,
                 lambda m: self.forces.append(np.array(m.data)),
-                1000,
+                QUEUE,
             )
         else:
             node.create_subscription(
@@ -52,7 +53,7 @@ class RosDriver(Emulator):
                 lambda m: self.forces.append(
                     np.append(messages.xyz(m.wrench.force), messages.xyz(m.wrench.torque))
                 ),
-                1000,
+                QUEUE,
             )
         self._thread = threading.Thread(target=self._serve)
         self._thread.start()
@@ -67,9 +68,10 @@ class RosDriver(Emulator):
         self._plugged = True
 
     def unplug(self):
+        """On a busy machine, a whole queue of older forces may still be on its way."""
         self._plugged = False
-        deadline = time.monotonic() + 30
-        while np.any(self.forces[-100:]):
+        deadline, drained = time.monotonic() + 30, len(self.forces) + QUEUE + 100
+        while len(self.forces) < drained or np.any(self.forces[-100:]):
             assert time.monotonic() < deadline
             time.sleep(0.01)
 
@@ -136,10 +138,12 @@ def force_returns_by_a_ramp_after_replugging(graph, device):
         device.position = position
         graph.send("haptic/external_force", push)
         graph.spin(0.05)
-    graph.until(
-        lambda: graph.send("haptic/external_force", push) or graph.force[0] > 0.999,
-        "the whole force",
-    )
+
+    def whole():  # the emulator may be many messages behind the bridge
+        last = np.linalg.norm(device.forces[-30:], axis=1) if device.forces else np.zeros(1)
+        return graph.force[0] > 0.999 and last.min() > 0.99 * last.max()
+
+    graph.insist("haptic/external_force", push, whole, "the whole force")
     sizes = np.linalg.norm(device.forces, axis=1)
     rising = sizes[np.flatnonzero(sizes)[0] :]
     assert rising[0] < 0.1 * rising.max()

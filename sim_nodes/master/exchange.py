@@ -44,6 +44,7 @@ REPORT = np.dtype(
         ("missed", "i8"),
         ("readings", "i8"),  # ticks that brought a new position
         ("link_errors", "i8"),
+        ("latency", "f8"),  # s, for which the coupling is softened
         ("state", "i8"),
         ("button", "i8"),
         ("scenes", "i8"),

@@ -38,6 +38,7 @@ class Monitor:
         figures = {
             "rate_hz": float(report["ticks"] - self._before["ticks"]) / elapsed,
             "position_rate_hz": float(report["readings"] - self._before["readings"]) / elapsed,
+            "latency_ms": 1e3 * float(report["latency"]),
             "lateness_median_us": median,
             "lateness_p99_us": p99,
             "missed_ticks": report["missed"],

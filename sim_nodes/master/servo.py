@@ -185,6 +185,7 @@ class Servo:
             "contact_points": self.coupling.work.contacts["point"][:SHOWN_CONTACTS],
             "readings": self._readings,
             "link_errors": self._device.errors,
+            "latency": self.latency,
         }
         for name, value in values.items():
             out[name] = value
