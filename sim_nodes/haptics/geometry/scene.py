@@ -70,9 +70,9 @@ class SceneObject(Placed):
     resolution: float = number(0.002, 1e-5, 100, "side of the finest cubes, m")
     material: Material = Field(Material(), description="of every cube outside `regions`")
     regions: tuple[MaterialRegion, ...] = Field((), description="parts of other materials")
-    union: tuple["SceneObject", ...] = Field((), description="objects joined to it, first")
-    intersect: tuple["SceneObject", ...] = Field((), description="objects that it is cut down to")
-    subtract: tuple["SceneObject", ...] = Field((), description="objects cut out of it, last")
+    union: "tuple[SceneObject, ...]" = Field((), description="objects joined to it, first")
+    intersect: "tuple[SceneObject, ...]" = Field((), description="objects that it is cut down to")
+    subtract: "tuple[SceneObject, ...]" = Field((), description="objects cut out of it, last")
     movable: Impedance | None = Field(None, description="lets it slide, against these on its shift")
 
     @model_validator(mode="after")
