@@ -82,6 +82,7 @@ def panels(
     axes = list(figure.subplots(rows, columns, squeeze=False, **options).flat)
     for axis in axes:
         axis.grid(alpha=0.25)
+        axis.tick_params(labelbottom=True)  # a shared axis may be screens away
         axis.spines[["top", "right"]].set_visible(False)
     return figure, axes
 
