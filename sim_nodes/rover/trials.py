@@ -81,7 +81,7 @@ def _drive_straight(rover: Rover) -> Run:
         after = rover.link_pose(rover.mechanism.base)
         travel += (after[:3, 3] - before[:3, 3]) @ (before[:3, :2] + after[:3, :2]) / 2
         sinkages.append(rover.wheels.sinkage.mean())
-        torque = max(torque, abs(rover.wheels.torque).max())
+        torque = max(torque, float(abs(rover.wheels.torque).max()))
         if rover.trouble == "overturned" or np.linalg.norm(rover.twist[:3]) > 20 * speed:
             return Run(2.0 if rover.twist[0] < speed else -1.0, *[math.nan] * 4)
     ahead, aside = travel / (MEASURED * radius)
