@@ -151,8 +151,6 @@ class PendulumParameters(Parameters):
     )
     rates: tuple[float, ...] | None = Field(None, description="at reset, rad/s")
 
-    LIVE = tuple(__annotations__)
-
     @model_validator(mode="after")
     def _makes_a_pendulum(self) -> Self:
         self.make_pendulum()
@@ -177,6 +175,9 @@ class PendulumParameters(Parameters):
         start = {"links": links, "angles": self.angles or usual, "rates": self.rates or ()}
         method = self.model_dump(include={"gravity", "step", "integrator"})
         return PendulumConfig.parse(method | start)
+
+
+PendulumParameters.LIVE = tuple(PendulumParameters.model_fields)
 
 
 class BridgeParameters(Parameters):
