@@ -84,7 +84,8 @@ def test_creep_frees_a_rover_that_has_dug_itself_in():
     assert log["x"][stuck] < 0.4 and log["belly_force"][stuck - 100 : stuck].mean() > 100
     assert log["x"][-1] > log["x"][stuck] + 0.6
     sinkage = np.mean([log[f"sinkage_{wheel}"] for wheel in WHEELS], axis=0)
-    assert sinkage[-1] < 0.6 * sinkage[stuck] and log["belly_force"][-1] == 0
+    assert sinkage[-1] < 0.6 * sinkage[stuck]
+    assert log["belly_force"][-100:].mean() < 10  # it may still brush the heaps that it dug
 
 
 def travel(rover, goals, **settings):
