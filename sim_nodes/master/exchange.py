@@ -1,5 +1,6 @@
 """What the node and its servo process share. Nothing has a name, so nothing can be left behind."""
 
+import ctypes
 import mmap
 import os
 import pickle
@@ -17,6 +18,7 @@ from sim_nodes.master.simulated import Hand, Script
 
 SHOWN_CONTACTS = 8
 LATENESS_BINS = 20_000  # of a microsecond each
+_CLOSE_ON_EXEC = 1  # MFD_CLOEXEC
 _VECTOR = ("f8", (3,))
 _ALIGNMENT = 64
 
@@ -94,6 +96,14 @@ class Setup(NamedTuple):
     tick_log: str = ""
 
 
+def memory_file() -> int:
+    """Open a file that is only in memory. Conda's Pythons are built without `os.memfd_create`."""
+    descriptor: int = ctypes.CDLL(None, use_errno=True).memfd_create(b"sim_nodes", _CLOSE_ON_EXEC)
+    if descriptor < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return descriptor
+
+
 def map_board(descriptor: int) -> Record:
     return np.frombuffer(mmap.mmap(descriptor, BOARD.itemsize), BOARD)[0]
 
@@ -102,7 +112,7 @@ def send(channel: socket.socket, item: object) -> int:
     """Pass an object whose arrays the other side maps and never copies. Return their file."""
     buffers: list[pickle.PickleBuffer] = []
     outline = pickle.dumps(item, 5, buffer_callback=buffers.append)
-    descriptor = os.memfd_create("sim_nodes")
+    descriptor = memory_file()
     spans = []
     end = 0
     for view in (memoryview(outline), *(buffer.raw() for buffer in buffers)):

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from sim_nodes.core.errors import LinkError
 from sim_nodes.core.jit import Array, Record
 from sim_nodes.master.device import SerialDevice, await_answer, send_zero
-from sim_nodes.master.exchange import BOARD, Setup, Stage, map_board, send
+from sim_nodes.master.exchange import BOARD, Setup, Stage, map_board, memory_file, send
 from sim_nodes.master.orders import Orders
 from sim_nodes.master.profile import Profile, load_profile
 
@@ -48,7 +48,7 @@ class ServoProcess:
     ) -> None:
         self._setup = setup
         self._zero = zero or self._zero_serial
-        descriptor = os.memfd_create("sim_nodes_board")
+        descriptor = memory_file()
         os.ftruncate(descriptor, BOARD.itemsize)
         self._board = map_board(descriptor)
         self.orders = Orders(self._board["orders"])
