@@ -160,7 +160,9 @@ def test_a_world_is_chosen_and_the_saved_run_repeats_and_plays_back(console, tmp
     ):
         choose(page, label, option)
         graph.until(lambda taken=taken: taken(world_of(graph)), option)
-        graph.wait(1)  # for the page to find the new node
+        shown = inputs(page, label).first.input_value
+        graph.until(lambda shown=shown, option=option: shown() == option, "the page to show it")
+        graph.wait(1)  # for the page to find the new node's services
     graph.until(lambda: abs(graph.pose.pitch) > 0.1, "the rover on it")
     click_at(graph, page, "Place rover", (0, 1, 0))
     graph.until(lambda: abs(graph.pose.y - 1) < 0.15, "the rover's new place")
