@@ -1,0 +1,46 @@
+"""The `sim-nodes` command. Each subcommand imports only what it needs, to start quickly."""
+
+import signal
+import sys
+
+import click
+
+from sim_nodes import __version__
+from sim_nodes.cli import devices, live, studies
+from sim_nodes.core.errors import SimNodesError
+
+
+@click.group(
+    commands=[
+        studies.run,
+        studies.replay,
+        studies.sweep,
+        studies.fit,
+        studies.mobility,
+        studies.inspect,
+        studies.figures,
+        live.lockstep,
+        live.up,
+        live.demo,
+        live.keys,
+        devices.device_check,
+    ],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(__version__)
+def cli() -> None:
+    """A planetary rover on soft soil, a haptic bridge and a pendulum, with or without ROS 2."""
+
+
+def main() -> None:
+    """Run the command, turning each of the package's own errors into one message."""
+    words = sys.argv[1:]
+    cut = words.index("--ros-args") if "--ros-args" in words else len(words)
+    for number in (signal.SIGINT, signal.SIGTERM):  # a script's background job ignores the first
+        signal.signal(number, signal.default_int_handler)
+    if "-p" in words[:cut]:
+        sys.exit("Error: parameters follow --ros-args, as in `up rover --ros-args -p soil:=lunar`")
+    try:
+        cli(words[:cut], "sim-nodes", obj=words[cut:])
+    except (SimNodesError, OSError) as error:
+        sys.exit(f"Error: {error}")
