@@ -14,7 +14,7 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={NAME: ["py.typed", "soil/presets.yaml", "console/driving.js"]},
+    package_data={NAME: ["py.typed", "soil/*.yaml", "console/driving.js"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         # `ros2 run` looks in lib/, and pip puts entry points in bin/.

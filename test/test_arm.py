@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 import pytest
+import trimesh
 from conftest import ROOT
 from pytest import approx
 from scipy.optimize import minimize_scalar
@@ -33,33 +34,92 @@ def go(rover, *position, turn=None, speed=0.1, **limit):
 
 
 def earthmoving(depth, rake, width, soil=SAND, gravity=3.71):
-    """Balance the wedge's three forces as vectors, and find its weakest base."""
+    """Balance the wedge's forces as vectors, with shear on its sides, and find its weakest base."""
     phi = math.radians(soil.friction_deg)
+    unit_weight = soil.density * gravity
+    at_rest = (1 - math.sin(phi)) * unit_weight * depth / 3
 
     def force(beta):
-        weight = soil.density * gravity * depth**2 / 2 * (1 / math.tan(rake) + 1 / math.tan(beta))
-        cohesion = (
-            soil.cohesion * depth / math.sin(beta) * np.array([-math.cos(beta), -math.sin(beta)])
-        )
+        area = depth**2 / 2 * (1 / math.tan(rake) + 1 / math.tan(beta))
+        shear = soil.cohesion * width * depth / math.sin(beta)
+        shear += 2 * area * (soil.cohesion + at_rest * math.tan(phi))
+        loads = (0, unit_weight * area * width) + shear * np.array([math.cos(beta), math.sin(beta)])
         blade = math.sin(rake + 2 * phi / 3), math.cos(rake + 2 * phi / 3)
         base = -math.sin(beta + phi), math.cos(beta + phi)
-        return np.linalg.solve(np.transpose([blade, base]), (0, weight) - cohesion)[0]
+        return np.linalg.solve(np.transpose([blade, base]), loads)[0]
 
-    return width * minimize_scalar(force, bounds=(0.05, math.pi - rake - 5 * phi / 3 - 0.1)).fun
+    return minimize_scalar(force, bounds=(0.05, math.pi - rake - 5 * phi / 3 - 0.1)).fun
 
 
 @pytest.mark.parametrize("rake", [20, 45, 70])
 def test_a_blades_force_is_that_of_the_earthmoving_equation(rake):
-    rover, turn = armed(), euler2quat(0, math.radians(20 - rake), 0)
+    """Without ruts, so that no pile grows."""
+    rover = armed(terrain={"slope_deg": 0, "ruts": False})
+    turn = euler2quat(0, math.radians(20 - rake), 0)
     for y, depth in ((-0.3, 0.02), (0.0, 0.04), (0.3, 0.06)):
         go(rover, 1.5, y, 0.05, turn=turn, speed=0.3)
         go(rover, 1.4, y, -depth, turn=turn)
         rover.reach((1.1, y, -depth), turn, 0.05)
         rover.advance(4)
         assert np.linalg.norm(rover.tool.force) == approx(
-            earthmoving(depth, math.radians(rake), 0.08), rel=0.3
+            earthmoving(depth, math.radians(rake), 0.08), rel=0.15
         )
         go(rover, 1.1, y, 0.1, turn=turn, speed=0.3)
+
+
+def test_a_scoops_drag_grows_as_it_fills():
+    rover = armed({"tool_width": 0.16}, soil="toyoura")
+    go(rover, 1.55, 0, 0.02)
+    go(rover, 1.5, 0, -0.03)
+    rover.reach((1.1, 0, -0.03), speed=0.05)
+    rover.advance(1.5)
+    early = rover.tool
+    rover.advance(5)
+    assert rover.tool.scooped_mass > 2 * early.scooped_mass
+    assert rover.tool.force[0] > 1.5 * early.force[0] > 0
+
+
+DOZER = {"suspension": "rocker", "axles": 2, "mass": 450, "wheel_radius": 0.25}
+DOZER |= {"wheel_width": 0.2, "wheelbase": 1.5, "track": 1.5}
+
+
+@pytest.mark.parametrize("tool", ["blade", "mesh"])
+def test_a_blade_keeps_its_depth_and_pushes_a_growing_pile(tool, tmp_path):
+    trimesh.creation.box((0.005, 0.8, 0.3)).export(tmp_path / "blade.stl")
+    shape = {"tool_width": 0.8} if tool == "blade" else {"tool_file": tmp_path / "blade.stl"}
+    rover = armed(rover=DOZER | {"arm": {"tool": tool} | shape}, soil="lunar", gravity="moon")
+    go(rover, 1.5, 0, -0.03)
+    rover.stop()
+    rover.drive(0.05)
+    rover.advance(5)
+    early = rover.tool.force[0]
+    rover.advance(25)
+    assert rover.tool.force[0] < 1.5 * early < 0
+    assert rover.pose.x > 0.6 and -0.06 < rover.tool.position[2] < -0.01
+    heaps = rover.heaps()
+    pile = heaps[heaps[:, 0] > rover.tool.position[0]]
+    assert pile[:, 2].max() > 0.08
+    assert heaps[:, 2].sum() == approx(rover.ruts()[:, 2].sum(), rel=1e-3)
+
+
+@pytest.mark.parametrize("tool", ["scoop", "blade", "mesh"])
+def test_a_large_tool_starts_above_the_ground(tool, tmp_path):
+    trimesh.creation.box((0.1, 1.0, 0.9)).export(tmp_path / "tall.stl")
+    shape = {"tool_file": tmp_path / "tall.stl"} if tool == "mesh" else {"tool_width": 1.0}
+    rover = armed(rover=DOZER | {"arm": {"tool": tool} | shape}, soil="lunar", gravity="moon")
+    assert rover.tool.position[2] > 0.03 and not rover.tool.force.any()
+
+
+@pytest.mark.parametrize(("inches", "pounds"), [(1.0, 9.0), (2.0, 20.8), (4.0, 40.3)])
+def test_a_footpads_drag_is_near_that_measured_by_bendix(inches, pounds):
+    soil = {"density": 658, "friction_deg": 40, "cohesion": 0, "n": 1, "kc": 0, "kphi": 1.3e5}
+    pad = {"tool": "probe", "tool_width": 0.1524, "torque": 1000, "speed": 2}
+    rover = armed(pad, soil={"preset": "dry_sand"} | soil, gravity="earth")
+    for height in (0.05, -0.0254 * inches):
+        go(rover, 1.3, -0.4, height, speed=0.3)
+    rover.reach((1.3, 0.4, -0.0254 * inches), speed=0.85)
+    rover.advance(0.6)
+    assert -rover.tool.force[1] == approx(4.448 * pounds, rel=0.35)
 
 
 def test_a_scoop_fills_leaves_a_trench_and_spills_and_no_soil_is_lost():
@@ -88,7 +148,7 @@ def test_a_probe_meets_bekkers_pressure_then_a_buried_rock_and_pushes_the_rover(
     rover.reach((1.35, 0, -0.06), speed=0.02)
     for _ in range(2):
         rover.advance(1.5)
-        pressure = (SAND.kc / 0.2 + SAND.kphi) * (-rover.tool.position[2]) ** SAND.n
+        pressure = (SAND.kc / 0.2 + SAND.kphi * 3.71 / 9.81) * (-rover.tool.position[2]) ** SAND.n
         assert rover.tool.force[2] == approx(pressure * math.pi * 0.015**2 / 4, rel=0.05)
     assert not rover.touches_rock
     forces = []

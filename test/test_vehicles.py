@@ -177,3 +177,7 @@ def test_the_mobility_report_agrees_with_a_drive(tmp_path):
     run = drive_on_slope(on_earth("scarab", "grc1_loose"), summary["steepest_slope_deg"])
     assert run.slip == approx(0.6, abs=0.02)
     assert (tmp_path / "report.html").read_text().count("<img") == 2
+    low, high = summary["band"]["steepest_slope_deg"]
+    assert low + 1 < summary["steepest_slope_deg"] < high - 1
+    assert summary["drawbar_pull_at_60_slip"] < 400 * 9.81 * Soil.parse("grc1_loose").tan_friction
+    assert 0.05 < summary["tallest_rock"] < 2 * 0.355

@@ -90,7 +90,7 @@ def sweep(
 
 
 @click.command()
-@click.argument("tables", nargs=-1, required=True, type=FILE)
+@click.argument("tables", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 @click.option(
     "--soil", default="dry_sand", show_default=True, help="Preset or soil file to start from."
 )
@@ -100,6 +100,8 @@ def sweep(
 @click.option(
     "--grouser-height", type=float, multiple=True, help="m; once, or once for each table."
 )
+@click.option("--grousers", type=int, multiple=True, help="Their number; likewise.")
+@click.option("--pose-topic", help="A bag's topic with the measured pose, if it has several.")
 @click.option("--load", type=float, help="Weight on one wheel, N, for a table without that column.")
 @click.option("--gravity", default="earth", show_default=True, help="Of the test: a name, or m/s².")
 @click.option(
@@ -108,12 +110,13 @@ def sweep(
 @click.option(
     "--values",
     default="",
-    help="Values to fit, with commas between; else those that the data determine.",
+    help="Values to fit, with commas between; else friction, shear and bearing.",
 )
 @out_option()
 @overwrite_option
 def fit(out: Path, overwrite: bool, values: str, soil: str, **given: Any) -> None:
-    """Fit a soil to testbed, slip-versus-slope or plate-sinkage CSV files."""
+    """Fit a soil to testbed, slope or plate-sinkage tables, or to a drive's CSV log or bag."""
+    from sim_nodes.core.config import parse_gravity
     from sim_nodes.soil import Soil
     from sim_nodes.studies.fit import FILES, Outcome
     from sim_nodes.studies.fit_inputs import read_tables
@@ -124,7 +127,9 @@ def fit(out: Path, overwrite: bool, values: str, soil: str, **given: Any) -> Non
     tables, notes = read_tables(**given)
     click.echo("\n".join(notes))
     claim_folder(out, FILES, overwrite)
-    outcome = Outcome.of(start, tables, values.replace(",", " ").split())
+    outcome = Outcome.of(
+        start, tables, values.replace(",", " ").split(), parse_gravity(given["gravity"])
+    )
     with replacing(out, FILES) as staging:
         outcome.save(staging, notes)
     click.echo("".join(f"\n{as_text(table)}\n" for table in outcome.tables()))

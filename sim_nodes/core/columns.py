@@ -12,7 +12,13 @@ _FORCE = {"n": 1.0, "kn": 1e3, "lbf": 4.4482216152605, "kgf": 9.80665}
 _LENGTH = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254, "inch": 0.0254}
 _SPEED = {"m/s": 1.0, "cm/s": 0.01, "mm/s": 0.001, "mps": 1.0}
 _ANGLE = {"deg": 1.0, "°": 1.0, "degrees": 1.0, "rad": math.degrees(1)}
+_RADIANS = {"rad": 1.0} | dict.fromkeys(("deg", "°", "degrees"), math.radians(1))
+_SPIN = {"rad/s": 1.0, "rpm": math.tau / 60, "deg/s": math.radians(1), "°/s": math.radians(1)}
 _UNITS = {
+    "time": {"s": 1.0, "sec": 1.0, "ms": 1e-3, "ns": 1e-9, "min": 60.0},
+    **dict.fromkeys("xyz", _LENGTH),
+    **dict.fromkeys(("roll", "yaw"), _RADIANS),
+    **dict.fromkeys(("wheel_speed", "left_wheel_speed", "right_wheel_speed"), _SPIN),
     **dict.fromkeys(("load", "drawbar", "side_force"), _FORCE),
     **dict.fromkeys(("speed", "rim_speed"), _SPEED),
     **dict.fromkeys(
@@ -25,6 +31,12 @@ _UNITS = {
 }
 """For each column, the size of each unit in the first one."""
 _SYNONYMS = {
+    "time": ("t", "timestamp", "stamp"),
+    "x": ("east", "easting"),
+    "y": ("north", "northing"),
+    "z": ("up", "height", "elevation", "altitude"),
+    "left_wheel_speed": ("wheel_speed_left",),
+    "right_wheel_speed": ("wheel_speed_right",),
     "load": ("wheel_load", "normal_load", "vertical_load"),
     "drawbar": ("drawbar_pull", "drawbar_force", "dp"),
     "side_force": ("lateral_force",),
@@ -47,7 +59,7 @@ class Column(NamedTuple):
 
     def in_unit(self, unit: str) -> "Column":
         """Return it with a unit's factor. Only a title that ends in `deg` gives an angle one."""
-        units = _UNITS.get(self.name, {})
+        units = _UNITS.get(self.name, _SPIN if self.name.startswith("rate_") else {})
         unsaid = not unit and units is _ANGLE
         if unsaid or (unit and units and unit.lower() not in units):
             usual = next(iter(units))

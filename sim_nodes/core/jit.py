@@ -82,7 +82,7 @@ def kernel(function: _Function) -> _Function:
 
 def subkernel(function: _Function) -> _Function:
     """The same for a function that only kernels call, which compiles much faster."""
-    return _compile(function, _nrt=False, no_cpython_wrapper=True)
+    return _compile(function, _nrt=False, no_cpython_wrapper=True, forceinline=True)
 
 
 def specialise(function: _Function, *examples: object) -> _Function:

@@ -167,6 +167,16 @@ def read_table(path: Path, names: Collection[str], only: Mapping[str, str] | Non
         raise InputError(f"{path}: {error}") from None
 
 
+def read_titles(path: Path, names: Collection[str]) -> set[str]:
+    """Return which of these names a table's header has. One that cannot be read has none."""
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            titles = _header(file.read(100_000), names)[2]
+    except (OSError, ValueError, StopIteration, csv.Error):
+        return set()
+    return {read_title(title, names).name for title in titles} & set(names)
+
+
 def _inert(cell: object) -> object:
     """Keep a spreadsheet from running text as a formula."""
     risky = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 TOOL_LINK = "arm_tool"
 _RAKE = math.radians(20)  # of a scoop at rest
+_BLADE_RAKE = math.radians(70)
+_STEM = 0.2  # m from a tool's tip up to the wrist, on the default rover
 _USUAL_REACH, _USUAL_MASS = 1.164, 240.0  # of the rover that the built-in arm is drawn for
 _WHITE, _DARK, _STEEL = (0.92, 0.92, 0.9), (0.2, 0.2, 0.22), (0.7, 0.72, 0.76)
 _X, _Y, _Z = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
@@ -38,12 +40,12 @@ class Arm(Config):
     """The built-in arm of six joints, sized to the rover, or a chain of its URDF.
 
     The tool's frame is at its tip. With every joint at zero, a probe points down that frame's z,
-    and a scoop's edge back along its x, and 20° down.
+    a scoop's edge back along its x and 20° down, and a blade's edge forward and 70° down.
     """
 
-    tool: Literal["scoop", "probe", "mesh"] = Field("scoop", description="what it holds")
+    tool: Literal["scoop", "blade", "probe", "mesh"] = Field("scoop", description="what it holds")
     tool_width: float | None = number(
-        None, 0.002, 1, "m; else 0.08 for a scoop and 0.015 for a probe, on the default rover"
+        None, 0.002, 3, "m; on the default rover a scoop has 0.08, a blade 0.5 and a probe 0.015"
     )
     tool_file: InputFile | None = Field(None, description="a `mesh` in metres, pressed down its z")
     link: str = Field("", description="the last link of your URDF's arm; else one is added")
@@ -70,6 +72,7 @@ class ToolShape(NamedTuple):
     shapes: list[Shape]
     top: Vec  # where it is held
     width: float
+    height: float  # over which soil flows
     length: float  # of its underside
     area: float  # of that
     edge: Vec  # the way that it points
@@ -87,13 +90,38 @@ def tool_shape(arm: Arm, scale: float) -> ToolShape:
             raise InputError(f"arm: {arm.tool_file} is {long:g} by {wide:g} m: give it in metres")
         placed = mesh.moved(placement(-low - (long / 2, wide / 2, 0)))
         area = np.clip(-mesh.surface().area_vectors()[:, 2], 0, None).sum()
-        return ToolShape([placed], (0, 0, high), wide, long, float(area), down, _Z)
+        return ToolShape([placed], (0, 0, high), wide, high, long, float(area), down, _Z)
     if arm.tool == "probe":
-        width, top = arm.tool_width or 0.015 * scale, (0.0, 0.0, 0.2 * scale)
+        width, top = arm.tool_width or 0.015 * scale, (0.0, 0.0, _STEM * scale)
         rod = tube(ZERO, top, width, _STEEL)
-        return ToolShape([rod], top, width, width, math.pi * width**2 / 4, down, _Z)
-    width = arm.tool_width or 0.08 * scale
-    long, high, sheet, tilt = 1.75 * width, 0.6 * width, width / 25, placement(rpy=(0, -_RAKE, 0))
+        return ToolShape([rod], top, width, top[2], width, math.pi * width**2 / 4, down, _Z)
+    if arm.tool == "blade":
+        return _blade(arm.tool_width or 0.5 * scale, scale)
+    return _scoop(arm.tool_width or 0.08 * scale, scale)
+
+
+def _blade(width: float, scale: float) -> ToolShape:
+    high = min(0.5 * width, 0.3 * scale)
+    sheet = high / 30
+    sin = math.sin(_BLADE_RAKE)
+    cos = math.cos(_BLADE_RAKE)
+    tilt = placement(rpy=(0, _BLADE_RAKE - math.pi / 2, 0))
+    plate = box((sheet, width, high / sin), (-sheet / 2, 0, high / sin / 2), _STEEL).moved(tilt)
+    back = -high * cos / sin / 2 - sheet
+    top = (back - 0.1 * scale, 0.0, _STEM * scale)
+    shapes = [plate, tube((back, 0, high / 2), top, 0.03 * scale, _DARK)]
+    ground = sheet / 8  # the thickness of its ground edge
+    return ToolShape(shapes, top, width, high, ground, ground * width, (cos, 0, -sin), _Z)
+
+
+def _scoop(width: float, scale: float) -> ToolShape:
+    section = min(
+        width, 0.17 * scale
+    )  # a wider scoop is no deeper, so that it stays under the wrist
+    long = 1.75 * section
+    high = 0.6 * section
+    sheet = section / 25
+    tilt = placement(rpy=(0, -_RAKE, 0))
     plates = [
         box((long, width, sheet), (long / 2, 0, sheet / 2), _STEEL),
         box((sheet, width, high), (long, 0, high / 2), _STEEL),
@@ -102,15 +130,14 @@ def tool_shape(arm: Arm, scale: float) -> ToolShape:
             for y in (-1, 1)
         ),
     ]
-    (x, y, z), lid = tilt[:3, :3] @ (long, 0, high), 0.2 * scale
+    (x, y, z), lid = tilt[:3, :3] @ (long, 0, high), _STEM * scale
     shapes = [
         *(plate.moved(tilt) for plate in plates),
         tube((x, y, z), (x, y, max(lid, z + sheet)), 0.02 * scale, _DARK),
     ]
     sin, cos = math.sin(_RAKE), math.cos(_RAKE)
-    return ToolShape(
-        shapes, (x, y, max(lid, z)), width, long, long * width, (-cos, 0, -sin), (-sin, 0, cos)
-    )
+    top = (x, y, max(lid, z))
+    return ToolShape(shapes, top, width, z, long, long * width, (-cos, 0, -sin), (-sin, 0, cos))
 
 
 def arm_scale(bare: "Mechanism") -> float:
@@ -132,7 +159,9 @@ def _add_chain(robot: Element, arm: Arm, bare: "Mechanism", parent: str) -> tupl
     scale, heft = arm_scale(bare), bare.mass / _USUAL_MASS
     (_, (front, _, _)), found = bare.chassis_bounds, robot.find("sim_nodes")
     extras = SubElement(robot, "sim_nodes") if found is None else found
-    shoulder = arm.position or (front + 0.04 * scale, 0.0, 0.42 * scale - bare.standing_height)
+    raised = max(tool_shape(arm, scale).top[2] - 1.7 * _STEM * scale, 0.0)  # for a tall tool
+    above_ground = 0.42 * scale + raised
+    shoulder = arm.position or (front + 0.04 * scale, 0.0, above_ground - bare.standing_height)
     origin, links = np.linalg.inv(bare.frames[parent].pose) @ placement(shoulder), []
     for name, (axis, (low, high), (x, y, z), share) in _JOINTS.items():
         end, torque = (x * scale, y * scale, z * scale), share * (arm.torque or 200 * heft * scale)

@@ -107,7 +107,8 @@ class Drivetrain:
             else given
             for key, own, usual in (("count", "grousers", 20), ("height", "grouser_height", 0))
         )
-        size = {"radius": disc.radius, "width": disc.width, "grouser_height": height * (count > 0)}
+        size = {"radius": disc.radius, "width": disc.width, "grousers": count}
+        size["grouser_height"] = height if count else 0.0
         steer = None if caster or steer in self._held else steer
         return RoadWheel(
             name, joint.name, disc.hub, axle, Wheel.parse(size, joint.name), steer, caster

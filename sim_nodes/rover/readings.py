@@ -72,6 +72,7 @@ class Totals(NamedTuple):
     max_sinkage: float  # m
     max_tilt: float  # from the vertical, rad
     peak_torque: float  # with which a wheel was driven, N m
+    top_speed: float  # of the base along the ground, over about a quarter of a second, m/s
 
 
 @kernel
@@ -221,6 +222,7 @@ class Readings:
             float(chassis.deepest_sinkage),
             math.acos(min(max(chassis.least_uprightness, -1), 1)),
             float(self._plant.drive.servos["peak"][: len(self.mechanism.groups["wheels"])].max()),
+            float(chassis.top_speed),
         )
 
     @property

@@ -245,6 +245,7 @@ class Simulation:
         chassis = plant.chassis
         chassis.odometry = np.array([*plant.data.qpos[:2], yaw])
         chassis.distance = chassis.slid = chassis.slip_sum = chassis.slip_count = 0
+        chassis.speed = chassis.top_speed = 0.0
         chassis.deepest_sinkage = plant.drive.hubs["sinkage"].max()
         chassis.least_uprightness = 1 - 2 * np.square(plant.data.qpos[4:6]).sum()
         chassis.meet_at, plant.ledger["time"] = 0.0, self.time

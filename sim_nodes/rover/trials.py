@@ -119,15 +119,31 @@ def turn_in_place(config: RoverConfig) -> tuple[float, float]:
 
 
 def crosses_rock(config: RoverConfig, height: float) -> bool:
-    """Tell whether the left wheels all get over a rock, in twice the time that they would need."""
+    """Tell whether the left wheels all get over a rock, in twice the time that they would need.
+
+    The rock has upright faces, and is a wheel's diameter long. A rounded one would be a ramp,
+    which gets no harder as it grows.
+
+    Args:
+        config: The rover, its soil and its gravity.
+        height: Of the rock, m.
+    """
     mechanism = config.mechanism
+    wheel = mechanism.wheel
     behind, ahead, _ = mechanism.footprint
-    rock = {"x": ahead + 1.5 * height + 0.05, "y": mechanism.hubs[0, 1], "height": height}
+    middle = ahead + wheel.radius + 0.05
+    size = (2 * wheel.radius, 2 * wheel.width)
+    block = {"x": middle, "y": mechanism.hubs[0, 1], "size": size, "height": height}
+    left = mechanism.hubs[:, 1] > 0
     try:
-        rover = _on_plane(config, rocks=[rock])
-        goal, speed = rock["x"] + 1.2 * height + behind, _rim_speed(rover)
-        while rover.pose.x < goal and rover.time < 2 * goal / speed:
+        rover = _on_plane(config, steps=[block])
+        goal = middle + wheel.radius + behind
+        speed = _rim_speed(rover)
+        highest = rover.hubs[left, 2]
+        while rover.pose.x < goal and rover.time < 2 * (goal + 2 * height * left.sum()) / speed:
             _hold_heading(rover, 0.0, speed, 0.2)
+            highest = np.maximum(highest, rover.hubs[left, 2])
     except (InputError, SimulationError):
         return False
-    return rover.pose.x >= goal and abs(rover.pose.y) < mechanism.wheel.width and not rover.trouble
+    went_over = highest.min() > height + 0.8 * wheel.radius
+    return bool(rover.pose.x >= goal and went_over and not rover.trouble)

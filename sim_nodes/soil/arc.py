@@ -5,16 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sim_nodes.core.jit import kernel, subkernel
-from sim_nodes.soil.state import NODES, ContactState, Motion, SoilValues, WheelValues
+from sim_nodes.core.jit import subkernel
+from sim_nodes.soil.state import NODES, ContactState, Motion, SoilValues, WheelValues, flushed
 
 # Gauss-Legendre nodes: one set ahead of the peak pressure, and its mirror image behind.
 _HALF = NODES // 2
 _PLACES = (np.polynomial.legendre.leggauss(_HALF)[0] + 1) / 2
 _WEIGHTS = np.polynomial.legendre.leggauss(_HALF)[1] / 2
-_SHEAR_DAMPING = 0.03  # s; acts only while the shear is changing
-_SOFT_SHEAR = 0.025  # m of shear modulus, past which a rover sways so slowly that it needs more
-TALLEST_GROUSER = 0.12  # radii: the tallest in any data that a preset was fitted to
 
 
 @subkernel
@@ -37,18 +34,6 @@ def _sin_cos(angle: float) -> tuple[float, float]:
 
 
 @subkernel
-def grouser_share(wheel: WheelValues) -> float:
-    """Return h / r, up to the most for which its effect has been measured."""
-    return min(wheel.grouser_height / wheel.radius, TALLEST_GROUSER)
-
-
-@kernel
-def shear_damping(soil: SoilValues) -> float:
-    """Return the time by which the shear force leads the shear, s."""
-    return _SHEAR_DAMPING * max((soil.shear_modulus / _SOFT_SHEAR) ** 2, 1.0)
-
-
-@subkernel
 def _mobilise(
     state: ContactState,
     node: int,
@@ -62,30 +47,53 @@ def _mobilise(
 
     Dahl's law m' = (v - |v| m) / K gives Janosi's 1 - exp(-j/K) under one-way sliding. The node
     also takes over its upstream neighbour's state, at a rate fitted to that exponential.
-    `h` is dt / K, `transport` the speed of that hand-over times K, and `damping` in steps.
+    `h` is dt / K, `transport` the rate of that hand-over times K, and `damping` in steps.
     """
     slide = math.sqrt(slide_x * slide_x + slide_y * slide_y)
     x = slide / max(transport, 1e-30)
     inflow = transport / (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x / 120))))
-    up_x, up_y = (state.along[node - 1], state.across[node - 1]) if node else (0.0, 0.0)
+    upstream_x = state.along[node - 1] if node else 0.0
+    upstream_y = state.across[node - 1] if node else 0.0
     keep = 1 / (1 + h * (slide + inflow))
-    along = (state.along[node] + h * (slide_x + inflow * up_x)) * keep
-    across = (state.across[node] + h * (slide_y + inflow * up_y)) * keep
+    along = (state.along[node] + h * (slide_x + inflow * upstream_x)) * keep
+    across = (state.across[node] + h * (slide_y + inflow * upstream_y)) * keep
     share_x = along + damping * (along - state.along[node])
     share_y = across + damping * (across - state.across[node])
-    state.along[node], state.across[node] = along, across
+    state.along[node] = flushed(along)
+    state.across[node] = flushed(across)
     excess = share_x * share_x + share_y * share_y
     cut = 1 / math.sqrt(excess) if excess > 1 else 1.0
     return share_x * cut, share_y * cut
 
 
 class Patch(NamedTuple):
+    """The resultants of the stress over a contact patch, N."""
+
     drawbar: float
     side: float
     normal: float
     rim_force: float
     strength: float  # the most shear force that the patch can carry
     lever: float  # of the side force below the axle, m
+
+
+@subkernel
+def sidling(state: ContactState) -> float:
+    """Return 1 for a wheel that goes straight sideways, and nearly 0 from 30° off that."""
+    return state.drift**16
+
+
+@subkernel
+def _grip(
+    soil: SoilValues, wheel: WheelValues, state: ContactState, depth: float
+) -> tuple[float, float]:
+    """Return the shares of the soil's strength that act along the rim, and along the axle."""
+    height = soil.grouser_height
+    needed = max(height + soil.grouser_burial * depth, soil.full_grouser * wheel.radius)
+    engaged = soil.grouser_cover * height / needed
+    full = 1 + soil.grouser_shear * height / wheel.radius
+    driving = soil.rim_grip * (full - soil.smooth_loss * (1 - engaged))
+    return driving + soil.skid_grip * state.skid * (full - driving), full
 
 
 @subkernel
@@ -106,22 +114,25 @@ def wong_reece(
     """
     r = wheel.radius
     last_cos = max(1 - depth / r, 0.0)
-    entry = math.acos(last_cos)
+    last_sin = math.sqrt(1 - last_cos * last_cos)
+    last_angle = entry = math.acos(last_cos)
     peak = (0.4 + 0.15 * state.slip) * entry
-    leaving = soil.exit_ratio * entry * (1 - state.skid) / loosened
-    front, rear = entry - peak, peak + leaving
+    front = entry - peak
+    rear = peak + soil.exit_ratio * entry * (1 - state.skid) / loosened
     squeeze = firmness / loosened
-    bare = 1 - grouser_share(wheel) / TALLEST_GROUSER
-    edge_grip = 1 + soil.grouser_shear * grouser_share(wheel)  # sideways, the soil itself shears
-    grip = edge_grip - soil.smooth_loss * bare
-    h, damping = dt / soil.shear_modulus, shear_damping(soil) / dt
-    carry = abs(m.rim_speed) * soil.shear_modulus / r
+    modulus = math.exp(soil.log_modulus)
+    arc_cohesion = 0.0 if soil.cohesion_arc else soil.cohesion
+
+    # Only the hand-over along the arc is scaled with the patch. That sets the steady state, and
+    # leaves a locked wheel the stiffness of K itself, whatever its size.
+    h = dt / soil.shear_modulus
+    damping = soil.shear_damping / dt
+    per_length = entry / soil.patch_length if soil.patch_length else 1 / r
+    carry = abs(m.rim_speed) * soil.shear_modulus * per_length
 
     # A pair of mirrored nodes shares its pressure, so each power is taken once.
     p0 = p1 = p2 = p3 = 0.0
-    drawbar = side = normal = rim_force = strength = lever = 0.0
-    last_angle = entry
-    last_sin = math.sqrt(1 - last_cos * last_cos)
+    lift = compaction = thrust = shear_lift = side = rim_force = strength = lever = 0.0
     for node in range(NODES):
         ahead = node < _HALF
         i = node if ahead else NODES - 1 - node
@@ -129,26 +140,46 @@ def wong_reece(
         sin, cos = _sin_cos(angle)
         if ahead:
             sunk = max(depth - r * (1 - cos), 1e-30) * squeeze
-            pressure = math.exp(soil.log_modulus + soil.n * math.log(sunk))
+            pressure = modulus * (sunk if soil.n == 1 else math.exp(soil.n * math.log(sunk)))
             p0, p1, p2, p3 = pressure, p0, p1, p2
         else:
             pressure, p0, p1, p2 = p0, p1, p2, p3
         per_span = 1 / (last_angle - angle)
-        hub_along_rim = m.vx * (last_sin - sin) + state.lead * m.vz * (cos - last_cos)
-        slide = m.rim_speed - hub_along_rim * per_span
+        hub_speed = m.vx * (1 + soil.rolling_shear * ((last_sin - sin) * per_span - 1))
+        hub_speed += state.lead * m.vz * (cos - last_cos) * per_span
+        slide = m.rim_speed - hub_speed
         share_x, share_y = _mobilise(state, node, slide, -m.vy, carry * per_span, h, damping)
-        last_angle, last_sin, last_cos = angle, sin, cos
+        last_angle = angle
+        last_sin = sin
+        last_cos = cos
 
         area = r * wheel.width * _WEIGHTS[i] * (front if ahead else rear)
-        most = area * grip * (soil.cohesion + pressure * soil.tan_friction)
-        drawbar += most * share_x * cos - area * pressure * state.lead * sin
-        normal += area * pressure * cos + most * share_x * state.lead * sin
+        most = area * (arc_cohesion + pressure * soil.tan_friction)
+        lift += area * pressure * cos
+        compaction += area * pressure * sin
+        thrust += most * share_x * cos
+        shear_lift += most * share_x * sin
         side += most * share_y
         rim_force += most * share_x
         strength += most
         lever += most * r * cos
-    side *= edge_grip / grip
-    return Patch(drawbar, side, normal, rim_force, strength, lever / max(strength, 1e-300))
+
+    buried = max(depth / r - soil.burial_depth, 0.0)
+    compaction += lift * soil.burial_drag * buried
+    compaction *= 1 - soil.sidling * sidling(state)
+    bond = soil.cohesion * wheel.width * r * soil.cohesion_arc
+    limit = soil.cohesion_limit
+    bonded = 1 + limit * bond / ((limit * lift + bond) * soil.tan_friction)
+    along, across = _grip(soil, wheel, state, depth / loosened)
+    along *= bonded
+    return Patch(
+        along * thrust - state.lead * compaction,
+        across * bonded * side,
+        lift + along * state.lead * shear_lift,
+        along * rim_force,
+        along * strength,
+        lever / max(strength, 1e-300),
+    )
 
 
 @subkernel
@@ -166,7 +197,8 @@ def bekker(
     pressure = math.exp(soil.log_modulus + soil.n * math.log(depth * firmness))
     normal = wheel.width * length * pressure * (3 - soil.n) / 3
     strength = wheel.width * length * soil.cohesion + normal * soil.tan_friction
-    h, damping = dt / soil.shear_modulus, shear_damping(soil) / dt
+    h = dt / soil.shear_modulus
+    damping = soil.shear_damping / dt
     carry = abs(m.rim_speed) * soil.shear_modulus / length
     thrust = side = last = 0.0
     for node in range(NODES):

@@ -9,8 +9,6 @@ import math
 from sim_nodes.core.jit import subkernel
 from sim_nodes.soil.state import SoilValues, WheelValues
 
-_TREAD_SHARE = 0.43  # of a flat wall's force: a tread leans over the soil, and presses some under
-
 
 @subkernel
 def passive_pressure(soil: SoilValues, depth: float) -> float:
@@ -21,7 +19,7 @@ def passive_pressure(soil: SoilValues, depth: float) -> float:
 @subkernel
 def tread_force(soil: SoilValues, wheel: WheelValues, sinkage: float) -> float:
     """Return the pressure's integral over the buried part of the tread, N."""
-    return _TREAD_SHARE * wheel.width * sinkage * passive_pressure(soil, sinkage / 2)
+    return soil.tread_share * wheel.width * sinkage * passive_pressure(soil, sinkage / 2)
 
 
 @subkernel

@@ -1,178 +1,217 @@
-"""Fit a few soil values to measurements, and say how far to trust them."""
+"""Fit a few soil values to measurements, and say how far to trust them.
+
+The fit is Bayesian, in the logarithms of the values. Each starts with a wide prior around the
+starting soil's. So a value that the runs leave open widens the intervals of those that it trades
+against, where fixing it would have made them look sure.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import stats
 from scipy.optimize import least_squares
 
 from sim_nodes.core.config import bounds, canonical
 from sim_nodes.core.errors import InputError, unknown_name
 from sim_nodes.core.jit import Array
-from sim_nodes.soil.arc import TALLEST_GROUSER
+from sim_nodes.soil.effects import OWN_CONSTANTS
 from sim_nodes.soil.measurements import Measurements
-from sim_nodes.soil.soil import Soil
-from sim_nodes.soil.state import EXTENSIONS
+from sim_nodes.soil.soil import FITTABLE, Soil
 
-FITTABLE = (*EXTENSIONS, "shear_modulus", "friction_deg", "cohesion", "kphi", "n")
 FOLDS = 5
+_USUAL = ("friction_deg", "shear_modulus", "kphi", "cohesion")
+_PRIORS = {"friction_deg": 0.25, "shear_modulus": 0.7, "kphi": 1.2, "n": 0.3, "cohesion": 0.7}
+_OTHER_PRIOR = 1.0  # standard deviation of a logarithm
+_FROM_ZERO = {"cohesion": 300.0, "kc": 1e3, "kphi": 1e6, "rim_dig": 0.02}  # else 0.2
 _SCATTER = 0.05  # of forces over load, of slip, and of sinkage over radius
+_LEAST_SCATTER = 0.1  # of that: no rig is better, and neither is the law
 _TRUST = {"straight": 1.0, "sideways": 0.5, "skid": 0.4, "buried": 0.1}  # as the repeats scatter
-_PULL = 0.3  # towards the start, so that a value which the data ignore stays there
 _UNSUPPORTED = 100.0  # residual of a trial whose load the soil cannot carry
-_VAGUEST = 0.6  # standard error over size, beyond which data do not determine a value
+_VAGUEST = 0.75  # share of its prior's width, beyond which the data do not determine a value
+_WORTHWHILE = 0.7  # of the misfit, which a constant of the soil's own must get below
 _FAILED = 2.4  # RMS residual, in units of _SCATTER
 
 
 @dataclass(frozen=True)
 class Fit:
+    """A fitted soil, and its errors."""
+
     start: Soil
     soil: Soil
-    spreads: dict[str, float]  # standard error of each fitted value
+    names: list[str]  # of the fitted values
+    covariance: Array  # of their logarithms
     warnings: list[str]
     failure: str | None  # why the result should not be used
     fitted_errors: list[dict[str, Array]]  # for each file, as Measurements.errors
     left_out_errors: list[dict[str, Array]]  # the same, each row from a fit that never saw it
 
+    @property
+    def spreads(self) -> dict[str, float]:
+        """The standard error of each fitted value."""
+        errors = np.sqrt(np.diag(self.covariance)).tolist()
+        return {n: e * abs(getattr(self.soil, n)) for n, e in zip(self.names, errors, strict=True)}
 
-def _typical(name: str) -> float:
-    return float(getattr(Soil.parse("dry_sand"), name) or 0.2)
+
+def _stacked(data: Sequence[Measurements], columns: Sequence[dict[str, Array]]) -> Array:
+    """Return the values of the rows that were measured, in one vector."""
+    return np.concatenate(
+        [
+            values[np.isfinite(part.measured[name])]
+            for part, own in zip(data, columns, strict=True)
+            for name, values in own.items()
+        ]
+    )
 
 
-def _weighed(
-    data: Sequence[Measurements], columns: Sequence[dict[str, Array]], scaled: bool = True
-) -> Array:
-    """Return the values of the rows that were measured, in one vector, as residuals if `scaled`."""
-    rows = [np.zeros(0)]
-    for part, errors in zip(data, columns, strict=True):
+def _residuals(data: Sequence[Measurements], soil: Soil) -> Array:
+    """Return the errors, in units of the usual scatter."""
+    columns = []
+    for part in data:
         trust = np.array([_TRUST[regime] for regime in part.regimes])
-        for name, error in errors.items():
-            size = _SCATTER * (part.wheel.radius if name == "sinkage" else 1.0)
-            values = trust * np.nan_to_num(error / size, nan=_UNSUPPORTED) if scaled else error
-            rows.append(values[np.isfinite(part.measured[name])])
-    return np.concatenate(rows)
+        sizes = {"sinkage": _SCATTER * part.wheel.radius}
+        columns.append(
+            {
+                name: trust * np.nan_to_num(error / sizes.get(name, _SCATTER), nan=_UNSUPPORTED)
+                for name, error in part.errors(soil).items()
+            }
+        )
+    return _stacked(data, columns)
+
+
+@dataclass(frozen=True)
+class _Solution:
+    logs: Array  # of each value over its first guess
+    residuals: Array
+    jacobian: Array
+    scatter: float  # of the residuals
+    freedom: float  # their degrees of freedom
 
 
 class _Problem:
-    """Least squares in the ratios of some values to their first guesses."""
+    """Least squares in the logarithms of some values over their first guesses."""
 
     def __init__(self, start: Soil, names: Sequence[str], data: Sequence[Measurements]) -> None:
-        self.start, self.names, self.data = start, list(names), data
-        self.first = np.array([getattr(start, name) or _typical(name) for name in names])
-        self.span = np.array([bounds(Soil.model_fields[name]) for name in names]).T / self.first
-        self.simulated = any(part.vehicle for part in data)
-        self.nudge = 0.04 if self.simulated else 1e-3  # the soil's grid roughens a drive
+        self.start = start
+        self.names = list(names)
+        self.data = data
+        self.first = np.array([getattr(start, n) or _FROM_ZERO.get(n, 0.2) for n in names])
+        self.prior = np.diag([1 / _PRIORS.get(name, _OTHER_PRIOR) for name in names])
+        ends = np.array([bounds(Soil.model_fields[name]) for name in names]) / self.first[:, None]
+        self.limits = np.log(np.sort(ends).T.clip(1e-3, 1e3)) + np.array([[-1e-9], [1e-9]])
+        self.driven = any(part.vehicle for part in data)
 
-    def soil_at(self, ratios: Array) -> Soil:
-        values = dict(zip(self.names, map(float, ratios * self.first), strict=True))
-        return self.start.model_copy(update=values)
+    def soil_at(self, logs: Array) -> Soil:
+        values = (self.first * np.exp(logs)).tolist()
+        return self.start.model_copy(update=dict(zip(self.names, values, strict=True)))
 
-    def residuals(self, ratios: Array) -> Array:
-        soil = self.soil_at(ratios)
-        return _weighed(self.data, [part.errors(soil) for part in self.data])
+    def _jacobian(self, logs: Array) -> Array:
+        step = 0.02 if self.driven else 1e-4
+        here = _residuals(self.data, self.soil_at(logs))
+        nudged = [_residuals(self.data, self.soil_at(logs + step * e)) for e in np.eye(len(logs))]
+        return (np.column_stack(nudged) - here[:, None]) / step
 
-    def slopes(self, ratios: Array) -> Array:
-        here, columns = self.residuals(ratios), []
-        for unit, ratio, high in zip(np.eye(len(ratios)), ratios, self.span[1], strict=True):
-            step = self.nudge * max(ratio, 0.2) * (1 if ratio * (1 + self.nudge) < high else -1)
-            columns.append((self.residuals(ratios + step * unit) - here) / step)
-        return np.column_stack(columns)
-
-    def solve(self) -> tuple[Array, Array, Array]:
-        """Return the best ratios, and the residuals and their slopes there."""
-        count = len(self.names)
-        result = least_squares(
-            lambda ratios: np.concatenate([self.residuals(ratios), _PULL * (ratios - 1)]),
-            np.ones(count),
-            lambda ratios: np.vstack([self.slopes(ratios), _PULL * np.eye(count)]),
-            bounds=self.span,
-            xtol=self.nudge / 10,
-            ftol=self.nudge / 2,
-            max_nfev=15 if self.simulated else 100,
+    def _descend(self, logs: Array, scatter: float) -> _Solution:
+        """Find the most likely values for runs of this scatter, and the scatter that is left."""
+        found = least_squares(
+            lambda x: np.append(_residuals(self.data, self.soil_at(x)) / scatter, self.prior @ x),
+            logs,
+            lambda x: np.vstack([self._jacobian(x) / scatter, self.prior]),
+            bounds=self.limits,
+            x_scale=1 / np.diag(self.prior),
+            ftol=0.02 if self.driven else 1e-5,
+            max_nfev=5 if self.driven else 60,
         )
-        return result.x, result.fun[:-count], result.jac[:-count]
+        count = len(found.fun) - len(logs)
+        residuals = scatter * found.fun[:count]
+        leverage = np.linalg.solve(found.jac.T @ found.jac, found.jac[:count].T @ found.jac[:count])
+        freedom = max(count - float(np.trace(leverage)), 1.0)
+        left = max(float(np.sqrt(residuals @ residuals / freedom)), _LEAST_SCATTER)
+        return _Solution(found.x, residuals, scatter * found.jac[:count], left, freedom)
 
+    def solve(self) -> _Solution:
+        logs = np.zeros(len(self.names))
+        scatter = 1.0
+        if self.driven:  # one wheel is a thousand times as quick as a rover, and ends nearby
+            wheels = [replace(part, vehicle=None) for part in self.data]
+            near = _Problem(self.start, self.names, wheels).solve()
+            logs = near.logs
+            scatter = near.scatter
+        first = self._descend(logs, scatter)
+        return self._descend(first.logs, first.scatter)
 
-def _spreads(slopes: Array) -> Array:
-    return np.sqrt(
-        np.abs(np.diag(np.linalg.inv(slopes.T @ slopes + 1e-9 * np.eye(slopes.shape[1]))))
-    )
+    def covariance(self, best: _Solution) -> Array:
+        """Return that of the logarithms. With few runs, it is widened to Student's t."""
+        scatter = best.scatter * stats.t.ppf(0.975, best.freedom) / stats.norm.ppf(0.975)
+        return np.linalg.inv(best.jacobian.T @ best.jacobian / scatter**2 + self.prior**2)
 
 
 def suggest_values(
     start: Soil, data: Sequence[Measurements], settled: Sequence[str] = ()
 ) -> list[str]:
-    """Return the values that the runs determine, taking the most telling ones first.
+    """Return the values to fit: the measurable ones, and any constant that a testbed insists on.
 
-    A value is added if, with it, the scatter of the runs leaves every one chosen sure enough.
+    Args:
+        start: The soil to start from.
+        data: The runs.
+        settled: Values that are known from other tests.
     """
-    regimes = {regime for part in data for regime in part.regimes}
-    sinkage = any("sinkage" in part.measured for part in data)
-    grousers = any(part.wheel.grouser_height for part in data)
-    bare = all(p.wheel.grouser_height < TALLEST_GROUSER / 2 * p.wheel.radius for p in data)
-    useful = {
-        "exit_ratio": sinkage,
-        "slip_sinkage": sinkage,
-        "skid_sinkage": sinkage and "skid" in regimes,
-        "side_sinkage": sinkage and "sideways" in regimes,
-        "grouser_dig": sinkage and grousers,
-        "bulldozing": regimes != {"straight"},
-        "smooth_loss": not sinkage and bare,
-        "friction_deg": not sinkage and not bare,
-        "backfill": True,
-        "shear_modulus": not sinkage,
-        "grouser_shear": sinkage and grousers,
-        "kphi": not sinkage,
-    }
-    names = [name for name, wanted in useful.items() if wanted and name not in settled]
-    slopes, chosen = _Problem(start, names, data).slopes(np.ones(len(names))), list[int]()
-    for index in range(len(names)):
-        if (
-            2 * len(chosen) < len(slopes) - 1
-            and _spreads(slopes[:, [*chosen, index]]).max() < _VAGUEST
-        ):
-            chosen.append(index)
-    if not chosen:
-        raise InputError(f"these runs determine none of {', '.join(names)}: name some in --values")
-    return [names[index] for index in chosen]
+    names = [name for name in _USUAL if name not in settled and getattr(start, name)]
+    if any(part.slopes is not None for part in data):
+        return names
+    best = _Problem(start, names, data).solve()
+    while best.scatter > _LEAST_SCATTER and best.freedom > 2 * len(names):
+        tried = {
+            name: _Problem(start, [*names, name], data).solve()
+            for name in OWN_CONSTANTS
+            if name not in names
+        }
+        name = min(tried, key=lambda key: tried[key].residuals @ tried[key].residuals, default="")
+        if not name or tried[name].scatter > max(_WORTHWHILE * best.scatter, _LEAST_SCATTER):
+            break
+        names.append(name)
+        best = tried[name]
+    return names
 
 
-def _left_out(problem: _Problem, best: tuple[Array, Array, Array]) -> list[dict[str, Array]]:
+def _left_out(problem: _Problem, best: _Solution) -> list[dict[str, Array]]:
     """Cross-validate. Repeats of a run share a fold, or they would vouch for each other.
 
     With a whole rover, each fold's fit is one Gauss-Newton step from the best one.
     """
-    data, (ratios, residuals, slopes) = problem.data, best
+    data = problem.data
     keys = sorted({key for part in data for key in part.conditions()})
     folds = [np.array([keys.index(key) % FOLDS for key in part.conditions()]) for part in data]
     errors = [{name: np.full(len(p.trials), np.nan) for name in p.measured} for p in data]
-    of_row = _weighed(
-        data, [dict.fromkeys(p.measured, f) for p, f in zip(data, folds, strict=True)], False
-    )
+    pairs = list(zip(data, folds, strict=True))
+    of_row = _stacked(data, [dict.fromkeys(part.measured, among) for part, among in pairs])
     for fold in range(min(FOLDS, len(keys)) if len(keys) > 1 else 0):
-        if problem.simulated:
-            rows = np.vstack([slopes[of_row != fold], _PULL * np.eye(len(ratios))])
-            misfit = np.concatenate([residuals[of_row != fold], _PULL * (ratios - 1)])
-            own = np.clip(ratios - np.linalg.lstsq(rows, misfit, rcond=None)[0], *problem.span)
+        if problem.driven:
+            seen = of_row != fold
+            rows = np.vstack([best.jacobian[seen] / best.scatter, problem.prior])
+            misfit = np.append(best.residuals[seen] / best.scatter, problem.prior @ best.logs)
+            logs = best.logs - np.linalg.lstsq(rows, misfit, rcond=None)[0]
         else:
-            seen = [
-                p.select(f != fold) for p, f in zip(data, folds, strict=True) if (f != fold).any()
-            ]
-            own = _Problem(problem.start, problem.names, seen).solve()[0]
-        for part, among, into in zip(data, folds, errors, strict=True):
+            others = [part.select(among != fold) for part, among in pairs if (among != fold).any()]
+            logs = _Problem(problem.start, problem.names, others).solve().logs
+        soil = problem.soil_at(np.clip(logs, *problem.limits))
+        for (part, among), into in zip(pairs, errors, strict=True):
             if (among == fold).any():
-                for name, error in part.select(among == fold).errors(problem.soil_at(own)).items():
+                for name, error in part.select(among == fold).errors(soil).items():
                     into[name][among == fold] = error
     return errors
 
 
-def _doubts(soil: Soil, spreads: dict[str, float]) -> list[str]:
+def _doubts(problem: _Problem, best: _Solution, covariance: Array, named: bool) -> list[str]:
     doubts = []
-    for name, spread in spreads.items():
+    soil = problem.soil_at(best.logs)
+    left_open = np.sqrt(np.diag(covariance)) * np.diag(problem.prior) > _VAGUEST
+    at_limit = abs(best.logs - problem.limits).min(axis=0) < 1e-3
+    for index, name in enumerate(problem.names):
         value = getattr(soil, name)
-        if spread > _VAGUEST * max(abs(value), 0.2 * _typical(name)):
-            doubts.append(f"the data do not determine {name}: {value:.3g} ± {spread:.2g}")
-        elif any(abs(value - end) < 0.02 * spread for end in bounds(Soil.model_fields[name]) or ()):
+        if left_open[index] and (named or name == "friction_deg"):
+            doubts.append(f"the data do not determine {name}: {value:.3g} is mostly its start")
+        elif at_limit[index]:
             doubts.append(
                 f"{name} ended at its limit, {value:.3g}: it stands in for something else"
             )
@@ -185,43 +224,46 @@ def fit_soil(
     values: Sequence[str] = (),
     settled: Sequence[str] = (),
 ) -> Fit:
-    """Fit `values`, or a suggested few that are not `settled`, by weighted least squares.
+    """Fit some of a soil's values. The others stay as they are.
 
-    The others stay as they are.
+    Args:
+        start: The soil to start from, which is also the centre of the prior.
+        data: The runs, all under one gravity. The fitted soil is `measured_at` that one.
+        values: The names to fit; else those of `suggest_values`.
+        settled: Values that `suggest_values` is to leave alone.
     """
-    names = list(dict.fromkeys(map(canonical, values))) or suggest_values(start, data, settled)
+    start = start.at(data[0].gravity)
+    names = list(dict.fromkeys(map(canonical, values)))
     for name in names:
         if name not in FITTABLE:
             raise unknown_name("value to fit", name, FITTABLE)
-    count = sum(
-        int(np.isfinite(column).sum()) for part in data for column in part.measured.values()
-    )
-    if count <= len(names):
-        raise InputError(f"{count} usable measurements cannot determine {len(names)} values")
+    count = sum(np.isfinite(column).sum() for part in data for column in part.measured.values())
+    if count <= max(len(names), 2):
+        raise InputError(f"{count} usable measurements cannot determine {len(names) or 3} values")
+    names = names or suggest_values(start, data, settled)
     problem = _Problem(start, names, data)
-    ratios, residuals, slopes = best = problem.solve()
-    soil = problem.soil_at(ratios)
-    soil = soil.model_copy(update={name: float(f"{getattr(soil, name):.4g}") for name in names})
-    scatter = np.sqrt(max(residuals @ residuals / (count - len(names)), 0.1))
-    spreads = dict(zip(names, (scatter * _spreads(slopes) * problem.first).tolist(), strict=True))
-    warnings, failure = _doubts(soil, spreads), None
+    best = problem.solve()
+    found = problem.soil_at(best.logs)
+    soil = start.model_copy(update={name: float(f"{getattr(found, name):.4g}") for name in names})
+    covariance = problem.covariance(best)
+    warnings = _doubts(problem, best, covariance, bool(values))
     if any(part.slopes is not None and not part.vehicle for part in data):
         warnings.append(
             "a tilt bed was taken as equal wheels on fresh soil: give --rover for a whole one"
         )
-    if (misfit := np.sqrt(np.mean(residuals**2))) > _FAILED:
+    failure = None
+    if (misfit := np.sqrt(np.mean(best.residuals**2))) > _FAILED:
         failure = (
-            f"its error is {misfit * _SCATTER:.2g} of load or slip, and "
-            f"{_FAILED * _SCATTER:g} is the most "
-            "that passes. Check the wheel's size and load, start from another --soil, or "
+            f"its error is {misfit * _SCATTER:.2g} of load or slip, and {_FAILED * _SCATTER:g} is "
+            "the most that passes. Check the wheel's size and load, start from another --soil, or "
             "name --values"
         )
     fitted = [part.errors(soil) for part in data]
-    return Fit(start, soil, spreads, warnings, failure, fitted, _left_out(problem, best))
+    return Fit(start, soil, names, covariance, warnings, failure, fitted, _left_out(problem, best))
 
 
 def rms_by_regime(data: Measurements, errors: dict[str, Array]) -> dict[tuple[str, str], float]:
-    """Return the RMS error for each (regime, quantity) that has rows."""
+    """Return the RMS of `errors` for each (regime, quantity) that has rows in `data`."""
     return {
         (regime, name): float(np.sqrt(np.mean(error[rows] ** 2)))
         for regime in _TRUST

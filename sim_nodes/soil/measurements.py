@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
@@ -159,7 +160,7 @@ class Measurements:
     def loads(self) -> Array:
         return np.array([trial.load for trial in self.trials])
 
-    @property
+    @cached_property
     def regimes(self) -> Array:
         """Each row's kind of motion: straight, sideways, skid, or buried (past the axle)."""
         if self.slopes is not None:
@@ -184,11 +185,10 @@ class Measurements:
         if self.slopes is not None and self.vehicle:
             return {"slip": self.vehicle(soil, self.slopes)}
         if self.slopes is not None:
-            slips = [
-                slip_on_slopes(soil, self.wheel, load, np.radians([slope]), gravity=self.gravity)[0]
-                for load, slope in zip(self.loads, self.slopes[:, 0], strict=True)
-            ]
-            return {"slip": np.array(slips)}
+            slope, heading = np.radians(self.slopes).T
+            climbs = np.arcsin(np.sin(slope) * np.sin(heading))
+            slips = slip_on_slopes(soil, self.wheel, self.loads, climbs, gravity=self.gravity)
+            return {"slip": slips}
         result = run_trials(soil, self.wheel, self.trials, gravity=self.gravity)
         return {name: getattr(result, name) for name in self.measured}
 

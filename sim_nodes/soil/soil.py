@@ -4,30 +4,77 @@ import math
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
-from pydantic import Field, ValidationInfo, model_validator
+import numpy as np
+from pydantic import (
+    Field,
+    SerializerFunctionWrapHandler,
+    ValidationInfo,
+    model_serializer,
+    model_validator,
+)
 from typing_extensions import Self
 
-from sim_nodes.core.config import Config, canonical, input_file, number, read_yaml
+from sim_nodes.core.config import Config, Gravity, canonical, input_file, number, read_yaml
 from sim_nodes.core.errors import InputError, unknown_name
+from sim_nodes.core.jit import Array
 from sim_nodes.core.records import Rows
+from sim_nodes.soil.effects import CONSTANTS, OWN_CONSTANTS
 from sim_nodes.soil.sinking import static_sinkage
-from sim_nodes.soil.state import BEKKER, EXTENSIONS, WONG_REECE, SoilValues, WheelValues
+from sim_nodes.soil.state import BEKKER, WONG_REECE, SoilValues, WheelValues
+from sim_nodes.soil.stored import upgrade
 
 ModelName = Literal["wong_reece", "bekker"]
-_LAYER, _STEEPEST = 2.0, math.radians(60)  # m, rad
+FITTABLE = (*OWN_CONSTANTS, "shear_modulus", "friction_deg", "cohesion", "kphi", "kc", "n")
+_LAYER = 2.0  # m
+_STEEPEST = math.radians(60)
+_LEAST_GRAVITY = 0.1  # m/s², below which a soil gets no softer
 _SOFTEST = 1000.0  # Pa under a 0.1 m plate sunk 0.05 m: fresh snow carries more
 
 
 @cache
-def presets() -> dict[str, dict[str, float]]:
+def presets() -> dict[str, dict[str, object]]:
     """Return the values of every shipped soil, by name."""
     return dict(read_yaml(Path(__file__).with_name("presets.yaml"))["soils"])
 
 
+class Uncertainty(Config):
+    """How well a soil's values are known. `fit` writes it, and `mobility` draws it as a band."""
+
+    relative: dict[str, float] = Field(description="each value's standard error, over that value")
+    correlation: tuple[tuple[float, ...], ...] = Field(
+        (), description="between those errors, in their order; else they are independent"
+    )
+
+    @model_validator(mode="after")
+    def _is_a_covariance(self) -> Self:
+        for name, error in self.relative.items():
+            if name not in FITTABLE:
+                raise unknown_name("uncertain value", name, FITTABLE)
+            if not 0 <= error <= 10:
+                raise InputError(f"relative.{name}: must be from 0 to 10, not {error:g}")
+        count = len(self.relative)
+        if self.correlation and [*map(len, self.correlation)] != [count] * count:
+            raise InputError(f"correlation: must have {count} rows of {count} numbers")
+        return self
+
+    def __hash__(self) -> int:
+        return hash((*self.relative.items(), self.correlation))
+
+    def covariance(self) -> Array:
+        """Return the covariance of the values' logarithms, in the order of `relative`."""
+        errors = np.array([*self.relative.values()])
+        correlation = np.array(self.correlation) if self.correlation else np.eye(len(errors))
+        return correlation * np.outer(errors, errors)
+
+
 class Soil(Config):
-    """Bekker's and Janosi's six values, and extensions that are off unless given.
+    """Bekker's and Janosi's six values, and the gravity at which they were measured.
+
+    With `measured_at`, as in every preset, all the law's effects act, with the constants that all
+    soils share. Without it the six values give the textbook model, and each effect is off. Either
+    way, a key from `exit_ratio` to `bulldozing` sets that one constant for this soil.
 
     Wherever a soil is asked for, a preset's name or a soil file's path will do, and so will a
     mapping that changes some values of its `preset`.
@@ -39,6 +86,9 @@ class Soil(Config):
     cohesion: float = number(..., 0, 1e5, "shear strength under no pressure, Pa")
     friction_deg: float = number(..., 5, 60, "angle of internal friction")
     shear_modulus: float = number(..., 0.002, 0.1, "Janosi's K, m")
+    measured_at: Gravity | None = Field(
+        None, description="the gravity at which these hold: mars, moon, earth, or m/s²"
+    )
     exit_ratio: float = number(0.0, 0, 1, "exit angle as a share of the entry angle")
     slip_sinkage: float = number(0.0, 0, 5, "sinkage added at full slip, as a share of the static")
     skid_sinkage: float = number(0.0, 0, 5, "the same for a locked wheel")
@@ -63,25 +113,51 @@ class Soil(Config):
     a1: float = number(0.0, 0, 10, "`bekker` only: growth of compaction resistance with slip")
     v0: float = number(0.001, 1e-4, 1, "`bekker` only: speed at which that saturates, m/s")
     confirm_units: bool = Field(False, description="accept values that look like kN or kPa")
+    uncertainty: Uncertainty | None = Field(None, description="of its values")
 
     @classmethod
-    def expand(cls, data: Any, info: ValidationInfo) -> Any:
+    def expand(cls, data: object, info: ValidationInfo) -> object:
         if isinstance(data, str | Path) and Path(data).suffix.lower() in (".yaml", ".yml"):
             path = input_file(data, info)
             content = read_yaml(path)
             if not isinstance(content, Mapping):
                 raise InputError(f"{path}: a soil file must be a mapping of soil values")
-            return cls.parse(content, path).model_dump()
+            return cls.parse(upgrade(content, in_file=True), path).model_dump(exclude_unset=True)
         if isinstance(data, str):
             data = {"preset": data}
-        if isinstance(data, Mapping):
-            for key, name in data.items():
-                if canonical(key) == "preset":
-                    if canonical(name) not in presets():
-                        raise unknown_name("soil preset", name, presets())
-                    changes = {canonical(k): v for k, v in data.items() if k != key}
-                    return presets()[canonical(name)] | changes
+        if not isinstance(data, Mapping):
+            return data
+        data = upgrade(data, in_file=False)
+        for key, name in data.items():
+            if canonical(key) == "preset":
+                if canonical(name) not in presets():
+                    raise unknown_name("soil preset", name, presets())
+                changes = {canonical(k): v for k, v in data.items() if k != key}
+                return presets()[canonical(name)] | changes
         return data
+
+    @model_validator(mode="after")
+    def _takes_shared_constants(self) -> Self:
+        if self.measured_at == 0:
+            raise InputError("measured_at: must be above 0")
+        if self.measured_at:
+            for name in set(OWN_CONSTANTS) - self.model_fields_set:
+                self.__dict__[name] = CONSTANTS[name].shared
+        return self
+
+    @model_serializer(mode="wrap")
+    def _without_shared_constants(
+        self, serialise: SerializerFunctionWrapHandler
+    ) -> dict[str, object]:
+        """Leave out the constants that it takes from the law, so that a stored soil follows it.
+
+        `measured_at` is always beside a constant of its own, to tell it from an old preset.
+        """
+        shared = set(OWN_CONSTANTS) - self.model_fields_set
+        values = {key: value for key, value in serialise(self).items() if key not in shared}
+        if values.keys() & OWN_CONSTANTS:
+            values["measured_at"] = self.measured_at
+        return values
 
     @model_validator(mode="after")
     def _looks_like_si(self) -> Self:
@@ -98,17 +174,34 @@ class Soil(Config):
         return self
 
     def textbook(self) -> "Soil":
-        """Return this soil with every extension off."""
-        return self.model_copy(update=dict.fromkeys(EXTENSIONS, 0.0))
+        """Return this soil with every effect off, as its six values alone would be."""
+        kept = self.model_fields_set - {*OWN_CONSTANTS, "measured_at", "repose_deg"}
+        return Soil.parse({name: getattr(self, name) for name in kept})
+
+    def at(self, gravity: float) -> "Soil":
+        """Return this soil as it would be measured under another gravity.
+
+        The part of its bearing strength that comes from its own weight is scaled. That is kphi, and
+        kc too where there is no cohesion for it to stand for.
+
+        Args:
+            gravity: m/s².
+        """
+        if not self.measured_at or gravity == self.measured_at:
+            return self
+        gravity = max(gravity, _LEAST_GRAVITY)
+        ratio = gravity / self.measured_at
+        kc = self.kc if self.cohesion > 0 and self.kc > 0 else self.kc * ratio
+        return self.model_copy(update={"kc": kc, "kphi": self.kphi * ratio, "measured_at": gravity})
 
     @property
     def tan_friction(self) -> float:
         return math.tan(math.radians(self.friction_deg))
 
-    def static_sinkage(self, wheel: "Wheel", load: float) -> float:
-        """Return how far a wheel at rest sinks under a load, by Bekker's closed form, m."""
-        packed = pack_soil(self, wheel, 0.0, "bekker")[0], pack_wheel(wheel, "bekker")[0]
-        return static_sinkage(*packed, float(load))
+    def static_sinkage(self, wheel: "Wheel", load: float, gravity: float) -> float:
+        """Return how far a wheel at rest sinks under a load in N, by Bekker's closed form, m."""
+        values = pack_soil(self, wheel, gravity, "bekker")[0]
+        return static_sinkage(values, pack_wheel(wheel, "bekker")[0], float(load))
 
     def repose(self, gravity: float) -> float:
         """Return the steepest slope that it holds, rad.
@@ -135,25 +228,42 @@ class Wheel(Config):
     radius: float = number(0.15, 0.01, 1, "to the rim, without grousers, m")
     width: float = number(0.20, 0.005, 1, "of the tread, m")
     grouser_height: float = number(0.0, 0, 0.1, "beyond the rim, m")
+    grousers: int | None = number(None, 0, 200, "how many; else they are closely spaced")
 
 
 def pack_soil(soil: Soil, wheel: Wheel, gravity: float, model: ModelName) -> Rows[SoilValues]:
-    """Return one row. The `bekker` model of Zhang et al. has no extensions."""
-    values = (soil.textbook() if model == "bekker" else soil).model_dump() | {
+    """Return one row for the kernels. Of the effects, the `bekker` model has only gravity."""
+    soil = soil.at(gravity)
+    values: dict[str, float] = {
+        name: constant.shared if soil.measured_at and model != "bekker" else constant.textbook
+        for name, constant in CONSTANTS.items()
+    }
+    if model != "bekker":
+        values |= {name: getattr(soil, name) for name in OWN_CONSTANTS}
+        if soil.repose_deg:
+            values["giving_way"] = CONSTANTS["giving_way"].shared
+    values["shear_damping"] *= max((soil.shear_modulus / values["soft_shear"]) ** 2, 1.0)
+    values |= {name: getattr(soil, name) for name in ("n", "cohesion", "shear_modulus", "a1", "v0")}
+    values |= {
         "log_modulus": math.log(soil.modulus(wheel.width)),
         "tan_friction": soil.tan_friction,
         "unit_weight": soil.density * gravity,
         "tan_repose": math.tan(soil.repose(gravity)),
-        "extended": model != "bekker" and any(getattr(soil, name) for name in EXTENSIONS),
+        "grouser_height": min(wheel.grouser_height, values["tallest_grouser"] * wheel.radius),
+        "grouser_cover": 1.0,
     }
+    if wheel.grousers == 0:
+        values["grouser_height"] = 0.0
+    elif wheel.grousers and values["grouser_count"]:
+        values["grouser_cover"] = 1 - math.exp(-wheel.grousers / values["grouser_count"])
     row = SoilValues.zeros(1)
     row[0] = tuple(values[name] for name in SoilValues.dtype.names or ())
     return row
 
 
 def pack_wheel(wheel: Wheel, model: ModelName) -> Rows[WheelValues]:
-    """Return one row."""
+    """Return one row for the kernels."""
     row = WheelValues.zeros(1)
     code = BEKKER if model == "bekker" else WONG_REECE
-    row[0] = (wheel.radius, wheel.width, wheel.grouser_height, code, math.inf, 1.0)
+    row[0] = (wheel.radius, wheel.width, code, math.inf, 1.0)
     return row

@@ -8,58 +8,77 @@ from typing import Annotated, NamedTuple
 from sim_nodes.core.jit import Array, subkernel
 from sim_nodes.core.records import Record
 
-WONG_REECE, BEKKER = 0, 1
+WONG_REECE = 0
+BEKKER = 1
 NODES = 8  # along the arc of contact
-EXTENSIONS = (
-    "exit_ratio",
-    "slip_sinkage",
-    "skid_sinkage",
-    "side_sinkage",
-    "smooth_loss",
-    "side_loss",
-    "grouser_shear",
-    "grouser_dig",
-    "rim_dig",
-    "backfill",
-    "bulldozing",
-)
 
 
 class SoilValues(Record):
-    """A `Soil`, for one wheel's width and one gravity."""
+    """A `Soil` under one wheel and one gravity, in SI units, with the constants of `EFFECTS`."""
 
     n: float
-    log_modulus: float  # of kc/b + kphi
+    log_modulus: float  # ln(kc/b + kphi)
     cohesion: float
     tan_friction: float
     shear_modulus: float
-    unit_weight: float
+    unit_weight: float  # N/m³
     tan_repose: float
-    extended: float  # 0 for the textbook model, and else 1
+    a1: float
+    v0: float
+    grouser_height: float  # as much of it as counts
+    grouser_cover: float  # 1 for closely spaced grousers, 0 for none
+    patch_length: float
+    rolling_shear: float
+    cohesion_arc: float
+    cohesion_limit: float
     exit_ratio: float
+    burial_drag: float
+    burial_depth: float
+    sidling: float
+    rim_grip: float
+    smooth_loss: float
+    grouser_burial: float
+    full_grouser: float
+    skid_grip: float
+    grouser_shear: float
+    side_loss: float
     slip_sinkage: float
     skid_sinkage: float
     side_sinkage: float
-    smooth_loss: float
-    side_loss: float
-    grouser_shear: float
+    shedding: float
+    settling_radii: float
     grouser_dig: float
     rim_dig: float
+    half_dig: float
+    dig_radii: float
+    deepest_dig: float
     backfill: float
+    backfill_radii: float
+    backfill_patch: float
+    running_off: float
+    missing: float
     bulldozing: float
-    a1: float
-    v0: float
+    tread_share: float
+    wall_friction: float
+    sweeping: float
+    spin_sweeping: float
+    glancing: float
+    giving_way: float
+    firmest: float
+    reversal_length: float
+    slip_length: float
+    normal_damping: float
+    shear_damping: float
 
 
 class WheelValues(Record):
+    """A `Wheel`, and what the time step allows of its contact."""
+
     radius: float
     width: float
-    grouser_height: float
     model: int
     most_damping: float  # that an explicit step can bear, N s/m
-    unloading: (
-        float  # the soil's stiffness under a wheel that rises, over that under one that sinks
-    )
+    unloading: float  # the soil's stiffness under a rising wheel, over that under a sinking one
 
 
 class ContactState(Record):
@@ -73,7 +92,6 @@ class ContactState(Record):
     tread_push: float  # share of the passive force on the tread: + ahead, - behind
     side_push: float  # and on a side face: + left, - right
     slip: float  # driving slip
-    slip_sign: float  # rim travel beyond the hub's along x, as a share: + forward
     spin: float  # rim travel beyond the hub's whole travel, as a share: + forward
     skid: float  # 0 for a wheel that rolls, 1 for one dragged through the soil
     loosening: float  # sinkage added by slip, as a share of the static sinkage
@@ -84,6 +102,8 @@ class ContactState(Record):
 
 
 class Motion(NamedTuple):
+    """How a wheel moves, in its own axes."""
+
     sinkage: float  # of the rim's lowest point, m
     vx: float  # hub velocity, m/s
     vy: float
@@ -94,15 +114,23 @@ class Motion(NamedTuple):
 
 
 class Traction(NamedTuple):
-    drawbar: float  # on the hub, N
-    side: float
-    normal: float
+    """The soil's wrench on a wheel, about its hub and in its axes."""
+
+    drawbar: float  # along x, N
+    side: float  # along y, N
+    normal: float  # along z, N
     torque: float  # that resists the spin, N m
     tilt: float  # about x, N m
     twist: float  # about z, N m
 
 
 @subkernel
+def flushed(value: float) -> float:
+    """Return 0 for a state that has died away. Subnormal numbers are many times as slow."""
+    return 0.0 if abs(value) < 1e-18 else value
+
+
+@subkernel
 def relax(value: float, source: float, rate: float, h: float) -> float:
-    """Take an implicit step of x′ = source − rate x."""
-    return (value + h * source) / (1.0 + h * rate)
+    """Take an implicit step of length `h` of x′ = source − rate x."""
+    return flushed((value + h * source) / (1.0 + h * rate))

@@ -3,12 +3,14 @@
 import math
 
 from sim_nodes.core.jit import Array, kernel, subkernel
-from sim_nodes.core.records import Rows
 from sim_nodes.soil.state import ContactState, Motion, SoilValues, Traction, WheelValues
 from sim_nodes.soil.traction import traction
 
 _FOREVER = 1e12  # s: one implicit step this long lands on the steady state
-_DEEPEST = 6.0  # wheel radii
+_DEEPEST = 4.0  # wheel radii
+_HALVINGS = 14
+_SPEED = 0.1  # m/s; the law has no rate effects
+_SLIPS = (-0.99, -0.4, 0.0, 0.1, 0.25, 0.4, 0.55, 0.7, 0.8, 0.9, 0.95, 0.98, 0.995)
 
 
 @subkernel
@@ -20,25 +22,98 @@ def _held_at(
     return traction(soil, wheel, state, motion, 1.0, _FOREVER)
 
 
+@subkernel
+def _carrying(soil: SoilValues, wheel: WheelValues, state: ContactState, trial: Array) -> float:
+    """Return the sinkage at which the soil carries a trial's load, or NaN if none does."""
+    load = trial[0]
+    low = high = wheel.radius / 4096
+    above = below = _held_at(soil, wheel, state, trial, high).normal
+    if above >= load:
+        low = below = 0.0
+    while above < load:
+        if high > _DEEPEST * wheel.radius:
+            return math.nan
+        low = high
+        below = above
+        high *= 2
+        above = _held_at(soil, wheel, state, trial, high).normal
+    for _ in range(_HALVINGS):
+        middle = (low + high) / 2
+        normal = _held_at(soil, wheel, state, trial, middle).normal
+        if normal < load:
+            low = middle
+            below = normal
+        else:
+            high = middle
+            above = normal
+    return float(low + (high - low) * (load - below) / (above - below))
+
+
 @kernel
 def settle(
-    soil: SoilValues, wheel: WheelValues, states: Rows[ContactState], trials: Array, out: Array
+    soil: SoilValues, wheel: WheelValues, state: ContactState, trials: Array, out: Array
 ) -> None:
     """Find the sinkage that carries each trial's load.
 
-    A row of `trials` is (load, vx, vy, rim speed, the slope's tangent), and one of `out` is
-    (sinkage, drawbar, side force, torque), or NaN if the soil cannot carry the load.
+    Args:
+        soil: Its values for this wheel.
+        wheel: Its size.
+        state: Scratch.
+        trials: Rows of (load, vx, vy, rim speed, the slope's tangent), in SI units.
+        out: Gets rows of (sinkage, drawbar, side force, torque), NaN where the load sinks away.
     """
     for i in range(len(trials)):
-        trial, state = trials[i], states[i]
-        low, high = 0.0, _DEEPEST * wheel.radius
-        carried = _held_at(soil, wheel, state, trial, high).normal >= trial[0]
-        for _ in range(44):
-            middle = (low + high) / 2
-            if _held_at(soil, wheel, state, trial, middle).normal < trial[0]:
-                low = middle
-            else:
-                high = middle
-        result = _held_at(soil, wheel, state, trial, high)
-        for column, value in enumerate((high, result.drawbar, result.side, result.torque)):
-            out[i, column] = value if carried else math.nan
+        sinkage = _carrying(soil, wheel, state, trials[i])
+        if math.isnan(sinkage):
+            out[i, :] = math.nan
+            continue
+        result = _held_at(soil, wheel, state, trials[i], sinkage)
+        for column, value in enumerate((sinkage, result.drawbar, result.side, result.torque)):
+            out[i, column] = value
+
+
+@subkernel
+def _pull(
+    soil: SoilValues, wheel: WheelValues, state: ContactState, trial: Array, slip: float
+) -> float:
+    trial[1] = _SPEED * min(1 - slip, 1.0)
+    trial[3] = _SPEED * min(1 + slip, 1.0)
+    sinkage = _carrying(soil, wheel, state, trial)
+    if math.isnan(sinkage):
+        return -math.inf
+    return _held_at(soil, wheel, state, trial, sinkage).drawbar
+
+
+@kernel
+def least_slip(
+    soil: SoilValues, wheel: WheelValues, state: ContactState, trial: Array, pull: float
+) -> float:
+    """Return the least slip at which a wheel gives a pull, or 1 if none does.
+
+    Args:
+        soil: Its values for this wheel.
+        wheel: Its size.
+        state: Scratch.
+        trial: A row as `settle` takes it, whose speeds are overwritten.
+        pull: Along the wheel's heading, N.
+    """
+    low = _SLIPS[0]
+    below = _pull(soil, wheel, state, trial, low)
+    if below >= pull:
+        return low
+    for high in _SLIPS[1:]:
+        above = _pull(soil, wheel, state, trial, high)
+        if above >= pull:
+            for _ in range(5):
+                middle = (low + high) / 2
+                found = _pull(soil, wheel, state, trial, middle)
+                if found < pull:
+                    low = middle
+                    below = found
+                else:
+                    high = middle
+                    above = found
+            return high - (high - low) * (above - pull) / (above - below)
+        low = high
+        below = above
+    return 1.0

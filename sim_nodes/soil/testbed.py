@@ -12,8 +12,8 @@ from sim_nodes.core.config import Config, number
 from sim_nodes.core.errors import InputError
 from sim_nodes.core.jit import Array
 from sim_nodes.soil.soil import ModelName, Soil, Wheel, pack_soil, pack_wheel
-from sim_nodes.soil.state import ContactState
-from sim_nodes.soil.steady import settle
+from sim_nodes.soil.state import ContactState, SoilValues, WheelValues
+from sim_nodes.soil.steady import least_slip, settle
 
 _USUAL_SPEED = 0.1  # m/s, for a trial that gives only its slip
 
@@ -75,13 +75,6 @@ class SteadyState(NamedTuple):
     torque: Array  # N m
 
 
-def _settle(soil: Soil, wheel: Wheel, rows: Array, gravity: float, model: ModelName) -> SteadyState:
-    out = np.empty((len(rows), 4))
-    packed = pack_soil(soil, wheel, gravity, model)[0], pack_wheel(wheel, model)[0]
-    settle(*packed, ContactState.zeros(len(rows)), rows, out)
-    return SteadyState(out[:, 0], out[:, 1], -np.sign(rows[:, 2]) * out[:, 2] + 0.0, out[:, 3])
-
-
 def run_trials(
     soil: Soil,
     wheel: Wheel,
@@ -90,32 +83,53 @@ def run_trials(
     gravity: float = 9.81,
     model: ModelName = "wong_reece",
 ) -> SteadyState:
-    """Run each trial to its steady state."""
+    """Run each trial to its steady state.
+
+    Args:
+        soil: A level bed of it, which no wheel has driven on.
+        wheel: On a carriage that holds its speed, and leaves it free to sink.
+        trials: A load and a motion each.
+        gravity: m/s².
+        model: The wheel-soil law.
+    """
     rows = np.array([(trial.load, *trial.velocities(), 0) for trial in trials]).reshape(-1, 5)
-    return _settle(soil, wheel, rows, gravity, model)
+    out = np.empty((len(rows), 4))
+    settle(*_packed(soil, wheel, gravity, model), rows, out)
+    return SteadyState(out[:, 0], out[:, 1], -np.sign(rows[:, 2]) * out[:, 2] + 0.0, out[:, 3])
 
 
 def slip_on_slopes(
     soil: Soil,
     wheel: Wheel,
-    weight: float,
+    weight: float | Array,
     slopes: Array,
     *,
     gravity: float = 9.81,
     model: ModelName = "wong_reece",
 ) -> Array:
-    """Return the least slip at which a wheel hauls its `weight`, N, up each slope, rad.
+    """Return the least slip at which a wheel hauls its weight up each slope.
 
     It is 1 where no slip gives enough pull. Every wheel is taken to carry the same load on fresh
     soil, so this is an estimate for a vehicle.
+
+    Args:
+        soil: Of the slopes.
+        wheel: One of the vehicle's.
+        weight: On that wheel on level ground, N: one for all slopes, or one for each.
+        slopes: Uphill, rad.
+        gravity: m/s².
+        model: The wheel-soil law.
     """
-    grid = np.append(np.linspace(-0.2, 0.98, 60), [0.99, 1.0])
-    rows = np.zeros((len(grid), 5))
-    rows[:, 1], rows[:, 3] = _USUAL_SPEED * np.minimum([1 - grid, 1 + grid], 1)
+    packed = _packed(soil, wheel, gravity, model)
     slips = []
-    for slope in slopes:
-        rows[:, 0], rows[:, 4] = weight * math.cos(slope), math.tan(slope)
-        pull = np.nan_to_num(_settle(soil, wheel, rows, gravity, model).drawbar, nan=-weight)
-        best = np.maximum.accumulate(pull) + 1e-9 * grid
-        slips.append(np.interp(weight * math.sin(slope), best, grid))
+    for load, slope in np.broadcast(weight, slopes):
+        trial = np.array([load * math.cos(slope), 0, 0, 0, abs(math.tan(slope))])
+        slips.append(least_slip(*packed, trial, load * math.sin(slope)))
     return np.array(slips)
+
+
+def _packed(
+    soil: Soil, wheel: Wheel, gravity: float, model: ModelName
+) -> tuple[SoilValues, WheelValues, ContactState]:
+    values = pack_soil(soil, wheel, gravity, model)[0]
+    return values, pack_wheel(wheel, model)[0], ContactState.zeros(1)[0]

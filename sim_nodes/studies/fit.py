@@ -1,6 +1,7 @@
 """`sim-nodes fit`: from tables to a soil, and a report of how well it does."""
 
 import functools
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,9 +15,11 @@ from sim_nodes.core.tables import write_table
 from sim_nodes.rover import RoverConfig
 from sim_nodes.rover.trials import drive_on_slope, in_parallel
 from sim_nodes.soil import Soil
+from sim_nodes.soil.band import Z_95
 from sim_nodes.soil.fitting import Fit, fit_soil, rms_by_regime
 from sim_nodes.soil.measurements import Measurements, Vehicle
 from sim_nodes.soil.plates import PlateFit, PlateTests, fit_plates
+from sim_nodes.soil.soil import Uncertainty
 from sim_nodes.studies.report import Folded, Part, Table, Verdict, panels, plain, write_report
 
 if TYPE_CHECKING:
@@ -43,6 +46,23 @@ def whole_vehicle(config: RoverConfig) -> Vehicle:
     return lambda soil, cases: np.array(in_parallel(lambda case: slip(soil, *case), cases.tolist()))
 
 
+def _uncertainty(soil: Soil, plate_fit: PlateFit | None, run_fit: Fit | None) -> Uncertainty:
+    """Return the fitted values' errors, and the starting soil's own for the values left alone."""
+    relative = dict(soil.uncertainty.relative) if soil.uncertainty else {}
+    if plate_fit:  # n and kphi trade against each other, so one error stands for their law
+        relative["kphi"] = min(plate_fit.left_out_error, 10.0)
+    if not run_fit:
+        return Uncertainty(relative=relative)
+    errors = np.sqrt(np.diag(run_fit.covariance))
+    fitted = dict(zip(run_fit.names, errors.tolist(), strict=True))
+    # The runs fix the pull, so the fitted values have made up for any error in the others.
+    correlation = (run_fit.covariance / np.outer(errors, errors)).round(6).tolist()
+    return Uncertainty(
+        relative={name: float(f"{error:.5g}") for name, error in fitted.items()},
+        correlation=correlation,
+    )
+
+
 @dataclass(frozen=True)
 class Outcome:
     """Plates settle n, kc and kphi, and then the wheels' runs settle other values."""
@@ -56,18 +76,27 @@ class Outcome:
 
     @classmethod
     def of(
-        cls, start: Soil, tables: Sequence[PlateTests | Measurements], values: Sequence[str]
+        cls,
+        start: Soil,
+        tables: Sequence[PlateTests | Measurements],
+        values: Sequence[str],
+        gravity: float,
     ) -> "Outcome":
+        """Fit `values`, or the usual ones, to tables that were measured under `gravity`, m/s²."""
         plates = [table for table in tables if isinstance(table, PlateTests)]
         runs = [table for table in tables if isinstance(table, Measurements)]
+        if not start.measured_at:  # the fitted soil is to take the shared constants
+            start = start.textbook().replace(measured_at=gravity, repose_deg=start.repose_deg)
+        soil = start = start.at(gravity)
         plate_fit = fit_plates(plates) if plates else None
-        soil = (
-            start.model_copy(update={k: float(f"{v:.5g}") for k, v in plate_fit.values.items()})
-            if plate_fit
-            else start
-        )
+        if plate_fit:
+            soil = soil.model_copy(
+                update={k: float(f"{v:.5g}") for k, v in plate_fit.values.items()}
+            )
         run_fit = fit_soil(soil, runs, values, ("n", "kphi") if plates else ()) if runs else None
-        return cls(start, plates, runs, plate_fit, run_fit, run_fit.soil if run_fit else soil)
+        soil = run_fit.soil if run_fit else soil
+        soil = soil.model_copy(update={"uncertainty": _uncertainty(soil, plate_fit, run_fit)})
+        return cls(start, plates, runs, plate_fit, run_fit, soil)
 
     @property
     def _fits(self) -> list[PlateFit | Fit]:
@@ -86,11 +115,26 @@ class Outcome:
     def spreads(self) -> dict[str, float]:
         return {name: spread for fit in self._fits for name, spread in fit.spreads.items()}
 
+    def interval(self, name: str) -> tuple[float, float]:
+        """Return a fitted value's 95% interval."""
+        value = getattr(self.soil, name)
+        reach = Z_95 * self.spreads[name]
+        if self.run_fit and name in self.run_fit.names and value > 0:
+            return value * math.exp(-reach / value), value * math.exp(reach / value)
+        return value - reach, value + reach
+
     def tables(self) -> list[Table]:
         """The values, and then the errors."""
         values = [
-            (n, getattr(self.start, n), getattr(self.soil, n), float(f"{e:.2g}"))
-            for n, e in self.spreads.items()
+            (
+                name,
+                getattr(self.start, name),
+                getattr(self.soil, name),
+                float(f"{error:.2g}"),
+                *ends,
+            )
+            for name, error in self.spreads.items()
+            for ends in [(float(f"{end:.3g}") for end in self.interval(name))]
         ]
         errors: list[Sequence[object]]
         errors = [*error_table(self.runs, self.run_fit)] if self.run_fit else [_ERROR_HEADER]
@@ -105,7 +149,7 @@ class Outcome:
                     round(fit.left_out_error, 4),
                 )
             )
-        return [[("value", "start", "fitted", "standard error"), *values], errors]
+        return [[("value", "start", "fitted", "standard error", "95% from", "to"), *values], errors]
 
     def curve(self) -> Table:
         """Slip against slope, as measured and as fitted, for the tables of that kind."""
@@ -126,7 +170,11 @@ class Outcome:
             file.write(
                 f"# Fitted: {', '.join(self.spreads)}. The other values are the starting soil's.\n"
             )
-            YAML().dump(self.soil.model_dump(exclude_defaults=True), file)
+            yaml = YAML()
+            yaml.default_flow_style = None
+            yaml.dump(
+                self.soil.model_dump(mode="json", exclude_unset=True, exclude_none=True), file
+            )
         header, *rows = curve = self.curve()
         if rows:
             write_table(folder / "curve.csv", [str(title) for title in header], rows)

@@ -10,6 +10,7 @@ from sim_nodes.core.jit import Array
 from sim_nodes.rover import RoverConfig, trials
 from sim_nodes.rover.navigation.planner import MAX_SLIP
 from sim_nodes.rover.trials import Run, in_parallel
+from sim_nodes.soil.band import weak_and_strong
 from sim_nodes.studies.results import Summary
 
 HEADINGS = {"up": 90.0, "up at 45°": 45.0, "across": 0.0, "down": -90.0}
@@ -20,10 +21,10 @@ Series = dict[str, Array]
 """`x`, and a column for each field of `Run`."""
 
 
-def _until_failure(trial: partial[Run], cases: Array) -> Series:
+def until_failure(trial: partial[Run], cases: Array) -> Series:
     """Run cases in order, a few at a time, up to the first in which the rover stalls or slides."""
     runs: list[Run] = []
-    for batch in np.array_split(cases, len(cases) // 4):
+    for batch in np.array_split(cases, len(cases) // 2):
         runs += in_parallel(trial, batch.tolist())
         lost = [not (abs(run.slip) < 0.99 and abs(run.drift) < 1) for run in runs]
         if any(lost):
@@ -40,9 +41,9 @@ def limit_of(x: Array, values: Array, most: float) -> float:
 
 def _tallest_rock(config: RoverConfig) -> float:
     """Try rocks a tenth of a radius apart, and return the last before the first failure, m."""
-    heights = np.arange(1, 25) * config.mechanism.wheel.radius / 10
+    heights = np.arange(1, 41) * config.mechanism.wheel.radius / 10
     tallest = 0.0
-    for batch in np.array_split(heights[heights >= 0.01], 6):
+    for batch in np.array_split(heights[heights >= 0.01], 20):
         for height, crossed in zip(
             batch, in_parallel(partial(trials.crosses_rock, config), batch.tolist()), strict=True
         ):
@@ -52,50 +53,95 @@ def _tallest_rock(config: RoverConfig) -> float:
     return tallest
 
 
+def _finite(figures: dict[str, float]) -> Summary:
+    return {name: float(value) if math.isfinite(value) else None for name, value in figures.items()}
+
+
+def climbing_figures(up: Series) -> Summary:
+    """Return what drives straight up ever steeper slopes show."""
+    return _finite(
+        {
+            "steepest_slope_deg": limit_of(up["x"], up["slip"], MAX_SLIP),
+            "stall_slope_deg": limit_of(up["x"], up["slip"], STALL),
+            "level_slip": up["slip"][0],
+            "level_sinkage": up["sinkage"][0],
+            "level_energy_per_metre": up["energy"][0],
+        }
+    )
+
+
+@dataclass(frozen=True)
+class Traction:
+    """The trials that the soil's strength decides."""
+
+    config: RoverConfig
+    up: Series
+    pulls: Series
+
+    @classmethod
+    def measure(cls, config: RoverConfig) -> "Traction":
+        up = until_failure(partial(trials.drive_on_slope, config), SLOPES)
+        return cls(config, up, until_failure(partial(trials.drive_against_pull, config), _PULLS))
+
+    def summary(self) -> Summary:
+        weight = self.config.mechanism.mass * self.config.gravity
+        return climbing_figures(self.up) | {
+            f"drawbar_pull_at_{100 * slip:.0f}_slip": weight
+            * limit_of(self.pulls["x"], self.pulls["slip"], slip)
+            for slip in (0.2, MAX_SLIP)
+        }
+
+
 @dataclass(frozen=True)
 class Mobility:
+    """Every trial of one rover on one soil."""
+
     config: RoverConfig
+    traction: Traction
+    band: list[Traction]  # on the weakest and the strongest soil that is likely, if that is known
     slopes: dict[str, Series]  # by heading
-    pulls: Series
     turning: tuple[float, float]
     tallest_rock: float
 
     @classmethod
     def measure(cls, config: RoverConfig) -> "Mobility":
-        slopes = {
-            name: _until_failure(
-                partial(trials.drive_on_slope, config, heading_deg=heading), SLOPES
-            )
+        traction = Traction.measure(config)
+        ends = weak_and_strong(
+            config.soil, config.mechanism.wheel, config.wheel_load, config.gravity
+        )
+        band = [Traction.measure(config.model_copy(update={"soil": soil})) for soil in ends]
+        slopes = {"up": traction.up} | {
+            name: until_failure(partial(trials.drive_on_slope, config, heading_deg=heading), SLOPES)
             for name, heading in HEADINGS.items()
+            if name != "up"
         }
-        pulls = _until_failure(partial(trials.drive_against_pull, config), _PULLS)
-        return cls(config, slopes, pulls, trials.turn_in_place(config), _tallest_rock(config))
+        turning = trials.turn_in_place(config)
+        return cls(config, traction, band, slopes, turning, _tallest_rock(config))
 
     def slope_at(self, slip: float) -> float:
         """Return the slope, in degrees, that it climbs straight up at this slip."""
         return limit_of(self.slopes["up"]["x"], self.slopes["up"]["slip"], slip)
 
     def summary(self) -> Summary:
-        up, across, down = (self.slopes[name] for name in ("up", "across", "down"))
-        weight = self.config.mechanism.mass * self.config.gravity
-        drift = np.interp(
-            10, across["x"], abs(across["drift"]) / (1 - across["slip"]), right=math.nan
+        across = self.slopes["across"]
+        down = self.slopes["down"]
+        drifts = abs(across["drift"]) / (1 - across["slip"])
+        return self.traction.summary() | _finite(
+            {
+                "steepest_descent_deg": limit_of(down["x"], -down["slip"], MAX_SLIP),
+                "drift_across_10_deg": np.interp(10, across["x"], drifts, right=math.nan),
+                "tallest_rock": self.tallest_rock,
+                "turn_rate_share": self.turning[0],
+                "energy_per_turn": self.turning[1],
+            }
         )
-        figures = {
-            "steepest_slope_deg": self.slope_at(MAX_SLIP),
-            "stall_slope_deg": self.slope_at(STALL),
-            "steepest_descent_deg": limit_of(down["x"], -down["slip"], MAX_SLIP),
-            "drift_across_10_deg": drift,
-            "drawbar_pull_at_20_slip": weight * limit_of(self.pulls["x"], self.pulls["slip"], 0.2),
-            "drawbar_pull_at_60_slip": weight
-            * limit_of(self.pulls["x"], self.pulls["slip"], MAX_SLIP),
-            "tallest_rock": self.tallest_rock,
-            "turn_rate_share": self.turning[0],
-            "energy_per_turn": self.turning[1],
-            "level_slip": up["slip"][0],
-            "level_sinkage": up["sinkage"][0],
-            "level_energy_per_metre": up["energy"][0],
-        }
+
+    def intervals(self) -> dict[str, tuple[float, float]]:
+        """Return the range of each figure of traction over the band, where it has one."""
+        summaries = [each.summary() for each in (self.traction, *self.band)]
+        values = {name: np.array([s[name] for s in summaries], float) for name in summaries[0]}
         return {
-            name: float(value) if math.isfinite(value) else None for name, value in figures.items()
+            name: (float(found.min()), float(found.max()))
+            for name, found in values.items()
+            if self.band and np.isfinite(found).all()
         }

@@ -10,11 +10,12 @@ from scipy import ndimage
 from sim_nodes.core.tables import write_table
 from sim_nodes.rover.navigation.planner import MAX_SLIP
 from sim_nodes.rover.trials import Run
-from sim_nodes.studies.mobility import HEADINGS, STALL, Mobility
+from sim_nodes.studies.mobility import HEADINGS, STALL, Mobility, limit_of
 from sim_nodes.studies.report import Part, Table, Verdict, panels, write_report
 from sim_nodes.studies.results import FORMAT
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 FILES = ("report.html", "summary.json", "slopes.csv", "drawbar.csv")
@@ -31,7 +32,7 @@ _QUESTIONS = {
     "drift_across_10_deg": ("Drift downhill across a 10° slope", " cm a metre", 100),
     "drawbar_pull_at_20_slip": ("Drawbar pull at 20% slip", " N", 1),
     "drawbar_pull_at_60_slip": (f"Drawbar pull at {MAX_SLIP:.0%} slip", " N", 1),
-    "tallest_rock": ("Tallest rock that one side crosses", " cm", 100),
+    "tallest_rock": ("Tallest upright rock that one side crosses", " cm", 100),
     "turn_rate_share": ("Turning in place, of the rate without slip", "%", 100),
     "energy_per_turn": ("Motors' work for a whole turn", " J", 1),
     "level_slip": ("Slip on the level", "%", 100),
@@ -40,26 +41,41 @@ _QUESTIONS = {
 }
 
 
+def _rounded(value: float) -> str:
+    return f"{float(f'{value:.3g}'):g}"
+
+
 def answers(mobility: Mobility) -> Table:
-    rows = [("question", "answer")]
-    for name, value in mobility.summary().items():
-        question, unit, factor = _QUESTIONS[name]
-        rows.append(
-            (
-                question,
-                "it cannot"
-                if value is None
-                else f"{float(f'{float(value) * factor:.3g}'):g}{unit}",
-            )
-        )
+    """Return each question, its answer, and that over the soil's uncertainty."""
+    summary = mobility.summary()
+    intervals = mobility.intervals()
+    rows = [("question", "answer", "95% band" if intervals else "")]
+    for name, (question, unit, factor) in _QUESTIONS.items():
+        value = summary[name]
+        answer = "it cannot" if value is None else _rounded(float(value) * factor) + unit
+        band = " to ".join(_rounded(end * factor) for end in intervals.get(name, ()))
+        rows.append((question, answer, band))
     return rows
 
 
 def _verdict(mobility: Mobility) -> Verdict:
-    planned, stall = mobility.slope_at(MAX_SLIP), mobility.slope_at(STALL)
+    planned = mobility.slope_at(MAX_SLIP)
     if not planned > 0:
         return Verdict("Stuck", f"It slips by over {MAX_SLIP:.0%} on level ground.", False)
-    return Verdict(f"Climbs {planned:.0f}°", f"It stalls at {stall:.0f}°.", True)
+    detail = f"It stalls at {mobility.slope_at(STALL):.0f}°. "
+    if band := mobility.intervals().get("steepest_slope_deg"):
+        detail += f"Over the soil's uncertainty, it climbs {band[0]:.0f}° to {band[1]:.0f}°."
+    else:
+        detail += "The soil states no `uncertainty`, so there is no band."
+    return Verdict(f"Climbs {planned:.0f}°", detail, True)
+
+
+def _draw_band(mobility: Mobility, slip_axis: "Axes", pull_axis: "Axes") -> None:
+    slips = np.linspace(0.02, STALL, 60)
+    slopes = [[limit_of(t.up["x"], t.up["slip"], s) for s in slips] for t in mobility.band]
+    pulls = [[limit_of(t.pulls["x"], t.pulls["slip"], s) for s in slips] for t in mobility.band]
+    slip_axis.fill_betweenx(slips, slopes[0], slopes[1], color="C0", alpha=0.15, label="up, 95% band")
+    pull_axis.fill_between(slips, pulls[0], pulls[1], color="k", alpha=0.12)
 
 
 def _curves(mobility: Mobility) -> "Figure":
@@ -81,6 +97,8 @@ def _curves(mobility: Mobility) -> "Figure":
         energy.plot(runs["x"][going], runs["energy"][going], ".-")
         sinkage.plot(runs["x"], 1e3 * runs["sinkage"], ".-")
         torque.plot(runs["x"], runs["torque"], ".-")
+    if mobility.band:
+        _draw_band(mobility, slip, pull)
     slip.axhline(MAX_SLIP, color="gray", linestyle=":")
     slip.legend(fontsize="small")
     energy.set_yscale("log" if np.nanmin(energy.dataLim.y0) > 0 else "symlog")
@@ -89,8 +107,8 @@ def _curves(mobility: Mobility) -> "Figure":
         labels | {sinkage: "mean sinkage, mm", torque: "greatest wheel torque, N m"}
     ).items():
         axis.set(xlabel="slope, °", ylabel=label)
-    held = mobility.pulls["slip"] <= 1
-    pull.plot(mobility.pulls["slip"][held], mobility.pulls["x"][held], "k.-")
+    held = mobility.traction.pulls["slip"] <= 1
+    pull.plot(mobility.traction.pulls["slip"][held], mobility.traction.pulls["x"][held], "k.-")
     pull.set(xlabel="slip, on the level", ylabel="drawbar pull / weight")
     return figure
 
@@ -159,12 +177,18 @@ def save_mobility(mobility: Mobility, folder: Path, soil_name: str) -> None:
     if config.terrain.file:
         picture, summary["reachable_share"] = _map(mobility)
         table.append(
-            ("Share of the map that it reaches from the start", f"{summary['reachable_share']:.0%}")
+            (
+                "Share of the map that it reaches from the start",
+                f"{summary['reachable_share']:.0%}",
+                "",
+            )
         )
         figures.append(picture)
     parts: list[Part] = [_verdict(mobility), *config.cautions, *mechanism.notes, table, *figures]
     write_report(folder / "report.html", "Mobility", parts, inputs)
-    content = json.dumps({"format": FORMAT, "kind": "mobility"} | summary, indent=2)
+    content = json.dumps(
+        {"format": FORMAT, "kind": "mobility"} | summary | {"band": mobility.intervals()}, indent=2
+    )
     (folder / "summary.json").write_text(content + "\n", encoding="utf-8")
     rows = [
         (HEADINGS[name], *row)
@@ -175,5 +199,5 @@ def save_mobility(mobility: Mobility, folder: Path, soil_name: str) -> None:
     write_table(
         folder / "drawbar.csv",
         ("pull_share", *Run._fields),
-        np.array([*mobility.pulls.values()]).T.tolist(),
+        np.array([*mobility.traction.pulls.values()]).T.tolist(),
     )

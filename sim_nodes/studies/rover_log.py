@@ -13,6 +13,7 @@ from sim_nodes.core.jit import Array
 from sim_nodes.mechanism import load_mechanism
 from sim_nodes.rover import Rover, RoverConfig, World
 from sim_nodes.rover.readings import Pose, Wheels
+from sim_nodes.soil.cautions import speed_cautions
 from sim_nodes.studies.report import Verdict, curves, track_map
 from sim_nodes.studies.results import Result, Scenario, Summary
 from sim_nodes.studies.units import soil_label
@@ -99,6 +100,7 @@ class RoverLog:
             "max_tilt_deg": math.degrees(totals.max_tilt),
             "energy": rover.energy,
             "slid": totals.slid,
+            "top_speed": totals.top_speed,
             "least_twist_scale": self.least_scale,
             "energy_per_metre": rover.energy / totals.distance if totals.distance > 0.1 else None,
             "peak_torque": totals.peak_torque,
@@ -177,7 +179,9 @@ class WorldScenario(Scenario, RoverConfig):
             for name, share in result.summary.items()
             if name.endswith("least_twist_scale") and float(share or 0) < 0.99
         ]
-        return list(dict.fromkeys([*assumed, *self.cautions, *scaled]))
+        speeds = [float(v or 0) for name, v in result.summary.items() if name.endswith("top_speed")]
+        fast = speed_cautions(max(speeds, default=0.0))
+        return list(dict.fromkeys([*assumed, *self.cautions, *fast, *scaled]))
 
     def plots(self, result: Result) -> list["Figure"]:
         terrain, logs = self.make_terrain(), {"track": result.log}

@@ -7,6 +7,7 @@ from typing import Any
 from sim_nodes.core.config import by_tag, canonical, read_yaml
 from sim_nodes.core.errors import InputError
 from sim_nodes.rover.recording import is_recording, read_recording
+from sim_nodes.studies.climb import ClimbScenario
 from sim_nodes.studies.pendulum import PendulumScenario
 from sim_nodes.studies.probing import ProbingScenario
 from sim_nodes.studies.remote_drive import RemoteDriveScenario
@@ -20,6 +21,7 @@ from sim_nodes.studies.wheel import WheelScenario
 KINDS: dict[str, type[Scenario]] = {
     "rover": RoverScenario,
     "wheel": WheelScenario,
+    "mobility": ClimbScenario,
     "pendulum": PendulumScenario,
     "touch": TouchScenario,
     "teleop": TeleopScenario,

@@ -45,6 +45,12 @@ _LABELS = {
     "mean_sinkage": "mean sinkage, m",
     "mean_side_force": "mean side force, N",
     "mean_torque": "mean torque, N m",
+    "steepest_slope_deg": "steepest slope, at 60% slip, °",
+    "stall_slope_deg": "slope on which it stalls, °",
+    "level_slip": "slip on the level, 0 to 1",
+    "level_sinkage": "sinkage on the level, m",
+    "level_energy_per_metre": "energy for a level metre, J/m",
+    "top_speed": "top speed, m/s",
     "passed": "chance of passing",
 }
 
@@ -56,5 +62,7 @@ def label(key: str) -> str:
 
 
 def soil_label(soil: Soil) -> str:
-    preset = next((name for name in presets() if Soil.parse(name) == soil), None)
+    preset = next(
+        (name for name in presets() if Soil.parse(name).model_dump() == soil.model_dump()), None
+    )
     return preset or f"soil of {soil.friction_deg:g}° and {soil.cohesion:g} Pa"

@@ -7,6 +7,7 @@ from pydantic import Field, ValidationInfo, field_validator
 
 from sim_nodes.core.config import Gravity, input_file
 from sim_nodes.soil import Soil, Trial, Wheel, run_trials
+from sim_nodes.soil.cautions import cautions, speed_cautions
 from sim_nodes.soil.measurements import read_trials
 from sim_nodes.soil.soil import ModelName
 from sim_nodes.studies.report import panels
@@ -45,6 +46,16 @@ class WheelScenario(Scenario):
         error = f"trials[{sunk[0]}]: the soil cannot carry this load" if len(sunk) else None
         means = {f"mean_{name}": values.mean() for name, values in steady._asdict().items()}
         return Result(log, {}).ending({"trials": len(self.trials)} | means, error)
+
+    def notes(self, result: Result) -> list[str]:
+        loads = [trial.load for trial in self.trials]
+        found = [
+            sentence
+            for load in (min(loads), max(loads))
+            for sentence in cautions(self.soil, self.wheel, load, self.gravity)
+        ]
+        fastest = max(abs(speed) for trial in self.trials for speed in trial.velocities())
+        return [*dict.fromkeys(found), *speed_cautions(fastest)]
 
     def describe(self) -> str:
         return (

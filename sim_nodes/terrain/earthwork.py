@@ -1,4 +1,4 @@
-"""How a wheel moves soil on the ground's grid. All that it cuts away is heaped, and heaps slump."""
+"""How wheels and tools move soil on the ground's grid. All that is cut is heaped, and slumps."""
 
 import math
 from typing import NamedTuple
@@ -6,7 +6,10 @@ from typing import NamedTuple
 from sim_nodes.core.jit import subkernel
 from sim_nodes.terrain.memory import DEPTH, PRESSED, RUT_CELL, Ruts, cell_at, cell_index
 
+HALF_DIAGONAL = 0.71 * RUT_CELL
+"""The narrowest half-width of a rut. It holds every cell that its centre line crosses."""
 _STEEP_BY = 0.001  # m beyond the angle of repose at which a cell slumps
+_LONGEST_PILE = 40  # cells
 _MOST_SLUMPS = 4000  # cells looked at for one mark
 
 
@@ -20,7 +23,7 @@ class Imprint(NamedTuple):
     radius: float
     half_width: float
     depth: float  # of its rut's bottom, below the undisturbed ground
-    pressed: float  # by how much the soil under that has been pressed
+    pressed: float  # the depth of the firm floor that it leaves
 
 
 @subkernel
@@ -28,12 +31,12 @@ def _in_axes(ruts: Ruts, wheel: Imprint, i: int, j: int) -> tuple[float, float]:
     """Return how far a cell is ahead of or behind the axle, and beyond the wheel's sides."""
     dx, dy = ruts.west + (i + 0.5) * RUT_CELL - wheel.x, ruts.south + (j + 0.5) * RUT_CELL - wheel.y
     along, across = dx * wheel.ahead_x + dy * wheel.ahead_y, dy * wheel.ahead_x - dx * wheel.ahead_y
-    return max(abs(along) - RUT_CELL / 2, 0.0), abs(across) - max(wheel.half_width, RUT_CELL / 2)
+    return max(abs(along) - RUT_CELL / 2, 0.0), abs(across) - max(wheel.half_width, HALF_DIAGONAL)
 
 
 @subkernel
 def _bounds(ruts: Ruts, wheel: Imprint, margin: float) -> tuple[int, int, int, int]:
-    long, wide = wheel.radius + margin, wheel.half_width + margin
+    long, wide = wheel.radius + margin, max(wheel.half_width, HALF_DIAGONAL) + margin
     east = abs(wheel.ahead_x) * long + abs(wheel.ahead_y) * wide
     north = abs(wheel.ahead_y) * long + abs(wheel.ahead_x) * wide
     west, south = cell_index(ruts, wheel.x - east, wheel.y - north)
@@ -55,21 +58,16 @@ def carve(ruts: Ruts, wheel: Imprint) -> float:
                 if underside > ruts.pool[slot, u, v, DEPTH]:
                     removed += underside - ruts.pool[slot, u, v, DEPTH]
                     ruts.pool[slot, u, v, DEPTH] = underside
-                    ruts.pool[slot, u, v, PRESSED] = max(
-                        wheel.pressed - wheel.depth + underside, 0.0
-                    )
+                if along == 0:
+                    ruts.pool[slot, u, v, PRESSED] = wheel.pressed
     return removed
 
 
 @subkernel
 def _cover(ruts: Ruts, i: int, j: int, height: float) -> None:
-    """Put loose soil on a cell or, if `height` is negative, take some off.
-
-    Either leaves it softer.
-    """
+    """Put loose soil on a cell or, if `height` is negative, take some off."""
     slot, u, v = cell_at(ruts, i, j)
     ruts.pool[slot, u, v, DEPTH] -= height
-    ruts.pool[slot, u, v, PRESSED] = max(ruts.pool[slot, u, v, PRESSED] - abs(height), 0.0)
 
 
 @subkernel
@@ -100,7 +98,12 @@ def _depth(ruts: Ruts, i: int, j: int) -> float:
 
 @subkernel
 def slump(
-    ruts: Ruts, wheel: Imprint, holds: bool, rise: tuple[float, float], tan_repose: float
+    ruts: Ruts,
+    wheel: Imprint,
+    holds: bool,
+    rise: tuple[float, float],
+    tan_repose: float,
+    tan_standing: float,
 ) -> None:
     """Let soil around a wheel run from each cell to its eight neighbours, down to the angle of
     repose.
@@ -111,6 +114,7 @@ def slump(
         holds: Whether the wheel is there to keep soil out of the cells under it.
         rise: The undisturbed ground's gradient. Where that is steeper than repose, it is left so.
         tan_repose: The steepest that loose soil lies.
+        tan_standing: The steepest that a cut in the ground stands.
     """
     west, south, east, north = _bounds(ruts, wheel, 3 * RUT_CELL)
     waiting, count, last = ruts.waiting, 0, len(ruts.slots) * ruts.pool.shape[1] - 1
@@ -118,7 +122,6 @@ def slump(
         for j in range(south, north):
             if _depth(ruts, i, j) != 0 and count < len(waiting):
                 waiting[count, 0], waiting[count, 1], count = i, j, count + 1
-    level = tan_repose * RUT_CELL
     for _ in range(_MOST_SLUMPS + count):
         if count == 0:
             return
@@ -130,8 +133,14 @@ def slump(
             if k == 4 or not (0 <= i + di <= last and 0 <= j + dj <= last):
                 continue
             natural = -(di * rise[0] + dj * rise[1]) * RUT_CELL
-            drop = natural + _depth(ruts, i + di, j + dj) - own
-            excess = abs(drop) - max(level * (math.sqrt(2) if di and dj else 1.0), abs(natural))
+            other = _depth(ruts, i + di, j + dj)
+            drop = natural + other - own
+            run = RUT_CELL * (math.sqrt(2) if di and dj else 1.0)
+            loose = -(own if drop > 0 else other)  # on the higher cell
+            excess = max(
+                abs(drop) - max(tan_standing * run, abs(natural)),
+                min(abs(drop) - max(tan_repose * run, abs(natural)), 2 * loose),
+            )
             if excess > _STEEP_BY:
                 along, beyond = _in_axes(ruts, wheel, i + di * (drop > 0), j + dj * (drop > 0))
                 if holds and beyond <= 0 and along < wheel.radius:
@@ -146,35 +155,87 @@ def slump(
                     count += 2
 
 
-@subkernel
-def cut_row(
-    ruts: Ruts,
-    x: float,
-    y: float,
-    course: tuple[float, float],
-    width: float,
-    depth: float,
-    cut: bool,
-) -> tuple[float, float]:
-    """Measure, and perhaps cut away, the row of cells that an edge across `course` is in.
+class Edge(NamedTuple):
+    """A tool's edge seen from above. It lies across its course."""
 
-    The edge is `depth` below the undisturbed ground. A cell that it covers in part is lowered in
-    part. Return the mean depth of soil before the edge, and the sum of what each cell had, m.
+    x: float
+    y: float
+    course_x: float  # as a unit vector
+    course_y: float
+    width: float
+    depth: float  # below the undisturbed ground
+
+
+@subkernel
+def _row_bounds(ruts: Ruts, edge: Edge) -> tuple[int, int, int, int]:
+    outline = Imprint(edge.x, edge.y, edge.course_x, edge.course_y, 0.0, edge.width / 2, 0.0, 0.0)
+    return _bounds(ruts, outline, RUT_CELL)
+
+
+@subkernel
+def _soil_in_row(ruts: Ruts, edge: Edge, i: int, j: int) -> tuple[float, float, float]:
+    """Return the share of a cell that an edge covers, and the ground and the heap above the edge.
+
+    Those two are depths over the whole cell, m. A cell that it covers in part is lowered in part.
     """
-    edge = Imprint(x, y, course[0], course[1], RUT_CELL, width / 2, depth, 0.0)
-    west, south, east, north = _bounds(ruts, edge, RUT_CELL)
-    covered = found = 0.0
+    dx = ruts.west + (i + 0.5) * RUT_CELL - edge.x
+    dy = ruts.south + (j + 0.5) * RUT_CELL - edge.y
+    along = dx * edge.course_x + dy * edge.course_y
+    across = dy * edge.course_x - dx * edge.course_y
+    share = min((edge.width / 2 - abs(across)) / RUT_CELL + 0.5, 1.0, edge.width / RUT_CELL)
+    if not (share > 0 and -RUT_CELL / 2 < along <= RUT_CELL / 2):
+        return 0.0, 0.0, 0.0
+    lowered = _depth(ruts, i, j)
+    intact = max(share * edge.depth - max(lowered, 0.0), 0.0)
+    return share, intact, share * max(min(edge.depth, 0.0) - lowered, 0.0)
+
+
+@subkernel
+def soil_before(ruts: Ruts, edge: Edge) -> tuple[float, float]:
+    """Return the mean depths of ground, and of loose soil on it, in an edge's row of cells, m."""
+    west, south, east, north = _row_bounds(ruts, edge)
+    covered = intact = loose = 0.0
     for i in range(west, east):
         for j in range(south, north):
-            dx, dy = ruts.west + (i + 0.5) * RUT_CELL - x, ruts.south + (j + 0.5) * RUT_CELL - y
-            along, across = dx * course[0] + dy * course[1], dy * course[0] - dx * course[1]
-            share = min((width / 2 - abs(across)) / RUT_CELL + 0.5, 1.0, width / RUT_CELL)
-            if share > 0 and -RUT_CELL / 2 < along <= RUT_CELL / 2:
-                lowered = _depth(ruts, i, j)
-                soil = max(
-                    share * depth - lowered if lowered >= 0 else share * (depth - lowered), 0.0
-                )
-                covered, found = covered + share, found + soil
-                if cut:
-                    _cover(ruts, i, j, -soil)
-    return found / covered if covered else max(depth, 0.0), found
+            share, ground, heaped = _soil_in_row(ruts, edge, i, j)
+            covered += share
+            intact += ground
+            loose += heaped
+    if not covered:
+        return max(edge.depth, 0.0), 0.0
+    return intact / covered, loose / covered
+
+
+@subkernel
+def pile_ahead(ruts: Ruts, edge: Edge) -> float:
+    """Return the volume of the heap that lies unbroken from an edge onwards, m³."""
+    volume = 0.0
+    for row in range(_LONGEST_PILE):
+        x = edge.x + row * RUT_CELL * edge.course_x
+        y = edge.y + row * RUT_CELL * edge.course_y
+        further = Edge(x, y, edge.course_x, edge.course_y, edge.width, edge.depth)
+        height = soil_before(ruts, further)[1]
+        if height <= 0:
+            break
+        volume += height * edge.width * RUT_CELL
+    return volume
+
+
+@subkernel
+def cut_row(ruts: Ruts, edge: Edge, height: float) -> float:
+    """Cut away an edge's row of cells. Return the sum of what each cell lost, m.
+
+    Of a heap, the tool takes only what is below its `height`. The rest flows over it.
+    """
+    west, south, east, north = _row_bounds(ruts, edge)
+    removed = 0.0
+    for i in range(west, east):
+        for j in range(south, north):
+            share, ground, heaped = _soil_in_row(ruts, edge, i, j)
+            if ground + heaped > 0:
+                taken = ground + min(heaped, share * max(height - max(edge.depth, 0.0), 0.0))
+                slot, u, v = cell_at(ruts, i, j)
+                ruts.pool[slot, u, v, DEPTH] += taken
+                ruts.pool[slot, u, v, PRESSED] = 0.0
+                removed += taken
+    return removed

@@ -18,7 +18,8 @@ _TILE_BITS = 6
 _TILE_CELLS = 2**_TILE_BITS
 TILE = _TILE_CELLS * RUT_CELL
 DEPTH, PRESSED = 0, 1
-"""The layers: how far the ground has been lowered, which a heap makes negative, and compacted."""
+"""The layers: how far the ground has been lowered, which a heap makes negative, and how far
+the last wheel left it compacted."""
 Key = tuple[int, int]
 
 

@@ -1,4 +1,4 @@
-"""An arm's tool in the soil: its forces, the trench that it leaves, and what a scoop holds.
+"""An arm's tool in the soil: its forces, its trench, the pile that it pushes, and what it holds.
 
 Each force is a spring in series with a slider, which gives at the soil's strength. So a tool that
 stops is held, and one that is drawn back is let go.
@@ -12,6 +12,7 @@ from sim_nodes.core.vec import (
     Vec,
     add,
     add_scaled,
+    cross,
     dot,
     norm,
     put,
@@ -23,9 +24,9 @@ from sim_nodes.core.vec import (
 )
 from sim_nodes.rover.physics.collisions import slide
 from sim_nodes.rover.physics.state import Drive, Multibody, Tool, apply_force, point_of, velocity_at
-from sim_nodes.soil.cutting import BLADE_FRICTION, bearing_force, cutting_stress
+from sim_nodes.soil.cutting import BLADE_FRICTION, bearing_force, cutting_force
 from sim_nodes.soil.state import SoilValues
-from sim_nodes.terrain.earthwork import Imprint, cut_row, heap, slump
+from sim_nodes.terrain.earthwork import Edge, Imprint, cut_row, heap, pile_ahead, slump, soil_before
 from sim_nodes.terrain.memory import RUT_CELL, Ruts
 from sim_nodes.terrain.window import NO_SOIL, Ground, region_at, surface
 
@@ -34,7 +35,9 @@ _BOWL = 0.15  # of a scoop's length squared: the section that its hollow adds
 _POURING = 0.3  # s in which what a scoop cannot hold runs out
 _CRUMB = 2e-6  # m³
 _STROKE = RUT_CELL / 4  # m between cuts in the ground's grid
-_HIGHEST_HEAP = 0.5  # m
+_LOOK = 1.3 * RUT_CELL  # m ahead of the tip, where the ground has not been cut yet
+_HIGHEST_HEAP = 1.0  # m
+_STEEPEST_CHUTE = 1.2  # rad of rake and friction, up which a scoop's load is pushed
 
 
 @subkernel
@@ -47,90 +50,127 @@ def _capacity(tool: Tool, soil: SoilValues, edge: Vec, face: Vec) -> float:
 
 
 @subkernel
-def _drop(ruts: Ruts, soil: SoilValues, x: float, y: float, volume: float, up: Vec) -> None:
-    heap(ruts, (x, y), (RUT_CELL / 2, 0.0), (0.0, RUT_CELL / 2), volume / RUT_CELL**2)
-    # Only the heap itself is loose: cohesion holds the walls of a trench beside it.
+def _settle(ruts: Ruts, soil: SoilValues, place: Imprint, holds: bool, up: Vec) -> None:
+    """Let heaps slump to repose. Cohesion holds the walls of a trench steeper than that."""
     standing = soil.tan_friction + min(soil.cohesion / (soil.unit_weight * RUT_CELL + 1e-9), 1.0)
-    place = Imprint(x, y, 1.0, 0.0, 0.0, 0.0, 0.0, 0.0)
-    slump(ruts, place, False, (-up[0] / up[2], -up[1] / up[2]), standing)
+    slump(ruts, place, holds, (-up[0] / up[2], -up[1] / up[2]), soil.tan_friction, standing)
 
 
 @subkernel
-def _cut(
-    tool: Tool, ruts: Ruts, soil: SoilValues, tip: Vec, below: float, room: float, up: Vec
-) -> None:
-    """Cut the ground at the tip. What does not go into a scoop is heaped on both sides."""
-    course = (tool.course[0], tool.course[1])
-    removed = cut_row(ruts, tip[0], tip[1], course, tool.width, below, True)[1] * RUT_CELL**2
-    kept = min(removed, max(room, 0.0))
-    tool.volume += kept
-    aside = tool.width / 2 + 2 * RUT_CELL
-    for side in (-aside, aside):
-        if removed > kept:
-            _drop(
-                ruts,
-                soil,
-                tip[0] - side * course[1],
-                tip[1] + side * course[0],
-                (removed - kept) / 2,
-                up,
-            )
+def _cut(tool: Tool, ruts: Ruts, soil: SoilValues, row: Edge, room: float, up: Vec) -> None:
+    """Cut the ground at the tip. What does not go into a scoop is pushed ahead, and spills."""
+    removed = cut_row(ruts, row, tool.height)
+    kept = min(removed, max(room, 0.0) / RUT_CELL**2)
+    tool.volume += kept * RUT_CELL**2
+    if removed > kept:
+        dx = row.course_x * RUT_CELL
+        dy = row.course_y * RUT_CELL
+        wide = (-row.course_y * row.width / 2, row.course_x * row.width / 2)
+        heap(ruts, (row.x + 1.3 * dx, row.y + 1.3 * dy), (0.0, 0.0), wide, removed - kept)
+        behind = Imprint(
+            row.x - dx, row.y - dy, row.course_x, row.course_y, RUT_CELL, row.width / 2, 0.0, 0.0
+        )
+        _settle(ruts, soil, behind, True, up)
+
+
+@subkernel
+def _bear(
+    tool: Tool, soil: SoilValues, depth: float, velocity: Vec, face: Vec, rubs: bool, dt: float
+) -> float:
+    """Return the force on a tool's underside, N.
+
+    A blunt tool rides on the soil that it meets, as far as its underside is long beside its depth.
+    Behind a cutting edge, the underside clears the soil.
+    """
+    rise = tool.length * math.sqrt(max(1 - face[2] ** 2, 0.0))
+    most = bearing_force(soil, depth, tool.area, rise)
+    sinking = -dot(velocity, face)
+    renewed = 1 - math.exp(-math.hypot(velocity[0], velocity[1]) * dt / tool.length)
+    riding = tool.length**2 / (tool.length**2 + depth**2) if rubs else 0.0
+    tool.bearing += renewed * (riding * most - tool.bearing)
+    tool.bearing = min(tool.bearing + tool.stiffness * sinking * dt, most)
+    return min(max(tool.bearing + tool.damping * sinking * (tool.bearing > 0), 0.0), most)
 
 
 @subkernel
 def _resist(
-    tool: Tool, soil: SoilValues, depth: float, velocity: Vec, face: Vec, rake: float, dt: float
+    tool: Tool,
+    soil: SoilValues,
+    width: float,
+    rake: float,
+    bearing: float,
+    velocity: Vec,
+    dt: float,
 ) -> Vec:
-    """Return the soil's force on a tool that is `depth` below the ground ahead of it."""
-    level, sinking = (velocity[0], velocity[1], 0.0), -dot(velocity, face)
-    most = bearing_force(
-        soil, depth, tool.area, tool.length * math.sqrt(max(1 - face[2] ** 2, 0.0))
-    )
-    tool.bearing *= math.exp(-norm(level) * dt / tool.length)  # it leaves what it has pressed
-    tool.bearing = min(tool.bearing + tool.stiffness * sinking * dt, most)
-    bearing = min(max(tool.bearing + tool.damping * sinking * (tool.bearing > 0), 0.0), most)
-    against, down = cutting_stress(soil, depth, rake, norm(level), tool.density)
-    limit = tool.width * against + bearing * math.tan(BLADE_FRICTION * math.atan(soil.tan_friction))
+    """Return the force of the wedge, the pile, a scoop's load and the underside's friction."""
+    level = (velocity[0], velocity[1], 0.0)
+    momentum = tool.density * dot(level, level)
+    against, down = cutting_force(soil, width, tool.depth, rake, tool.pile, momentum)
+    if tool.pile > 0:  # a wedge may fail inside a large heap, and leave the rest of it lying
+        inside = cutting_force(soil, width, tool.depth + tool.pile_height, rake, 0.0, momentum)
+        if inside[0] < against:
+            against, down = inside
+    friction = BLADE_FRICTION * math.atan(soil.tan_friction)
+    load = tool.volume * soil.unit_weight * math.tan(min(rake + friction, _STEEPEST_CHUTE))
+    limit = against + load + bearing * math.tan(friction)
     drag = slide(tool.drag, level, _UP, limit, tool.stiffness, tool.damping, dt)
-    lift = -tool.width * down * min(norm(drag) / (limit + 1e-12), 1.0) ** 2
-    return add_scaled(add_scaled(drag, face, bearing), _UP, lift)
+    return add_scaled(drag, _UP, -down * min(norm(drag) / (limit + 1e-12), 1.0) ** 2)
 
 
 @subkernel
 def dig(bodies: Multibody, drive: Drive, ground: Ground, ruts: Ruts, dt: float) -> None:
     """Apply the soil's force to the tool, and the weight of what it holds."""
     tool = drive.tool[0]
-    tip, turn = point_of(bodies, tool.body, vec(tool.tip)), quat(bodies.xquat[tool.body])
-    (height, up), region = surface(ground, tip[0], tip[1]), region_at(ground, tip[0], tip[1])
+    tip = point_of(bodies, tool.body, vec(tool.tip))
+    orientation = quat(bodies.xquat[tool.body])
+    height, up = surface(ground, tip[0], tip[1])
+    region = region_at(ground, tip[0], tip[1])
     soil = drive.soils[len(drive.hubs) * (1 + max(region, 0))]
-    edge, face = rotate(turn, vec(tool.edge)), rotate(turn, vec(tool.face))
-    velocity, below = velocity_at(bodies, tool.body, tip), height - tip[2]
+    edge = rotate(orientation, vec(tool.edge))
+    face = rotate(orientation, vec(tool.face))
+    velocity = velocity_at(bodies, tool.body, tip)
+    below = height - tip[2]
     moved = (tip[0] - tool.trail[0], tip[1] - tool.trail[1], 0.0)
     due = norm(moved) >= _STROKE
     if due:
         put(tool.course, unit(moved))
         put(tool.trail, tip)
-    course, depth, force = vec(tool.course), 0.0, ZERO
+    course = vec(tool.course)
+    endwise = abs(dot(rotate(orientation, vec(tool.lateral)), course))
+    width = math.hypot(tool.width * math.sqrt(max(1 - endwise**2, 0.0)), tool.length * endwise)
+    row = Edge(tip[0], tip[1], course[0], course[1], width, below)
+
+    tool.depth = heaped = 0.0
     if below > -_HIGHEST_HEAP and region != NO_SOIL:
-        x, y, _ = add_scaled(tip, course, 1.3 * RUT_CELL)
-        depth = cut_row(ruts, x, y, (course[0], course[1]), tool.width, below, False)[0]
+        x, y, _ = add_scaled(tip, course, _LOOK)
+        ahead = Edge(x, y, course[0], course[1], width, below)
+        tool.depth, heaped = soil_before(ruts, ahead)
+        if due:  # averaged over a few cells, as the grid moves a pile on by whole ones
+            tool.pile += (pile_ahead(ruts, ahead) - tool.pile) / 6
+            tool.pile_height += (heaped - tool.pile_height) / 6
     room = _capacity(tool, soil, edge, face) - tool.volume
-    if depth > 0:
-        leading = tool.scoops != 0 and dot(edge, course) > 0.5 * math.sqrt(1 - edge[2] ** 2)
+    force = ZERO
+    if tool.depth + heaped > 0:
+        leading = tool.sharp != 0 and dot(edge, course) > 0.5 * math.sqrt(1 - edge[2] ** 2)
         rake = math.asin(-edge[2]) if leading else math.pi / 2
-        force = _resist(
-            tool, soil, depth, velocity, face if face[2] > 0 else scale(face, -1.0), rake, dt
+        underside = face if face[2] > 0 else scale(face, -1.0)
+        bearing = _bear(tool, soil, tool.depth, velocity, underside, not leading, dt)
+        force = add_scaled(
+            _resist(tool, soil, width, rake, bearing, velocity, dt), underside, bearing
         )
         if due and drive.chassis[0].leaves_ruts:
-            _cut(tool, ruts, soil, tip, below, room if leading else 0.0, up)
+            _cut(tool, ruts, soil, row, room if leading else 0.0, up)
             drive.chassis[0].sweep += _STROKE  # a heap may have come up to meet a link
     else:
-        tool.bearing = 0.0
+        tool.bearing = tool.pile = tool.pile_height = 0.0
         put(tool.drag, ZERO)
         if room < -_CRUMB and not math.isnan(height):
             poured = min(max(-room * dt / _POURING, _CRUMB), tool.volume)
             tool.volume -= poured
-            _drop(ruts, soil, tip[0], tip[1], poured, up)
+            across = scale(unit(cross(_UP, edge)), tool.width / 2)
+            heap(ruts, (tip[0], tip[1]), (0.0, 0.0), (across[0], across[1]), poured / RUT_CELL**2)
+            under = Imprint(tip[0], tip[1], 1.0, 0.0, tool.width / 2, tool.width / 2, 0.0, 0.0)
+            _settle(ruts, soil, under, False, up)
     put(tool.force, add(vec(bodies.xfrc_applied[tool.body]), force))
     apply_force(
         bodies, tool.body, tip, add_scaled(force, _UP, -tool.volume * soil.unit_weight), ZERO

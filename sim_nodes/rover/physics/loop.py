@@ -24,6 +24,7 @@ from sim_nodes.terrain.memory import TILE
 
 DONE, LEFT_WINDOW, NO_GROUND, DIVERGED = range(4)
 _WILDEST_RATE = 1000.0  # m/s or rad/s
+_SPEED_TIME = 0.25  # s over which the speed is smoothed
 _TURNING = 0.01  # rad/s above which a wheel's slip counts towards the mean
 
 _LIBRARY = str(next(Path(mujoco.__file__).parent.glob("libmujoco.so*")))
@@ -99,7 +100,10 @@ def _keep_accounts(bodies: Multibody, drive: Drive, dt: float) -> None:
     for joint in range(len(drive.levers)):
         speed += abs(qvel[6 + joint]) * drive.levers[joint]
     chassis.sweep += speed * dt
-    chassis.distance += math.sqrt(qvel[0] ** 2 + qvel[1] ** 2) * dt
+    level_speed = math.sqrt(qvel[0] ** 2 + qvel[1] ** 2)
+    chassis.distance += level_speed * dt
+    chassis.speed += (level_speed - chassis.speed) * dt / _SPEED_TIME
+    chassis.top_speed = max(chassis.top_speed, chassis.speed)
     uprightness = 1 - 2 * (bodies.qpos[4] ** 2 + bodies.qpos[5] ** 2)
     chassis.least_uprightness = min(chassis.least_uprightness, uprightness)
     sliding = math.inf

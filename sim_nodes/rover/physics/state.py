@@ -33,6 +33,8 @@ class Chassis(Record):
     tallest_rock: float  # among those touched in the last step, m
     # Since the start:
     distance: float  # m
+    speed: float  # along the ground, smoothed, m/s
+    top_speed: float
     slid: float  # m that no wheel rolled
     least_uprightness: float  # cosine of the greatest tilt
     deepest_sinkage: float  # m
@@ -119,9 +121,12 @@ class Tool(Record):
     tip: Triplet
     edge: Triplet  # the way that it points
     face: Triplet  # into its underside
+    lateral: Triplet  # along its width
     width: float
+    height: float  # over which soil flows
     length: float  # of the underside
     area: float
+    sharp: bool  # whether it has a cutting edge
     scoops: bool
     stiffness: float  # N/m
     damping: float  # N s/m
@@ -130,6 +135,9 @@ class Tool(Record):
     course: Triplet  # the level direction in which it went there
     bearing: float  # the force in the spring under it, N; negative over its own dent
     drag: Triplet  # that in the level one
+    depth: float  # in the ground ahead of it, m
+    pile: float  # volume of loose soil ahead of it, m³
+    pile_height: float  # of that at its face, m
     volume: float  # of soil in it, m³
     force: Triplet  # of soil and rocks on it, in the map, N
 

@@ -3,15 +3,16 @@
 import math
 
 from sim_nodes.core.jit import subkernel
-from sim_nodes.core.vec import Vec
+from sim_nodes.core.vec import Vec, clamp
 from sim_nodes.rover.physics.state import Drive, Hub
 from sim_nodes.soil.sinking import static_sinkage
-from sim_nodes.terrain.earthwork import Imprint, carve, heap, slump
+from sim_nodes.soil.state import SoilValues
+from sim_nodes.terrain.earthwork import HALF_DIAGONAL, Imprint, carve, heap, slump
 from sim_nodes.terrain.memory import RUT_CELL, Ruts, mark_at
 from sim_nodes.terrain.window import Ground, region_at
 
-_FIRMEST = 4.0  # at which a rut stops deepening
 _MARKS_A_SLUMP = 4  # as a wheel rolls on, two cells: less than the margin that a slump covers
+_FLATTENED = 2.0  # of its own sinkage: the most loose soil that a wheel rolls flat
 _DEEPER = 0.002  # m by which a wheel sinks between marks
 
 
@@ -19,23 +20,33 @@ _DEEPER = 0.002  # m by which a wheel sinks between marks
 def _look(
     drive: Drive, ground: Ground, ruts: Ruts, i: int, x: float, y: float, aside: tuple[float, float]
 ) -> None:
-    hub, wheel = drive.hubs[i], drive.sizes[i]
-    hub.region = max(region_at(ground, x, y), 0)
-    hub.rut_ahead = hub.pressed_ahead = 0.0
-    for k in range(4):
-        offset = (k - 1.5) * wheel.width / 6
-        depth, pressed = mark_at(ruts, x + offset * aside[0], y + offset * aside[1])
-        hub.rut_ahead += depth / 4
-        hub.pressed_ahead += pressed / 4
+    """Read the ground that a wheel is about to meet.
+
+    In an earlier wheel's track, that is the firm floor which it left. Loose soil lies as the
+    grid's cells let it, and a wheel rolls flat as much of it as is within its own sinkage.
+    """
+    hub, wheel, state = drive.hubs[i], drive.sizes[i], drive.contact_states[i]
     hub.usual_sinkage = static_sinkage(
         drive.soils[i], wheel, max(drive.chassis[0].wheel_load, 0.01)
     )
+    loose = _FLATTENED * (max(state.pressed, hub.usual_sinkage) + state.dig)
+    hub.region = max(region_at(ground, x, y), 0)
+    hub.rut_ahead = hub.pressed_ahead = 0.0
+    # Within this, every cell lies wholly in the rut of a like wheel, whatever its heading.
+    spread = min(max(wheel.width / 2 - HALF_DIAGONAL, 0.0), wheel.width / 4)
+    for k in range(4):
+        offset = (k / 1.5 - 1) * spread
+        depth, pressed = mark_at(ruts, x + offset * aside[0], y + offset * aside[1])
+        if pressed > 0 or depth < 0:
+            depth = clamp(pressed, depth - loose, depth + loose)
+        hub.rut_ahead += depth / 4
+        hub.pressed_ahead += pressed / 4
 
 
 @subkernel
-def firmness(hub: Hub) -> float:
+def firmness(soil: SoilValues, hub: Hub) -> float:
     """Return how much harder the soil bears for having been pressed."""
-    return min(1 + hub.pressed / hub.usual_sinkage, _FIRMEST)
+    return min(1 + hub.pressed / hub.usual_sinkage, soil.firmest)
 
 
 @subkernel
@@ -47,13 +58,14 @@ def _mark(
     What it dug goes behind its rim, and what it pressed beside its course.
     """
     hub, wheel, state = drive.hubs[i], drive.sizes[i], drive.contact_states[i]
-    lasting = (
-        state.pressed * (1 - 1 / wheel.unloading) * (_FIRMEST - firmness(hub)) / (_FIRMEST - 1)
-    )
+    soil = drive.soils[i]
+    yielding = (soil.firmest - firmness(soil, hub)) / (soil.firmest - 1)
+    lasting = state.pressed * (1 - 1 / wheel.unloading) * yielding
     flat = max(math.sqrt(ahead[0] ** 2 + ahead[1] ** 2), 1e-9)
     ax, ay = ahead[0] / flat, ahead[1] / flat
     x, y = centre[0] - wheel.radius * up[0], centre[1] - wheel.radius * up[1]
-    pressed = max(hub.pressed - state.dig, 0.0) + lasting
+    undisturbed = state.pressed / (state.pressed + state.dig + 1e-12)
+    pressed = (hub.pressed + lasting) * undisturbed
     imprint = Imprint(
         x, y, ax, ay, wheel.radius, wheel.width / 2, hub.rut + state.dig + lasting, pressed
     )
@@ -61,13 +73,19 @@ def _mark(
     thrown = removed * state.dig / (state.dig + lasting + 1e-12)
     if thrown > 0:
         back = -math.copysign(wheel.radius + 1.5 * RUT_CELL, state.spin)
-        long, wide = (ax * RUT_CELL, ay * RUT_CELL), (-ay * wheel.width / 2, ax * wheel.width / 2)
+        half_width = max(wheel.width / 2, HALF_DIAGONAL)
+        long = (ax * RUT_CELL, ay * RUT_CELL)
+        wide = (-ay * half_width, ax * half_width)
         heap(ruts, (x + back * ax, y + back * ay), long, wide, thrown)
     if removed > thrown:
         cx, cy = course if course[0] or course[1] else (ax, ay)
         along = abs(cx * ax + cy * ay)
         out = (
-            max(along * wheel.width / 2, math.sqrt(max(1 - along**2, 0.0)) * wheel.radius)
+            max(
+                along * wheel.width / 2,
+                math.sqrt(max(1 - along**2, 0.0)) * wheel.radius,
+                HALF_DIAGONAL,
+            )
             + 1.5 * RUT_CELL
         )
         for side in (-out, out):
@@ -76,7 +94,7 @@ def _mark(
     hub.unslumped += 1
     if hub.unslumped >= _MARKS_A_SLUMP or not (course[0] or course[1]):
         hub.unslumped, rise = 0, (-up[0] / up[2], -up[1] / up[2])
-        slump(ruts, imprint, hub.bearing, rise, drive.soils[i].tan_friction)
+        slump(ruts, imprint, hub.bearing, rise, soil.tan_friction, soil.tan_friction)
     drive.chassis[0].sweep += _DEEPER  # a heap may have come up to meet a link
 
 

@@ -12,7 +12,6 @@ from sim_nodes.terrain.memory import Ruts
 from sim_nodes.terrain.window import NO_SOIL, Ground, region_at, surface
 
 _STILL = 1e-3  # m/s below which slip is reported as zero
-_WEAKENING = 0.15  # share of the steepest slope, below it, over which the ground begins to give way
 
 
 @subkernel
@@ -27,9 +26,9 @@ def within_repose(soil: SoilValues, force: Vec, up: Vec) -> Vec:
     At β and beyond, that is N tan β, which holds nothing on a steeper slope.
     """
     steepness = _tan_slope(up) / soil.tan_repose
-    weakness = min((steepness - 1) / _WEAKENING + 1, 1.0)
-    if weakness <= 0 or not soil.extended:
+    if not soil.giving_way or steepness <= 1 - soil.giving_way:
         return force
+    weakness = min((steepness - 1) / soil.giving_way + 1, 1.0)
     uphill = unit(add_scaled((0.0, 0.0, 1.0), up, -up[2]))
     excess = dot(force, uphill) - dot(force, up) * soil.tan_repose / weakness
     return add_scaled(force, uphill, -max(excess, 0.0))
@@ -60,9 +59,9 @@ def meet_soil(
     rim_speed = dot(spin, axle) * wheel.radius
     twisting = dot(spin, up) - dot(spin, axle) * dot(axle, up)
     motion = Motion(sinkage, vx, vy, dot(velocity, up), rim_speed, twisting, _tan_slope(up))
-    soil = traction(drive.soils[i], wheel, state, motion, firmness(hub), dt)
+    soil = traction(drive.soils[i], wheel, state, motion, firmness(drive.soils[i], hub), dt)
 
-    climb = soil.normal * max(hub.rut - hub.rut_ahead, 0.0) / wheel.radius
+    climb = soil.normal * (hub.rut - hub.rut_ahead) / wheel.radius
     force = add_scaled(scale(up, soil.normal), ahead, soil.drawbar - climb * state.lead)
     force = add_scaled(force, left, soil.side - climb * state.drift)
     force, hub.bearing = within_repose(drive.soils[i], force, up), soil.normal > 0

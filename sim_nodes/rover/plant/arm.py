@@ -60,6 +60,9 @@ def tool_record(mechanism: Mechanism, density: float) -> Rows[Tool]:
         )
         tool.edge, tool.face = frame.pose[:3, :3] @ shape.edge, frame.pose[:3, :3] @ shape.face
         tool.width, tool.length, tool.area = shape.width, shape.length, shape.area
+        tool.lateral = frame.pose[:3, 1]
+        tool.height = shape.height
+        tool.sharp = mechanism.arm.tool in ("scoop", "blade")
         tool.scoops, tool.density, tool.course[0] = mechanism.arm.tool == "scoop", density, -1.0
     return rows
 

@@ -23,7 +23,6 @@ from sim_nodes.rover.plant.kinematics import Kinematics
 from sim_nodes.rover.plant.multibody import ApparentMass, build_model, dof_of
 from sim_nodes.rover.plant.shell import build_shell, reach_and_levers
 from sim_nodes.sensors.power import Ledger
-from sim_nodes.soil.arc import shear_damping
 from sim_nodes.soil.sinking import static_sinkage
 from sim_nodes.soil.soil import pack_soil, pack_wheel
 from sim_nodes.soil.state import ContactState, SoilValues, WheelValues
@@ -190,7 +189,7 @@ class Plant:
             area = wheel.width * math.sqrt(2 * wheel.radius * sinkage)
             strength = load * soil.tan_friction + area * soil.cohesion
             stiffness = 3 * (soil.n + 0.5) * load / sinkage  # a rut is firmer than fresh soil
-            shearing = 5 / 3 * shear_damping(soil) * strength / soil.shear_modulus
+            shearing = 5 / 3 * soil.shear_damping * strength / soil.shear_modulus
             rates.append((stiffness, shearing, 4 * load))
         return np.array(rates).T.reshape(3, -1, count)
 

@@ -1,0 +1,157 @@
+"""A field log of wheel speeds and measured poses, reduced to slip against slope."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from scipy.integrate import cumulative_trapezoid
+
+from sim_nodes.core.config import canonical
+from sim_nodes.core.errors import InputError
+from sim_nodes.core.jit import Array
+from sim_nodes.core.tables import read_table, read_titles
+from sim_nodes.mechanism import Mechanism
+
+BAG_SUFFIXES = (".mcap", ".db3", ".bag")
+_POSE = ("time", "x", "y", "z")
+_STRETCH = 4.0  # wheel radii of rim travel
+_STEADY = math.radians(2)  # the most that the slope may change from one stretch to the next
+_STRAIGHT = math.radians(10)  # the most that a stretch may turn
+_UNEVEN = 0.1  # the most that the wheels' travels may differ, as a share
+_LEVEL = math.radians(3)  # of roll, within which a rover is taken to head straight up or down
+_SLOPE_BIN = math.radians(1.5)
+_ROLL_BIN = math.radians(4)
+
+
+class DriveLog(NamedTuple):
+    """One value, or one row, for each sample."""
+
+    time: Array  # s
+    position: Array  # measured, in a map whose z is up, m
+    roll: Array  # rad; 0 if it was not measured
+    yaw: Array  # rad; NaN if it was not measured
+    rates: Array  # of the wheels, forward, rad/s
+
+
+class _Stretch(NamedTuple):
+    climb: float  # along its travel, rad
+    roll: float
+    slip: float
+
+
+def is_drive_log(path: Path) -> bool:
+    """Tell whether a path is a bag, or a table with times and positions."""
+    if path.is_dir() or path.suffix.lower() in BAG_SUFFIXES:
+        return True
+    names = read_titles(path, (*_POSE, "slope_deg", "load"))
+    return {"time", "x", "y"} <= names and not names & {"slope_deg", "load"}
+
+
+def read_csv_log(path: Path, mechanism: Mechanism) -> tuple[DriveLog, str]:
+    """Return a table's log of this rover, and a note on which columns were used."""
+    senses = dict.fromkeys(("wheel_speed", "left_wheel_speed", "right_wheel_speed"), 1.0)
+    for wheel in mechanism.wheels:
+        if not wheel.caster:
+            senses[f"rate_{wheel.name}"] = 1.0
+            senses[canonical(wheel.joint)] = mechanism.sense(wheel.joint)
+    table = read_table(path, (*_POSE, "roll", "yaw", *senses))
+    wheels = [name for name in table.used if name in senses]
+    if missing := [name for name in _POSE if name not in table.used]:
+        raise InputError(f"{path}: a drive log needs the column '{missing[0]}'")
+    if not wheels:
+        raise InputError(f"{path}: a drive log needs wheel speeds, such as {', '.join(senses)}")
+    rows = []
+    for line, row in table.rows:
+        try:
+            rows.append([float(row.get(name, "nan")) for name in table.used])
+        except ValueError as error:
+            raise InputError(f"{path}: line {line}: {error}") from None
+    columns = dict(zip(table.used, np.array(rows).T, strict=True))
+    time = columns["time"]
+    if (np.diff(time[np.isfinite(time)]) < 0).any():
+        raise InputError(f"{path}: its times go backwards: give each drive a file of its own")
+
+    def resampled(name: str, absent: float = math.nan) -> Array:
+        """Poses and encoders may each have rows of their own."""
+        values = columns.get(name, np.full(len(time), absent))
+        known = np.isfinite(time) & np.isfinite(values)
+        if name in (*_POSE, *wheels) and not known.any():
+            raise InputError(f"{path}: the column '{table.used[name]}' has no numbers")
+        if not known.any():
+            return np.full(len(times), absent)
+        smooth = np.unwrap(values[known]) if name == "yaw" else values[known]
+        return np.interp(times, time[known], smooth)
+
+    times = time[np.isfinite(time) & np.isfinite(columns["x"])]
+    log = DriveLog(
+        times,
+        np.column_stack([resampled(axis) for axis in "xyz"]),
+        resampled("roll", 0.0),
+        resampled("yaw"),
+        np.column_stack([senses[name] * resampled(name) for name in wheels]),
+    )
+    return log, f"{path.name}: used {', '.join(table.used.values())}"
+
+
+def _stretch(log: DriveLog, rims: Array, rows: slice) -> _Stretch | None:
+    """Measure a stretch of the log, unless the rover turned in it."""
+    travels = rims[rows] - rims[rows][0]
+    travel = travels.mean(axis=1)
+    if len(travel) < 2 or not abs(travel[-1]) > 0:
+        return None
+    if np.ptp(travels[-1]) > _UNEVEN * abs(travel[-1]) or np.ptp(log.yaw[rows]) > _STRAIGHT:
+        return None
+    east, north, up = np.polyfit(abs(travel), log.position[rows], 1)[0]
+    yaw = log.yaw[rows].mean()
+    ahead = math.hypot(east, north)
+    if math.isfinite(yaw):
+        ahead = math.copysign(1, travel[-1]) * (east * math.cos(yaw) + north * math.sin(yaw))
+    if ahead <= 0.05:  # too little progress to tell the slope by
+        return None
+    return _Stretch(math.atan2(up, ahead), abs(log.roll[rows].mean()), 1 - math.hypot(ahead, up))
+
+
+def _steady_stretches(log: DriveLog, radius: float) -> Iterator[_Stretch]:
+    """Yield each straight stretch that follows one like it, by when the sinkage has settled."""
+    rims = radius * cumulative_trapezoid(log.rates, log.time, axis=0, initial=0)
+    rolled = np.append(0, np.cumsum(abs(np.diff(rims.mean(axis=1)))))
+    ends = np.searchsorted(rolled, np.arange(0, rolled[-1], _STRETCH * radius))
+    before = None
+    for first, last in pairwise(ends):
+        stretch = _stretch(log, rims, slice(first, last + 1))
+        if stretch and before and abs(stretch.climb - before.climb) < _STEADY:
+            yield stretch
+        before = stretch
+
+
+def slip_against_slope(log: DriveLog, radius: float, source: Path) -> Array:
+    """Return rows of slope and heading in degrees, and slip, averaged in bins of slope.
+
+    Args:
+        log: Of one rover on one soil.
+        radius: Of its wheels, m.
+        source: Names it in an error.
+    """
+    bins: dict[tuple[int, int], list[_Stretch]] = defaultdict(list)
+    for stretch in _steady_stretches(log, radius) if len(log.time) > 2 else ():
+        bins[round(stretch.climb / _SLOPE_BIN), round(stretch.roll / _ROLL_BIN)].append(stretch)
+    if not bins:
+        raise InputError(
+            f"{source}: has no straight drive on a steady slope, of {2 * _STRETCH * radius:.2g} m "
+            "of rim travel or more. Wheel speeds are in rad/s unless their titles say otherwise"
+        )
+    rows = []
+    for key in sorted(bins):
+        climb, roll, slip = np.mean(bins[key], axis=0)
+        if roll < _LEVEL:
+            slope = climb
+            heading = math.pi / 2
+        else:
+            slope = math.acos(math.cos(climb) * math.cos(roll))
+            heading = math.atan2(math.sin(climb), math.sin(roll) * math.cos(climb))
+        rows.append((math.degrees(slope), math.degrees(heading), max(slip, -1.0)))
+    return np.array(rows)
