@@ -29,8 +29,8 @@ DRAGGED = [
 ]
 OWN = {
     "toyoura": ["kphi", "shear_modulus"],
-    "cmu_sand": ["kphi", "friction_deg"],
-    "tohoku_sand": ["kphi", "friction_deg"],
+    "cmu_sand": ["kphi", "friction_deg", "shear_modulus"],
+    "tohoku_sand": ["kphi", "friction_deg", "shear_modulus", "backfill"],
     "grc1": ["kphi", "friction_deg", "shear_modulus"],
     "dumont_dunes": ["kphi", "friction_deg", "shear_modulus"],
     "mars_yard": ["kphi", "friction_deg", "shear_modulus"],
@@ -46,7 +46,7 @@ AIMS = {
         "buried": {"drawbar": 0.16, "side_force": 0.22, "sinkage": 0.008},
     },
     "cmu_grousered.csv": {
-        "straight": {"drawbar": 0.035, "sinkage": 0.002},
+        "straight": {"drawbar": 0.028, "sinkage": 0.002},
         "sideways": {"drawbar": 0.065, "side_force": 0.092, "sinkage": 0.003},
         "skid": {"drawbar": 0.11, "side_force": 0.065, "sinkage": 0.003},
         "buried": {"drawbar": 0.15, "side_force": 0.33, "sinkage": 0.01},
@@ -54,7 +54,7 @@ AIMS = {
     "scarecrow_sinkage": {"straight": {"sinkage": 0.007}},
 }
 USUAL_AIM = {"toyoura": 0.11, "dumont_dunes": 0.025, "mars_yard": 0.028, "grc1_loose": 0.025}
-USUAL_AIM |= {"tohoku_sand": 0.055, "grc1": 0.05, "gale_sand": 0.2}
+USUAL_AIM |= {"tohoku_sand": 0.035, "grc1": 0.05, "gale_sand": 0.2}
 CONFIDENCE = 4.0  # of each of those, against the first guesses
 PRIOR = {
     "friction_deg": 0.1,

@@ -47,7 +47,7 @@ def designs(name: str) -> list[Measurements]:
     found = []
     for (radius, width, count, height, load), table in groups.items():
         wheel = Wheel.model_construct(
-            radius=radius, width=width, grousers=count, grouser_height=height
+            radius=radius, width=width, grousers=int(count), grouser_height=height
         )
         label = f"r {1e3 * radius:g}, b {1e3 * width:g}, {count:g} × {1e3 * height:g}, {load:g} N"
         if "slope_deg" in table[0]:

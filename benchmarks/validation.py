@@ -4,6 +4,8 @@ Name some of the parts to run only those.
 """
 
 import sys
+import tempfile
+from collections import Counter
 from itertools import combinations
 from pathlib import Path
 
@@ -23,12 +25,14 @@ from soil_data import (
     wheel_runs,
 )
 
-from sim_nodes.rover import RoverConfig
+from sim_nodes.core.tables import write_table
+from sim_nodes.rover import Rover, RoverConfig
 from sim_nodes.rover.trials import drive_on_slope, in_parallel, turn_in_place
 from sim_nodes.soil import Soil, Trial, Wheel, run_trials
 from sim_nodes.soil.fitting import fit_soil, rms_by_regime
 from sim_nodes.soil.measurements import Measurements
-from sim_nodes.studies.fit import compare, error_table
+from sim_nodes.studies.fit import Outcome, compare, error_table
+from sim_nodes.studies.fit_inputs import read_tables
 from sim_nodes.studies.report import panels
 
 IMAGES = ROOT / "docs/images"
@@ -71,8 +75,8 @@ def refit(preset: str, runs: list[Measurements], values: str) -> None:
 def wheels() -> None:
     runs = by_preset()
     viper = wheel_runs("viper_wheel_grc3", VIPER)
-    refit("cmu_sand", runs["cmu_sand"], "kphi friction_deg")
-    refit("tohoku_sand", runs["tohoku_sand"], "kphi friction_deg")
+    refit("cmu_sand", runs["cmu_sand"], "kphi friction_deg shear_modulus")
+    refit("tohoku_sand", runs["tohoku_sand"], "kphi friction_deg shear_modulus backfill")
     refit("grc1", runs["grc1"], "kphi friction_deg shear_modulus")
     predict("grc1", viper)
     draw(viper, "grc1")
@@ -190,9 +194,7 @@ def off_earth() -> None:
         measured = column(table, "sinkage")
         offset = np.mean(measured - ours)
         modulus = 1 / np.polyfit(pressure, measured, 1)[0]
-        print(
-            test, f"{1e3 * rms(ours + offset - measured):.1f} mm", offset, modulus
-        )
+        print(test, f"{1e3 * rms(ours + offset - measured):.1f} mm", offset, modulus)
         plates.plot(1e3 * (measured - offset), pressure / 1e3, f"oC{index}", ms=4, label=test)
     plates.plot([0, 70], [0, 0.07 * lunar.modulus(0.0254) / 1e3], "k", label="lunar")
     plates.set(
@@ -252,7 +254,37 @@ def smoothness() -> None:
             print(f"{rover}, {preset}, heading {heading}: {steps.min():.3f} to {steps.max():.3f}")
 
 
-PARTS = (wheels, vehicles, design_sets, gravity, off_earth, sinkage, turning, smoothness)
-for part in PARTS:
+def drive_logs() -> None:
+    """Fit noisy logs of a known soil, and count the seeds in which each interval holds it."""
+    truth = Soil.parse({"preset": "dry_sand", "friction_deg": 30, "shear_modulus": 0.03})
+    world = {"rover": "scarecrow", "soil": truth, "gravity": "earth"}
+    logs = []
+    for slope in (0, 9, 15, 20):
+        rover = Rover(RoverConfig.parse(world | {"terrain": {"slope_deg": slope}}))
+        rover.drive(0.12)
+        logs.append([])
+        for _ in range(300):
+            rover.advance(0.2)
+            logs[-1].append((rover.time, *rover.pose[:3], rover.pose.yaw, rover.wheels.rate.mean()))
+    held = Counter()
+    for seed in range(10):
+        random = np.random.default_rng(seed)
+        with tempfile.TemporaryDirectory() as folder:
+            paths = [Path(folder, f"{index}.csv") for index in range(len(logs))]
+            for path, log in zip(paths, logs, strict=True):
+                noisy = random.normal(log, (0, 0.02, 0.02, 0.03, 0.01, 0.01))
+                write_table(path, ("time", "x", "y", "z", "yaw", "wheel_speed"), noisy.tolist())
+            tables, _ = read_tables(paths, "scarecrow")
+        outcome = Outcome.of(Soil.parse("dry_sand"), tables, [], 9.81)
+        intervals = {name: outcome.interval(name) for name in outcome.soil.uncertainty.relative}
+        print(seed, {name: f"{low:.3g} to {high:.3g}" for name, (low, high) in intervals.items()})
+        held.update(n for n, (low, high) in intervals.items() if low < getattr(truth, n) < high)
+    print("Seeds in which the interval holds the truth:", dict(held))
+
+
+for part in (
+    *(wheels, vehicles, design_sets, gravity, off_earth),
+    *(sinkage, turning, smoothness, drive_logs),
+):
     if part.__name__ in sys.argv or not sys.argv[1:]:
         part()

@@ -12,7 +12,8 @@ from sim_nodes.cli import cli
 from sim_nodes.core.tables import write_table
 from sim_nodes.rover import Rover, RoverConfig
 from sim_nodes.rover.trials import drive_on_slope
-from sim_nodes.soil import Soil
+from sim_nodes.soil import Soil, Trial, run_trials
+from sim_nodes.soil.band import weak_and_strong
 from sim_nodes.studies.fit import Outcome
 from sim_nodes.studies.fit_inputs import read_tables
 from sim_nodes.studies.scenarios import parse_scenario
@@ -30,7 +31,7 @@ def true_slip(slope):
 def drives():
     """Rows of time, position, yaw and wheel speed, for a minute on each of four slopes."""
     logs = []
-    for slope in (0, 5, 9, 13):
+    for slope in (0, 9, 15, 20):
         rover = Rover(RoverConfig.parse(WORLD | {"terrain": {"slope_deg": slope}}))
         rover.drive(0.12)
         rows = []
@@ -52,7 +53,7 @@ def noisy_files(drives, folder, seed):
 
 
 def test_a_noisy_log_gives_the_slip_on_its_slope(drives, tmp_path):
-    (runs,), (note,) = read_tables(noisy_files(drives, tmp_path, 0)[2:3], "scarecrow")
+    (runs,), (note,) = read_tables(noisy_files(drives, tmp_path, 0)[1:2], "scarecrow")
     assert np.median(runs.slopes[:, 0]) == approx(9, abs=1)
     assert runs.measured["slip"].mean() == approx(true_slip(9), abs=0.02)
     assert "wheel speed [rpm]" in note
@@ -64,7 +65,14 @@ def test_the_default_fit_holds_the_true_soil(drives, tmp_path):
     for name in ("friction_deg", "shear_modulus", "kphi"):
         low, high = outcome.interval(name)
         assert low < getattr(TRUTH, name) < high
-    assert np.ptp(outcome.interval("friction_deg")) < 12
+    # One load cannot tell friction from cohesion, but it does settle their sum.
+    wheel, trial = tables[0].wheel, Trial(load=tables[0].loads[0], slip=0.4)
+    weak, true, strong = (
+        run_trials(soil, wheel, [trial]).drawbar[0]
+        for ends in [weak_and_strong(outcome.soil, wheel, trial.load, 9.81)]
+        for soil in (ends[0], TRUTH, ends[1])
+    )
+    assert 0.85 * true < weak < true < strong < 1.15 * true
     outcome.save(tmp_path, [])
     stored = Soil.parse(tmp_path / "soil.yaml")
     assert stored.measured_at == 9.81 and stored.uncertainty == outcome.soil.uncertainty

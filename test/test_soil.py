@@ -39,6 +39,11 @@ def test_without_extensions_it_is_textbook_wong_reece(shared):
             assert result.drawbar[0] == approx(float(row["drawbar"]), abs=1e-3 * float(row["load"]))
 
 
+def test_a_locked_wheel_on_cohesive_soil_finds_its_depth():
+    soil, wheel = Soil.parse("cmu_sand").textbook(), Wheel(radius=0.058, width=0.05)
+    assert run_trials(soil, wheel, [Trial(load=30, slip=-1)]).sinkage[0] == approx(0.0305, abs=2e-4)
+
+
 @pytest.mark.parametrize("model", ["wong_reece", "bekker"])
 def test_a_wheel_stepped_in_time_reaches_the_testbeds_steady_state(model):
     trial = Trial(load=150, speed=0.05, rim_speed=0.08, slip_angle_deg=15)
@@ -165,9 +170,18 @@ def noisy_runs(tmp_path):
 
 
 def test_a_fit_recovers_the_values_behind_noisy_runs(noisy_runs):
-    fit = fit_soil(SAND, noisy_runs)
+    fit = fit_soil(SAND, noisy_runs, ["exit_ratio", "slip_sinkage"])
     assert (fit.soil.exit_ratio, fit.soil.slip_sinkage) == approx((0.25, 1.1), abs=0.03)
     assert not fit.warnings
+    assert np.sqrt(np.mean(fit.left_out_errors[0]["drawbar"] ** 2)) < 0.01
+
+
+def test_the_default_fit_frees_the_constants_that_the_runs_insist_on(noisy_runs):
+    fit = fit_soil(SAND, noisy_runs)
+    truth = SAND.replace(exit_ratio=0.25, slip_sinkage=1.1)
+    assert {"friction_deg", "shear_modulus", "exit_ratio", "slip_sinkage"} <= set(fit.names)
+    for name, error in fit.spreads.items():
+        assert getattr(fit.soil, name) == approx(getattr(truth, name), abs=2 * error)
     assert np.sqrt(np.mean(fit.left_out_errors[0]["drawbar"] ** 2)) < 0.01
 
 

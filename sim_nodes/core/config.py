@@ -21,11 +21,13 @@ from ruamel.yaml import YAML
 from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode
+from ruamel.yaml.representer import RoundTripRepresenter, SafeRepresenter
 from typing_extensions import Self
 
 from sim_nodes.core.errors import InputError, unknown_name
 
 MAX_YAML_BYTES = 2_000_000
+AS_RUN = "as_run.yaml"
 GRAVITIES = {"mars": 3.71, "moon": 1.62, "earth": 9.81}
 _Model = TypeVar("_Model", bound="Config")
 
@@ -146,14 +148,28 @@ def by_tag(tag: str, models: Mapping[str, type[_Model]], data: Any) -> type[_Mod
 
 
 class _Constructor(SafeConstructor):
-    """Refuses an angle left blank. It looks like zero, but would mean the same as `null`."""
+    """Refuses a blank `slope_deg`. It looks like level ground, but would mean `null`: hills."""
 
     def construct_mapping(self, node: Any, deep: bool = False) -> Any:
         for key, value in node.value if isinstance(node, MappingNode) else ():
-            if canonical(key.value).endswith("_deg") and value.value == "":
+            if canonical(key.value) == "slope_deg" and value.value == "":
                 line = key.start_mark.line + 1
                 raise InputError(f"line {line}: {key.value} is empty: give a number, or remove it")
         return super().construct_mapping(node, deep)
+
+
+class _Representer(RoundTripRepresenter):
+    """Writes None as `null`, and not as a blank."""
+
+
+_Representer.add_representer(type(None), SafeRepresenter.represent_none)
+
+
+def write_yaml(path: Path, data: object) -> None:
+    """Write plain data as YAML that `read_yaml` gives back."""
+    yaml = YAML()
+    yaml.Representer = _Representer
+    yaml.dump(data, path)
 
 
 def parse_yaml(content: bytes | str, source: Path | str) -> Any:
@@ -161,7 +177,8 @@ def parse_yaml(content: bytes | str, source: Path | str) -> Any:
     if len(content) > MAX_YAML_BYTES:
         raise InputError(f"{source}: YAML may have at most {MAX_YAML_BYTES} bytes")
     yaml = YAML(typ="safe", pure=True)
-    yaml.Constructor = _Constructor
+    if Path(source).name != AS_RUN:  # stored ones have a blank for each null
+        yaml.Constructor = _Constructor
     try:  # odd tags and directives make the parser raise more than its own errors
         return yaml.load(content)
     except InputError as error:

@@ -70,7 +70,8 @@ EFFECTS = (
         {
             "burial_drag": Constant(0.6, 0.0, "chosen", "u"),
             "burial_depth": _chosen(0.7, "z0"),
-            "sidling": Constant(0.554, 0.0, "fitted", "share of all resistance lost going sideways"
+            "sidling": Constant(
+                0.554, 0.0, "fitted", "share of all resistance lost going sideways"
             ),
         },
     ),
@@ -88,7 +89,8 @@ EFFECTS = (
             "tallest_grouser": Constant(0.2, 0.12, "chosen", "most h / r that counts"),
             "skid_grip": Constant(1.0, 0.0, "chosen", "share of the loss that a skid wins back"),
             "grouser_shear": _chosen(0.0, "strength gained for each h / r"),
-            "side_loss": Constant(0.148, 0.0, "fitted", "share of the strength lost along the axle"
+            "side_loss": Constant(
+                0.148, 0.0, "fitted", "share of the strength lost along the axle"
             ),
         },
     ),
@@ -101,7 +103,8 @@ EFFECTS = (
             "slip_sinkage": Constant(0.124, 0.0, "fitted", "a, driving"),
             "skid_sinkage": Constant(1.51, 0.0, "fitted", "a, locked"),
             "side_sinkage": Constant(3.4, 0.0, "fitted", "a, sideways"),
-            "shedding": Constant(6.66, 6.0, "fitted", "how much faster rolling sheds a heap than drift builds it"
+            "shedding": Constant(
+                6.66, 6.0, "fitted", "how much faster rolling sheds a heap than drift builds it"
             ),
             "settling_radii": _chosen(2.0, "travel in which sinkage follows slip, radii"),
         },
@@ -139,10 +142,12 @@ EFFECTS = (
             "bulldozing": Constant(2.07, 0.0, "fitted", "P, which stands for the heap ahead"),
             "tread_share": Constant(0.417, 0.43, "fitted", "of a flat wall's force, on a tread"),
             "wall_friction": Constant(0.461, 0.6, "fitted", "of tan φ, on a wheel's side"),
-            "sweeping": Constant(2.41, 3.0, "fitted", "how well a turning rim sweeps a heap from its side"
+            "sweeping": Constant(
+                2.41, 3.0, "fitted", "how well a turning rim sweeps a heap from its side"
             ),
             "spin_sweeping": Constant(0.0584, 0.0, "fitted", "the same for one that only spins"),
-            "glancing": Constant(0.1, 0.1, "fitted", "angle from 90° within which the tread stops pushing, rad"
+            "glancing": Constant(
+                0.1, 0.1, "fitted", "angle from 90° within which the tread stops pushing, rad"
             ),
         },
     ),

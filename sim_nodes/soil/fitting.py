@@ -22,7 +22,7 @@ from sim_nodes.soil.soil import FITTABLE, Soil
 FOLDS = 5
 _USUAL = ("friction_deg", "shear_modulus", "kphi", "cohesion")
 _PRIORS = {"friction_deg": 0.25, "shear_modulus": 0.7, "kphi": 1.2, "n": 0.3, "cohesion": 0.7}
-_OTHER_PRIOR = 1.0  # standard deviation of a logarithm
+_OTHER_PRIOR = 2.0  # standard deviation of a logarithm
 _FROM_ZERO = {"cohesion": 300.0, "kc": 1e3, "kphi": 1e6, "rim_dig": 0.02}  # else 0.2
 _SCATTER = 0.05  # of forces over load, of slip, and of sinkage over radius
 _LEAST_SCATTER = 0.1  # of that: no rig is better, and neither is the law

@@ -9,7 +9,7 @@ soils:
      measured_at: earth, uncertainty: *usual}
   sandy_loam:
     {n: 0.7, kc: 5270, kphi: 1515040, cohesion: 1720, friction_deg: 29, shear_modulus: 0.025,
-     measured_at: earth, uncertainty: *usual}
+     side_loss: 0.6, measured_at: earth, uncertainty: *usual}
   lete_sand:
     {n: 0.79, kc: 102000, kphi: 5301000, cohesion: 1300, friction_deg: 31.1, shear_modulus: 0.015,
      measured_at: earth, uncertainty: *usual}
@@ -31,11 +31,11 @@ soils:
     {n: 1.0, kc: 0, kphi: 3.86e5, cohesion: 0, friction_deg: 30, shear_modulus: 0.0314,
      measured_at: mars, repose_deg: 34, uncertainty: *usual}
   cmu_sand:
-    {n: 1.46, kc: 0, kphi: 7.59e6, cohesion: 1000, friction_deg: 28.3, shear_modulus: 0.021,
+    {n: 1.46, kc: 0, kphi: 7.59e6, cohesion: 1000, friction_deg: 28.1, shear_modulus: 0.0189,
      measured_at: earth, uncertainty: *usual}
   tohoku_sand:
-    {n: 1.38, kc: 0, kphi: 1.72e7, cohesion: 0, friction_deg: 31.2, shear_modulus: 0.012,
-     measured_at: earth, uncertainty: *usual}
+    {n: 1.38, kc: 0, kphi: 2.0e7, cohesion: 0, friction_deg: 37.8, shear_modulus: 0.00774,
+     backfill: 0.897, measured_at: earth, uncertainty: *usual}
   grc1:
     {n: 1.27, kc: 0, kphi: 1.12e6, cohesion: 0, friction_deg: 29, shear_modulus: 0.00554,
      measured_at: earth, repose_deg: 40, uncertainty: *usual}

@@ -70,8 +70,9 @@ def traction(
     else:
         patch = wong_reece(soil, wheel, state, m, depth, firmness, loosened, dt)
     stiffness = wheel.unloading * (soil.n + 0.5) / depth  # over the load
-    damping = min(soil.normal_damping * stiffness, 4.0, wheel.most_damping / patch.normal)
-    normal = max(patch.normal * (1 - damping * m.vz), 0.0)
+    bearing = max(patch.normal, 1e-30)  # a shallow wheel's skid can outweigh its pressure
+    damping = min(soil.normal_damping * stiffness, 4.0, wheel.most_damping / bearing)
+    normal = bearing * max(1 - damping * m.vz, 0.0)
 
     loaded = depth * (loosened + state.cut) / (loosened * state.pressed)  # under 1 as it rises
     wall = loaded * side_force(soil, wheel, m.sinkage) * state.side_push

@@ -19,7 +19,9 @@ from sim_nodes.mechanism import Mechanism
 BAG_SUFFIXES = (".mcap", ".db3", ".bag")
 _POSE = ("time", "x", "y", "z")
 _STRETCH = 4.0  # wheel radii of rim travel
-_STEADY = math.radians(2)  # the most that the slope may change from one stretch to the next
+_JOINED = 3  # stretches that are measured as one, against the noise
+_MOST_ROWS = 16
+_STEADY = math.radians(3)  # the most that the slope may change from one stretch to the next
 _STRAIGHT = math.radians(10)  # the most that a stretch may turn
 _UNEVEN = 0.1  # the most that the wheels' travels may differ, as a share
 _LEVEL = math.radians(3)  # of roll, within which a rover is taken to head straight up or down
@@ -116,37 +118,50 @@ def _stretch(log: DriveLog, rims: Array, rows: slice) -> _Stretch | None:
 
 
 def _steady_stretches(log: DriveLog, radius: float) -> Iterator[_Stretch]:
-    """Yield each straight stretch that follows one like it, by when the sinkage has settled."""
+    """Yield straight stretches on a steady slope, each as long as that lasts, up to `_JOINED`.
+
+    Each follows one like it, by when the wheels have sunk to their depth.
+    """
     rims = radius * cumulative_trapezoid(log.rates, log.time, axis=0, initial=0)
     rolled = np.append(0, np.cumsum(abs(np.diff(rims.mean(axis=1)))))
     ends = np.searchsorted(rolled, np.arange(0, rolled[-1], _STRETCH * radius))
-    before = None
+    spans: list[list[tuple[int, int]]] = [[]]
+    climbs: list[float] = []
     for first, last in pairwise(ends):
         stretch = _stretch(log, rims, slice(first, last + 1))
-        if stretch and before and abs(stretch.climb - before.climb) < _STEADY:
-            yield stretch
-        before = stretch
+        if stretch and climbs and abs(stretch.climb - np.mean(climbs[-_JOINED:])) < _STEADY:
+            spans[-1].append((first, last))
+            climbs.append(stretch.climb)
+        else:
+            spans.append([])
+            climbs = [stretch.climb] if stretch else []
+    for steady in filter(None, spans):
+        for piece in np.array_split(steady, math.ceil(len(steady) / _JOINED)):
+            if joined := _stretch(log, rims, slice(piece[0, 0], piece[-1, 1] + 1)):
+                yield joined
 
 
 def slip_against_slope(log: DriveLog, radius: float, source: Path) -> Array:
-    """Return rows of slope and heading in degrees, and slip, averaged in bins of slope.
+    """Return rows of slope and heading in degrees, and slip. Many are averaged in bins.
 
     Args:
         log: Of one rover on one soil.
         radius: Of its wheels, m.
         source: Names it in an error.
     """
-    bins: dict[tuple[int, int], list[_Stretch]] = defaultdict(list)
-    for stretch in _steady_stretches(log, radius) if len(log.time) > 2 else ():
-        bins[round(stretch.climb / _SLOPE_BIN), round(stretch.roll / _ROLL_BIN)].append(stretch)
-    if not bins:
+    stretches = sorted(_steady_stretches(log, radius)) if len(log.time) > 2 else []
+    if not stretches:
         raise InputError(
             f"{source}: has no straight drive on a steady slope, of {2 * _STRETCH * radius:.2g} m "
             "of rim travel or more. Wheel speeds are in rad/s unless their titles say otherwise"
         )
+    bins: dict[object, list[_Stretch]] = defaultdict(list)
+    for index, stretch in enumerate(stretches):
+        alike = (round(stretch.climb / _SLOPE_BIN), round(stretch.roll / _ROLL_BIN))
+        bins[alike if len(stretches) > _MOST_ROWS else index].append(stretch)
     rows = []
-    for key in sorted(bins):
-        climb, roll, slip = np.mean(bins[key], axis=0)
+    for members in bins.values():
+        climb, roll, slip = np.mean(members, axis=0)
         if roll < _LEVEL:
             slope = climb
             heading = math.pi / 2

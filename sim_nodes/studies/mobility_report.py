@@ -74,7 +74,9 @@ def _draw_band(mobility: Mobility, slip_axis: "Axes", pull_axis: "Axes") -> None
     slips = np.linspace(0.02, STALL, 60)
     slopes = [[limit_of(t.up["x"], t.up["slip"], s) for s in slips] for t in mobility.band]
     pulls = [[limit_of(t.pulls["x"], t.pulls["slip"], s) for s in slips] for t in mobility.band]
-    slip_axis.fill_betweenx(slips, slopes[0], slopes[1], color="C0", alpha=0.15, label="up, 95% band")
+    slip_axis.fill_betweenx(
+        slips, slopes[0], slopes[1], color="C0", alpha=0.15, label="up, 95% band"
+    )
     pull_axis.fill_between(slips, pulls[0], pulls[1], color="k", alpha=0.12)
 
 

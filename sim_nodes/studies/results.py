@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 from pydantic import Field
-from ruamel.yaml import YAML
 
-from sim_nodes.core.config import Config, Name
+from sim_nodes.core.config import AS_RUN, Config, Name, write_yaml
 from sim_nodes.core.errors import InputError
 from sim_nodes.core.jit import Array
 from sim_nodes.core.tables import write_table
@@ -23,7 +22,7 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 MAX_ROWS = 1_000_000
-FILES = ("log.csv", "summary.json", "report.html", "as_run.yaml")
+FILES = ("log.csv", "summary.json", "report.html", AS_RUN)
 _CHUNK = 4096  # rows that are written at once
 _SHOWN = 20_000  # characters of a scenario
 _ENDINGS = {
@@ -129,10 +128,8 @@ class Scenario(Config):
         } | result.summary
         summary |= {"warnings": self.notes(result)}
         (folder / "summary.json").write_text(json.dumps(summary, indent=2) + "\n", encoding="utf-8")
-        YAML().dump(
-            self.model_dump(mode="json", exclude_unset=True, serialize_as_any=True),
-            folder / "as_run.yaml",
-        )
+        as_run = self.model_dump(mode="json", exclude_unset=True, serialize_as_any=True)
+        write_yaml(folder / AS_RUN, as_run)
         stride = 1 + len(next(iter(result.log.values()))) // _PLOTTED
         thinned = replace(result, log={name: rows[::stride] for name, rows in result.log.items()})
         few = {k: v for k, v in result.summary.items() if k.rpartition("/")[2] in self.HEADLINES}
@@ -145,7 +142,7 @@ class Scenario(Config):
                 "Every figure",
                 [("figure", "value"), *((label(k), v) for k, v in result.summary.items())],
             ),
-            Folded("The scenario", (folder / "as_run.yaml").read_text(encoding="utf-8")[:_SHOWN]),
+            Folded("The scenario", (folder / AS_RUN).read_text(encoding="utf-8")[:_SHOWN]),
         ]
         write_report(folder / "report.html", title, parts, self.describe())
 

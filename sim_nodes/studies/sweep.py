@@ -100,7 +100,7 @@ class Sweep(Config):
             held = data[slot] if isinstance(data, list) else data.get(slot)
             if canonical(part).endswith("soil") and not isinstance(held, Mapping):
                 usual = self._implied(whole, "soil") or whole.get(_slot(whole, "soil", key))
-                held = Soil.parse(held or usual or "utopia", self.scenario).model_dump()
+                held = _given(Soil.parse(held or usual or "utopia", self.scenario))
             elif canonical(part) == "rover" and isinstance(held, str):
                 held = _given(Description.parse(held, self.scenario))
             elif held is None and data is whole:

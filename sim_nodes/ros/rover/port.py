@@ -1,6 +1,7 @@
 """One rover's topics and services, within the node that holds its world."""
 
 import functools
+import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,7 @@ from sim_nodes.ros.rover.control import ControlLayout
 from sim_nodes.ros.rover.markers import RoverMarkers
 from sim_nodes.ros.rover.outlet import Outlet
 from sim_nodes.rover import Rover, commands
+from sim_nodes.soil.cautions import speed_cautions
 from sim_nodes.telemetry.sensors import sensor_topics
 from sim_nodes.telemetry.state import Names, RoverState
 
@@ -116,4 +118,6 @@ class RoverPort:
             return ERROR if trouble == "overturned" else WARN, trouble
         if (share := self.rover.twist_scale) < 0.99:
             return WARN, f"the twist is too fast for the motors, and is scaled to {share:.0%}"
+        if too_fast := speed_cautions(math.hypot(*self.rover.twist[:2])):
+            return WARN, too_fast[0]
         return OK, ""
