@@ -15,6 +15,8 @@ from sim_nodes.mechanism.equipment import SENSORS, Sensor
 from sim_nodes.ros.common.parameters import NODES
 from sim_nodes.rover.commands import COMMANDS, Command
 from sim_nodes.rover.steps import STEPS, Step
+from sim_nodes.soil import effects
+from sim_nodes.soil.soil import presets
 from sim_nodes.studies.scenarios import KINDS
 from sim_nodes.studies.sweep import Sweep
 
@@ -141,7 +143,33 @@ def api() -> Iterator[str]:
                     yield from _entry("####", f"{name}.{member}", found)
 
 
-PAGES = {"api.md": api, "keys.md": file_keys, "parameters.md": parameters}
+def soil_effects() -> Iterator[str]:
+    yield from ("# The soil law's effects, and the presets", "", NOTICE, "")
+    yield from ("[Soil](soil.md) explains the law. " + effects.__doc__.split("\n\n")[-1], "")
+    yield "A constant in bold is also a key of a soil. Any other is the same for every soil."
+    yield from ("", "| Effect | Equation | Source | Constants |", "|---|---|---|---|")
+    for effect in effects.EFFECTS:
+        constants = "<br>".join(
+            f"{f'**{name}**' if name in effects.OWN_CONSTANTS else name} = {constant.shared:g}, "
+            f"{constant.origin}: {constant.meaning}"
+            for name, constant in effect.constants.items()
+        )
+        yield f"| {effect.name} | {effect.equation} | {effect.source} | {constants} |"
+    yield from ("", "## Presets", "", "| Preset | n | kc | kphi | c, Pa | φ, ° | K, m | Gravity |")
+    yield "|---" * 8 + "|"
+    for name, values in presets().items():
+        keys = ("n", "kc", "kphi", "cohesion", "friction_deg", "shear_modulus")
+        cells = " | ".join(f"{values[key]:.7g}" for key in keys)
+        yield f"| `{name}` | {cells} | {values['measured_at']} |"
+    yield ""
+
+
+PAGES = {
+    "api.md": api,
+    "keys.md": file_keys,
+    "parameters.md": parameters,
+    "soil_effects.md": soil_effects,
+}
 
 if __name__ == "__main__":
     for page, lines in PAGES.items():

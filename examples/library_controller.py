@@ -2,7 +2,7 @@
 
 from sim_nodes.rover import Rover, RoverConfig, modes
 
-rover = Rover(RoverConfig.parse({"soil": "dry_sand", "terrain": {"slope_deg": 26}}))
+rover = Rover(RoverConfig.parse({"soil": "dry_sand", "terrain": {"slope_deg": 18}}))
 while rover.pose.x < 1.0 and rover.time < 600:
     rover.drive(vx=0.05)
     rover.advance(1.0)

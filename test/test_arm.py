@@ -12,6 +12,7 @@ from scipy.optimize import minimize_scalar
 from transforms3d.euler import euler2quat
 
 from sim_nodes import InputError, RefusedError
+from sim_nodes.haptics import Environment
 from sim_nodes.rover import Rover, RoverConfig, commands
 from sim_nodes.rover.dispatcher import Dispatcher
 from sim_nodes.soil import Soil
@@ -243,3 +244,9 @@ def test_the_arm_brakes_when_streamed_targets_cease(held):
     live.advance(6)
     moved = live.commander("").rover.tool.position[1] - tool[1]
     assert moved == approx(0.3 if held else 0.1 * live.timeout, abs=0.02)
+
+
+def test_a_model_that_arrives_around_a_deep_tool_pushes_it_up():
+    station = ArmStation(ArmLink(), np.array([0.0, 0.0, 0.15]), 0.0)
+    station.see(np.zeros((1, 3)))
+    assert Environment(station.scene().scene).move([0.003, 0.003, -0.08]).force[2] > 0

@@ -78,6 +78,13 @@ def test_the_default_fit_holds_the_true_soil(drives, tmp_path):
     assert stored.measured_at == 9.81 and stored.uncertainty == outcome.soil.uncertainty
 
 
+def test_the_log_of_a_stuck_rover_is_left_out_of_several(drives, tmp_path):
+    stuck = tmp_path / "stuck.csv"
+    stuck.write_text("t,x,y,z,wheel_speed\n" + "".join(f"{t},0,0,0,1\n" for t in range(60)))
+    tables, notes = read_tables([*noisy_files(drives, tmp_path, 1)[:1], stuck], "scarecrow")
+    assert len(tables) == 1 and "Left out" in notes[1] and "95% slip" in notes[1]
+
+
 def test_a_bag_gives_the_slip_and_its_wheel_odometry_is_passed_over(tmp_path):
     steps = [{"do": "drive", "vx": 0.12, "seconds": 50}]
     scenario = parse_scenario(

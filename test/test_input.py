@@ -139,12 +139,12 @@ def test_run_keeps_earlier_results_and_shows_no_traceback(tmp_path):
 
 def test_fit_writes_a_soil_file_that_loads(shared, tmp_path):
     wheel = ["--radius=0.09", "--width=0.1", "--grouser-height=0.01", "--soil=tohoku_sand"]
-    wheel += ["--values=exit_ratio,grouser_shear"]
+    wheel += ["--values=backfill"]
     result = CliRunner().invoke(
         cli, ["fit", str(shared / "data/wheel/tohoku_dry_sand.csv"), *wheel, "--out", str(tmp_path)]
     )
     assert "left out" in result.output
-    assert Soil.parse(str(tmp_path / "soil.yaml")).grouser_shear == pytest.approx(2.6, abs=0.3)
+    assert Soil.parse(str(tmp_path / "soil.yaml")).backfill == pytest.approx(0.9, abs=0.1)
 
 
 def test_users_text_stays_text(tmp_path):

@@ -73,16 +73,16 @@ def test_a_cancelled_mode_leaves_the_brakes_on(start, aim):
     assert abs(rover.joints.velocity).max() < 1e-3
 
 
-def test_creep_climbs_two_degrees_beyond_rolling():
-    assert climb("rolling", 27) > 0.1 > climb("rolling", 28)
-    assert climb("creep", 29) > 0.2 and climb("creep", 30) > 0.05
+def test_creep_climbs_slopes_that_rolling_cannot():
+    assert climb("rolling", 16) > 0.1 > climb("rolling", 17)
+    assert climb("creep", 24) > 0.35 and climb("creep", 27) < 0.1
 
 
 def test_creep_frees_a_rover_that_has_dug_itself_in():
     log = load_scenario(config_folder() / "scenarios/dig_in_and_creep_out.yaml").run().log
     stuck = np.flatnonzero(log["step"] == 0)[-1]
     assert log["x"][stuck] < 0.4 and log["belly_force"][stuck - 100 : stuck].mean() > 100
-    assert log["x"][-1] > log["x"][stuck] + 0.6
+    assert log["x"][-1] > log["x"][stuck] + 2
     sinkage = np.mean([log[f"sinkage_{wheel}"] for wheel in WHEELS], axis=0)
     assert sinkage[-1] < 0.6 * sinkage[stuck]
     assert log["belly_force"][-100:].mean() < 10  # it may still brush the heaps that it dug
@@ -126,7 +126,7 @@ def test_it_navigates_100_m_of_real_ground(shared, name):
 def test_it_holds_its_line_across_a_slope_only_if_it_knows_its_true_pose():
     errors = []
     for source in ("ground_truth", "odometry"):
-        rover = rover_on(14, soil="dry_sand", start={"yaw_deg": 90})
+        rover = rover_on(14, soil="utopia", start={"yaw_deg": 90})
         errors.append(abs(travel(rover, [(0, 8)], pose_source=source)[0][:, 0]).max())
     assert errors[0] < 0.25 < 0.8 < errors[1]
 

@@ -68,7 +68,7 @@ def test_each_wheel_pulls_as_it_would_on_the_testbed():
     trials = [
         Trial(load=load, slip=slip) for load, slip in zip(normal, rover.wheels.slip, strict=True)
     ]
-    steady = run_trials(rover.config.soil, rover.mechanism.wheel, trials)
+    steady = run_trials(rover.config.soil, rover.mechanism.wheel, trials, gravity=3.71)
     assert steady.sinkage == approx(rover.wheels.sinkage, rel=0.01)
     assert steady.drawbar.sum() == approx(WEIGHT * math.sin(math.radians(10)), rel=0.02)
     assert steady.drawbar == approx(along, abs=3)

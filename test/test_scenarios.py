@@ -14,6 +14,7 @@ from sim_nodes.cli import cli
 from sim_nodes.core.share import config_folder
 from sim_nodes.haptics.rendering.delay import DelayConfig, DelayLine
 from sim_nodes.rover import WHEELS, Rover, RoverConfig
+from sim_nodes.soil.testbed import slip_on_slopes
 from sim_nodes.studies import load_scenario
 from sim_nodes.studies.scenarios import parse_scenario
 from sim_nodes.teleop.driving import DrivingConfig
@@ -51,8 +52,14 @@ def wheels(rows, quantity):
 def test_rover_slope(run):
     log = run("rover_slope")
     assert log["t"].tolist() == list(range(661))
-    assert 2 < log["x"][60] < 3
-    assert np.ptp(log["x"][60:]) < 0.002
+    config = RoverConfig.parse({"soil": "dry_sand"})
+    slope = np.radians([10])
+    (slip,) = slip_on_slopes(
+        config.soil, config.mechanism.wheel, config.wheel_load, slope, gravity=3.71
+    )
+    # One wheel on fresh soil does worse: the rear wheels run in firmer ruts.
+    assert 1 < log["x"][60] / (3 * (1 - slip)) < 1.25
+    assert np.ptp(log["x"][61:]) < 0.0002  # once it has braked
     assert wheels(log[-1], "load").sum() == approx(240 * 3.71, rel=1e-3)
 
 

@@ -91,8 +91,8 @@ def test_soil_does_not_spring_back_under_a_lifted_rover():
 
 
 def test_a_slope_steeper_than_the_soil_holds_gives_way():
-    loose = {"preset": "dry_sand", "repose_deg": 20}
-    assert driven(rover_on(22, soil="dry_sand"), 10, 0.05).pose.x > 0.1
+    loose = {"preset": "utopia", "repose_deg": 20}
+    assert driven(rover_on(22, soil="utopia"), 10, 0.05).pose.x > 0.1
     assert driven(rover_on(22, soil=loose), 10, 0.05).pose.x < -0.1
 
 

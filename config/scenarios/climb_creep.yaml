@@ -2,7 +2,7 @@
 kind: rover
 gravity: mars
 soil: dry_sand
-terrain: {slope_deg: 26}
+terrain: {slope_deg: 20}
 steps:
   - {do: creep, cycles: 6}
   - {do: creep, cycles: 6}

@@ -2,7 +2,7 @@
 kind: rover
 gravity: mars
 soil: mars_simulant
-terrain: {slope_deg: 14}
+terrain: {slope_deg: 10}
 steps:
   - {do: drive, vx: 0.1, seconds: 160}
   - {do: creep, cycles: 24}

@@ -40,7 +40,7 @@ soils:
     {n: 1.27, kc: 0, kphi: 1.12e6, cohesion: 0, friction_deg: 29, shear_modulus: 0.00554,
      measured_at: earth, repose_deg: 40, uncertainty: *usual}
   dumont_dunes:
-    {n: 1.1, kc: 0, kphi: 2.12e6, cohesion: 0, friction_deg: 26.6, shear_modulus: 0.0159,
+    {n: 1.1, kc: 0, kphi: 1.72e6, cohesion: 0, friction_deg: 27.2, shear_modulus: 0.0139,
      measured_at: earth, repose_deg: 34, uncertainty: *usual}
   mars_yard:
     {n: 1.1, kc: 0, kphi: 1.52e6, cohesion: 200, friction_deg: 27.6, shear_modulus: 0.00333,

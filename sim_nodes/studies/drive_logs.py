@@ -29,6 +29,10 @@ _SLOPE_BIN = math.radians(1.5)
 _ROLL_BIN = math.radians(4)
 
 
+class NoSteadyDriveError(InputError):
+    """A sound log has nothing to fit to, as when its rover was stuck throughout."""
+
+
 class DriveLog(NamedTuple):
     """One value, or one row, for each sample."""
 
@@ -151,9 +155,10 @@ def slip_against_slope(log: DriveLog, radius: float, source: Path) -> Array:
     """
     stretches = sorted(_steady_stretches(log, radius)) if len(log.time) > 2 else []
     if not stretches:
-        raise InputError(
+        raise NoSteadyDriveError(
             f"{source}: has no straight drive on a steady slope, of {2 * _STRETCH * radius:.2g} m "
-            "of rim travel or more. Wheel speeds are in rad/s unless their titles say otherwise"
+            "of rim travel or more, at under 95% slip. Wheel speeds are in rad/s unless their "
+            "titles say otherwise"
         )
     bins: dict[object, list[_Stretch]] = defaultdict(list)
     for index, stretch in enumerate(stretches):

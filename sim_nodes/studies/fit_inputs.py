@@ -12,6 +12,7 @@ from sim_nodes.soil.plates import PlateRow, PlateTests
 from sim_nodes.studies.drive_bags import read_bag_log
 from sim_nodes.studies.drive_logs import (
     BAG_SUFFIXES,
+    NoSteadyDriveError,
     is_drive_log,
     read_csv_log,
     slip_against_slope,
@@ -87,12 +88,17 @@ def read_tables(
     config = RoverConfig.parse({"rover": read_rover(rover), "gravity": gravity}) if rover else None
     found: list[PlateTests | Measurements] = []
     notes = []
+    unusable = None
     for index, path in enumerate(tables):
         if is_drive_log(path):
             if chosen:
                 raise InputError(f"{path}: is a drive log, whose rows --only cannot choose")
-            runs, note = _drive_log(path, config, pose_topic)
-            found.append(runs)
+            try:
+                runs, note = _drive_log(path, config, pose_topic)
+                found.append(runs)
+            except NoSteadyDriveError as error:
+                note = f"Left out {error}"
+                unusable = error
             notes.append(note)
             continue
         sheet = Sheet.read(path, chosen)
@@ -110,4 +116,6 @@ def read_tables(
         }
         sizes = {key: value for key, value in options.items() if value is not None}
         found.append(_wheel_runs(sheet, config, sizes, load, parse_gravity(gravity)))
+    if unusable and not found:
+        raise unusable
     return found, notes

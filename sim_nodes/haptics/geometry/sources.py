@@ -74,6 +74,7 @@ class Grid(Config):
 
     cell: float = number(..., 1e-4, 100, "between neighbours, from its origin along x and y, m")
     heights: tuple[tuple[float, ...], ...] = Field(description="a row for each x, m")
+    depth: float | None = number(None, 1e-4, 1e3, "below its lowest height, m; else 5 cells")
 
     @model_validator(mode="after")
     def _is_a_rectangle(self) -> Self:
@@ -84,7 +85,7 @@ class Grid(Config):
 
     def surface(self) -> Surface:
         x, y = (self.cell * np.arange(count) for count in np.shape(self.heights))
-        return height_surface(x, y, np.array(self.heights), 5 * self.cell)
+        return height_surface(x, y, np.array(self.heights), self.depth or 5 * self.cell)
 
 
 class Placed(Config):

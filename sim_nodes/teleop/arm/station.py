@@ -151,8 +151,10 @@ class ArmStation:
             )
             for touch, _ in self._touches
         ]
+        # A tool that is deep in a thin slab would be pushed out through its underside.
+        depth = _SPAN * self._link.scale / 2
         return SceneObject(
-            grid=Grid(cell=self._cell, heights=self._modelled.round(4).tolist()),
+            grid=Grid(cell=self._cell, heights=self._modelled.round(4).tolist(), depth=depth),
             position=(*self._corner.tolist(), 0.0),
             resolution=self._cell,
             material=self._material(self._link.ground_stiffness),
