@@ -22,7 +22,7 @@ export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 # pip compiles nothing here. Without cached bytecode, every node would take seconds more to start.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup demo test lint kernels bench docs pins
+.PHONY: setup demo quick test lint kernels bench docs pins
 
 setup: $(READY)
 
@@ -50,6 +50,11 @@ lint: .venv/ready-to-test
 
 kernels: $(READY)
 	$(BIN)/python test/warm.py
+
+# Leaves out the tests that start nodes or a browser, and those marked as slow.
+quick: .venv/ready-to-test
+	$(BIN)/python -m ruff check .
+	$(BIN)/python -m pytest -q -n 2 --dist loadgroup -m "not slow" --ignore test/ros --ignore test/console
 
 test: $(READY)
 	@$(MAKE) --no-print-directory -j2 lint kernels

@@ -9,12 +9,14 @@ ROS = ["ros-jazzy-rclpy", "ros-jazzy-rmw-fastrtps-cpp", "ros-jazzy-common-interf
 
 setup(
     name=NAME,
-    version="0.1.0",
+    version="0.3.0",
     description="A planetary rover on soft soil, a 1 kHz haptic bridge and a rigid pendulum.",
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={NAME: ["py.typed", "soil/*.yaml", "console/driving.js"]},
+    package_data={
+        NAME: ["py.typed", "soil/*.yaml", "console/driving.js", "studies/reports/templates/*"]
+    },
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         # `ros2 run` looks in lib/, and pip puts entry points in bin/.
@@ -25,12 +27,14 @@ setup(
             for path in sorted(Path().glob(pattern))
         ),
     ],
+    # docs/architecture.md lists the ties that the upper bounds protect.
     install_requires=[
         "click>=8.1",
-        "embreex>=4.4",
+        "embreex>=4.4,<5",
+        "jinja2>=3.1",
         "matplotlib>=3.7",
-        "mujoco>=3.3.6",
-        "numba>=0.60",
+        "mujoco>=3.3.6,<4.3",
+        "numba>=0.60,<0.69",
         "numpy>=1.26",
         "pycollada>=0.8",
         "pydantic>=2.8",
@@ -43,7 +47,7 @@ setup(
         "transforms3d>=0.4.2",
         "trimesh>=4.6",
         "typing-extensions>=4.6",
-        "xacro>=2.0",
+        "xacro>=2.0,<2.3",
     ],
     extras_require={
         "ros": ROS,

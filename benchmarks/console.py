@@ -12,7 +12,7 @@ import psutil
 from playwright.sync_api import sync_playwright
 from system import running, simulated_time
 
-from sim_nodes.ros.common.client import Client
+from sim_nodes.ros.common.client import RosClient
 
 MINUTES, PORT = int(sys.argv[1]) if sys.argv[1:] else 30, 8971
 NODES = {
@@ -31,7 +31,11 @@ SLOW_FRAMES = (
 
 
 def measure(
-    label: str, client: Client, processes: dict[str, psutil.Process], seconds: float, speed: float
+    label: str,
+    client: RosClient,
+    processes: dict[str, psutil.Process],
+    seconds: float,
+    speed: float,
 ) -> None:
     """Resident memory counts a shared library in each process; proportional memory, once in all."""
 
@@ -65,7 +69,7 @@ def open_tab(browser: Any) -> Any:
     return page
 
 
-def soak(client: Client, processes: dict[str, psutil.Process]) -> None:
+def soak(client: RosClient, processes: dict[str, psutil.Process]) -> None:
     """Two tabs are open, and each minute the older gives way to a new one."""
     with sync_playwright() as driver:
         flags = [*QUIET.split(), "--use-angle=swiftshader", "--enable-unsafe-swiftshader"]

@@ -16,7 +16,7 @@ from sim_nodes.master.exchange import LATENESS_BINS, map_board
 from sim_nodes.master.health import percentiles
 from sim_nodes.master.loop import metronome
 from sim_nodes.ros.common import messages
-from sim_nodes.ros.common.client import Client
+from sim_nodes.ros.common.client import RosClient
 from sim_nodes.ros.common.supervisor import digging
 
 SECONDS = 30
@@ -33,7 +33,7 @@ def servo_board(pid: str) -> Any:
     return map_board(os.open(f"/proc/{pid}/fd/{descriptor}", os.O_RDWR))
 
 
-def change_scene(client: Client) -> None:
+def change_scene(client: RosClient) -> None:
     """Swap in a scene of a million cells while the tool presses on it."""
 
     def values() -> dict[str, str]:
@@ -52,20 +52,20 @@ def change_scene(client: Client) -> None:
     print(f"Changing to a scene of a million cells: {missed} ticks missed")
 
 
-def rub(client: Client, elapsed: float) -> None:
+def rub(client: RosClient, elapsed: float) -> None:
     client.send("cmd_vel", messages.twist((0.05, 0, 0.01)))
     hand = (0.045 + 0.02 * math.sin(elapsed), 0, -0.02 * math.sin(elapsed / 3) ** 2)
     client.send("haptic/hand", messages.pose(messages.to_stamp(0), "", hand))
 
 
-def dig(client: Client, elapsed: float) -> None:
+def dig(client: RosClient, elapsed: float) -> None:
     """Draw the scoop back through the soil, and return through the air, every ten seconds."""
     angle = math.tau * elapsed / 10
     hand = (0.05 * math.cos(angle), 0.001 * elapsed, -0.075 * max(math.sin(angle), 0) ** 0.3)
     client.send("haptic/hand", messages.pose(messages.to_stamp(0), "", hand))
 
 
-def measure(client: Client, empty: np.ndarray, act: Callable[[Client, float], None]) -> None:
+def measure(client: RosClient, empty: np.ndarray, act: Callable[[RosClient, float], None]) -> None:
     pid = client.value("haptic_bridge", "servo_pid")
     board = servo_board(pid)
     readings = board["report"]["readings"]

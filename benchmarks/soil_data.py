@@ -10,7 +10,7 @@ import numpy as np
 from sim_nodes.rover import RoverConfig
 from sim_nodes.soil import Trial, Wheel
 from sim_nodes.soil.measurements import Measurements
-from sim_nodes.studies.fit_inputs import read_tables
+from sim_nodes.studies.analysis.fit_inputs import read_tables
 
 ROOT = Path(__file__).resolve().parent.parent
 DATA = ROOT.parent / "shared/data"

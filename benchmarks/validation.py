@@ -31,9 +31,9 @@ from sim_nodes.rover.trials import drive_on_slope, in_parallel, turn_in_place
 from sim_nodes.soil import Soil, Trial, Wheel, run_trials
 from sim_nodes.soil.fitting import fit_soil, rms_by_regime
 from sim_nodes.soil.measurements import Measurements
-from sim_nodes.studies.fit import Outcome, compare, error_table
-from sim_nodes.studies.fit_inputs import read_tables
-from sim_nodes.studies.report import panels
+from sim_nodes.studies.analysis.fit import Outcome, compare, error_table
+from sim_nodes.studies.analysis.fit_inputs import read_tables
+from sim_nodes.studies.reports.plots import panels
 
 IMAGES = ROOT / "docs/images"
 MOON = 1.62

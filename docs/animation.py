@@ -8,7 +8,7 @@ from nav_msgs.msg import Odometry
 from PIL import Image
 from rclpy.node import Node
 
-from sim_nodes.ros.common.client import Client
+from sim_nodes.ros.common.client import RosClient
 from sim_nodes.ros.common.context import ros_running
 from sim_nodes.ros.common.supervisor import Nodes
 from sim_nodes.testing import isolate
@@ -22,7 +22,7 @@ browser = runpy.run_path(str(DOCS.parent / "test/browser.py"))
 
 isolate()
 with Nodes(NODES), ros_running([]), tempfile.NamedTemporaryFile(suffix=".png") as shot:
-    client, frames = Client(Node("camera")), []
+    client, frames = RosClient(Node("camera")), []
     client.prepare_driving()
     client.watch(Odometry, "rover/ground_truth")
     client.until(lambda: client.latest and "console" in client.node.get_node_names(), "nodes", 300)

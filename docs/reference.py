@@ -11,14 +11,15 @@ from typing import Any, Literal, get_args, get_origin
 from sim_nodes.core.config import Config, bounds
 from sim_nodes.haptics.geometry.scene import SceneFile
 from sim_nodes.master.profile import Profile
-from sim_nodes.mechanism.equipment import SENSORS, Sensor
 from sim_nodes.ros.common.parameters import NODES
-from sim_nodes.rover.commands import COMMANDS, Command
-from sim_nodes.rover.steps import STEPS, Step
+from sim_nodes.rover.control.commands import COMMANDS, Command
+from sim_nodes.rover.control.steps import STEPS, Step
+from sim_nodes.sensors.kinds import SENSORS
+from sim_nodes.sensors.sensor import Sensor
 from sim_nodes.soil import effects
 from sim_nodes.soil.soil import presets
-from sim_nodes.studies.scenarios import KINDS
-from sim_nodes.studies.sweep import Sweep
+from sim_nodes.studies.scenarios.loading import KINDS
+from sim_nodes.studies.sweeps.sweep import Sweep
 
 NOTICE = "<!-- Made from the code by `make docs`. -->"
 
@@ -124,23 +125,38 @@ def _entry(heading: str, name: str, item: object) -> Iterator[str]:
     yield from (f"{heading} `{name}{signature}`", "", *([text, ""] if text else []))
 
 
-def api() -> Iterator[str]:
-    """Describe the names that architecture.md lists as stable."""
-    yield from ("# Python API", "", NOTICE, "")
+def _listed() -> Iterator[tuple[str, list[str], list[str]]]:
+    """Yield each module that architecture.md lists as stable, with its names and their members."""
     listing = Path(__file__).with_name("architecture.md").read_text(encoding="utf-8")
     for module, *cells in re.findall(r"^\| `(sim_nodes[\w.]*)` \|(.*)\|(.*)\|$", listing, re.M):
         names, members = (re.findall(r"`(\w+)`", cell) for cell in cells)
+        yield module, names, members
+
+
+def _items(module: str, names: list[str], members: list[str]) -> Iterator[tuple[str, object]]:
+    for name in names:
+        item = getattr(importlib.import_module(module), name)
+        yield name, item
+        for member in dict.fromkeys(members) if inspect.isclass(item) else ():
+            found = getattr(item, member, None)
+            if inspect.isfunction(found) or (isinstance(found, property) and found.__doc__):
+                yield f"{name}.{member}", found
+
+
+def public_items() -> Iterator[tuple[str, object]]:
+    for row in _listed():
+        yield from _items(*row)
+
+
+def api() -> Iterator[str]:
+    yield from ("# Python API", "", NOTICE, "")
+    for module, names, members in _listed():
         yield from (f"## `{module}`", "")
-        for name in names:
-            item = getattr(importlib.import_module(module), name)
-            if not callable(item):
+        for name, item in _items(module, names, members):
+            if callable(item) or "." in name:
+                yield from _entry("####" if "." in name else "###", name, item)
+            else:
                 yield from (f"### `{name}`", "", f"`{item!r}`", "")
-                continue
-            yield from _entry("###", name, item)
-            for member in dict.fromkeys(members) if inspect.isclass(item) else ():
-                found = getattr(item, member, None)
-                if inspect.isfunction(found) or isinstance(found, property):
-                    yield from _entry("####", f"{name}.{member}", found)
 
 
 def soil_effects() -> Iterator[str]:

@@ -3,7 +3,8 @@
 from sim_nodes.rover import RoverConfig, World
 
 world = World(RoverConfig.parse({"soil": "dry_sand", "terrain": {"slope_deg": 0}}))
-leader, follower = world.add("leader", start={"x": 3}), world.add("follower")
+leader = world.add("leader", start={"x": 3})
+follower = world.add("follower")
 leader.drive(0.1)
 follower.drive(0.1)
 world.advance(60)

@@ -5,7 +5,9 @@ import time
 import gymnasium
 import numpy as np
 
-SECONDS, POLICIES, TRIALS = 210, 8, 4
+SECONDS = 210
+POLICIES = 8
+TRIALS = 4
 STRAIGHT = np.array([3.0, 0, 0, 0, 0, 0])  # turn to the goal, and heed no rock
 
 
@@ -21,7 +23,8 @@ def act(weights: np.ndarray, seen: np.ndarray) -> np.ndarray:
 def play(envs: gymnasium.vector.VectorEnv, weights: np.ndarray, seeds: list[int]) -> np.ndarray:
     """Return the reward and the success of each environment's first episode."""
     seen, _ = envs.reset(seed=seeds)
-    totals, running = np.zeros((2, len(seeds))), np.ones(len(seeds), bool)
+    totals = np.zeros((2, len(seeds)))
+    running = np.ones(len(seeds), bool)
     while running.any():
         seen, reward, ended, late, info = envs.step(act(weights, seen))
         totals += running * np.array([reward, info["is_success"]])
@@ -31,7 +34,9 @@ def play(envs: gymnasium.vector.VectorEnv, weights: np.ndarray, seeds: list[int]
 
 if __name__ == "__main__":
     envs = gymnasium.make_vec("sim_nodes:RoverGoal-v0", POLICIES * TRIALS, period=0.5)
-    random, mean, spread = np.random.default_rng(0), STRAIGHT, np.full(6, 2.0)
+    random = np.random.default_rng(0)
+    mean = STRAIGHT
+    spread = np.full(6, 2.0)
     began = time.monotonic()
     while time.monotonic() - began < SECONDS:
         tried = random.normal(mean, spread, (POLICIES, 6))
@@ -40,7 +45,8 @@ if __name__ == "__main__":
             play(envs, tried.repeat(TRIALS, axis=0), seeds)[0].reshape(POLICIES, -1).mean(axis=1)
         )
         best = tried[np.argsort(rewards)[-3:]]
-        mean, spread = (mean + best.mean(axis=0)) / 2, 0.8 * spread + 0.2 * best.std(axis=0) + 0.03
+        mean = (mean + best.mean(axis=0)) / 2
+        spread = 0.8 * spread + 0.2 * best.std(axis=0) + 0.03
         print(f"{time.monotonic() - began:3.0f} s: mean reward {rewards.mean():.2f}")
     for name, weights in (("straight at the goal", STRAIGHT), ("learnt", mean)):
         unseen = np.arange(2 * envs.num_envs).reshape(2, -1).tolist()

@@ -14,12 +14,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Version 1 is for the default rover's joints. Define SN_ANY_ROVER first for any other rover. */
-#ifdef SN_ANY_ROVER
+/* The arrays have room for any rover. The block's wheel_count and joint_count say how much is used. */
 enum { SN_VERSION = 2, SN_WHEELS = 16, SN_JOINTS = 96 };
-#else
-enum { SN_VERSION = 1, SN_WHEELS = 6, SN_JOINTS = 22 };
-#endif
 enum { SN_MAGIC = 0x534C4E53 };
 enum { SN_CONTROLLER = 0, SN_DYNAMICS = 1 };
 enum { SN_STEP = 1, SN_RESET = 2, SN_STOP = 3 };
@@ -31,9 +27,7 @@ typedef struct {
   uint32_t clutches[2]; /* 1 closes */
   double wheels[SN_WHEELS]; /* rad/s forward; 0 brakes */
   double steering[SN_WHEELS], adjusters[2], mast[2]; /* rad */
-#ifdef SN_ANY_ROVER
   double joints[SN_JOINTS]; /* positions of the other motors, in the order of joint_names */
-#endif
 } sn_command;
 
 typedef struct {
@@ -51,10 +45,10 @@ typedef struct {
   char message[224];
   sn_command command;
   sn_state state;
-#ifdef SN_ANY_ROVER
   uint32_t wheel_count, joint_count;
   char wheel_names[SN_WHEELS][64], joint_names[SN_JOINTS][64];
-#endif
+  uint8_t by_torque[SN_JOINTS]; /* 1 gives that joint its torque, in place of its command */
+  double torques[SN_JOINTS];    /* N m or N, in the order of joint_names */
 } sn_block;
 
 typedef struct {

@@ -10,13 +10,14 @@ import time
 from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, TypeVar
 
 import rclpy
 from rclpy.executors import (
     SingleThreadedExecutor,
     TimeoutException,
 )
+from rclpy.node import Node
 from rclpy.parameter import Parameter
 from typing_extensions import Self
 
@@ -24,14 +25,16 @@ from sim_nodes.core.errors import InputError, LinkError, RefusedError
 from sim_nodes.ros.common.context import keep_to_loopback, ros_running
 from sim_nodes.ros.common.parameters import RoverParameters
 from sim_nodes.ros.rover.node import RoverNode
-from sim_nodes.rover import Rover, RoverConfig, World, commands
-from sim_nodes.rover.dispatcher import Dispatcher
+from sim_nodes.rover import Rover, RoverConfig, World
+from sim_nodes.rover.control import commands
+from sim_nodes.rover.control.executor import CommandExecutor
 
 __all__ = ["Simulator", "isolate"]
 _Node = TypeVar("_Node")
 _DOMAINS = range(101, 19, -1)
-_ORDERS = (commands.Twist, commands.Joints, commands.Hold, commands.Mode)
-_ASK_AGAIN, _SETTLE = 0.5, 0.5  # real seconds
+_ORDERS = (commands.Twist, commands.JointCommand, commands.Hold, commands.Mode)
+_ASK_AGAIN = 0.5  # real seconds
+_SETTLE = 0.5  # real seconds
 _claims: list[IO[bytes]] = []  # locked until the process ends
 
 
@@ -84,11 +87,11 @@ class Simulator:
 
     def __init__(
         self,
-        world: RoverConfig | Mapping[str, Any] | Path | str | None = None,
+        world: RoverConfig | Mapping[str, object] | Path | str | None = None,
         period: float = 0.1,
         external: bool = False,
         patience: float = 60.0,
-        **parameters: Any,
+        **parameters: object,
     ) -> None:
         keys = list(RoverParameters.model_fields)
         if stray := set(parameters).intersection(keys[: keys.index("world_text") + 1]):
@@ -98,9 +101,13 @@ class Simulator:
         if isinstance(world, Path | str):
             world = RoverConfig.from_file(world)
         self._config = RoverConfig.parse(world or {"terrain": {"slope_deg": 0}}, "world")
-        self._period, self._external, self._patience = period, external, patience
+        self._period = period
+        self._external = external
+        self._patience = patience
         self._parameters = [Parameter(name, value=value) for name, value in parameters.items()]
-        self._heard, self._told, self._answered = 0, False, False
+        self._heard = 0
+        self._told = False
+        self._answered = False
 
     def __enter__(self) -> Self:
         with contextlib.ExitStack() as stack:
@@ -109,11 +116,11 @@ class Simulator:
                 stack.enter_context(ros_running([]))
             self._executor = SingleThreadedExecutor()
             self._node = RoverNode(
-                Dispatcher(self._config), live=False, parameter_overrides=self._parameters
+                CommandExecutor(self._config), live=False, parameter_overrides=self._parameters
             )
             stack.callback(self._node.destroy_node)
             self._executor.add_node(self._node)
-            self._node.dispatcher.listeners.append(self._count)
+            self._node.control.listeners.append(self._count)
             stack.callback(self._executor.shutdown)
             self._stack = stack.pop_all()
         return self
@@ -127,7 +134,7 @@ class Simulator:
     @property
     def world(self) -> World:
         """The ground truth."""
-        return self._node.dispatcher.world
+        return self._node.control.world
 
     @property
     def rover(self) -> Rover:
@@ -135,8 +142,12 @@ class Simulator:
         return next(iter(self.world.rovers.values()))
 
     def add(self, node: _Node) -> _Node:
-        """Run an rclpy node on simulated time, until the block ends and destroys it."""
-        added: Any = node
+        """Run an rclpy node on simulated time, until the block ends and destroys it.
+
+        Args:
+            node: Your controller, which is returned.
+        """
+        added: Node = node
         added.set_parameters([Parameter("use_sim_time", value=True)])
         self._executor.add_node(added)
         self._stack.callback(added.destroy_node)
@@ -144,7 +155,7 @@ class Simulator:
         self._told = False
         return node
 
-    def _linked(self, node: Any) -> bool:
+    def _linked(self, node: Node) -> bool:
         ours, theirs = (
             ({p.topic_name: p for p in each.publishers}, {s.topic_name for s in each.subscriptions})
             for each in (self._node, node)
@@ -156,8 +167,15 @@ class Simulator:
         )
 
     def place(self, x: float, y: float, yaw: float = 0.0, rover: str = "") -> None:
-        """Stand a rover somewhere, at rest. `rover` is its name among several."""
-        self._node.obey(commands.Place(x=x, y=y, yaw=yaw, rover=rover))
+        """Stand a rover somewhere, at rest.
+
+        Args:
+            x: East, m.
+            y: North, m.
+            yaw: Anticlockwise from east, rad.
+            rover: Its name, if there are several.
+        """
+        self._node.obey(commands.PlaceRover(x=x, y=y, yaw=yaw, rover=rover))
         self._told = False
 
     def _drain(self) -> None:
@@ -209,11 +227,17 @@ class Simulator:
             again = None if self._answered else self._repeat
             self._wait(lambda: self._heard > before, "a command", again)
             if not self._answered:
-                end, self._answered = time.monotonic() + _SETTLE, True
+                end = time.monotonic() + _SETTLE
+                self._answered = True
                 self._wait(lambda: time.monotonic() > end, "late answers")
 
     def run(self, seconds: float, until: Callable[[], object] | None = None) -> bool:
-        """Run for some simulated time, or until a condition holds. Tell whether it did."""
+        """Simulate, and return whether `until` came true.
+
+        Args:
+            seconds: The longest simulated time.
+            until: Is called after each period, and ends the run once it is true.
+        """
         if not self._told:
             self._step(0)
             self._told = True

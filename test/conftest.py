@@ -1,12 +1,10 @@
 """Settings and fixtures that every test shares."""
 
 import os
-from pathlib import Path
 
 import pytest
 from hypothesis import settings
-
-ROOT = Path(__file__).resolve().parent.parent
+from support import ROOT
 
 # Keep every node on loopback, and each test process in a domain of its own.
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"

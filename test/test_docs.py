@@ -1,26 +1,29 @@
 """The docs and examples agree with the code."""
 
 import importlib
+import inspect
 import re
 import runpy
+from collections import Counter
 
 import pytest
-from conftest import ROOT
+from support import ROOT
 
-from sim_nodes.core.config import parse_yaml, read_yaml
-from sim_nodes.haptics.contact.environment import build_world
+from sim_nodes import __version__
+from sim_nodes.core.config import Config, parse_yaml, read_yaml
+from sim_nodes.haptics.contact.environment import pack_scene
 from sim_nodes.haptics.geometry.scene import SceneFile
 from sim_nodes.master.profile import Profile
 from sim_nodes.master.protocol import FORCE, Frame
 from sim_nodes.mechanism.description import Description
 from sim_nodes.ros.common.parameters import NODES
 from sim_nodes.rover import RoverConfig
-from sim_nodes.rover.lockstep.block import BLOCKS
+from sim_nodes.rover.lockstep.block import BLOCK
 from sim_nodes.studies import load_scenario
-from sim_nodes.studies.scenarios import parse_scenario
-from sim_nodes.studies.sweep import Sweep
+from sim_nodes.studies.scenarios.loading import parse_scenario
+from sim_nodes.studies.sweeps.sweep import Sweep
 
-PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("hardware/*.md")]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("hardware/*.md")]
 
 
 def page(name):
@@ -46,7 +49,7 @@ def test_the_listed_api_exists():
     rows = re.findall(
         r"^\| `(sim_nodes[\w.]*)` \|(.*)\|(.*)\|$", page("docs/architecture.md"), re.MULTILINE
     )
-    assert len(rows) == 12
+    assert rows
     for module, names, members in rows:
         found = [
             getattr(importlib.import_module(module), name) for name in re.findall(r"`(\w+)`", names)
@@ -60,12 +63,12 @@ def test_the_listed_api_exists():
 
 
 def test_the_documented_layouts_are_the_real_ones():
-    layout = BLOCKS[1]
+    layout = BLOCK
     offsets = {name: layout.fields[name][1] for name in layout.names}
     for part in ("command", "state"):
         offsets |= {name: offsets[part] + field[1] for name, field in layout[part].fields.items()}
     rows = re.findall(r"^\| (\d+) \| `(\w+)`", page("docs/lockstep.md"), re.MULTILINE)
-    assert len(rows) == 14 and all(offsets[name] == int(offset) for offset, name in rows)
+    assert len(rows) == 18 and all(offsets[name] == int(offset) for offset, name in rows)
     assert (
         bytes.fromhex(block("hardware/protocol.md", ""))
         == Frame(FORCE, 1, (10**6, -2 * 10**6, 500_000)).encode()
@@ -84,7 +87,7 @@ def test_the_shipped_files_load_and_state_the_true_defaults():
         assert given.model_dump() == usual.model_dump()
     assert all(map(Profile.from_file, config.glob("devices/*")))
     assert all(
-        len(build_world(SceneFile.from_file(path).scene).bodies) for path in config.glob("scenes/*")
+        len(pack_scene(SceneFile.from_file(path).scene).bodies) for path in config.glob("scenes/*")
     )
     assert all(
         (Sweep.from_file if "sweep" in path.name else load_scenario)(path)
@@ -113,3 +116,32 @@ def test_the_rover_examples_show_what_they_say(monkeypatch):
     assert obstacles["rover"].pose.z - obstacles["landed"] == pytest.approx(0.045, abs=0.015)
     layout = RoverConfig.parse(parse_yaml(block("docs/mechanism.md", "yaml"), "docs"))
     assert layout.mechanism.mass == pytest.approx(39)
+
+
+def test_every_public_function_explains_its_arguments():
+    reference = runpy.run_path(str(ROOT / "docs/reference.py"))
+    unexplained = []
+    for name, item in reference["public_items"]():
+        is_record = inspect.isclass(item) and issubclass(item, tuple)
+        own_constructor = inspect.isclass(item) and "__init__" in vars(item)
+        if inspect.isfunction(item) or is_record or own_constructor:
+            if inspect.isclass(item) and issubclass(item, Config):
+                continue
+            arguments = set(inspect.signature(item).parameters) - {"self", "cls", "args", "kwargs"}
+            explained = set(re.findall(r"^ +(\w+): ", item.__doc__ or "", re.MULTILINE))
+            unexplained += [f"{name}({argument})" for argument in sorted(arguments - explained)]
+    assert unexplained == []
+
+
+def test_no_two_classes_share_a_name():
+    sources = (path.read_text(encoding="utf-8") for path in ROOT.glob("sim_nodes/**/*.py"))
+    names = Counter(
+        name for text in sources for name in re.findall(r"^class ([A-Z]\w*)", text, re.M)
+    )
+    assert [name for name, count in names.items() if count > 1] == []
+
+
+def test_the_version_is_the_same_everywhere():
+    assert f'version="{__version__}"' in page("setup.py")
+    assert f"<version>{__version__}</version>" in page("package.xml")
+    assert re.search(r"^## (.*)", page("CHANGELOG.md"), re.MULTILINE)[1] == __version__

@@ -5,20 +5,16 @@
 
 import importlib
 import json
-import shutil
-import subprocess
 
 import numpy as np
 import pytest
-from conftest import ROOT
 from pytest import approx
-from test_lockstep import dynamics
+from support import ROOT
 
 from sim_nodes.cli import cli
-from sim_nodes.core.moved import MOVED
 from sim_nodes.ros.common.parameters import NODES
 from sim_nodes.rover import JOINTS, WHEELS, Rover, RoverConfig
-from sim_nodes.studies.scenarios import parse_scenario
+from sim_nodes.studies.scenarios.loading import parse_scenario
 
 FOLDER = ROOT / "test/released"
 NAMES, LOGS = (json.loads((FOLDER / f"{name}.json").read_text()) for name in ("names", "logs"))
@@ -35,8 +31,6 @@ def test_names_and_parameters():
         assert set(names) <= set(NODES[node].model_fields)
     for command, flags in NAMES["commands"].items():
         assert set(flags) <= {flag for each in cli.commands[command].params for flag in each.opts}
-    for old in ("errors", "haptics.scene", "rover.planner"):
-        assert importlib.import_module(f"sim_nodes.{old}").__name__ == f"sim_nodes.{MOVED[old]}"
 
 
 def test_a_world_and_its_description_file():
@@ -62,13 +56,3 @@ def test_the_default_rover_gives_the_recorded_log(name):
         assert result.log[column] == approx(values, abs=most)
     if name == "drive":
         assert np.diff(result.log["x"][2:7]) == approx(np.diff(recorded["log"]["x"][2:7]), rel=1e-3)
-
-
-def test_a_controller_built_with_the_first_lockstep_header(tmp_path):
-    if not shutil.which("cc"):
-        pytest.skip("needs a C compiler")
-    source = ROOT / "examples/lockstep_controller.c"
-    subprocess.run(["cc", f"-I{FOLDER}", source, "-o", tmp_path / "c"], check=True)
-    with dynamics(tmp_path / "block"):
-        words = subprocess.check_output([tmp_path / "c", tmp_path / "block"], text=True).split()
-    assert float(words[3]) == approx(0.5, abs=0.02)

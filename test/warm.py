@@ -1,7 +1,7 @@
 """Compile the main kernels once, or each test process and node would do so at the same time."""
 
 from sim_nodes.haptics import Environment
-from sim_nodes.haptics.contact.environment import build_world
+from sim_nodes.haptics.contact.environment import pack_scene
 from sim_nodes.haptics.geometry.scene import default_scene
 from sim_nodes.haptics.geometry.tool import polyhedra
 from sim_nodes.master.direct import DirectMaster
@@ -21,4 +21,4 @@ pendulum.advance(0.01)
 assert pendulum.kinetic_energy >= 0
 compile_hazards()
 Environment([])
-DirectMaster(load_profile("simulated"), Hand(), polyhedra([]), Stage(build_world(default_scene())))
+DirectMaster(load_profile("simulated"), Hand(), polyhedra([]), Stage(pack_scene(default_scene())))

@@ -1,5 +1,6 @@
 """The `sim-nodes` command. Each subcommand imports only what it needs, to start quickly."""
 
+import gc
 import signal
 import sys
 
@@ -40,7 +41,10 @@ def main() -> None:
         signal.signal(number, signal.default_int_handler)
     if "-p" in words[:cut]:
         sys.exit("Error: parameters follow --ros-args, as in `up rover --ros-args -p soil:=lunar`")
+    gc.set_threshold(50_000)  # importing makes many objects, and little garbage
     try:
         cli(words[:cut], "sim-nodes", obj=words[cut:])
     except (SimNodesError, OSError) as error:
         sys.exit(f"Error: {error}")
+    finally:
+        gc.freeze()  # or collecting what the compiler left would delay the exit

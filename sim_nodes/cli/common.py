@@ -2,13 +2,15 @@
 
 import importlib.util
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 import click
 
 from sim_nodes.core.errors import SimNodesError
 
+_Command = TypeVar("_Command", bound=Callable[..., None])
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 overwrite_option = click.option("--overwrite", is_flag=True, help="Replace results that are there.")
 bag_option = click.option("--bag", is_flag=True, help="Also write the topics, to the folder bag/.")
@@ -16,17 +18,12 @@ port_option = click.option("--port", metavar="DEV", help="The master's serial po
 profile_option = click.option("--profile", help="A device profile's name or file.")
 
 
-def out_option(default: str | None = None) -> Callable[[Any], Any]:
-    given: dict[str, Any] = (
-        {"default": default, "show_default": True} if default else {"required": True}
+def out_option(default: str | None = None) -> Callable[[_Command], _Command]:
+    path = click.Path(path_type=Path)
+    option = partial(
+        click.option, "--out", type=path, metavar="DIR", help="Folder for the results."
     )
-    return click.option(
-        "--out",
-        type=click.Path(path_type=Path),
-        metavar="DIR",
-        help="Folder for the results.",
-        **given,
-    )
+    return option(default=default, show_default=True) if default else option(required=True)
 
 
 def need_ros() -> None:

@@ -1,34 +1,26 @@
 """The subcommand that checks a haptic device."""
 
-import contextlib
-
 import click
 
 from sim_nodes.cli.common import need_ros, port_option, profile_option
 from sim_nodes.core.errors import InputError
+from sim_nodes.core.plugins import is_plugin
 from sim_nodes.master.names import SERIAL_MASTERS
 
 
 def _confirm_axes(master: str, port: str | None, name: str) -> None:
     from sim_nodes.master.axes import confirm_axes
-    from sim_nodes.master.device import Device, SerialDevice, await_answer
+    from sim_nodes.master.device import await_answer, driver_of, zeroing
     from sim_nodes.master.profile import load_profile
 
     profile = load_profile(master, name)
-    with contextlib.ExitStack() as stack:
-        device: Device
-        if profile.over_ros:
-            need_ros()
-            from sim_nodes.ros.common.context import ros_running
-            from sim_nodes.ros.haptic_bridge.ros_device import RosDevice
-
-            stack.enter_context(ros_running([]))
-            stack.callback((device := RosDevice(profile)).close)
-        elif port:
-            stack.callback((device := SerialDevice(port, profile)).close)
+    if profile.over_ros:
+        need_ros()
+    elif not port and not is_plugin(profile.protocol):
+        raise InputError("--axes needs --port")
+    with zeroing(driver_of(profile)(port or "", profile)) as device:
+        if not profile.over_ros:
             await_answer(device)
-        else:
-            raise InputError("--axes needs --port")
 
         def wait(text: str) -> None:
             click.prompt(f"{text}, then press Enter", default="", show_default=False)
@@ -61,11 +53,13 @@ def device_check(
         _confirm_axes(master, port, profile or "")
         return
     click.echo("\n".join(["Serial ports:", *(list_ports() or ["none found"])]))
-    if port:
-        found = load_profile(master, profile or "")
+    found = load_profile(master, profile or "")
+    if (port or is_plugin(found.protocol)) and not found.over_ros:
         findings = check_device(
-            port, found, seconds, lambda line: click.echo(f"\r{line}", nl=False)
+            port or "", found, seconds, lambda line: click.echo(f"\r{line}", nl=False)
         )
         click.echo(f"\n{findings}")
+    elif found.over_ros:
+        click.echo("Add --axes to test a ROS driver.")
     else:
         click.echo("Add --port to test one.")

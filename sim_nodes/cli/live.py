@@ -26,12 +26,13 @@ def _ros_args(context: click.Context) -> list[str]:
 )
 def lockstep(world: Path | None, block: str, period: float, timeout: float) -> None:
     """Let an outside controller own the rover's clock. WORLD is a world file."""
-    from sim_nodes.rover import Rover, RoverConfig
-    from sim_nodes.rover.lockstep import serve
+    from sim_nodes.rover import RoverConfig
+    from sim_nodes.rover.control.executor import CommandExecutor
+    from sim_nodes.rover.lockstep.server import serve
 
-    rover = Rover(RoverConfig.from_file(world) if world else None)
+    executor = CommandExecutor(RoverConfig.from_file(world) if world else RoverConfig())
     click.echo(f"Offering the block at {block}")
-    serve(rover, block, period, timeout)
+    serve(executor, block, period, timeout)
 
 
 @click.command()

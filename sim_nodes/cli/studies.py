@@ -70,7 +70,7 @@ def sweep(
     """Run a scenario over a grid or a random sample. Run it again to resume."""
     from tqdm import tqdm
 
-    from sim_nodes.studies.sweep import run_sweep
+    from sim_nodes.studies.sweeps.sweep import run_sweep
 
     with tqdm(unit="case", delay=0.5, disable=None) as bar:
 
@@ -118,10 +118,10 @@ def fit(out: Path, overwrite: bool, values: str, soil: str, **given: Any) -> Non
     """Fit a soil to testbed, slope or plate-sinkage tables, or to a drive's CSV log or bag."""
     from sim_nodes.core.config import parse_gravity
     from sim_nodes.soil import Soil
-    from sim_nodes.studies.fit import FILES, Outcome
-    from sim_nodes.studies.fit_inputs import read_tables
+    from sim_nodes.studies.analysis.fit import FILES, Outcome
+    from sim_nodes.studies.analysis.fit_inputs import read_tables
     from sim_nodes.studies.folders import claim_folder, replacing
-    from sim_nodes.studies.report import as_text
+    from sim_nodes.studies.reports.page import as_text
 
     start = Soil.parse(soil, "--soil")
     tables, notes = read_tables(**given)
@@ -151,11 +151,11 @@ def mobility(
 ) -> None:
     """Report what a rover can do on a soil and, given a height map, where it can go."""
     from sim_nodes.rover import RoverConfig
+    from sim_nodes.studies.analysis.inspection import read_rover
+    from sim_nodes.studies.analysis.mobility import Mobility
+    from sim_nodes.studies.analysis.mobility_report import FILES, answers, save_mobility
     from sim_nodes.studies.folders import claim_folder, replacing
-    from sim_nodes.studies.inspection import read_rover
-    from sim_nodes.studies.mobility import Mobility
-    from sim_nodes.studies.mobility_report import FILES, answers, save_mobility
-    from sim_nodes.studies.report import as_text
+    from sim_nodes.studies.reports.page import as_text
 
     is_world = terrain and terrain.suffix.lower() in (".yaml", ".yml")
     ground = {"terrain": {"file": terrain} if terrain else {"slope_deg": 0}}
@@ -185,9 +185,9 @@ def mobility(
 def inspect(rover: str, as_json: bool, out: Path | None) -> None:
     """Print and draw what is understood of ROVER: a URDF, xacro or YAML file, or a preset."""
     from sim_nodes.mechanism import load_mechanism
-    from sim_nodes.studies import inspection
+    from sim_nodes.studies.analysis import inspection
     from sim_nodes.studies.folders import claim_folder
-    from sim_nodes.studies.report import as_text
+    from sim_nodes.studies.reports.page import as_text
 
     mechanism = load_mechanism(inspection.read_rover(rover))
     if as_json:
@@ -208,7 +208,7 @@ def inspect(rover: str, as_json: bool, out: Path | None) -> None:
 @overwrite_option
 def figures(out: Path, overwrite: bool) -> None:
     """Redraw the papers' result figures, and the creep experiment, from our own runs."""
-    from sim_nodes.studies.figures import FIGURES
+    from sim_nodes.studies.analysis.figures import FIGURES
     from sim_nodes.studies.folders import claim_folder, replacing
 
     claim_folder(out, FIGURES, overwrite)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from importlib.util import find_spec
 from queue import SimpleQueue
 
-from sim_nodes.ros.common.client import Client
+from sim_nodes.ros.common.client import RosClient
 from sim_nodes.ros.common.node import SimNode, run_node
 from sim_nodes.ros.common.parameters import ConsoleParameters
 
@@ -19,7 +19,7 @@ class ConsoleNode(SimNode[ConsoleParameters]):
             sys.exit("Error: the console needs viser: install the `console` extra")
         from sim_nodes.console.controls import Controls
         from sim_nodes.console.gate import start_server
-        from sim_nodes.console.view import View
+        from sim_nodes.console.view import SceneView
 
         super().__init__("console", ConsoleParameters)
         self._keys: SimpleQueue[dict[str, str]] = SimpleQueue()
@@ -29,8 +29,8 @@ class ConsoleNode(SimNode[ConsoleParameters]):
         server.gui.configure_theme(dark_mode=True, show_logo=False, show_share_button=False)
         server.gui.main_panel.dock_right()
         server.gui.main_panel.set_width(440)
-        self._client = Client(self)
-        self._view = View(server, self._client, self.params.shadows)
+        self._client = RosClient(self)
+        self._view = SceneView(server, self._client, self.params.shadows)
         self._controls = Controls(server, self._client, self._view)
         self.every(0.05, self._surviving(self._act))
         for seconds, job in (

@@ -3,13 +3,13 @@
 import json
 from collections.abc import Iterable
 from functools import partial
-from typing import Any
 
-from sim_nodes.console.panel import Panel
+from sim_nodes.console.panel import Event, Panel
 from sim_nodes.core.config import GRAVITIES
 from sim_nodes.core.errors import RefusedError
 from sim_nodes.mechanism import Description
 from sim_nodes.mechanism.sizing import PRESETS
+from sim_nodes.ros.common.client import Reply
 from sim_nodes.rover import RoverConfig
 from sim_nodes.soil import Soil
 from sim_nodes.soil.soil import presets
@@ -32,7 +32,8 @@ class Building:
     """
 
     def __init__(self, panel: Panel) -> None:
-        self._panel, gui = panel, panel.gui
+        self._panel = panel
+        gui = panel.gui
         self._launched: RoverConfig | None = None
         self._world: RoverConfig | None = None
         options: dict[str, Iterable[str]] = {
@@ -63,7 +64,8 @@ class Building:
         return self._world
 
     def show(self, world: RoverConfig) -> None:
-        self._world, self._launched = world, self._launched or world
+        self._world = world
+        self._launched = self._launched or world
         shape = world.rover.model_dump(exclude=_EQUIPMENT)
         ground = world.terrain.model_dump(
             include={"slope_deg", "file", "relief", "rock_density"}, exclude_defaults=True
@@ -91,7 +93,7 @@ class Building:
     def _change_ground(self, **changes: object) -> None:
         self._change(terrain=self._current.terrain.replace(**changes))
 
-    def _on_choice(self, key: str, event: Any) -> None:
+    def _on_choice(self, key: str, event: Event) -> None:
         """Read the widget now, since a world that arrives meanwhile sets it back."""
         name = event.target.value
         self._panel.later(lambda _: self._choose(key, name))(event)
@@ -105,17 +107,17 @@ class Building:
             value = {"preset": name} | json.loads(world.rover.model_dump_json(include=_EQUIPMENT))
         self._change(**{key: value})
 
-    def _place_rover(self, point: Any) -> None:
+    def _place_rover(self, point: list[float]) -> None:
         self._change(start=self._current.start.replace(x=round(point[0], 2), y=round(point[1], 2)))
 
-    def _place_rock(self, point: Any) -> None:
+    def _place_rock(self, point: list[float]) -> None:
         rock = {"x": round(point[0], 2), "y": round(point[1], 2), "height": self._height.value}
         self._change_ground(rocks=[*self._current.terrain.rocks, rock])
 
     def _save(self) -> None:
         page = self._panel.page
 
-        def offer(done: Any) -> None:
+        def offer(done: Reply) -> None:
             if done.result().success:
                 page.send_file_download(
                     "scenario.yaml", done.result().message.encode(), save_immediately=True

@@ -1,21 +1,21 @@
 """The page's panel: its tabs, and what goes for all of them."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
+import viser
 
 from sim_nodes.console import gate
 from sim_nodes.console.building import Building
 from sim_nodes.console.driving import Driving
-from sim_nodes.console.panel import Panel
+from sim_nodes.console.panel import Event, Panel
 from sim_nodes.console.pictures import Pictures
 from sim_nodes.console.playback import Playback
 from sim_nodes.console.readouts import Readouts
 from sim_nodes.console.touching import Touching
-from sim_nodes.console.view import LOOKS, View
+from sim_nodes.console.view import LOOKS, SceneView
 from sim_nodes.pendulum.integrators import INTEGRATORS
-from sim_nodes.ros.common.client import Client
+from sim_nodes.ros.common.client import RosClient
 from sim_nodes.rover import RoverConfig
 
 _HELP = """
@@ -38,15 +38,17 @@ Moving the simulated hand, or *Restore*, brings the force back.
 
 
 class Controls:
-    def __init__(self, server: Any, client: Client, view: View) -> None:
-        self._client, self._view = client, view
+    def __init__(self, server: viser.ViserServer, client: RosClient, view: SceneView) -> None:
+        self._client = client
+        self._view = view
         self.panel = panel = Panel(gui := server.gui, client)
         gui.add_html(gate.EMBED)
         gui.add_button("Stop", color="red").on_click(panel.later(lambda _: self._stop()))
         running = {"Pause": lambda: client.pause(True), "Resume": lambda: client.pause(False)}
         panel.buttons("Run", running | {"Reset": self._reset, "Help": self._help})
         panel.buttons("Look at", {what: partial(self._look_at, what) for what in LOOKS})
-        self.driving, tabs = Driving(panel), gui.add_tab_group()
+        self.driving = Driving(panel)
+        tabs = gui.add_tab_group()
         with tabs.add_tab("Drive"):
             self.driving.add_drive_tab()
         with tabs.add_tab("Modes"):
@@ -78,7 +80,8 @@ class Controls:
         self.readouts.name_wheels(world.mechanism.wheel_names)
 
     def _add_pendulum_tab(self) -> None:
-        panel, gui = self.panel, self.panel.gui
+        panel = self.panel
+        gui = self.panel.gui
         panel.mirror(
             gui.add_dropdown("Integrator", INTEGRATORS, initial_value="gauss"),
             "pendulum",
@@ -98,7 +101,7 @@ class Controls:
             gui.add_markdown(_HELP)
             gui.add_button("Close").on_click(lambda _: modal.close())
 
-    def _click(self, event: Any) -> None:
+    def _click(self, event: Event) -> None:
         if action := self.panel.on_click:
             point = self._view.ground_under(
                 np.array(event.ray_origin), np.array(event.ray_direction)

@@ -3,13 +3,13 @@
 import json
 import math
 import time
-from typing import Any
 
 from geometry_msgs.msg import PointStamped
 from std_msgs.msg import String
 
-from sim_nodes.console.panel import Panel
+from sim_nodes.console.panel import Event, Panel
 from sim_nodes.core.errors import RefusedError
+from sim_nodes.core.fields import MAP
 from sim_nodes.mechanism import Mechanism
 from sim_nodes.ros.common import messages
 from sim_nodes.rover import WHEELS
@@ -20,9 +20,13 @@ _KEY_PATIENCE = 0.5  # s
 
 class Driving:
     def __init__(self, panel: Panel) -> None:
-        self._panel, self._client, self._gui = panel, panel.client, panel.gui
+        self._panel = panel
+        self._client = panel.client
+        self._gui = panel.gui
         self._driver: int | None = None  # the page that last moved a slider
-        self._keys, self._keys_at, self._count = [0.0] * 3, -math.inf, 0
+        self._keys = [0.0] * 3
+        self._keys_at = -math.inf
+        self._count = 0
         self._sending = self._locked = False
         self._client.prepare_driving()
         self._client.advertise(PointStamped, "goal_point")
@@ -70,7 +74,7 @@ class Driving:
             self._centre()
             raise RefusedError("The rover is paused: press Resume first.")
 
-    def _slid(self, event: Any) -> None:
+    def _slid(self, event: Event) -> None:
         self._refuse_if_paused()
         self._driver = event.client_id
 
@@ -84,24 +88,22 @@ class Driving:
         self._centre()
         self._client.send("rover/mode/command", String(data=json.dumps({"do": do, **values})))
 
-    def _go(self, point: Any) -> None:
+    def _go(self, point: list[float]) -> None:
         if not self._client.advertise(PointStamped, "goal_point").get_subscription_count():
             raise RefusedError("The navigator is not running.")
         self._refuse_if_paused()
         self._centre()
         self._sending = False
         goal = PointStamped()
-        goal.header.frame_id = messages.MAP
+        goal.header.frame_id = MAP
         messages.set_xyz(goal.point, point)
         self._client.send("goal_point", goal)
 
     def on_keys(self, query: dict[str, str]) -> None:
         """Take what the page's script sent. A request that another has overtaken is dropped."""
         try:
-            shares, count = (
-                [float(query[key]) for key in ("ahead", "left", "turn")],
-                int(query["count"]),
-            )
+            shares = [float(query[key]) for key in ("ahead", "left", "turn")]
+            count = int(query["count"])
         except (KeyError, ValueError):
             return
         now = time.monotonic()
@@ -109,7 +111,8 @@ class Driving:
             count > self._count or now - self._keys_at > _KEY_PATIENCE
         ):
             self._keys = [_FULL * min(max(share, -1), 1) for share in shares]
-            self._keys_at, self._count = now, count
+            self._keys_at = now
+            self._count = count
 
     def _centre(self) -> None:
         for slider in self._twist:
@@ -131,7 +134,11 @@ class Driving:
             self._centre()
         twist = [slider.value for slider in self._twist]
         if pressed and not (self._locked or self._paused):
-            twist = [self._keys[0], self._keys[1] * (not self._twist[1].disabled), self._keys[2]]
+            twist = [
+                self._keys[0],
+                0.0 if self._twist[1].disabled else self._keys[1],
+                self._keys[2],
+            ]
         if any(twist) and not self._sending:
             self._client.trigger_if_there("navigator/cancel")
         if any(twist) or self._sending:

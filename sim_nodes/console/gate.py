@@ -15,6 +15,11 @@ from typing import Any
 from unittest.mock import patch
 from urllib.parse import parse_qsl, urlsplit
 
+import viser
+from websockets.asyncio import server
+from websockets.http11 import Request, Response
+
+_Handler = Callable[[server.ServerConnection, Request], Response | None]
 _SCRIPT = Path(__file__).with_name("driving.js")
 EMBED = '<iframe hidden srcdoc="<script src=driving.js></script>"></iframe>'
 """Put on the page, this runs the script that reads keys and gamepads."""
@@ -31,16 +36,16 @@ def _is_ours(address: str, host: str) -> bool:
     return False
 
 
-def start_server(host: str, port: int, on_drive: Callable[[dict[str, str]], None]) -> Any:
+def start_server(
+    host: str, port: int, on_drive: Callable[[dict[str, str]], None]
+) -> viser.ViserServer:
     """Return a viser server for our own page alone. `on_drive` is called on one of its threads."""
-    import viser
-    from websockets.asyncio import server
-
     real = server.serve
 
-    def serve(*arguments: Any, process_request: Any, **options: Any) -> Any:
-        def screen(connection: Any, request: Any) -> Any:
-            address, url = request.headers.get("Host", ""), urlsplit(request.path)
+    def serve(*arguments: Any, process_request: _Handler, **options: Any) -> object:
+        def screen(connection: server.ServerConnection, request: Request) -> Response | None:
+            address = request.headers.get("Host", "")
+            url = urlsplit(request.path)
             origin = request.headers.get("Origin")
             if not _is_ours(address, host) or (origin and urlsplit(origin).netloc != address):
                 return connection.respond(
@@ -50,6 +55,7 @@ def start_server(host: str, port: int, on_drive: Callable[[dict[str, str]], None
             if url.path == "/drive" and "X-Console" in request.headers:
                 on_drive(dict(parse_qsl(url.query)))
                 return connection.respond(HTTPStatus.OK, "")
+            response: Response | None
             if url.path == f"/{_SCRIPT.name}":
                 response = connection.respond(HTTPStatus.OK, _SCRIPT.read_text(encoding="utf-8"))
                 del response.headers["Content-Type"]

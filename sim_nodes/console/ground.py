@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import trimesh
+import viser
 
 from sim_nodes.console.robot import linear_colours, matte
 from sim_nodes.core.errors import RefusedError
@@ -14,6 +14,7 @@ from sim_nodes.core.jit import Array
 from sim_nodes.terrain import Terrain
 from sim_nodes.terrain.grid import grid_triangles
 from sim_nodes.terrain.memory import RUT_CELL
+from sim_nodes.terrain.scenery import ROCK, RayScene, Scenery
 from sim_nodes.terrain.terrain import around
 
 _SAND = np.array([0.74, 0.53, 0.37])
@@ -28,14 +29,14 @@ _OFFSETS = 3.2 * np.sinh(np.linspace(-4.1, 4.1, 161))
 _SUN = np.array([0.5, -0.6, 0.62])
 
 
-class Ground:
-    def __init__(self, scene: Any, parent: str, terrain: Terrain) -> None:
+class GroundMesh:
+    def __init__(self, scene: viser.SceneApi, parent: str, terrain: Terrain) -> None:
         self._scene = scene
         self._parent = parent
         self._terrain = terrain
         self._centre = (math.inf, math.inf)
         self._ruts = np.full((1, 3), np.nan)
-        self._sight: Any = None
+        self._sight: RayScene | None = None
         self.draw_ruts(np.zeros((0, 3)))
         self._draw_solids("structures", [each.surface for each in terrain.structures], _STRUCTURE)
 
@@ -65,8 +66,9 @@ class Ground:
     def _draw_solids(self, name: str, hulls: Sequence[Hull], colour: tuple[int, int, int]) -> None:
         corners = np.vstack([np.zeros((3, 3)), *(hull.triangles.reshape(-1, 3) for hull in hulls)])
         faces = np.arange(len(corners)).reshape(-1, 3)
-        look = {"color": colour, "flat_shading": True, "side": "double"}
-        self._scene.add_mesh_simple(f"{self._parent}/{name}", corners, faces, **look)
+        self._scene.add_mesh_simple(
+            f"{self._parent}/{name}", corners, faces, color=colour, flat_shading=True, side="double"
+        )
 
     def draw_ruts(self, cells: Array) -> None:
         """Darken the ground at rows of (x, y, z)."""
@@ -91,9 +93,7 @@ class Ground:
 
         Raises RefusedError if it meets none, or a rock.
         """
-        from sim_nodes.terrain.scenery import ROCK, Scenery, View
-
-        self._sight = self._sight or View(Scenery(self._terrain), _SIGHT)
+        self._sight = self._sight or RayScene(Scenery(self._terrain), _SIGHT)
         self._sight.update(origin, None)
         (distance,), (material,), _ = self._sight.cast(
             origin, np.array([direction], float), 0.0, _SIGHT

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 import trimesh
-from visualization_msgs.msg import Marker
+import viser
+from visualization_msgs.msg import Marker, MarkerArray
 
 from sim_nodes.console.robot import linear_colours
 from sim_nodes.ros.common import messages
@@ -25,11 +26,13 @@ _KINDS = {
 class MarkerView:
     """One topic's markers. A shape is made once and then changed, which is cheaper."""
 
-    def __init__(self, scene: Any, topic: str, place_of: Callable[[str], Place | None]) -> None:
+    def __init__(
+        self, scene: viser.SceneApi, topic: str, place_of: Callable[[str], Place | None]
+    ) -> None:
         self._scene = scene
         self._prefix = topic.replace("/", "_")
         self._place_of = place_of
-        self._handles: dict[tuple[str, int], Any] = {}
+        self._handles: dict[tuple[str, int], viser.SceneNodeHandle] = {}
 
     def forget(self) -> None:
         while self._handles:
@@ -37,7 +40,7 @@ class MarkerView:
                 warnings.simplefilter("ignore")
                 self._handles.popitem()[1].remove()
 
-    def show(self, array: Any) -> None:
+    def show(self, array: MarkerArray) -> None:
         for marker in array.markers:
             key = (marker.ns, marker.id)
             place = self._place_of(marker.header.frame_id)
@@ -50,15 +53,16 @@ class MarkerView:
             else:
                 self._draw(key, marker, *place)
 
-    def _draw(self, key: tuple[str, int], marker: Any, parent: str, zoom: float) -> None:
+    def _draw(self, key: tuple[str, int], marker: Marker, parent: str, zoom: float) -> None:
         name = f"{parent}/{self._prefix}_{marker.ns}_{marker.id}"
         points = zoom * np.array(
             [(p.x, p.y, p.z) for p in marker.points] or [(0, 0, 0)], np.float32
         )
         size = zoom * messages.xyz(marker.scale)
         rgb = np.array([255 * marker.color.r, 255 * marker.color.g, 255 * marker.color.b], np.uint8)
-        fixed: dict[str, Any]
-        changing: dict[str, Any]
+        make: Any
+        fixed: dict[str, object]
+        changing: dict[str, object]
         if marker.type in _KINDS:
             shape = _SHAPES[_KINDS[marker.type]]
             make = self._scene.add_batched_meshes_simple
@@ -75,7 +79,8 @@ class MarkerView:
                 "batched_colors": linear_colours(rgb / 255),
             }
         elif marker.type == Marker.TRIANGLE_LIST:
-            make, changing = self._scene.add_mesh_simple, {}
+            make = self._scene.add_mesh_simple
+            changing = {}
             fixed = {
                 "vertices": points,
                 "faces": np.arange(len(points)).reshape(-1, 3),

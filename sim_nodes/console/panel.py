@@ -5,21 +5,28 @@ from collections.abc import Callable, Mapping
 from queue import SimpleQueue
 from typing import Any
 
-from sim_nodes.core.errors import SimNodesError
-from sim_nodes.ros.common.client import Client
+import viser
 
+from sim_nodes.core.errors import SimNodesError
+from sim_nodes.ros.common.client import RosClient
+
+Event = Any
+"""One of viser's events, whose kinds have no common base. Each has `client` and `client_id`."""
+Widget = Any
+"""One of its inputs, likewise. Each has `value` and `on_update`."""
 _NOTICE_TIME = 12.0  # s
 
 
 class Panel:
-    def __init__(self, gui: Any, client: Client) -> None:
-        self.gui, self.client = gui, client
-        self.page: Any = None
+    def __init__(self, gui: Any, client: RosClient) -> None:
+        self.gui = gui
+        self.client = client
+        self.page: viser.ClientHandle
         """The one whose event is being run."""
-        self.on_click: Callable[[Any], None] | None = None
+        self.on_click: Callable[[list[float]], None] | None = None
         """Gets the point of the ground that is clicked next."""
         self._events: SimpleQueue[Callable[[], object]] = SimpleQueue()
-        self._mirrors: list[tuple[Any, str, str]] = []
+        self._mirrors: list[tuple[Widget, str, str]] = []
         self._notice = "", 0.0
 
     def say(self, text: str) -> None:
@@ -27,13 +34,13 @@ class Panel:
 
     @property
     def notice(self) -> str:
-        return self._notice[0] * (time.monotonic() - self._notice[1] < _NOTICE_TIME)
+        return self._notice[0] if time.monotonic() - self._notice[1] < _NOTICE_TIME else ""
 
     def post(self, action: Callable[[], object]) -> None:
         self._events.put(action)
 
-    def later(self, action: Callable[[Any], object]) -> Callable[[Any], None]:
-        def run(event: Any) -> None:
+    def later(self, action: Callable[[Event], object]) -> Callable[[Event], None]:
+        def run(event: Event) -> None:
             self.page = event.client
             action(event)
 
@@ -50,13 +57,13 @@ class Panel:
     def buttons(self, label: str, actions: Mapping[str, Callable[[], object]]) -> None:
         group = self.gui.add_button_group(label, tuple(actions))
 
-        def pressed(event: Any) -> None:
+        def pressed(event: Event) -> None:
             action = actions[group.value]
             self.later(lambda _: action())(event)
 
         group.on_click(pressed)
 
-    def ask_for_click(self, what: str, then: Callable[[Any], None]) -> None:
+    def ask_for_click(self, what: str, then: Callable[[list[float]], None]) -> None:
         self.on_click = then
         self.say(f"Click the ground for {what}.")
 
@@ -67,7 +74,7 @@ class Panel:
         else:
             self.say(f"The {node} node is not running.")
 
-    def mirror(self, widget: Any, node: str, name: str) -> None:
+    def mirror(self, widget: Widget, node: str, name: str) -> None:
         """Tie a widget to a parameter, in both directions."""
         widget.on_update(self.later(lambda _: self.set(node, name, widget.value)))
         self._mirrors.append((widget, node, name))
@@ -80,7 +87,7 @@ class Panel:
             if node in running:
                 stamp = widget.update_timestamp
 
-                def show(value: Any, widget: Any = widget, stamp: float = stamp) -> None:
+                def show(value: object, widget: Widget = widget, stamp: float = stamp) -> None:
                     if widget.update_timestamp == stamp and self._events.empty():
                         widget.value = value
 

@@ -1,20 +1,21 @@
 """The See tab: one sensor's picture at a time, and none is asked for until one is chosen."""
 
-from typing import Any
-
 import numpy as np
 from sensor_msgs.msg import Image, LaserScan, PointCloud2
 
 from sim_nodes.console.panel import Panel
 from sim_nodes.core.jit import Array
 from sim_nodes.mechanism import Mechanism
-from sim_nodes.mechanism.equipment import Lidar, Pinhole
 from sim_nodes.ros.common import messages
 from sim_nodes.ros.common.node import SENSOR_DATA
+from sim_nodes.sensors.cameras import Pinhole
+from sim_nodes.sensors.lidar import Lidar
 
 _NONE = "none"
-_WIDE, _HIGH = 320, 160  # pixels
-_NEAR, _FAR = np.array([255, 236, 160]), np.array([30, 40, 110])
+_WIDE = 320  # pixels
+_HIGH = 160  # pixels
+_NEAR = np.array([255, 236, 160])
+_FAR = np.array([30, 40, 110])
 
 
 def _shades(values: Array) -> Array:
@@ -36,7 +37,7 @@ def _from_above(points: Array) -> Array:
     return picture
 
 
-def draw(message: Any) -> Array:
+def draw(message: Image | LaserScan | PointCloud2) -> Array:
     if isinstance(message, PointCloud2):
         return _from_above(messages.read_cloud(message))
     if isinstance(message, LaserScan):
@@ -47,7 +48,8 @@ def draw(message: Any) -> Array:
         return _from_above(
             np.column_stack([np.cos(angles), np.sin(angles), 0 * angles]) * ranges[seen, None]
         )
-    depth, stride = message.encoding == "32FC1", -(-message.height // _HIGH)
+    depth = message.encoding == "32FC1"
+    stride = -(-message.height // _HIGH)
     pixels = np.frombuffer(message.data, "f4" if depth else "u1").reshape(
         message.height, message.width, -1
     )
@@ -58,13 +60,14 @@ def draw(message: Any) -> Array:
 
 class Pictures:
     def __init__(self, panel: Panel) -> None:
-        self._node, self._kinds = panel.client.node, dict[str, Any]()
+        self._node = panel.client.node
+        self._kinds = dict[str, type]()
         self._choice = panel.gui.add_dropdown("Sensor", (_NONE,), hint="A lidar is seen from above")
         self._image = panel.gui.add_image(
             np.zeros((1, 1, 3), np.uint8), format="jpeg", visible=False
         )
         self._choice.on_update(panel.later(lambda _: self._watch()))
-        self._subscription: Any = None
+        self._subscription: object = None
 
     def suit(self, mechanism: Mechanism) -> None:
         self._kinds = {
@@ -80,11 +83,14 @@ class Pictures:
     def _watch(self) -> None:
         if self._subscription:
             self._node.destroy_subscription(self._subscription)
-        name, self._subscription, self._image.visible = self._choice.value, None, False
+        name = self._choice.value
+        self._subscription = None
+        self._image.visible = False
         if name in self._kinds:
             self._subscription = self._node.create_subscription(
                 self._kinds[name], name, self._show, SENSOR_DATA
             )
 
-    def _show(self, message: Any) -> None:
-        self._image.image, self._image.visible = draw(message), True
+    def _show(self, message: Image | LaserScan | PointCloud2) -> None:
+        self._image.image = draw(message)
+        self._image.visible = True

@@ -5,20 +5,23 @@ import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+
+import viser
 
 from sim_nodes.console.panel import Panel
-from sim_nodes.console.view import Frame, View
+from sim_nodes.console.view import Frame, SceneView
 from sim_nodes.core.errors import InputError, RefusedError, SimNodesError
+from sim_nodes.core.jit import Array
 from sim_nodes.rover import RoverConfig, World
 
-_PERIOD, _MOST_FRAMES = 0.1, 36_000  # s; an hour
+_PERIOD = 0.1  # s
+_MOST_FRAMES = 36_000  # an hour
 
 
-def _frames_of(name: str, content: bytes) -> tuple[RoverConfig, list[Frame], Any]:
+def _frames_of(name: str, content: bytes) -> tuple[RoverConfig, list[Frame], Array]:
     """Return a scenario's world, its first rover at each period, and the ruts at the end."""
     from sim_nodes.studies import load_scenario
-    from sim_nodes.studies.rover_log import WorldScenario
+    from sim_nodes.studies.scenarios.rover_log import WorldScenario
 
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "scenario")).write_bytes(content)
@@ -51,10 +54,14 @@ def _frames_of(name: str, content: bytes) -> tuple[RoverConfig, list[Frame], Any
 
 
 class Playback:
-    def __init__(self, panel: Panel, view: View) -> None:
-        self._panel, self._view, gui = panel, view, panel.gui
+    def __init__(self, panel: Panel, view: SceneView) -> None:
+        self._panel = panel
+        self._view = view
+        gui = panel.gui
         self._frames: list[Frame] = []
-        self._playing, self._ticked, self._time = False, 0.0, 0.0
+        self._playing = False
+        self._ticked = 0.0
+        self._time = 0.0
         upload = gui.add_upload_button(
             "Open a run", hint="The as_run.yaml among its results, or a recording"
         )
@@ -69,7 +76,7 @@ class Playback:
         }
         panel.buttons("", actions)
 
-    def _open(self, file: Any) -> None:
+    def _open(self, file: viser.UploadedFile) -> None:
         def load() -> None:
             try:
                 found = _frames_of(file.name, file.content)
@@ -80,28 +87,30 @@ class Playback:
         self._panel.say(f"Running {file.name} again…")
         threading.Thread(target=load, daemon=True).start()
 
-    def _show(self, world: RoverConfig, frames: list[Frame], ruts: Any) -> None:
-        self._frames, self._slider.disabled = frames, False
+    def _show(self, world: RoverConfig, frames: list[Frame], ruts: Array) -> None:
+        self._frames = frames
+        self._slider.disabled = False
         self._slider.max = max(round(_PERIOD * (len(frames) - 1), 1), _PERIOD)
         self._view.begin_playback(world, ruts)
         self._panel.say("This is a finished run. The live one goes on unseen.")
         self._seek(0.0, True)
 
     def _play(self) -> None:
-        self._seek(self._time * (self._time < self._slider.max), True)
+        self._seek(self._time if self._time < self._slider.max else 0.0, True)
 
     def _seek(self, seconds: float, playing: bool) -> None:
         if not self._frames:
             raise RefusedError("Open a run first.")
-        self._time, self._ticked = min(seconds, self._slider.max), time.monotonic()
-        self._playing, self._slider.value = (
-            playing and seconds < self._slider.max,
-            round(self._time, 1),
-        )
+        self._time = min(seconds, self._slider.max)
+        self._ticked = time.monotonic()
+        self._playing = playing and seconds < self._slider.max
+        self._slider.value = round(self._time, 1)
         self._view.show_frame(self._frames[min(round(self._time / _PERIOD), len(self._frames) - 1)])
 
     def _close(self) -> None:
-        self._frames, self._playing, self._slider.disabled = [], False, True
+        self._frames = []
+        self._playing = False
+        self._slider.disabled = True
         self._view.end_playback()
 
     def act(self) -> None:

@@ -4,9 +4,9 @@ import itertools
 import time
 from collections import deque
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
+import viser
 from std_msgs.msg import Float64, Float64MultiArray
 
 from sim_nodes.console.panel import Panel
@@ -31,11 +31,14 @@ def _initials(wheels: Sequence[str]) -> list[str]:
 
 class Readouts:
     def __init__(self, panel: Panel) -> None:
-        self._panel, self._gui, self._client = panel, panel.gui, (client := panel.client)
-        self._status, self._text = Status(client), panel.gui.add_html("")
+        self._panel = panel
+        self._gui = panel.gui
+        self._client = (client := panel.client)
+        self._status = Status(client)
+        self._text = panel.gui.add_html("")
         self._history: deque[list[float]] = deque(maxlen=_SAMPLES)
-        self._plots: list[Any] = []
-        self._captions: list[Any] = []
+        self._plots: list[viser.GuiUplotHandle] = []
+        self._captions: list[viser.GuiHtmlHandle] = []
         self._initials = _initials(WHEELS)
         for name in ("slip", "load", "sinkage"):
             client.watch(Float64MultiArray, f"rover/{name}", read_wheels)
@@ -56,7 +59,8 @@ class Readouts:
             self._initials = _initials(wheels)
             for handle in (*self._plots, *self._captions):
                 handle.remove()
-            self._plots, self._captions = [], []
+            self._plots = []
+            self._captions = []
             self._history.clear()
             self.add_plots()
 
@@ -90,7 +94,7 @@ class Readouts:
             self._plots.append(plot)
             self._captions.append(caption)
 
-    def _data(self, topic: str, otherwise: Any) -> Any:
+    def _data(self, topic: str, otherwise: float) -> float:
         return getattr(self._client.latest.get(topic), "data", otherwise)
 
     def refresh(self) -> None:

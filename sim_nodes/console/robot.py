@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 import trimesh
+import viser
 from transforms3d.quaternions import axangle2quat, mat2quat, qmult
 
 from sim_nodes.core.errors import InputError
 from sim_nodes.core.jit import Array
 from sim_nodes.mechanism import Mechanism
+from sim_nodes.mechanism.mechanism import LinkFrame
 from sim_nodes.mechanism.urdf.files import Packages, read_xml
 from sim_nodes.mechanism.urdf.shapes import GREY, Shape
 from sim_nodes.mechanism.urdf.tree import read_tree
@@ -22,7 +24,7 @@ def linear_colours(rgb: Array) -> Array:
     return (255 * np.clip(rgb, 0, 1) ** 2.2).astype(np.uint8)
 
 
-def matte(mesh: Any) -> Any:
+def matte(mesh: Any) -> trimesh.Trimesh:
     """Keep a mesh's vertex colours. glTF's default material is metal, which is black in shade."""
     colours = mesh.visual.vertex_colors
     material = trimesh.visual.material.PBRMaterial(metallicFactor=0.0, roughnessFactor=0.9)
@@ -31,7 +33,7 @@ def matte(mesh: Any) -> Any:
     return mesh
 
 
-def _faceted(shape: Shape) -> list[Any]:
+def _faceted(shape: Shape) -> list[trimesh.Trimesh]:
     """Return a shape's meshes with corners of their own, in its colour or else in the file's."""
     try:
         parts = shape.meshes()
@@ -51,15 +53,16 @@ def _faceted(shape: Shape) -> list[Any]:
 class Robot:
     """`paths` gives each link's scene node, for whatever else is drawn in its frame."""
 
-    def __init__(self, scene: Any, path: str, mechanism: Mechanism) -> None:
+    def __init__(self, scene: viser.SceneApi, path: str, mechanism: Mechanism) -> None:
         packages = Packages(None, {})
         tree = read_tree(read_xml(mechanism.urdf, packages, {}), packages)
         self.base = scene.add_frame(path, show_axes=False)
         self.paths: dict[str, str] = {}
-        self._joints: dict[str, tuple[Any, Any, bool]] = {}
+        self._joints: dict[str, tuple[viser.FrameHandle, LinkFrame, bool]] = {}
         for index, (link, frame) in enumerate(mechanism.frames.items()):
             self.paths[link] = f"{self.paths.get(frame.parent, path)}/link{index}"
-            position, turn = frame.origin[:3, 3], mat2quat(frame.origin[:3, :3])
+            position = frame.origin[:3, 3]
+            turn = mat2quat(frame.origin[:3, :3])
             handle = scene.add_frame(self.paths[link], False, position=position, wxyz=turn)
             if frame.joint:
                 self._joints[frame.joint] = (handle, frame, mechanism.bodies[frame.body].slides)
@@ -69,8 +72,15 @@ class Robot:
                 )
         hulls = [trimesh.convex.convex_hull(shape.points()) for _, shape in mechanism.colliders]
         shell: Any = trimesh.util.concatenate(hulls)
-        look = {"color": _GHOST, "opacity": 0.4, "cast_shadow": False, "visible": False}
-        self.ghost = scene.add_mesh_simple(f"{path}_ghost", shell.vertices, shell.faces, **look)
+        self.ghost = scene.add_mesh_simple(
+            f"{path}_ghost",
+            shell.vertices,
+            shell.faces,
+            color=_GHOST,
+            opacity=0.4,
+            cast_shadow=False,
+            visible=False,
+        )
 
     def bend(self, positions: Mapping[str, float]) -> None:
         for name, (handle, frame, slides) in self._joints.items():

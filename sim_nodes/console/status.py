@@ -10,7 +10,7 @@ from sensor_msgs.msg import BatteryState
 from std_msgs.msg import Float64
 
 from sim_nodes.ros.common import messages
-from sim_nodes.ros.common.client import Client
+from sim_nodes.ros.common.client import RosClient
 from sim_nodes.ros.common.rover_messages import read_pose
 
 _LEVELS = {messages.OK: "#69db7c", messages.WARN: "#ffd43b"}
@@ -23,8 +23,12 @@ def _line(label: str, level: bytes, text: str) -> str:
     return f'<span style="color:{colour}">●</span> <b>{label}</b> {html.escape(text)}'
 
 
+def _titled(title: str, text: str) -> str:
+    return f"{title}: {text}" if title else text
+
+
 class Status:
-    def __init__(self, client: Client) -> None:
+    def __init__(self, client: RosClient) -> None:
         self._client = client
         for topic, _ in _LATCHED.values():
             client.watch(DiagnosticStatus, topic, latched=True)
@@ -33,13 +37,14 @@ class Status:
         client.watch(WrenchStamped, "haptic/force")
 
     def _lines(self) -> Iterator[str]:
-        client, running = self._client, self._client.node.get_node_names()
+        client = self._client
+        running = self._client.node.get_node_names()
         for label, node in _NODES.items():
             if client.is_silent(node):
                 yield _line(label, messages.ERROR, "is not running")
             elif status := client.diagnostics.get(node):
                 detail = client.value(node, "master") or client.value(node, "integrator")
-                yield _line(label, status.level, f"{detail}: " * bool(detail) + status.message)
+                yield _line(label, status.level, _titled(detail, status.message))
                 if refusal := client.value(node, "refused"):
                     yield _line("Refused", messages.WARN, refusal)
         for label, (topic, node) in _LATCHED.items():
@@ -48,16 +53,18 @@ class Status:
             ):
                 yield _line(label, messages.ERROR, "is not running")
             elif status:
-                values, name = messages.read_values(status), status.name * (label == "Mode")
+                values = messages.read_values(status)
+                name = status.name if label == "Mode" else ""
                 share = (
                     f" {float(values['progress']):.0%}"
                     if name and values["state"] == "running"
                     else ""
                 )
-                yield _line(label, status.level, f"{name}: " * bool(name) + status.message + share)
+                yield _line(label, status.level, _titled(name, status.message + share))
 
     def _figures(self) -> Iterator[str]:
-        client, latest = self._client, self._client.latest
+        client = self._client
+        latest = self._client.latest
         if (truth := latest.get("rover/ground_truth")) and not client.is_silent("rover"):
             pose = read_pose(truth.pose.pose)
             tilt = math.degrees(math.acos(math.cos(pose.roll) * math.cos(pose.pitch)))
@@ -87,11 +94,13 @@ class Status:
             for label, row in rows.items()
         )
         shown = rows["load, N"] and not self._client.is_silent("rover")
-        return f'<table style="width:100%;text-align:right">{"".join(cells)}</table>' * bool(shown)
+        return (
+            f'<table style="width:100%;text-align:right">{"".join(cells)}</table>' if shown else ""
+        )
 
     def as_html(self, initials: Sequence[str], notice: str) -> str:
         parts = [
-            f'<b style="color:#ffd43b">{html.escape(notice)}</b>' * bool(notice),
+            f'<b style="color:#ffd43b">{html.escape(notice)}</b>' if notice else "",
             *self._lines(),
         ]
         figures = " · ".join(

@@ -1,26 +1,28 @@
 """The Touch tab. The page holds the simulated hand only for as long as it keeps saying so."""
 
-from typing import Any
-
 import numpy as np
 from geometry_msgs.msg import PoseStamped
 from std_msgs.msg import Bool
 from transforms3d.euler import euler2quat
 
 from sim_nodes.console.panel import Panel
-from sim_nodes.console.view import BENCH_ZOOM, View
+from sim_nodes.console.view import BENCH_ZOOM, SceneView
+from sim_nodes.core.jit import Array
 from sim_nodes.ros.common import messages
 from sim_nodes.ros.haptic_bridge.markers import FRAME
 
 
 class Touching:
-    def __init__(self, panel: Panel, view: View) -> None:
-        self._panel, self._client, self._handle = panel, panel.client, view.handle
+    def __init__(self, panel: Panel, view: SceneView) -> None:
+        self._panel = panel
+        self._client = panel.client
+        self._handle = view.handle
         self.holder: int | None = None
         """The page that has the hand."""
         self._client.advertise(PoseStamped, "haptic/hold")
         self._client.advertise(Bool, "haptic/button")
-        gui, later = panel.gui, panel.later
+        gui = panel.gui
+        later = panel.later
         panel.mirror(
             gui.add_dropdown("Acts as", ("touch", "drive", "probe", "arm")), "haptic_bridge", "mode"
         )
@@ -36,7 +38,7 @@ class Touching:
         switches = {"Cut": self._cut, "Restore": lambda: self._client.trigger("haptic/release")}
         panel.buttons("Force", switches)
 
-    def _dragged(self, _: Any) -> None:
+    def _dragged(self, _: object) -> None:
         for slider, value in zip(self._hand, 1e3 * self._handle.position / BENCH_ZOOM, strict=True):
             slider.value = round(min(max(value, -100), 100))
         self._take_hold()
@@ -48,14 +50,16 @@ class Touching:
         self._handle.position = self._position * BENCH_ZOOM
 
     @property
-    def _position(self) -> Any:
+    def _position(self) -> Array:
         return np.array([slider.value for slider in self._hand]) / 1e3
 
     def _cut(self) -> None:
         self._client.trigger_if_there("haptic/emergency_stop")
 
     def let_go(self) -> None:
-        self.holder, self._button.value, self._handle.position = None, False, (0.0, 0.0, 0.0)
+        self.holder = None
+        self._button.value = False
+        self._handle.position = (0.0, 0.0, 0.0)
         for slider in (*self._hand, self._tilt):
             slider.value = 0
 

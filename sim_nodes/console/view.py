@@ -5,20 +5,21 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from geometry_msgs.msg import PoseStamped
+import viser
+from geometry_msgs.msg import Pose, PoseStamped
 from nav_msgs.msg import Odometry, Path
 from sensor_msgs.msg import JointState, PointCloud2
 from std_msgs.msg import String
 from visualization_msgs.msg import MarkerArray
 
-from sim_nodes.console.ground import Ground
+from sim_nodes.console.ground import GroundMesh
 from sim_nodes.console.markers import MarkerView, Place
 from sim_nodes.console.robot import Robot
 from sim_nodes.core.errors import RefusedError
 from sim_nodes.core.jit import Array
 from sim_nodes.mechanism import Mechanism, load_mechanism
 from sim_nodes.ros.common import messages
-from sim_nodes.ros.common.client import Client
+from sim_nodes.ros.common.client import RosClient
 from sim_nodes.ros.common.rover_messages import read_world
 from sim_nodes.rover import RoverConfig
 
@@ -31,26 +32,31 @@ _HAZE = np.array([226, 188, 152])
 _LIVE_MARKERS = ("rover/wheel_markers", "pendulum/markers", "haptic/markers")
 _USUAL_REACH = 1.16  # m: of the default rover
 _AIM = (0.2, -0.3, 0.05)
-_DIGGING, _AT_TOOL = (3.0, -2.4, 1.0), (0.9, 0.0, -0.1)
+_DIGGING = (3.0, -2.4, 1.0)
+_AT_TOOL = (0.9, 0.0, -0.1)
 LOOKS = {"Rover": (4.2, -5.6, 2.3), "Haptics": (0.7, -1.7, 0.9), "Pendulum": (0.4, -2.4, 0.2)}
 
 
-def _place(handle: Any, pose: Any) -> None:
+def _place(handle: viser.SceneNodeHandle, pose: Pose) -> None:
     handle.position = messages.xyz(pose.position).round(4)
     handle.wxyz = messages.turn(pose.orientation).round(4)
 
 
-class View:
-    def __init__(self, server: Any, client: Client, shadows: bool) -> None:
-        self._server, self._scene, self._client = server, server.scene, client
+class SceneView:
+    def __init__(self, server: viser.ViserServer, client: RosClient, shadows: bool) -> None:
+        self._server = server
+        self._scene = server.scene
+        self._client = client
         self.on_world: Callable[[RoverConfig], None] = lambda _: None
         self._robots: list[Robot] = []  # the one that is followed first
         self._namespaces: list[str] = []  # of their topics
         self._live: tuple[RoverConfig, list[Mechanism]] | None = None
-        self._playing, self._eye, self._aim = False, np.array(LOOKS["Rover"]), np.array(_AIM)
-        self._ground: Ground | None = None
+        self._playing = False
+        self._eye = np.array(LOOKS["Rover"])
+        self._aim = np.array(_AIM)
+        self._ground: GroundMesh | None = None
         self._ghost_at = 0.0
-        self._drawn: dict[str, Any] = {}
+        self._drawn: dict[str, object] = {}
         self._light(shadows)
         self._world = self._scene.add_frame("/world", show_axes=False)
         self._pendulum = self._scene.add_frame("/world/pendulum", show_axes=False)
@@ -107,7 +113,7 @@ class View:
         path = self._robots[0].paths.get(frame.rpartition("/")[2]) if self._robots else None
         return (path, 1.0) if path else fixed.get(frame)
 
-    def _on_world(self, message: Any) -> None:
+    def _on_world(self, message: String) -> None:
         world = read_world(message)
         above, _, own = self._client.node.get_namespace().rpartition("/")
         if world.rovers and own not in world.rovers:
@@ -134,15 +140,13 @@ class View:
         for view in self._markers.values():
             view.forget()
         self._drawn.clear()
-        self._ground = Ground(self._scene, "/world", world.make_terrain())
+        self._ground = GroundMesh(self._scene, "/world", world.make_terrain())
         self._robots = [Robot(self._scene, f"/world/rover{i}", m) for i, m in enumerate(mechanisms)]
         size = round(mechanisms[0].reach / _USUAL_REACH, 1) or 0.1
         self._eye = size * np.array(_DIGGING if mechanisms[0].arm else LOOKS["Rover"])
         self._aim = size * np.array(_AT_TOOL if mechanisms[0].arm else _AIM)
-        self._server.initial_camera.position, self._server.initial_camera.look_at = (
-            self._eye,
-            self._aim,
-        )
+        self._server.initial_camera.position = self._eye
+        self._server.initial_camera.look_at = self._aim
 
     def begin_playback(self, world: RoverConfig, ruts: Array) -> None:
         self._playing = True
@@ -154,7 +158,8 @@ class View:
 
     def show_frame(self, frame: Frame) -> None:
         for robot, (position, turn, angles) in zip(self._robots, frame, strict=True):
-            robot.base.position, robot.base.wxyz = position, turn
+            robot.base.position = position
+            robot.base.wxyz = turn
             robot.bend(angles)
         self._follow()
 
@@ -168,7 +173,7 @@ class View:
         self._world.position = -self._robots[0].base.position
         self._ground.follow(*self._robots[0].base.position[:2])
 
-    def _on_plan(self, message: Any) -> None:
+    def _on_plan(self, message: Path) -> None:
         points = np.array(
             [messages.xyz(pose.pose.position) for pose in message.poses] or [np.zeros(3)] * 2
         )
@@ -190,10 +195,8 @@ class View:
         if self._ground:
             self._refresh_rovers(self._robots[0], self._ground)
         if slave := self._news("slave/pose"):
-            self._slave.position, self._slave.visible = (
-                BENCH_ZOOM * messages.xyz(slave.pose.position),
-                True,
-            )
+            self._slave.position = BENCH_ZOOM * messages.xyz(slave.pose.position)
+            self._slave.visible = True
         if pivot := self._news("pendulum/pivot"):
             _place(self._pendulum, pivot.pose)
         for topic, view in self._markers.items():
@@ -207,7 +210,7 @@ class View:
             and not self._client.is_silent("haptic_bridge")
         )
 
-    def _refresh_rovers(self, robot: Robot, ground: Ground) -> None:
+    def _refresh_rovers(self, robot: Robot, ground: GroundMesh) -> None:
         for namespace, each in zip(self._namespaces, self._robots, strict=True):
             if truth := self._news(f"{namespace}rover/ground_truth"):
                 _place(each.base, truth.pose.pose)
@@ -231,7 +234,7 @@ class View:
             raise RefusedError("No live rover is shown.")
         return self._ground.hit(origin - self._world.position, direction)
 
-    def look_at(self, camera: Any, what: str) -> None:
+    def look_at(self, camera: viser.CameraHandle, what: str) -> None:
         hanging = self._world.position + self._pendulum.position - (0, 0, 0.3)
         target = np.array({"Rover": self._aim, "Haptics": _BENCH, "Pendulum": hanging}[what])
         camera.position = self._eye if what == "Rover" else target + np.array(LOOKS[what])

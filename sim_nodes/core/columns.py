@@ -88,5 +88,6 @@ def read_title(title: str, names: Collection[str]) -> Column:
         return Column(title, known[stem], unit or "deg")
     suffixed = _SUFFIXED.fullmatch(stem)
     if stem not in known and suffixed and suffixed[1] in known and is_unit(suffixed[2]):
-        stem, unit = suffixed[1], suffixed[2]
+        stem = suffixed[1]
+        unit = suffixed[2]
     return Column(title, known.get(stem, stem), unit)

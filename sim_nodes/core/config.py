@@ -17,6 +17,7 @@ from pydantic import (
     model_validator,
 )
 from pydantic.fields import FieldInfo
+from pydantic_core import ErrorDetails
 from ruamel.yaml import YAML
 from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import YAMLError
@@ -25,6 +26,7 @@ from ruamel.yaml.representer import RoundTripRepresenter, SafeRepresenter
 from typing_extensions import Self
 
 from sim_nodes.core.errors import InputError, unknown_name
+from sim_nodes.core.plugins import HINT, is_plugin, load_subclass
 
 MAX_YAML_BYTES = 2_000_000
 AS_RUN = "as_run.yaml"
@@ -68,13 +70,13 @@ class Config(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
 
     @classmethod
-    def expand(cls, data: Any, info: ValidationInfo) -> Any:
+    def expand(cls, data: object, info: ValidationInfo) -> object:
         """Turn a short form, such as a preset's name, into a mapping."""
         return data
 
     @model_validator(mode="before")
     @classmethod
-    def _known_keys(cls, data: Any, info: ValidationInfo) -> Any:
+    def _known_keys(cls, data: object, info: ValidationInfo) -> object:
         if isinstance(data, cls):
             return data
         data = cls.expand(data, info)
@@ -93,7 +95,7 @@ class Config(BaseModel):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _in_range(cls, value: Any, info: ValidationInfo) -> Any:
+    def _in_range(cls, value: object, info: ValidationInfo) -> object:
         field = cls.model_fields[str(info.field_name)]
         if value is None and field.default is None:
             return None
@@ -106,7 +108,7 @@ class Config(BaseModel):
         return value
 
     @classmethod
-    def parse(cls, data: Any, source: Path | str = "", **context: Any) -> Self:
+    def parse(cls, data: object, source: Path | str = "", **context: object) -> Self:
         """Check `data`. A `source` file is named in errors and anchors relative paths."""
         folder = source.parent if isinstance(source, Path) else Path()
         try:
@@ -120,12 +122,12 @@ class Config(BaseModel):
         """Read and check a YAML file."""
         return cls.parse(read_yaml(found := find_file(path)), found)
 
-    def replace(self, **changes: Any) -> Self:
+    def replace(self, **changes: object) -> Self:
         """Return a checked copy with some values changed."""
         return self.parse({key: getattr(self, key) for key in self.model_fields_set} | changes)
 
 
-def _explain(error: Any) -> str:
+def _explain(error: ErrorDetails) -> str:
     place = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in error["loc"]).lstrip(".")
     if error["type"] == "value_error":
         what = str(error["ctx"]["error"])
@@ -136,21 +138,30 @@ def _explain(error: Any) -> str:
     return f"{place}: {what}" if place else what
 
 
-def by_tag(tag: str, models: Mapping[str, type[_Model]], data: Any) -> type[_Model]:
-    """Pick the model that the mapping's `tag` key names."""
+def by_tag(
+    tag: str, models: Mapping[str, type[_Model]], data: object, base: type[_Model] | None = None
+) -> type[_Model]:
+    """Pick the model that a mapping's `tag` key names: one of `models`, or a subclass of `base`."""
     items = data.items() if isinstance(data, Mapping) else ()
     names = [value for key, value in items if canonical(key) == tag]
     if not names or names[0] is None:
         raise InputError(f"must be a mapping whose '{tag}' is one of {', '.join(models)}")
+    if base and is_plugin(names[0]):
+        return load_subclass(str(names[0]), base)
     if canonical(names[0]) not in models:
-        raise unknown_name(f"'{tag}'", names[0], models)
+        raise unknown_name(f"'{tag}'", names[0], [*models, HINT] if base else models)
     return models[canonical(names[0])]
+
+
+def spell_plugin(name: str) -> str:
+    """Spell a built-in name as the package does, and leave an import path as it is."""
+    return name.strip() if is_plugin(name) else canonical(name)
 
 
 class _Constructor(SafeConstructor):
     """Refuses a blank `slope_deg`. It looks like level ground, but would mean `null`: hills."""
 
-    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+    def construct_mapping(self, node: MappingNode, deep: bool = False) -> object:
         for key, value in node.value if isinstance(node, MappingNode) else ():
             if canonical(key.value) == "slope_deg" and value.value == "":
                 line = key.start_mark.line + 1

@@ -69,10 +69,12 @@ def support(solid: Convex, direction: Vec) -> Vec:
 @subkernel
 def _outside(solid: Convex, point: Vec) -> float:
     """Return about how far outside the solid a point is, or 0."""
-    own, beyond = rotate(inverse(solid.turn), sub(point, solid.position)), 0.0
+    own = rotate(inverse(solid.turn), sub(point, solid.position))
+    beyond = 0.0
     if solid.radius:
         span = sub(vec(solid.points[1]), vec(solid.points[0]))
-        offset, axis = sub(own, vec(solid.points[0])), unit(span)
+        offset = sub(own, vec(solid.points[0]))
+        axis = unit(span)
         along = dot(offset, axis)
         return max(
             norm(add_scaled(offset, axis, -along)) - solid.radius, -along, along - norm(span), 0.0
@@ -95,7 +97,10 @@ def _distance(
 
     This is Gilbert, Johnson and Keerthi's method. The distance is 0 if they meet.
     """
-    simplex, nearest, size, squared = scratch.simplex, guess, 0, math.inf
+    simplex = scratch.simplex
+    nearest = guess
+    size = 0
+    squared = math.inf
     for visit in range(MOST_ITERATIONS):
         on_b = support(b, nearest)
         corner = sub(add(support(a, scale(nearest, -1.0)), shift), on_b)
@@ -106,7 +111,8 @@ def _distance(
         simplex.corners[size, 1] = visit
         simplex.weights[size] = 1.0
         nearest, size = reduce_simplex(simplex, size + 1) if size else (corner, 1)
-        before, squared = squared, dot(nearest, nearest)
+        before = squared
+        squared = dot(nearest, nearest)
         if squared < 1e-18 or size == 4:
             return 0.0, guess, ZERO
         if squared >= before:
@@ -124,7 +130,8 @@ def _shallowest_face(a: Convex, b: Convex, normal: Vec) -> Vec:
         face = rotate(b.turn, vec(b.planes[i]))
         depth = _depth_along(a, b, face)
         if depth < least:
-            least, normal = depth, face
+            least = depth
+            normal = face
     return normal
 
 
@@ -138,7 +145,8 @@ def overlap(
     normal, and the direction of the gap is the next one. The depth never grows by that, and a
     face's normal is found at once. `known` says that `normal` is the last step's answer.
     """
-    depth, point = _depth_along(a, b, normal), ZERO
+    depth = _depth_along(a, b, normal)
+    point = ZERO
     if not known or depth <= 0:
         gap, normal, point = _distance(a, b, ZERO, normal, scratch)
         if gap > 0:
@@ -147,7 +155,9 @@ def overlap(
         depth = _depth_along(a, b, normal)
     for _ in range(6):
         _, better, point = _distance(a, b, scale(normal, max(depth, 0.0) + _APART), normal, scratch)
-        before, depth, normal = depth, _depth_along(a, b, better), better
+        before = depth
+        depth = _depth_along(a, b, better)
+        normal = better
         if before - depth < 1e-5:
             break
     return depth, normal, point
@@ -158,17 +168,17 @@ def _weigh_corners(a: Convex, b: Convex, normal: Vec) -> tuple[Vec, float, float
     """Sum the corners of `a` that are in `b`, each by its depth. Return the sums, and the most."""
     level = dot(support(b, normal), normal)
     rim = _rim_offset(a, rotate(inverse(a.turn), scale(normal, -1.0)))
-    moment, total, most = ZERO, 0.0, 0.0
+    moment = ZERO
+    total = 0.0
+    most = 0.0
     for i in range(len(a.points)):
         corner = _placed(a, add(vec(a.points[i]), rim))
         depth = level - dot(corner, normal)
         if depth > 0:
             weight = max(depth - _outside(b, add_scaled(corner, normal, depth)) / 2, 0.0)
-            moment, total, most = (
-                add_scaled(moment, corner, weight),
-                total + weight,
-                max(most, weight),
-            )
+            moment = add_scaled(moment, corner, weight)
+            total = total + weight
+            most = max(most, weight)
     return moment, total, most
 
 

@@ -55,5 +55,6 @@ class Hull(NamedTuple):
 def spread_directions(count: int) -> Array:
     """Return unit vectors spread evenly over the sphere, from its top down."""
     index = np.arange(count) + 0.5
-    z, turn = 1 - 2 * index / count, np.pi * (1 + 5**0.5) * index
+    z = 1 - 2 * index / count
+    turn = np.pi * (1 + 5**0.5) * index
     return np.column_stack([np.sqrt(1 - z**2) * np.cos(turn), np.sqrt(1 - z**2) * np.sin(turn), z])

@@ -4,21 +4,22 @@ Numba drops a cached function when its own file changes, but not when a function
 does. Each module therefore caches into a folder named after its source and all that it imports.
 """
 
+import contextlib
 import hashlib
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-import numpy as np
+from numba.core.ccallback import CFunc
+from numba.core.dispatcher import Dispatcher
+from numba.core.typing.templates import Signature
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
-Record = Any
-"""One row of a structured array. Kernels and `np.recarray` both read its fields as attributes."""
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _IMPORT = re.compile(r"^from (sim_nodes[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
@@ -56,20 +57,41 @@ def _fingerprint(module: str) -> str:
     return hashlib.sha256(sources.encode()).hexdigest()[:16]
 
 
-def _compile(function: _Function, **options: bool) -> _Function:
+@contextlib.contextmanager
+def _cache_of(module: str) -> Iterator[None]:
     config: Any = numba.config
     theirs = config.CACHE_DIR
     home = Path(theirs or os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    config.CACHE_DIR = str(home / "sim_nodes" / _fingerprint(function.__module__))
+    config.CACHE_DIR = str(home / "sim_nodes" / _fingerprint(module))
     try:
-        jit: Any = numba.njit
-        freedoms = _REORDERING if function.__module__.startswith(_REORDERED) else False
-        compiler = jit(
-            nogil=True, error_model="numpy", no_cfunc_wrapper=True, fastmath=freedoms, **options
-        )
-        return cast(_Function, compiler(function))
+        yield
     finally:
         config.CACHE_DIR = theirs
+
+
+def _options(module: str) -> dict[str, object]:
+    freedoms = _REORDERING if module.startswith(_REORDERED) else False
+    return {"nogil": True, "error_model": "numpy", "fastmath": freedoms}
+
+
+def _compile(function: _Function, **options: bool) -> _Function:
+    jit: Any = numba.njit
+    with _cache_of(function.__module__):
+        compiler = jit(no_cfunc_wrapper=True, **_options(function.__module__), **options)
+        return cast(_Function, compiler(function))
+
+
+def callback(function: Dispatcher, signature: Signature) -> CFunc:
+    """Compile a Numba function so that a kernel can call it by its address.
+
+    Only the package's own are cached, since we cannot tell when a user's helpers have changed.
+    """
+    module = function.py_func.__module__
+    own = module.startswith("sim_nodes.")
+    cfunc: Any = numba.cfunc
+    with _cache_of(module):
+        compiler = cfunc(signature, cache=own, _nrt=not own, **_options(module))
+        return cast(CFunc, compiler(function.py_func))
 
 
 def kernel(function: _Function) -> _Function:
@@ -90,15 +112,10 @@ def specialise(function: _Function, *examples: object) -> _Function:
 
     For a tuple of many arrays, that check takes longer than a haptic tick does.
     """
-    dispatcher: Any = function
+    dispatcher = cast(Dispatcher, function)
     return cast(_Function, dispatcher.compile(tuple(map(numba.typeof, examples))))
 
 
 def allocating_kernel(function: _Function) -> _Function:
     """Compile a function that may create arrays. Not for code that runs on every step."""
     return _compile(function, _nrt=True, cache=True)
-
-
-def records(count: int, dtype: np.dtype[Any]) -> Array:
-    """Return zeroed rows whose fields read as attributes, in Python as in kernels."""
-    return np.zeros(count, np.dtype((np.record, dtype)))

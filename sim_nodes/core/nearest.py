@@ -33,11 +33,13 @@ def new_simplex() -> Simplex:
 
 @subkernel
 def farthest(points: Array, direction: Vec) -> int:
-    best, index = -math.inf, 0
+    best = -math.inf
+    index = 0
     for i in range(len(points)):
         along = dot(vec(points[i]), direction)
         if along > best:
-            best, index = along, i
+            best = along
+            index = i
     return index
 
 
@@ -62,34 +64,42 @@ def _on_triangle(a: Vec, b: Vec, c: Vec) -> tuple[Vec, Vec]:
     weights = (1 - t, t, 0.0)
     point, t = _on_segment(b, c)
     if dot(point, point) < dot(best, best):
-        best, weights = point, (0.0, 1 - t, t)
+        best = point
+        weights = (0.0, 1 - t, t)
     point, t = _on_segment(c, a)
     if dot(point, point) < dot(best, best):
-        best, weights = point, (t, 0.0, 1 - t)
+        best = point
+        weights = (t, 0.0, 1 - t)
     return best, weights
 
 
 @subkernel
 def reduce_simplex(simplex: Simplex, size: int) -> tuple[Vec, int]:
     """Find the simplex's nearest point to the origin, and drop the corners that it needs not."""
-    p, w = simplex.points, simplex.weights
+    p = simplex.points
+    w = simplex.weights
     if size == 2:
         best, t = _on_segment(vec(p[0]), vec(p[1]))
-        w[0], w[1] = 1 - t, t
+        w[0] = 1 - t
+        w[1] = t
     elif size == 3:
         best, weights = _on_triangle(vec(p[0]), vec(p[1]), vec(p[2]))
         put(w, weights)
     else:
-        best, enclosed = (math.inf, 0.0, 0.0), True
+        best = (math.inf, 0.0, 0.0)
+        enclosed = True
         for skip in range(4):
-            i, j, k = (skip + 1) % 4, (skip + 2) % 4, (skip + 3) % 4
+            i = (skip + 1) % 4
+            j = (skip + 2) % 4
+            k = (skip + 3) % 4
             normal = cross(sub(vec(p[j]), vec(p[i])), sub(vec(p[k]), vec(p[i])))
             depth = dot(sub(vec(p[skip]), vec(p[i])), normal)
             flat = depth * depth < 1e-24 * dot(normal, normal)
             enclosed = enclosed and not flat and dot(vec(p[i]), normal) * depth < 0
             point, weights = _on_triangle(vec(p[i]), vec(p[j]), vec(p[k]))
             if dot(point, point) < dot(best, best):
-                best, w[skip] = point, 0.0
+                best = point
+                w[skip] = 0.0
                 w[i], w[j], w[k] = weights
         if enclosed:
             return ZERO, 0
@@ -107,7 +117,8 @@ def reduce_simplex(simplex: Simplex, size: int) -> tuple[Vec, int]:
 @subkernel
 def gap_between(a: Array, b: Array, beyond: float, simplex: Simplex) -> Gap:
     """Measure between the hulls of two point sets. Past `beyond`, the distance is infinite."""
-    nearest, size = sub(vec(a[0]), vec(b[0])), 1
+    nearest = sub(vec(a[0]), vec(b[0]))
+    size = 1
     put(simplex.points[0], nearest)
     simplex.corners[0, 0] = 0
     simplex.corners[0, 1] = 0
@@ -131,7 +142,8 @@ def gap_between(a: Array, b: Array, beyond: float, simplex: Simplex) -> Gap:
         simplex.corners[size, 0] = i
         simplex.corners[size, 1] = j
         nearest, size = reduce_simplex(simplex, size + 1)
-        before, squared = squared, dot(nearest, nearest)
+        before = squared
+        squared = dot(nearest, nearest)
         if squared >= before:
             break
     on_b = ZERO

@@ -1,9 +1,21 @@
 """Typed rows of structured arrays, which kernels and Python both read by attribute."""
 
+import operator
 from collections.abc import Iterator
-from typing import Annotated, ClassVar, Protocol, TypeVar, cast, get_args, overload
+from typing import (
+    TYPE_CHECKING,
+    Annotated,
+    ClassVar,
+    Protocol,
+    TypeVar,
+    cast,
+    get_args,
+    get_origin,
+    overload,
+)
 
 import numpy as np
+from numpy.typing import DTypeLike
 from typing_extensions import Self
 
 from sim_nodes.core.jit import Array
@@ -29,18 +41,51 @@ class Rows(Protocol[_Row_co]):
     def copy(self) -> Self: ...
 
 
-class Record:
-    """A subclass's annotations are its fields: `int`, `float`, or `Annotated[Array, length]`."""
+def _field(name: str, annotation: type) -> tuple[str, DTypeLike, tuple[int, ...]]:
+    kind, *details = get_args(annotation) if get_origin(annotation) is Annotated else [annotation]
+    shape = tuple(detail for detail in details if isinstance(detail, int))
+    formats = [detail for detail in details if isinstance(detail, str)]
+    if formats:
+        return name, formats[0], shape
+    if kind in Record.__subclasses__():
+        return name, kind.layout, shape
+    return name, "i8" if kind in (int, bool) else "f8", shape
 
-    dtype: ClassVar[np.dtype[np.void]]
+
+def _accessor(name: str) -> property:
+    def assign(row: np.void, value: Array) -> None:
+        row[name] = value
+
+    return property(operator.itemgetter(name), assign, doc="")
+
+
+if TYPE_CHECKING:
+
+    class _Row:  # NumPy's stubs forbid a subclass of `void`, although `numpy.record` is one
+        def __getitem__(self, name: str) -> Array: ...
+        def __setitem__(self, name: str, value: object) -> None: ...
+        def copy(self) -> Self: ...
+
+else:
+    _Row = np.void
+
+
+class Record(_Row):
+    """One row. A subclass's annotations are its fields, in order and without padding.
+
+    A field is an `int`, a `bool`, a `float`, another `Record`, or `Annotated` with a shape or a
+    NumPy format: `Annotated[Array, 8, 3]`, `Annotated[int, "i2"]`.
+    """
+
+    layout: ClassVar[np.dtype[np.void]]
 
     def __init_subclass__(cls) -> None:
-        fields = [
-            (name, "i8" if kind in (int, bool) else "f8", get_args(kind)[1:])
-            for name, kind in cls.__annotations__.items()
-        ]
-        cls.dtype = np.dtype((np.record, fields))
+        fields = [_field(name, kind) for name, kind in cls.__annotations__.items()]
+        for name in cls.__annotations__:
+            setattr(cls, name, _accessor(name))
+        cls.layout = np.dtype((cls, fields))
 
     @classmethod
     def zeros(cls, count: int) -> Rows[Self]:
-        return cast(Rows[Self], np.zeros(count, cls.dtype))
+        """Return an array of `count` rows, with every field at zero."""
+        return cast(Rows[Self], np.zeros(count, cls.layout))

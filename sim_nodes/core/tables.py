@@ -39,22 +39,20 @@ def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
 
     A quote that is never closed as it should be ends with its line.
     """
-    lines, done = text.splitlines(keepends=True), 0
+    lines = text.splitlines(keepends=True)
+    done = 0
     while done < len(lines):
         reader = csv.reader(
             lines[done : done + 20], delimiter=delimiter, skipinitialspace=True, strict=True
         )
         try:
-            row, span = next(reader), reader.line_num
+            row = next(reader)
+            span = reader.line_num
         except csv.Error:
-            row, span = (
-                next(
-                    csv.reader(
-                        [lines[done].rstrip("\r\n")], delimiter=delimiter, skipinitialspace=True
-                    )
-                ),
-                1,
+            row = next(
+                csv.reader([lines[done].rstrip("\r\n")], delimiter=delimiter, skipinitialspace=True)
             )
+            span = 1
         swallowed = [line.count(delimiter) for line in lines[done + 1 : done + span]]
         if span > 1 and min(swallowed) >= len(row) - 1 > 0:
             raise InputError(f'line {done + 1}: a " here takes in the rows below it: remove it')
@@ -65,7 +63,8 @@ def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
 
 def _value(cell: str, column: Column, decimal_comma: bool) -> str:
     if cell.endswith("%"):
-        cell, column = cell[:-1].strip(), column.in_unit("%")
+        cell = cell[:-1].strip()
+        column = column.in_unit("%")
     if (grouped := _GROUPED.fullmatch(cell)) and (grouped[1] == ",") != decimal_comma:
         raise InputError(f"'{cell}' could be thousands or decimals: use only decimal points")
     cell = cell.replace(",", ".").replace("\N{MINUS SIGN}", "-")

@@ -94,7 +94,8 @@ def inverse(q: Quat) -> Quat:
 @subkernel
 def compose(p: Quat, q: Quat) -> Quat:
     """Return the rotation `q` followed by `p`, normalised."""
-    a, b = (p[1], p[2], p[3]), (q[1], q[2], q[3])
+    a = (p[1], p[2], p[3])
+    b = (q[1], q[2], q[3])
     w = p[0] * q[0] - dot(a, b)
     v = add_scaled(add_scaled(cross(a, b), b, p[0]), a, q[0])
     size = math.sqrt(w * w + dot(v, v))

@@ -4,17 +4,28 @@ That lets one compiled loop work on any number of them, with no reference counti
 a row keeps its arrays alive, and makes it again when one of them is replaced.
 """
 
-from collections.abc import Callable, Iterator
-from typing import Any, TypeVar, cast
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar, cast
 
 import numba
 import numpy as np
+from llvmlite import ir
 from numba import types
+from numba.core.base import BaseContext
 from numba.extending import intrinsic
 
 from sim_nodes.core.jit import Array
 
 _Tuple = TypeVar("_Tuple", bound=tuple[object, ...])
+
+
+def arrays_in(value: object) -> Iterator[Array]:
+    """Yield every array of a nested tuple."""
+    if isinstance(value, tuple):
+        for item in value:
+            yield from arrays_in(item)
+    elif isinstance(value, np.ndarray):
+        yield value
 
 
 def addresses(value: object) -> Iterator[int]:
@@ -29,9 +40,11 @@ def addresses(value: object) -> Iterator[int]:
         yield int(np.array(value).view(np.int64))
 
 
-def _build(context: Any, builder: Any, kind: Any, read: Callable[[], Any]) -> Any:
+def _build(
+    context: BaseContext, builder: ir.IRBuilder, kind: types.Type, read: Callable[[], ir.Value]
+) -> ir.Value:
     if isinstance(kind, types.BaseTuple):
-        items = [_build(context, builder, item, read) for item in cast(Any, kind)]
+        items = [_build(context, builder, item, read) for item in cast(Iterable[types.Type], kind)]
         return context.make_tuple(builder, kind, items)
     if not isinstance(kind, types.Array):
         return builder.bitcast(read(), context.get_value_type(kind))
@@ -52,8 +65,13 @@ def viewer(example: _Tuple) -> Callable[[Array], _Tuple]:
     """Return a function, for kernels only, that turns a row back into a tuple like `example`."""
     kind = numba.typeof(example)
 
-    def view(_typing: Any, row: Any) -> Any:
-        def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+    def view(_typing: object, row: types.Array) -> object:
+        def generate(
+            context: BaseContext,
+            builder: ir.IRBuilder,
+            _signature: object,
+            arguments: list[ir.Value],
+        ) -> ir.Value:
             data = context.make_array(row)(context, builder, arguments[0]).data
             places = (context.get_constant(types.intp, i) for i in range(10**6))
             return _build(

@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, ClassVar
 
 import gymnasium
 import numpy as np
 
-from sim_nodes.core.errors import InputError, RefusedError, SimulationError
+from sim_nodes.core.errors import InputError
 from sim_nodes.core.jit import Array, kernel
 from sim_nodes.core.vec import inverse, quat, rotate, vec
-from sim_nodes.rover import Rover, RoverConfig
+from sim_nodes.learning.task import Info, RoverTask
+from sim_nodes.rover import RoverConfig
 from sim_nodes.rover.navigation.planner import tallest_drivable_rock
 from sim_nodes.terrain import Terrain
 from sim_nodes.terrain.terrain import around
@@ -18,10 +18,13 @@ from sim_nodes.terrain.terrain import around
 _BEARINGS = np.radians(np.linspace(-80, 80, 9))
 _STATE = 9  # values before the clearances
 # In the rover's `reach`:
-_GOAL, _THERE, _SIGHT = (8.0, 11.0), 0.5, 4.0
+_GOAL = (8.0, 11.0)
+_THERE = 0.5
+_SIGHT = 4.0
 _TIME_ALLOWED = 2.5  # times what the straight line takes at full speed
-_FASTEST = 0.5  # m/s
-_ARRIVAL, _MISHAP, _TIME_COST = 1.0, -1.0, 0.2
+_ARRIVAL = 1.0
+_MISHAP = -1.0
+_TIME_COST = 0.2
 
 
 @kernel
@@ -34,15 +37,24 @@ def _observe(
     greatest turn rate, the goal's first distance, and the farthest that rocks are seen.
     """
     turn = quat(motion[3:])
-    ahead, up = rotate(turn, (1.0, 0.0, 0.0)), rotate(inverse(turn), (0.0, 0.0, 1.0))
-    yaw, (x, y, _) = math.atan2(ahead[1], ahead[0]), vec(motion)
+    ahead = rotate(turn, (1.0, 0.0, 0.0))
+    up = rotate(inverse(turn), (0.0, 0.0, 1.0))
+    yaw = math.atan2(ahead[1], ahead[0])
+    x, y, _ = vec(motion)
     distance = math.hypot(goal[0] - x, goal[1] - y)
     bearing = math.atan2(goal[1] - y, goal[0] - x) - yaw
-    out[0], out[1], out[2] = distance / scales[2] / 2, math.cos(bearing), math.sin(bearing)
-    out[3], out[4], out[5] = motion[7] / scales[0], motion[8] / scales[0], motion[12] / scales[1]
-    out[6], out[7], out[8] = up[0], up[1], slips.mean()
+    out[0] = distance / scales[2] / 2
+    out[1] = math.cos(bearing)
+    out[2] = math.sin(bearing)
+    out[3] = motion[7] / scales[0]
+    out[4] = motion[8] / scales[0]
+    out[5] = motion[12] / scales[1]
+    out[6] = up[0]
+    out[7] = up[1]
+    out[8] = slips.mean()
     for index in range(len(_BEARINGS)):
-        east, north = math.cos(yaw + _BEARINGS[index]), math.sin(yaw + _BEARINGS[index])
+        east = math.cos(yaw + _BEARINGS[index])
+        north = math.sin(yaw + _BEARINGS[index])
         free = scales[3]
         for rock in rocks:
             along = (rock[0] - x) * east + (rock[1] - y) * north
@@ -55,7 +67,7 @@ def _observe(
     return distance
 
 
-class RoverGoal(gymnasium.Env[Array, Array]):
+class RoverGoal(RoverTask[Array]):
     """The seed draws the soil, the hills, the rocks and the goal. Lengths suit the rover's size.
 
     An action is forward speed and turn rate, each from -1 to 1. An observation is the goal's
@@ -73,12 +85,10 @@ class RoverGoal(gymnasium.Env[Array, Array]):
         render_mode: It draws nothing: give the rover a camera, and `sense` it.
     """
 
-    metadata: ClassVar[dict[str, Any]] = {"render_modes": []}  # type: ignore[misc]
-
     def __init__(
         self,
-        rover: Any = "zhurong",
-        soils: Sequence[Any] = ("utopia", "dry_sand", "mars_yard"),
+        rover: object = "zhurong",
+        soils: Sequence[object] = ("utopia", "dry_sand", "mars_yard"),
         gravity: str | float = "mars",
         period: float = 0.1,
         rocks: int = 3,
@@ -89,21 +99,17 @@ class RoverGoal(gymnasium.Env[Array, Array]):
         self._worlds = [
             RoverConfig.parse({"rover": rover, "soil": s, "gravity": gravity}) for s in soils
         ]
-        self._mechanism = mechanism = self._worlds[0].mechanism
-        self._period, self._rock_count = period, rocks
-        rims = (
-            mechanism.motors[w.joint].speed * w.size.radius
-            for w in mechanism.wheels
-            if not w.caster
-        )
-        self._speed = min(*rims, _FASTEST)
-        self.action_space = gymnasium.spaces.Box(-1.0, 1.0, (2,))
+        super().__init__(self._worlds[0], period)
+        self._mechanism = self.world.mechanism
+        self._rock_count = rocks
         self.observation_space = gymnasium.spaces.Box(-1.0, 1.0, (_STATE + len(_BEARINGS),))
-        self.rover: Rover
-        """That of the present episode, with its true state and any sensors."""
 
-    def _draw_world(self, goal: complex) -> RoverConfig:
-        random, reach = self.np_random, self._mechanism.reach
+    def make_world(self) -> RoverConfig:
+        random = self.np_random
+        reach = self._mechanism.reach
+        goal = reach * random.uniform(*_GOAL) * np.exp(1j * random.uniform(-1, 1))
+        self._goal = np.array([goal.real, goal.imag])
+        self._way = abs(goal)
         places = goal * random.uniform(0.35, 0.72, self._rock_count)
         places += 1j * goal / abs(goal) * reach * random.uniform(-2.5, 2.5, self._rock_count)
         heights = self._mechanism.wheel.radius * random.uniform(2.5, 4, self._rock_count)
@@ -126,57 +132,33 @@ class RoverGoal(gymnasium.Env[Array, Array]):
             np.add(tall[:, [0, 1, 3]], (0, 0, self._mechanism.footprint[2]))
         )
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Array, dict[str, Any]]:
-        super().reset(seed=seed)
+    def begin(self) -> None:
         reach = self._mechanism.reach
-        goal = reach * self.np_random.uniform(*_GOAL) * np.exp(1j * self.np_random.uniform(-1, 1))
-        self.close()
-        self.rover = Rover(self._draw_world(goal))
-        self._goal = np.array([goal.real, goal.imag])
-        self._rocks = self._tall_rocks(self.rover.terrain, abs(goal))
-        self._scales = np.array([self._speed, self._speed / reach, abs(goal), _SIGHT * reach])
-        self._allowed = _TIME_ALLOWED * abs(goal) / self._speed
-        return self._look(), {"is_success": False}
+        speed = self.top_speed
+        self._rocks = self._tall_rocks(self.rover.terrain, self._way)
+        self._scales = np.array([speed, speed / reach, self._way, _SIGHT * reach])
+        self.time_limit = _TIME_ALLOWED * self._way / speed
+        self._distance = self._way
+        self._arrived = self._failed = False
 
-    def close(self) -> None:
-        if hasattr(self, "rover"):
-            self.rover.world.simulation.sensing.release()
-
-    def _look(self) -> Array:
-        observation, (motion, slips) = (
-            np.zeros(_STATE + len(_BEARINGS), np.float32),
-            self.rover.motion,
-        )
+    def observe(self) -> Array:
+        observation = np.zeros(_STATE + len(_BEARINGS), np.float32)
+        motion, slips = self.rover.motion
+        before = self._distance
         self._distance = _observe(motion, slips, self._goal, self._rocks, self._scales, observation)
+        self._gained = before - self._distance
+        self._tilted = math.hypot(observation[6], observation[7]) > 0.7
         return observation
 
-    def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        if not hasattr(self, "rover"):
-            raise RefusedError("call `reset` before `step`")
-        rover, before, (forward, turn) = (
-            self.rover,
-            self._distance,
-            np.asarray(action, float).tolist(),
-        )
-        speed, rate, way, _ = self._scales.tolist()
-        rover.drive(speed * min(max(forward, -1), 1), 0.0, rate * min(max(turn, -1), 1))
-        try:
-            rover.advance(self._period)
-        except SimulationError:
-            return (
-                np.zeros(_STATE + len(_BEARINGS), np.float32),
-                _MISHAP,
-                True,
-                False,
-                {"is_success": False},
-            )
-        observation = self._look()
-        upset = rover.belly_force or math.hypot(observation[6], observation[7]) > 0.7
-        failed = bool(upset) and rover.trouble in ("overturned", "on its belly")
-        arrived = self._distance < _THERE * self._mechanism.reach and not failed
-        reward = (before - self._distance) / way - _TIME_COST * self._period / self._allowed
-        reward += _ARRIVAL * arrived + _MISHAP * failed
-        late = bool(rover.time >= self._allowed)
-        return observation, float(reward), arrived or failed, late, {"is_success": arrived}
+    def terminated(self) -> bool:
+        suspect = self._tilted or self.rover.belly_force > 0  # the full test is slow
+        self._failed = suspect and super().terminated()
+        self._arrived = self._distance < _THERE * self._mechanism.reach and not self._failed
+        return self._arrived or self._failed
+
+    def reward(self) -> float:
+        reward = self._gained / self._way - _TIME_COST * self.period / self.time_limit
+        return reward + _ARRIVAL * self._arrived + _MISHAP * self._failed
+
+    def info(self) -> Info:
+        return {"is_success": self._arrived}

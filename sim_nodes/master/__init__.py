@@ -1,1 +1,4 @@
-"""Master devices: wire protocols, safety, the simulated master and the 1 kHz servo."""
+"""Haptic devices, their safety layer, and the servo that drives them.
+
+For a device of your own, see `device.Device`, or `serial_device.SerialDevice` and `codecs.Codec`.
+"""

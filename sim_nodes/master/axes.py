@@ -1,6 +1,7 @@
 """Until a person has confirmed a device's axes, it gets only a small force."""
 
 import hashlib
+import json
 import os
 import time
 from collections.abc import Callable
@@ -14,7 +15,8 @@ from sim_nodes.master.device import Device
 from sim_nodes.master.profile import Profile
 from sim_nodes.master.safety import ACTIVE, REASONS, Guard
 
-GENTLE_FORCE, GENTLE_TORQUE = 1.0, 0.02  # N and N m
+GENTLE_FORCE = 1.0  # N
+GENTLE_TORQUE = 0.02  # N m
 _WAYS = ("away from you", "to your left", "up")
 _TURNS = ("tip it to the right", "tip its nose down", "turn it to the left")
 _PUSH_TIME = 1.5  # s
@@ -24,12 +26,15 @@ _LEAST_MOVE = 0.005  # m
 def _record(profile: Profile) -> Path:
     keys = {"protocol", "axes", "drive_axes", "pose_topic", "force_topic"}
     text = f"{profile.model_dump_json(include=keys)} {profile.max_torque > 0}"
+    if profile.options:  # they may change what the axes mean
+        text += json.dumps(profile.options, sort_keys=True)
     home = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
     return home / "sim_nodes" / f"axes_{hashlib.sha256(text.encode()).hexdigest()[:12]}"
 
 
 def gentle(profile: Profile) -> Profile:
-    force, torque = min(profile.max_force, GENTLE_FORCE), min(profile.max_torque, GENTLE_TORQUE)
+    force = min(profile.max_force, GENTLE_FORCE)
+    torque = min(profile.max_torque, GENTLE_TORQUE)
     return profile.replace(max_force=force, max_torque=torque)
 
 
@@ -39,7 +44,9 @@ def is_confirmed(profile: Profile) -> bool:
 
 def _push(device: Device, profile: Profile, wrench: Array, seconds: float) -> Array:
     """Apply a force and a torque in the scene's axes, through a guard. Return the position."""
-    guard, to_scene, start = Guard(gentle(profile)), profile.to_scene(), time.monotonic()
+    guard = Guard(gentle(profile))
+    to_scene = profile.to_scene()
+    start = time.monotonic()
     try:
         while (now := time.monotonic()) < start + seconds:
             if reading := device.read(now):
@@ -68,7 +75,8 @@ def confirm_axes(
     Raises:
         RefusedError: If an axis is wrong.
     """
-    still, planar = np.zeros(6), profile.protocol.startswith("haply_2diy")
+    still = np.zeros(6)
+    planar = profile.protocol in ("haply_2diy_v2", "haply_2diy_v3")
     key = "drive_axes" if planar and profile.drive_axes else "axes"
     to_use = profile.replace(axes=getattr(profile, key))
     for axis in np.flatnonzero(to_use.to_scene()[:, : 3 - planar].any(axis=1)).tolist():

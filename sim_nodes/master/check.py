@@ -1,8 +1,5 @@
-"""`sim-nodes device-check`: is the device there, and is its link fast enough? This sends
-no force.
-"""
+"""`sim-nodes device-check`: is the device there, and its link fast enough? It sends no force."""
 
-import contextlib
 import statistics
 import time
 from collections.abc import Callable
@@ -10,8 +7,7 @@ from collections.abc import Callable
 from serial.tools.list_ports import comports
 
 from sim_nodes.core.errors import LinkError
-from sim_nodes.master.codecs import NO_FORCE
-from sim_nodes.master.device import SerialDevice, await_answer
+from sim_nodes.master.device import await_answer, driver_of, write_zero, zeroing
 from sim_nodes.master.profile import Profile
 from sim_nodes.master.protocol import FRAME_SIZE
 
@@ -39,12 +35,12 @@ def diagnose(latency: float, error_share: float, baud: int) -> str:
 def check_device(port: str, profile: Profile, seconds: float, show: Callable[[str], None]) -> str:
     """Time round trips, passing the position to `show`, and return the findings."""
     trips: list[float] = []
-    with contextlib.closing(SerialDevice(port, profile)) as device:
+    with zeroing(driver_of(profile)(port, profile)) as device:
         await_answer(device)
         start = shown = time.monotonic()
         noise = device.errors
         while (sent := time.monotonic()) < start + seconds:
-            device.write(sent, NO_FORCE)
+            write_zero(device)
             while not (reading := device.read(time.monotonic())) and time.monotonic() < sent + 0.1:
                 time.sleep(2e-5)
             if reading:
@@ -52,7 +48,8 @@ def check_device(port: str, profile: Profile, seconds: float, show: Callable[[st
                 if sent >= shown:
                     shown = sent + 0.1
                     show("x {:+.4f}  y {:+.4f}  z {:+.4f} m".format(*reading.position))
-        errors, problem = device.errors - noise, device.problem
+        errors = device.errors - noise
+        problem = device.problem
     if problem or not trips:
         raise LinkError(problem or f"{port} has stopped answering")
     median = statistics.median(trips)

@@ -10,20 +10,18 @@ from typing import NamedTuple
 
 from sim_nodes.core.errors import LinkError
 from sim_nodes.master import protocol
+from sim_nodes.master.device import NO_FORCE, Reading
 from sim_nodes.master.protocol import MICRO, Frame
-
-NO_FORCE = (0.0, 0.0, 0.0)
-
-
-class Reading(NamedTuple):
-    position: Sequence[float]  # in the device's axes
-    button: bool = False
-    round_trip: float = 0.0  # s since the request that it answers, where that is known
-    turn: Sequence[float] = (1.0, 0.0, 0.0, 0.0)  # as (w, x, y, z)
 
 
 class Codec(ABC):
-    """One connection's state. A new one is made each time the port is opened."""
+    """A serial protocol, as bytes alone. A new one is made each time that the port is opened.
+
+    Attributes:
+        greeted: Set it in `feed` once the device has answered the greeting.
+        unanswered: Requests that have been sent. Lower it in `feed` for each reply.
+        errors: Raise it for each damaged reply.
+    """
 
     window = 1
     """How many requests may be unanswered."""
@@ -39,11 +37,19 @@ class Codec(ABC):
 
     @abstractmethod
     def request(self, force: Sequence[float]) -> bytes:
-        """Return what sets a force, and any torque that follows it, and asks for the pose."""
+        """Return what sets a force, and any torque that follows it, and asks for the pose.
+
+        Args:
+            force: As `Device.write` gets it.
+        """
 
     @abstractmethod
     def feed(self, data: bytes) -> Reading | None:
-        """Take received bytes, and return the newest position in them."""
+        """Take received bytes, and return the newest position in them, if there is one.
+
+        Args:
+            data: Whatever has come, which may be nothing, or part of a message.
+        """
 
     def resynchronise(self) -> None:
         """Give up on the unanswered requests."""
@@ -81,7 +87,8 @@ class SimNodesCodec(Codec):
                 )
             lag = (self._sent - frame.sequence) % 2**16
             if frame.kind == protocol.INFO:
-                self.greeted, self._six = True, frame.values[0] == 6
+                self.greeted = True
+                self._six = frame.values[0] == 6
             elif frame.kind == protocol.TURN:
                 self._turn = frame
             elif self._six and not (self._turn and self._turn.sequence == frame.sequence):
@@ -90,7 +97,8 @@ class SimNodesCodec(Codec):
                 frame.kind == protocol.STATE and lag <= self._LATE and frame.sequence != self._heard
             ):
                 self.errors += (frame.sequence - self._heard) % 2**16 > 1
-                self._heard, self.unanswered = frame.sequence, lag
+                self._heard = frame.sequence
+                self.unanswered = lag
                 reading = Reading(
                     [v * MICRO for v in frame.values], bool(frame.flags & protocol.BUTTON)
                 )
@@ -164,7 +172,8 @@ class FiveBar(NamedTuple):
     def torques(self, angles: Sequence[float], force: complex) -> tuple[float, float]:
         """Split the force along the lower links, and take each part's moment about its joint."""
         first, second, tip = self._points(angles)
-        one, two = tip - first, tip - second
+        one = tip - first
+        two = tip - second
         area = _cross(one, two)
         if not abs(area) > 1e-6:
             return 0.0, 0.0
@@ -185,7 +194,8 @@ HAPLY_V2 = FiveBar(0.0, (241, -61), (True, False), 10752)
 class Haply2DiyCodec(_Unframed):
     """On the wire, joint 2 comes before joint 1."""
 
-    _ID, _BOTH_PORTS = 5, 0b11
+    _ID = 5
+    _BOTH_PORTS = 0b11
     _MOST_TORQUE = 0.123  # N m, at which the firmware would clip one joint and bend the force
 
     def __init__(self, linkage: FiveBar) -> None:

@@ -2,37 +2,32 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from sim_nodes.core.jit import Array
 from sim_nodes.haptics.geometry.tool import Polyhedra
-from sim_nodes.master.codecs import Reading
-from sim_nodes.master.exchange import ORDERS, Setup, Stage
+from sim_nodes.master.device import Device, Reading
+from sim_nodes.master.exchange import ServoOrders, Setup, Stage
 from sim_nodes.master.profile import Profile
 from sim_nodes.master.servo import Servo
 from sim_nodes.master.simulated import Hand, SimulatedMaster
 
 
-class DirectMaster:
+class DirectMaster(Device):
     """It is the servo's device. Move `master.target` and `master.target_turn`, and `tick`."""
 
-    problem, errors = "", 0
-
     def __init__(self, profile: Profile, hand: Hand, tool: Polyhedra, stage: Stage) -> None:
-        self.master, self._orders = SimulatedMaster(hand, profile.max_force), np.zeros(1, ORDERS)[0]
-        self._orders["heartbeat"] = self._orders["outside_until"] = float("inf")
-        self.outside_force: Array = self._orders["outside_force"]
+        super().__init__("", profile)
+        self.master = SimulatedMaster(hand, profile.max_force)
+        self._orders = ServoOrders.zeros(1)[0]
+        self._orders.heartbeat = self._orders.outside_until = float("inf")
+        self.outside_force: Array = self._orders.outside_force
         """Added to the scene's."""
-        self.servo = Servo(Setup(profile, "", tool, hand), stage, self, self._orders)
+        self.servo = Servo(Setup(profile, None, tool, hand), stage, self, self._orders)
 
     def read(self, now: float) -> Reading:
         return Reading(self.master.encoders().tolist(), turn=self.master.turn.tolist())
 
     def write(self, now: float, force: Sequence[float]) -> None:
         self.master.set_force(force[:3], force[3:] or (0.0, 0.0, 0.0))
-
-    def close(self) -> None:
-        self.write(0.0, (0.0, 0.0, 0.0))
 
     def tick(self, now: float) -> None:
         self.servo.tick(now)

@@ -5,13 +5,14 @@ import mmap
 import os
 import pickle
 import socket
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
 from sim_nodes.core.config import Triple
-from sim_nodes.core.jit import Record
-from sim_nodes.haptics.contact.state import World
+from sim_nodes.core.jit import Array
+from sim_nodes.core.records import Quartet, Record, Triplet
+from sim_nodes.haptics.contact.state import PackedScene
 from sim_nodes.haptics.geometry.tool import Polyhedra
 from sim_nodes.master.profile import Profile
 from sim_nodes.master.simulated import Hand, Script
@@ -19,68 +20,66 @@ from sim_nodes.master.simulated import Hand, Script
 SHOWN_CONTACTS = 8
 LATENESS_BINS = 20_000  # of a microsecond each
 _CLOSE_ON_EXEC = 1  # MFD_CLOEXEC
-_VECTOR = ("f8", (3,))
 _ALIGNMENT = 64
 
-ORDERS = np.dtype(
-    [
-        ("heartbeat", "f8"),  # times are of the monotonic clock
-        ("stopped", "f8"),
-        ("stopped_until", "f8"),
-        ("driving", "f8"),
-        ("button_until", "f8"),
-        ("hand_given", "f8"),
-        ("hand", *_VECTOR),
-        ("hand_turn", "f8", (4,)),
-        ("outside_force", *_VECTOR),
-        ("outside_until", "f8"),
-        ("drag", "f8"),  # 0 to 1
-        ("drag_until", "f8"),
-        ("wall", "f8", (4,)),  # rise, mass, damping, stiffness; all zero until estimated
-    ]
-)
-REPORT = np.dtype(
-    [
-        ("time", "f8"),
-        ("ticks", "i8"),
-        ("missed", "i8"),
-        ("readings", "i8"),  # ticks that brought a new position
-        ("link_errors", "i8"),
-        ("latency", "f8"),  # s, for which the coupling is softened
-        ("state", "i8"),
-        ("button", "i8"),
-        ("scenes", "i8"),
-        ("contacts", "i8"),
-        ("handle", *_VECTOR),  # in the master's workspace
-        ("position", *_VECTOR),  # of the master, in the scene
-        ("turn", "f8", (4,)),
-        ("tool", *_VECTOR),
-        ("tool_turn", "f8", (4,)),
-        ("tool_velocity", *_VECTOR),
-        ("force", *_VECTOR),  # as sent
-        ("sent_torque", *_VECTOR),
-        ("contact_force", *_VECTOR),
-        ("torque", *_VECTOR),
-        ("contact_points", "f8", (SHOWN_CONTACTS, 3)),
-        ("shifts", "f8", (64, 3)),  # of the first objects
-        ("problem", "S256"),
-    ]
-)
-BOARD = np.dtype(
-    [
-        ("orders", ORDERS),
-        ("edition", "i8"),
-        ("report", REPORT),
-        ("lateness", "i8", (LATENESS_BINS,)),
-    ]
-)
-"""`edition` is odd while the report is being written."""
+
+class ServoOrders(Record):
+    """What the node asks of the servo. Times are of the monotonic clock."""
+
+    heartbeat: float
+    stopped: bool
+    stopped_until: float
+    driving: bool
+    button_until: float
+    hand_given: bool
+    hand: Triplet
+    hand_turn: Quartet
+    outside_force: Triplet
+    outside_until: float
+    drag: float  # 0 to 1
+    drag_until: float
+    wall: Quartet  # rise, mass, damping, stiffness; all zero until estimated
+
+
+class ServoReport(Record):
+    time: float
+    ticks: int
+    missed: int
+    readings: int  # ticks that brought a new position
+    link_errors: int
+    latency: float  # s, for which the coupling is softened
+    state: int
+    button: bool
+    scenes: int
+    contacts: int
+    handle: Triplet  # in the master's workspace
+    position: Triplet  # of the master, in the scene
+    turn: Quartet
+    tool: Triplet
+    tool_turn: Quartet
+    tool_velocity: Triplet
+    force: Triplet  # as sent
+    sent_torque: Triplet
+    contact_force: Triplet
+    torque: Triplet
+    contact_points: Annotated[Array, SHOWN_CONTACTS, 3]
+    shifts: Annotated[Array, 64, 3]  # of the first objects
+    problem: Annotated[bytes, "S256"]
+
+
+class Board(Record):
+    """The shared memory."""
+
+    orders: ServoOrders
+    edition: int  # odd while the report is being written
+    report: ServoReport
+    lateness: Annotated[Array, "i8", LATENESS_BINS]
 
 
 class Stage(NamedTuple):
     """A scene, and how the master's workspace lies in it."""
 
-    world: World
+    world: PackedScene
     origin: Triple = (0.0, 0.0, 0.0)
     scale: float = 1.0
     yaw: float = 0.0  # of the master's axes in the scene, rad
@@ -88,11 +87,10 @@ class Stage(NamedTuple):
 
 class Setup(NamedTuple):
     profile: Profile
-    port: str  # empty for the simulated master
+    port: str | None  # None for the simulated master; a ROS device's namespace
     tool: Polyhedra
     hand: Hand
     script: Script | None = None
-    namespace: str = "/"
     tick_log: str = ""
 
 
@@ -104,8 +102,8 @@ def memory_file() -> int:
     return descriptor
 
 
-def map_board(descriptor: int) -> Record:
-    return np.frombuffer(mmap.mmap(descriptor, BOARD.itemsize), BOARD)[0]
+def map_board(descriptor: int) -> Board:
+    return np.frombuffer(mmap.mmap(descriptor, Board.layout.itemsize), Board.layout)[0]
 
 
 def send(channel: socket.socket, item: object) -> int:

@@ -32,26 +32,30 @@ class Monitor:
 
     def check(self) -> Health:
         """Return the present state, with rates and lateness since the last call."""
-        now, report, lateness = time.monotonic(), self._servo.report(), self._servo.lateness.copy()
+        now = time.monotonic()
+        report = self._servo.report()
+        lateness = self._servo.lateness.copy()
         elapsed = now - self._then
         median, p99 = percentiles(lateness - self._lateness, (0.5, 0.99))
         figures = {
-            "rate_hz": float(report["ticks"] - self._before["ticks"]) / elapsed,
-            "position_rate_hz": float(report["readings"] - self._before["readings"]) / elapsed,
-            "latency_ms": 1e3 * float(report["latency"]),
+            "rate_hz": float(report.ticks - self._before.ticks) / elapsed,
+            "position_rate_hz": float(report.readings - self._before.readings) / elapsed,
+            "latency_ms": 1e3 * float(report.latency),
             "lateness_median_us": median,
             "lateness_p99_us": p99,
-            "missed_ticks": report["missed"],
-            "link_errors": report["link_errors"],
-            "scenes": report["scenes"],
+            "missed_ticks": report.missed,
+            "link_errors": report.link_errors,
+            "scenes": report.scenes,
             "servo_pid": self._servo.process.pid,
         }
-        self._then, self._before, self._lateness = now, report, lateness
-        if not report["ticks"]:
+        self._then = now
+        self._before = report
+        self._lateness = lateness
+        if not report.ticks:
             return Health("starting the servo", False, False, figures)
-        if problem := report["problem"].decode(errors="replace"):
+        if problem := report.problem.decode(errors="replace"):
             return Health(problem, False, True, figures)
-        state = report["state"]
+        state = report.state
         return Health(
             safety.REASONS[state], state == safety.ACTIVE, state == safety.STOPPED, figures
         )

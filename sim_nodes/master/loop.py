@@ -8,17 +8,18 @@ import signal
 import socket
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TextIO
 
 import numpy as np
 
-from sim_nodes.core.jit import Array, Record
+from sim_nodes.core.jit import Array
 from sim_nodes.haptics.contact.state import TICK
-from sim_nodes.master.device import Device, SerialDevice
+from sim_nodes.master.device import Device, driver_of, zeroing
 from sim_nodes.master.exchange import (
     LATENESS_BINS,
+    Board,
     Setup,
     map_board,
     receive,
@@ -37,27 +38,29 @@ def metronome(lateness: Array) -> Iterator[tuple[float, int]]:
     """Yield the time, and the ticks missed so far, once a tick. Count each lateness by the µs."""
     with contextlib.suppress(PermissionError):
         os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(10))
-    due, missed = time.monotonic(), 0
+    due = time.monotonic()
+    missed = 0
     while True:
         due += TICK
         time.sleep(max(due - time.monotonic(), 0))
         now = time.monotonic()
         lateness[min(int((now - due) * 1e6), LATENESS_BINS - 1)] += 1
         if (behind := int((now - due) / TICK)) > _CATCH_UP:
-            due, missed = due + behind * TICK, missed + behind
+            due = due + behind * TICK
+            missed = missed + behind
         yield now, missed
 
 
 def _loop(
     channel: socket.socket,
-    board: Record,
+    board: Board,
     setup: Setup,
     device: Device,
     pty: PtyMaster | None,
     log: TextIO | None,
 ) -> None:
-    orders = board["orders"]
-    report = board["report"]
+    orders = board.orders
+    report = board.report
     ending = []
     servo = Servo(setup, receive(channel), device, orders)
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -68,7 +71,7 @@ def _loop(
         else np.zeros(0)
     )
     gc.freeze()
-    for ticks, (now, missed) in enumerate(metronome(board["lateness"]), 1):
+    for ticks, (now, missed) in enumerate(metronome(board.lateness), 1):
         if ending:
             return
         servo.tick(now)
@@ -76,43 +79,41 @@ def _loop(
             with contextlib.suppress(OSError):  # a full disk must not end the servo
                 log.write(tick_row(now, servo))
         if pty:
-            if orders["hand_given"]:
-                pty.master.target[:], pty.master.target_turn[:] = (
-                    orders["hand"],
-                    orders["hand_turn"],
-                )
+            if orders.hand_given:
+                pty.master.target[:] = orders.hand
+                pty.master.target_turn[:] = orders.hand_turn
             elif setup.script and ticks % _REPORT_EVERY == 0:
                 pty.master.target[:] = setup.script.positions(np.array(ticks * TICK))
                 pty.master.target_turn[:] = turns[min(ticks // _TURN_EVERY, len(turns) - 1)]
             pty.tick()
         if ticks % _REPORT_EVERY == 0:
-            board["edition"] += 1
+            board.edition += 1
             servo.report(report)
-            report["time"] = now
-            report["ticks"] = ticks
-            report["missed"] = missed
-            board["edition"] += 1
+            report.time = now
+            report.ticks = ticks
+            report.missed = missed
+            board.edition += 1
         elif select.select([channel], [], [], 0)[0]:
             servo.set_stage(receive(channel))
 
 
-def main(make_device: Callable[[Setup], Device] | None = None) -> None:
+def main() -> None:
     """Run until told to stop, or until the node has gone. Every way out zeroes the force."""
     channel = socket.socket(fileno=int(sys.argv[1]))
     board = map_board(int(sys.argv[2]))
     with contextlib.suppress(EOFError, KeyboardInterrupt):
         setup: Setup = receive(channel)
         pty = None
-        device = make_device(setup) if make_device else None
-        if device is None:
-            if not setup.port:
-                pty = PtyMaster(
-                    SimulatedMaster(setup.hand, setup.profile.max_force),
-                    6 if setup.profile.orientation else 3,
-                )
-            device = SerialDevice(pty.path if pty else setup.port, setup.profile)
-        opened = Path(setup.tick_log).open("a", encoding="ascii") if setup.tick_log else None  # noqa: SIM115
-        with opened or contextlib.nullcontext() as log, contextlib.closing(device):
+        port = setup.port
+        if port is None:
+            master = SimulatedMaster(setup.hand, setup.profile.max_force)
+            pty = PtyMaster(master, 6 if setup.profile.orientation else 3)
+            port = pty.path
+        with contextlib.ExitStack() as stack:
+            log = None
+            if setup.tick_log:
+                log = stack.enter_context(Path(setup.tick_log).open("a", encoding="ascii"))
+            device = stack.enter_context(zeroing(driver_of(setup.profile)(port, setup.profile)))
             _loop(channel, board, setup, device, pty, log)
 
 

@@ -1,6 +1,5 @@
 """The node's hold on its servo process."""
 
-import contextlib
 import os
 import socket
 import subprocess
@@ -10,56 +9,54 @@ import time
 from collections.abc import Callable
 
 from sim_nodes.core.errors import LinkError
-from sim_nodes.core.jit import Array, Record
-from sim_nodes.master.device import SerialDevice, await_answer, send_zero
-from sim_nodes.master.exchange import BOARD, Setup, Stage, map_board, memory_file, send
+from sim_nodes.core.jit import Array
+from sim_nodes.core.plugins import is_plugin
+from sim_nodes.master.device import await_answer, driver_of, zeroing
+from sim_nodes.master.exchange import Board, ServoReport, Setup, Stage, map_board, memory_file, send
 from sim_nodes.master.orders import Orders
 from sim_nodes.master.profile import Profile, load_profile
 
 _FROZEN_AFTER = 2.0  # s
 
 
-def choose_master(master: str, port: str, profile: str) -> tuple[Profile, str, str]:
-    """Decide once, at start-up. Return the profile, the port (empty if none), and any warning."""
+def choose_master(
+    master: str, port: str, profile: str, namespace: str = "/"
+) -> tuple[Profile, str | None, str]:
+    """Decide once, at start-up. Return the profile, the `Setup`'s port, and any warning."""
     found = load_profile(master, profile)
-    if master in ("simulated", "ros"):
-        return found, "", ""
+    if master == "simulated":
+        return found, None, ""
+    if found.over_ros:
+        return found, namespace, ""
     try:
-        if not port:
-            raise LinkError("no port was given; `sim-nodes device-check` lists them")
-        with contextlib.closing(SerialDevice(port, found)) as device:
+        with zeroing(driver_of(found)(port, found)) as device:
             await_answer(device)
     except LinkError as error:
-        if master != "auto":
+        if master != "auto" or is_plugin(found.protocol):
             raise
-        return load_profile("simulated"), "", f"using the SIMULATED master, because {error}"
+        return load_profile("simulated"), None, f"using the SIMULATED master, because {error}"
     return found, port, ""
 
 
 class ServoProcess:
     """Starts the servo, and zeroes the device itself if the servo dies."""
 
-    def __init__(
-        self,
-        setup: Setup,
-        stage: Stage,
-        module: str = "sim_nodes.master.loop",
-        zero: Callable[[], None] | None = None,
-    ) -> None:
-        self._setup = setup
-        self._zero = zero or self._zero_serial
+    def __init__(self, setup: Setup, stage: Stage) -> None:
+        self._zero: Callable[[], None] | None = None
+        if setup.port is not None:
+            self._zero = driver_of(setup.profile).prepare_zero(setup.port, setup.profile)
         descriptor = memory_file()
-        os.ftruncate(descriptor, BOARD.itemsize)
+        os.ftruncate(descriptor, Board.layout.itemsize)
         self._board = map_board(descriptor)
-        self.orders = Orders(self._board["orders"])
-        self.lateness: Array = self._board["lateness"]
-        self._last_report = self._board["report"].copy()
+        self.orders = Orders(self._board.orders)
+        self.lateness: Array = self._board.lateness
+        self._last_report = self._board.report.copy()
         self.beat()
         self._channel, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         passed = (theirs.fileno(), descriptor)
         # In a session of its own, it outlives a kill of the node's group and can zero the force.
         self.process = subprocess.Popen(
-            [sys.executable, "-m", module, *map(str, passed)],
+            [sys.executable, "-m", "sim_nodes.master.loop", *map(str, passed)],
             pass_fds=passed,
             stdin=subprocess.DEVNULL,
             start_new_session=True,
@@ -71,12 +68,8 @@ class ServoProcess:
         self._files = [send(self._channel, setup)]
         self.set_stage(stage)
 
-    def _zero_serial(self) -> None:
-        if self._setup.port:
-            send_zero(self._setup.port, self._setup.profile)
-
     def _watch(self) -> None:
-        if self.process.wait() != 0:
+        if self.process.wait() != 0 and self._zero:
             self._zero()
 
     @property
@@ -86,10 +79,10 @@ class ServoProcess:
     def beat(self) -> None:
         """Tell the servo that the node lives, and end a servo that has frozen."""
         now = time.monotonic()
-        ticked = self._board["report"]["time"]
-        if ticked and self._board["orders"]["heartbeat"] - ticked > _FROZEN_AFTER:
+        ticked = self._board.report.time
+        if ticked and self._board.orders.heartbeat - ticked > _FROZEN_AFTER:
             self.process.kill()
-        self._board["orders"]["heartbeat"] = now
+        self._board.orders.heartbeat = now
 
     def set_stage(self, stage: Stage) -> None:
         # Holding the old scene's file a while longer spares the servo the work of freeing it.
@@ -97,12 +90,12 @@ class ServoProcess:
         while len(self._files) > 2:
             os.close(self._files.pop(0))
 
-    def report(self) -> Record:
+    def report(self) -> ServoReport:
         """Return a whole report: the newest, unless the servo was stopped while writing it."""
         for _ in range(100):
-            edition = self._board["edition"]
-            report = self._board["report"].copy()
-            if edition % 2 == 0 and edition == self._board["edition"]:
+            edition = self._board.edition
+            report = self._board.report.copy()
+            if edition % 2 == 0 and edition == self._board.edition:
                 self._last_report = report
                 break
         return self._last_report

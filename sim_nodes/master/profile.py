@@ -3,17 +3,19 @@
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 from typing_extensions import Self
 
-from sim_nodes.core.config import Config, Triple, canonical, number
+from sim_nodes.core.config import Config, Triple, canonical, number, spell_plugin
 from sim_nodes.core.errors import InputError, unknown_name
 from sim_nodes.core.jit import Array
+from sim_nodes.core.plugins import HINT, is_plugin
 from sim_nodes.core.share import config_folder
 from sim_nodes.core.vec import Quat
-from sim_nodes.master.names import ProtocolName
+from sim_nodes.master.names import DRIVERS
 
 
 class Ratings(Config):
@@ -31,7 +33,10 @@ class Ratings(Config):
 class Profile(Ratings):
     """A device's protocol, axes and ratings."""
 
-    protocol: ProtocolName = Field(description="how it is spoken to")
+    protocol: Annotated[str, AfterValidator(spell_plugin)] = Field(
+        description=", ".join(f"`{name}`" for name in (*DRIVERS, "package.module:Class"))
+    )
+    options: dict[str, bool | int | float | str] = Field({}, description="for a class of your own")
     axes: tuple[str, str, str] = Field(
         ("x", "y", "z"), description="the device's axis, with its sign, for the scene's x, y and z"
     )
@@ -56,12 +61,14 @@ class Profile(Ratings):
 
     @model_validator(mode="after")
     def _uses_each_axis(self) -> Self:
+        if self.protocol not in DRIVERS and not is_plugin(self.protocol):
+            raise InputError(f"protocol: {unknown_name('choice', self.protocol, [*DRIVERS, HINT])}")
         for axes in (self.axes, self.drive_axes or self.axes):
             if sorted(axis.lower().removeprefix("-") for axis in axes) != ["x", "y", "z"]:
                 raise InputError("axes: must name x, y and z once each, with or without a minus")
         if self.max_torque and not self.orientation:
             raise InputError("max_torque: needs `orientation: true`")
-        if self.orientation and self.protocol.startswith(("inverse3", "haply")):
+        if self.orientation and self.protocol in ("inverse3", "haply_2diy_v2", "haply_2diy_v3"):
             raise InputError(f"orientation: {self.protocol} does not report one")
         return self
 
@@ -72,7 +79,8 @@ class Profile(Ratings):
 
     def to_device(self, force: Array, torque: Array) -> list[float]:
         """Return a force in the device's axes, followed by the torque if it takes one."""
-        (_, back, mirrored), own = self._permutations, force.tolist()
+        _, back, mirrored = self._permutations
+        own = force.tolist()
         wrench = [sign * own[index] for index, sign in back]
         if self.max_torque:
             own = torque.tolist()
@@ -100,7 +108,7 @@ class Profile(Ratings):
 
     @property
     def over_ros(self) -> bool:
-        return self.protocol.startswith("ros")
+        return self.protocol in ("ros_wrench", "ros_array")
 
 
 def load_profile(master: str, profile: str = "") -> Profile:
@@ -113,7 +121,13 @@ def load_profile(master: str, profile: str = "") -> Profile:
         found = Profile.from_file(shipped[name])
     else:
         raise unknown_name("device profile", profile or master, shipped)
-    if not found.protocol.startswith("sim_nodes" if master in ("serial", "simulated") else master):
+    if is_plugin(found.protocol):
+        fits = master == "serial"
+    else:
+        fits = found.protocol.startswith(
+            "sim_nodes" if master in ("serial", "simulated") else master
+        )
+    if not fits:
         raise InputError(
             f"profile '{profile}' speaks {found.protocol}, which is not master '{master}'"
         )

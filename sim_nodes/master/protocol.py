@@ -8,9 +8,15 @@ from typing import NamedTuple
 
 SYNC = b"\xa5\x5a"
 VERSION = 1
-HELLO, FORCE, INFO, STATE = 0x01, 0x02, 0x81, 0x82
-TORQUE, TURN = 0x03, 0x83  # only with a device of six axes, each just before a FORCE or a STATE
-BUTTON, WATCHDOG, SATURATED = 1, 2, 4
+HELLO = 0x01
+FORCE = 0x02
+INFO = 0x81
+STATE = 0x82
+TORQUE = 0x03  # from a host to a device of six axes, just before a FORCE
+TURN = 0x83  # from such a device, just before a STATE
+BUTTON = 1
+WATCHDOG = 2
+SATURATED = 4
 MICRO = 1e-6  # a value's unit, in newtons, metres or N m
 _BODY = struct.Struct("<2sBBHiiiI")
 FRAME_SIZE = _BODY.size + 4
@@ -40,7 +46,9 @@ class Parser:
         self.errors = 0
 
     def feed(self, data: bytes) -> list[Frame]:
-        buffer, frames, at = self._buffer + data, [], 0
+        buffer = self._buffer + data
+        frames = []
+        at = 0
         while (start := buffer.find(SYNC, at)) >= 0 and start + FRAME_SIZE <= len(buffer):
             end = start + _BODY.size
             if zlib.crc32(buffer[start:end]) == int.from_bytes(buffer[end : end + 4], "little"):

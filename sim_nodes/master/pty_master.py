@@ -18,7 +18,9 @@ class PtyMaster:
     """The firmware's part, for a simulated master. Open `path` as its serial port."""
 
     def __init__(self, master: SimulatedMaster, axes: int = 3) -> None:
-        self.master, self._axes, self._torque = master, axes, Frame(protocol.TORQUE, -1)
+        self.master = master
+        self._axes = axes
+        self._torque = Frame(protocol.TORQUE, -1)
         self._wire, self._far_end = os.openpty()
         tty.setraw(self._far_end)
         os.set_blocking(self._wire, False)
@@ -39,12 +41,11 @@ class PtyMaster:
         in_order = tripped or protocol.is_newer(frame.sequence, self._last)
         if frame.kind != protocol.FORCE or frame.version != protocol.VERSION or not in_order:
             return []
-        self._last, self._silence = frame.sequence, 0
+        self._last = frame.sequence
+        self._silence = 0
         fresh = self._torque.sequence == frame.sequence
-        torque, self._torque = (
-            self._torque.values if fresh else (0, 0, 0),
-            Frame(protocol.TORQUE, -1),
-        )
+        torque = self._torque.values if fresh else (0, 0, 0)
+        self._torque = Frame(protocol.TORQUE, -1)
         self.master.set_force([v * MICRO for v in frame.values], [v * MICRO for v in torque])
         position = tuple(round(value / MICRO) for value in self.master.encoders().tolist())
         state = Frame(protocol.STATE, frame.sequence, position, protocol.WATCHDOG * tripped)

@@ -76,7 +76,8 @@ def _let_go(watch: _Watch) -> None:
 
 @kernel
 def _observe(row: Rows[_Watch], now: float, seen: Array, turn: Quat) -> bool:
-    watch, position = row[0], vec(seen)
+    watch = row[0]
+    position = vec(seen)
     size = turn[0] ** 2 + turn[1] ** 2 + turn[2] ** 2 + turn[3] ** 2
     if not (norm(position) <= watch.reach and abs(size - 1) < 0.02):
         watch.fault = IMPLAUSIBLE
@@ -85,7 +86,8 @@ def _observe(row: Rows[_Watch], now: float, seen: Array, turn: Quat) -> bool:
     continuous = watch.fault != IMPLAUSIBLE and elapsed <= LOST_AFTER
     if continuous:
         # With this much play, dither between two encoder counts has no velocity, and no buzz.
-        play, (x, y, z) = 0.51 * watch.resolution, sub(position, vec(watch.trailing))
+        play = 0.51 * watch.resolution
+        x, y, z = sub(position, vec(watch.trailing))
         stride = (x - clamp(x, -play, play), y - clamp(y, -play, play), z - clamp(z, -play, play))
         put(watch.trailing, add(vec(watch.trailing), stride))
         kept = _VELOCITY_TIME / (elapsed + _VELOCITY_TIME)
@@ -102,7 +104,8 @@ def _observe(row: Rows[_Watch], now: float, seen: Array, turn: Quat) -> bool:
     if elapsed > watch.stale_after:  # the servo itself may have been held up
         _let_go(watch)
     fast = norm(vec(watch.velocity)) > watch.max_speed or norm(vec(watch.spin)) > watch.max_spin
-    watch.fault, watch.seen_at = TOO_FAST if fast else ACTIVE, now
+    watch.fault = TOO_FAST if fast else ACTIVE
+    watch.seen_at = now
     put(watch.position, position)
     put(watch.turn, turn)
     return continuous
@@ -111,7 +114,9 @@ def _observe(row: Rows[_Watch], now: float, seen: Array, turn: Quat) -> bool:
 @subkernel
 def _slew(watch: _Watch, output: Array, wanted: Vec, most: float) -> None:
     """Step along the wanted direction or, until that is in reach, back along the last."""
-    step, last, direction = most * TICK / watch.rise_time, vec(output), unit(wanted)
+    step = most * TICK / watch.rise_time
+    last = vec(output)
+    direction = unit(wanted)
     along = dot(last, direction)
     room = step**2 - (dot(last, last) - along**2)
     if room >= 0 and along + math.sqrt(room) >= 0:
@@ -154,12 +159,18 @@ class Guard:
         self._row = _Watch.zeros(1)
         for name in _RATED:
             self._row[name] = getattr(profile, name)
-        watch, self._none = self._row[0], np.zeros(3)
-        self.position, self.velocity, self.turn = watch.position, watch.velocity, watch.turn
-        self.force, self.torque, self._state = watch.force, watch.torque, self._row["state"]
+        watch = self._row[0]
+        self._none = np.zeros(3)
+        self.position = watch.position
+        self.velocity = watch.velocity
+        self.turn = watch.turn
+        self.force = watch.force
+        self.torque = watch.torque
+        self._state = self._row["state"]
         _observe(self._row, 0.0, self._none, IDENTITY)  # so that the first tick need not load them
         _limit(self._row, 0.0, self._none, self._none, False, True)
-        watch.state, watch.seen_at = STALE, -math.inf
+        watch.state = STALE
+        watch.seen_at = -math.inf
 
     @property
     def state(self) -> int:

@@ -6,15 +6,16 @@ import numpy as np
 from transforms3d.euler import euler2quat
 from transforms3d.quaternions import quat2mat
 
-from sim_nodes.core import records
-from sim_nodes.core.jit import Array, Record, kernel
-from sim_nodes.core.records import Quartet, Rows, Triplet
+from sim_nodes.core.jit import Array, kernel
+from sim_nodes.core.records import Quartet, Record, Rows, Triplet
 from sim_nodes.core.vec import IDENTITY, add, compose, inverse, put, quat, rotate, scale, sub, vec
 from sim_nodes.haptics.contact.environment import CROWDED
-from sim_nodes.haptics.rendering.coupling import Coupling
+from sim_nodes.haptics.rendering.coupling import VirtualCoupling
 from sim_nodes.master.device import Device
 from sim_nodes.master.exchange import (
     SHOWN_CONTACTS,
+    ServoOrders,
+    ServoReport,
     Setup,
     Stage,
 )
@@ -23,10 +24,11 @@ from sim_nodes.master.stick import stick_force
 
 NODE_PATIENCE = 1.0  # s: a node that is silent for longer could not pass on an emergency stop
 _UNATTENDED = f"no force: the bridge node was held up for over {NODE_PATIENCE:g} s"
-_LATENCY_STEP, _LONGEST_LATENCY = 2e-5, 0.1  # s a tick, and s
+_LATENCY_STEP = 2e-5  # s a tick
+_LONGEST_LATENCY = 0.1  # s
 
 
-class _Placing(records.Record):
+class _Placing(Record):
     """How the master's workspace lies in the scene, and where that puts the handle."""
 
     origin: Triplet
@@ -48,11 +50,10 @@ def _place(
     regrasp: bool,
 ) -> None:
     """While indexing, the handle moves and the tool does not."""
-    own, heading = row[0], quat(row[0].heading)
-    handle, attitude = (
-        scale(rotate(heading, vec(position)), own.scale),
-        compose(heading, quat(turn)),
-    )
+    own = row[0]
+    heading = quat(row[0].heading)
+    handle = scale(rotate(heading, vec(position)), own.scale)
+    attitude = compose(heading, quat(turn))
     if indexing:
         put(own.origin, sub(vec(own.position), handle))
     if indexing or regrasp:
@@ -65,20 +66,24 @@ def _place(
 class Servo:
     """One tick's work, for any device."""
 
-    def __init__(self, setup: Setup, stage: Stage, device: Device, orders: Record) -> None:
+    def __init__(self, setup: Setup, stage: Stage, device: Device, orders: ServoOrders) -> None:
         self._profile = setup.profile
         self._device = device
         self._orders = orders
         self._as_stick = setup.profile.replace(axes=setup.profile.drive_axes or setup.profile.axes)
-        self._axes, self._to_scene = setup.profile, setup.profile.to_scene()
+        self._axes = setup.profile
+        self._to_scene = setup.profile.to_scene()
         self._home = np.array(setup.profile.home)
         self.guard = Guard(setup.profile)
         turning = setup.profile.turn_stiffness if setup.profile.max_torque else math.inf
         ratings = setup.profile.stiffness, setup.profile.damping, turning
-        self.coupling = Coupling(stage.world, setup.tool, *ratings)
-        self._placing, self._wall = _Placing.zeros(1), orders["wall"]
+        self.coupling = VirtualCoupling(stage.world, setup.tool, *ratings)
+        self._placing = _Placing.zeros(1)
+        self._wall = orders.wall
         placing = self._placing[0]
-        self.position, self._velocity, self.turn = placing.position, placing.velocity, placing.turn
+        self.position = placing.position
+        self._velocity = placing.velocity
+        self.turn = placing.turn
         self.button = False
         self.scenes = 0
         self._driving = False
@@ -96,19 +101,22 @@ class Servo:
         placing.scale = stage.scale * self._profile.workspace_scale
         self.coupling.set_world(stage.world, placing.scale)
         if not self.scenes or stage[1:] != self._stage[1:]:
-            placing.origin, placing.heading = np.array(stage.origin), euler2quat(0, 0, stage.yaw)
-            placing.turn, self._to_map = placing.heading, quat2mat(placing.heading)
+            placing.origin = np.array(stage.origin)
+            placing.heading = euler2quat(0, 0, stage.yaw)
+            placing.turn = placing.heading
+            self._to_map = quat2mat(placing.heading)
             self._follow_handle(False, True)
             self.coupling.put(self.position)
             self.guard.restart()
-        self._stage, self.scenes = stage, self.scenes + 1
+        self._stage = stage
+        self.scenes = self.scenes + 1
 
     def _follow_handle(self, indexing: bool, regrasp: bool) -> None:
         guard = self.guard
         _place(self._placing, guard.position, guard.velocity, guard.turn, indexing, regrasp)
 
     def _stick_force(self, now: float) -> Array:
-        drag = float(self._orders["drag"]) if now < self._orders["drag_until"] else 0.0
+        drag = float(self._orders.drag) if now < self._orders.drag_until else 0.0
         guard = self.guard
         return stick_force(self._profile, guard.position, guard.velocity, drag, self.latency)
 
@@ -134,10 +142,12 @@ class Servo:
     def tick(self, now: float) -> None:
         orders = self._orders
         guard = self.guard
-        driving, continuous = bool(orders["driving"]), True
+        driving = bool(orders.driving)
+        continuous = True
         changed = driving != self._driving
         if changed:
-            self._driving, self._axes = driving, self._as_stick if driving else self._profile
+            self._driving = driving
+            self._axes = self._as_stick if driving else self._profile
             self._to_scene = self._axes.to_scene()
             guard.restart()
         if reading := self._device.read(now):
@@ -147,14 +157,14 @@ class Servo:
             self._readings += 1
             self._asked_at = now - reading.round_trip
         self._measure_latency(now, continuous)
-        self.button = bool(self._pressed or now < orders["button_until"])
+        self.button = bool(self._pressed or now < orders.button_until)
         force = self._stick_force(now) if driving else self._scene_force(continuous and not changed)
-        if now < orders["outside_until"] and (driving or not self.button):
-            force = force + orders["outside_force"]
-        self._unattended = now - orders["heartbeat"] > NODE_PATIENCE
+        if now < orders.outside_until and (driving or not self.button):
+            force = force + orders.outside_force
+        self._unattended = now - orders.heartbeat > NODE_PATIENCE
         stopped = (
-            orders["stopped"]
-            or now < orders["stopped_until"]
+            orders.stopped
+            or now < orders.stopped_until
             or self._unattended
             or self.coupling.crowded
         )
@@ -163,10 +173,10 @@ class Servo:
         self.force = guard.limit(now, force, touching, bool(stopped), torque)
         self._device.write(now, self._axes.to_device(self.force, guard.torque))
 
-    def report(self, out: Record) -> None:
+    def report(self, out: ServoReport) -> None:
         hold = self.coupling.hold
-        bodies = self.coupling.world.bodies[: len(out["shifts"])]
-        touching = 0 if self._driving else hold["contacts"]
+        bodies = self.coupling.world.bodies[: len(out.shifts)]
+        touching = 0 if self._driving else hold.contacts
         values = {
             "state": self.guard.state,
             "button": self.button,
@@ -176,11 +186,11 @@ class Servo:
             "turn": self.turn,
             "force": self._to_map @ self.force,
             "sent_torque": self._to_map @ self.guard.torque,
-            "tool": hold["position"],
-            "tool_turn": hold["turn"],
-            "tool_velocity": hold["velocity"],
-            "contact_force": hold["force"] if touching else 0,
-            "torque": hold["torque"] if touching else 0,
+            "tool": hold.position,
+            "tool_turn": hold.turn,
+            "tool_velocity": hold.velocity,
+            "contact_force": hold.force if touching else 0,
+            "torque": hold.torque if touching else 0,
             "contacts": touching,
             "contact_points": self.coupling.work.contacts["point"][:SHOWN_CONTACTS],
             "readings": self._readings,
@@ -189,8 +199,9 @@ class Servo:
         }
         for name, value in values.items():
             out[name] = value
-        out["shifts"][: len(bodies)] = bodies["shift"]
+        out.shifts[: len(bodies)] = bodies["shift"]
         problem = _UNATTENDED if self._unattended else self._device.problem
-        out["problem"] = (CROWDED if hold["crowded"] else problem).encode()[:256]
-        if hold["crowded"]:
-            hold["crowded"], hold["listed"] = False, -1
+        out.problem = (CROWDED if hold.crowded else problem).encode()[:256]
+        if hold.crowded:
+            hold.crowded = False
+            hold.listed = -1

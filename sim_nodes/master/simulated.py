@@ -31,7 +31,8 @@ from sim_nodes.haptics.contact.state import TICK
 _HAND_SPEED = 0.25  # m/s at which the hand's aim follows a new target
 _HAND_SPIN = 3.0  # the same for turning, rad/s
 _GRIP = 0.04  # m: its square turns the hand's figures into those against turning
-_DEVICE_MASS, _DEVICE_DRAG = 0.06, 0.4  # kg, N s/m
+_DEVICE_MASS = 0.06  # kg
+_DEVICE_DRAG = 0.4  # N s/m
 
 
 class Hand(Config):
@@ -115,10 +116,8 @@ def _tick(row: Rows[_Handle]) -> None:
     )
     stride = limit(turn_between(quat(handle.aim_turn), quat(handle.target_turn)), _HAND_SPIN * TICK)
     put(handle.aim_turn, turned(quat(handle.aim_turn), stride))
-    error, load = (
-        turn_between(quat(handle.turn), quat(handle.aim_turn)),
-        scale(vec(handle.torque), _GRIP**-2),
-    )
+    error = turn_between(quat(handle.turn), quat(handle.aim_turn))
+    load = scale(vec(handle.torque), _GRIP**-2)
     put(handle.turn, turned(quat(handle.turn), _rate(handle, handle.spin, error, stride, load)))
 
 
@@ -126,19 +125,27 @@ class SimulatedMaster:
     """A handle with drag, encoder steps and a force limit. Its arrays are changed in place."""
 
     def __init__(self, hand: Hand, max_force: float, start: Sequence[float] = (0, 0, 0)) -> None:
-        self._step, self.max_force, self._row = hand.encoder_step, max_force, _Handle.zeros(1)
+        self._step = hand.encoder_step
+        self.max_force = max_force
+        self._row = _Handle.zeros(1)
         handle = self._row[0]
         handle.inertia = (hand.mass + _DEVICE_MASS) / TICK
-        handle.damping, handle.stiffness = hand.damping, hand.stiffness
-        self.position, self.velocity, self.target = handle.position, handle.velocity, handle.target
-        self.turn, self.target_turn = handle.turn, handle.target_turn
-        self.force, self.torque = handle.force, handle.torque
+        handle.damping = hand.damping
+        handle.stiffness = hand.stiffness
+        self.position = handle.position
+        self.velocity = handle.velocity
+        self.target = handle.target
+        self.turn = handle.turn
+        self.target_turn = handle.target_turn
+        self.force = handle.force
+        self.torque = handle.torque
         self.position[:] = self.target[:] = handle.aim[:] = start
         self.turn[0] = self.target_turn[0] = handle.aim_turn[0] = 1.0
         self.tick()  # at rest, so that the first real one need not load its kernel
 
     def set_force(self, force: Sequence[float] | Array, torque: Sequence[float] = ZERO) -> None:
-        self.force[:], self.torque[:] = force, torque
+        self.force[:] = force
+        self.torque[:] = torque
         if (size := math.hypot(*force)) > self.max_force:
             self.force *= self.max_force / size
 

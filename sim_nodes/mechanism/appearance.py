@@ -11,7 +11,7 @@ from sim_nodes.core.vec import ZERO
 from sim_nodes.mechanism.masses import box_sides
 from sim_nodes.mechanism.mechanism import Body
 from sim_nodes.mechanism.urdf.shapes import GREY, Shape, box, tube
-from sim_nodes.mechanism.urdf.tree import Tree
+from sim_nodes.mechanism.urdf.tree import LinkTree
 from sim_nodes.mechanism.urdf.writing import add_joint, add_shapes
 
 _TYRE = (0.3, 0.3, 0.32)
@@ -25,13 +25,13 @@ def inertia_box(chassis: Body, hubs: Array) -> Shape:
     return box((x, y, z), (cx, cy, max(cz, hubs[:, 2].mean() + z / 2)), GREY)
 
 
-def _rods(tree: Tree, link: str, gauge: float) -> list[Shape]:
+def _rods(tree: LinkTree, link: str, gauge: float) -> list[Shape]:
     """Return a rod from a link's origin to each of its children's."""
     ends = [joint.origin[:3, 3] for joint in tree.joints.values() if joint.parent == link]
     return [tube(ZERO, end, gauge, GREY) for end in ends if end.any()]
 
 
-def replace_absent_collisions(tree: Tree, gauge: float) -> None:
+def replace_absent_collisions(tree: LinkTree, gauge: float) -> None:
     """Let a limb whose collision mesh is absent collide as it looks, or else as rods."""
     for name, chain in tree.carriers().items():
         link = tree.links[name]
@@ -40,7 +40,7 @@ def replace_absent_collisions(tree: Tree, gauge: float) -> None:
 
 
 def add_stand_ins(
-    tree: Tree,
+    tree: LinkTree,
     frames: dict[str, Array],
     tyres: dict[str, Shape],
     hull: Sequence[Shape],
@@ -72,7 +72,7 @@ def add_stand_ins(
             link.visuals = _rods(tree, link.name, gauge)
 
 
-def mended_urdf(robot: Element, tree: Tree, new_root: tuple[str, Array] | None) -> str:
+def mended_urdf(robot: Element, tree: LinkTree, new_root: tuple[str, Array] | None) -> str:
     """Return the URDF with the tree's joints and shapes, and a full path for each mesh.
 
     Args:

@@ -1,7 +1,7 @@
 """What users write under `arm`, and the links that it adds to a URDF."""
 
 import math
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol
 from xml.etree.ElementTree import Element, SubElement
 
 import numpy as np
@@ -9,22 +9,39 @@ from pydantic import Field, model_validator
 from typing_extensions import Self
 
 from sim_nodes.core.config import Config, InputFile, Triple, number
-from sim_nodes.core.errors import InputError, unknown_name
+from sim_nodes.core.errors import InputError
 from sim_nodes.core.jit import Array
 from sim_nodes.core.vec import ZERO, Vec
 from sim_nodes.mechanism.urdf.shapes import Shape, box, placement, tube
 from sim_nodes.mechanism.urdf.writing import add_box_inertial, add_joint, add_shapes, text
 
-if TYPE_CHECKING:
-    from sim_nodes.mechanism.mechanism import Mechanism
+
+class Carrier(Protocol):
+    """What an arm needs to know of the `Mechanism` that carries it."""
+
+    @property
+    def reach(self) -> float: ...
+    @property
+    def mass(self) -> float: ...
+    @property
+    def standing_height(self) -> float: ...
+    @property
+    def chassis_bounds(self) -> Array: ...
+    def link_pose(self, link: str) -> Array: ...
+
 
 TOOL_LINK = "arm_tool"
 _RAKE = math.radians(20)  # of a scoop at rest
 _BLADE_RAKE = math.radians(70)
 _STEM = 0.2  # m from a tool's tip up to the wrist, on the default rover
-_USUAL_REACH, _USUAL_MASS = 1.164, 240.0  # of the rover that the built-in arm is drawn for
-_WHITE, _DARK, _STEEL = (0.92, 0.92, 0.9), (0.2, 0.2, 0.22), (0.7, 0.72, 0.76)
-_X, _Y, _Z = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
+_USUAL_REACH = 1.164  # m, of the rover that the built-in arm is drawn for
+_USUAL_MASS = 240.0  # kg, likewise
+_WHITE = (0.92, 0.92, 0.9)
+_DARK = (0.2, 0.2, 0.22)
+_STEEL = (0.7, 0.72, 0.76)
+_X = (1.0, 0.0, 0.0)
+_Y = (0.0, 1.0, 0.0)
+_Z = (0.0, 0.0, 1.0)
 # Each joint's axis, its range, the far end of its link, and its share of the strongest's torque.
 _JOINTS = {
     "arm_yaw": (_Z, (-1.6, 1.6), (0.03, 0.0, 0.0), 0.6),
@@ -85,14 +102,16 @@ def tool_shape(arm: Arm, scale: float) -> ToolShape:
         points = (
             mesh := Shape("mesh", (1.0, 1.0, 1.0), placement(), _STEEL, arm.tool_file)
         ).points()
-        low, (long, wide, high) = points.min(axis=0), np.ptp(points, axis=0).tolist()
+        low = points.min(axis=0)
+        long, wide, high = np.ptp(points, axis=0).tolist()
         if not 0.002 <= min(long, wide) <= max(long, wide, high) <= 1:
             raise InputError(f"arm: {arm.tool_file} is {long:g} by {wide:g} m: give it in metres")
         placed = mesh.moved(placement(-low - (long / 2, wide / 2, 0)))
         area = np.clip(-mesh.surface().area_vectors()[:, 2], 0, None).sum()
         return ToolShape([placed], (0, 0, high), wide, high, long, float(area), down, _Z)
     if arm.tool == "probe":
-        width, top = arm.tool_width or 0.015 * scale, (0.0, 0.0, _STEM * scale)
+        width = arm.tool_width or 0.015 * scale
+        top = (0.0, 0.0, _STEM * scale)
         rod = tube(ZERO, top, width, _STEEL)
         return ToolShape([rod], top, width, top[2], width, math.pi * width**2 / 4, down, _Z)
     if arm.tool == "blade":
@@ -130,51 +149,59 @@ def _scoop(width: float, scale: float) -> ToolShape:
             for y in (-1, 1)
         ),
     ]
-    (x, y, z), lid = tilt[:3, :3] @ (long, 0, high), _STEM * scale
+    x, y, z = tilt[:3, :3] @ (long, 0, high)
+    lid = _STEM * scale
     shapes = [
         *(plate.moved(tilt) for plate in plates),
         tube((x, y, z), (x, y, max(lid, z + sheet)), 0.02 * scale, _DARK),
     ]
-    sin, cos = math.sin(_RAKE), math.cos(_RAKE)
+    sin = math.sin(_RAKE)
+    cos = math.cos(_RAKE)
     top = (x, y, max(lid, z))
     return ToolShape(shapes, top, width, z, long, long * width, (-cos, 0, -sin), (-sin, 0, cos))
 
 
-def arm_scale(bare: "Mechanism") -> float:
+def arm_scale(bare: Carrier) -> float:
     return bare.reach / _USUAL_REACH
 
 
 def _add_link(
     robot: Element, name: str, mass: float, end: Vec, shapes: list[Shape], trim: list[Shape]
 ) -> None:
-    link, (x, y, z) = SubElement(robot, "link", name=name), end
+    link = SubElement(robot, "link", name=name)
+    x, y, z = end
     side = max(math.hypot(*end), 0.01) / 2
     add_box_inertial(link, mass, (x / 2, y / 2, z / 2), (side, side, side))
     add_shapes(link, "visual", [*shapes, *trim])
     add_shapes(link, "collision", shapes)
 
 
-def _add_chain(robot: Element, arm: Arm, bare: "Mechanism", parent: str) -> tuple[list[str], Array]:
+def _add_chain(robot: Element, arm: Arm, bare: Carrier, parent: str) -> tuple[list[str], Array]:
     """Add the built-in joints. Return their links, and the place of the tool's top on the last."""
-    scale, heft = arm_scale(bare), bare.mass / _USUAL_MASS
-    (_, (front, _, _)), found = bare.chassis_bounds, robot.find("sim_nodes")
+    scale = arm_scale(bare)
+    heft = bare.mass / _USUAL_MASS
+    _, (front, _, _) = bare.chassis_bounds
+    found = robot.find("sim_nodes")
     extras = SubElement(robot, "sim_nodes") if found is None else found
     raised = max(tool_shape(arm, scale).top[2] - 1.7 * _STEM * scale, 0.0)  # for a tall tool
     above_ground = 0.42 * scale + raised
     shoulder = arm.position or (front + 0.04 * scale, 0.0, above_ground - bare.standing_height)
-    origin, links = np.linalg.inv(bare.frames[parent].pose) @ placement(shoulder), []
+    origin = np.linalg.inv(bare.link_pose(parent)) @ placement(shoulder)
+    links = []
     for name, (axis, (low, high), (x, y, z), share) in _JOINTS.items():
-        end, torque = (x * scale, y * scale, z * scale), share * (arm.torque or 200 * heft * scale)
+        end = (x * scale, y * scale, z * scale)
+        torque = share * (arm.torque or 200 * heft * scale)
         half = 0.035 * scale * np.array(axis)
         knuckle = tube(tuple(-half), tuple(half), (0.04 + 0.04 * share) * scale, _DARK)
-        rod, long = tube(ZERO, end, 0.04 * scale, _WHITE), math.hypot(x, z) > 0.1
+        rod = tube(ZERO, end, 0.04 * scale, _WHITE)
+        long = math.hypot(x, z) > 0.1
         _add_link(
             robot,
             link := f"{name}_link",
             heft * (0.4 + 1.2 * long),
             end,
             [rod] * long,
-            [knuckle, *[rod] * (not long)],
+            [knuckle, *([] if long else [rod])],
         )
         joint = add_joint(robot, name, "revolute", (parent, link), origin)
         SubElement(joint, "axis", xyz=text(*axis))
@@ -193,15 +220,18 @@ def _add_chain(robot: Element, arm: Arm, bare: "Mechanism", parent: str) -> tupl
             acceleration=text(10 * arm.speed),
             inertia=text(torque / 20),
         )
-        parent, origin = link, placement(end)
+        parent = link
+        origin = placement(end)
         links.append(link)
     return links, origin
 
 
-def add_arm(robot: Element, arm: Arm, bare: "Mechanism", base: str) -> list[str]:
+def add_arm(robot: Element, arm: Arm, bare: Carrier, base: str) -> list[str]:
     """Add the tool and any arm to a URDF, and return the new links. `bare` is it without them."""
-    if arm.link and arm.link not in bare.frames:
-        raise InputError(f"arm: {unknown_name('link', arm.link, bare.frames)}")
+    try:
+        bare.link_pose(arm.link or base)
+    except InputError as error:
+        raise InputError(f"arm: {error}") from None
     links: list[str] = []
     grip = placement(arm.position or ZERO, np.radians(arm.rpy_deg))
     if not arm.link:

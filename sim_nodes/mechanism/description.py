@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import (
     Field,
@@ -25,13 +25,15 @@ from sim_nodes.core.config import (
 )
 from sim_nodes.core.errors import InputError, unknown_name
 from sim_nodes.mechanism.arm import Arm
-from sim_nodes.mechanism.equipment import MAX_SENSORS, AnySensor, Battery
 from sim_nodes.mechanism.sizing import AXLES, PRESETS, sizes_to_suit
+from sim_nodes.sensors.kinds import AnySensor
+from sim_nodes.sensors.power import Battery
+from sim_nodes.sensors.sensor import MAX_SENSORS
 
 _URDF_ONLY = {"urdf", "robot_description", "packages", "xacro_args", "wheels", "forward"}
 _EITHER = {"mass", "centre_of_mass", "payloads", "couplings", "held", "grousers", "grouser_height"}
 _EITHER |= {"wheel_radius", "wheel_width", "wheel_torque", "wheel_speed"}
-_EITHER |= {"steer_torque", "steer_speed", "sensors", "battery", "arm"}
+_EITHER |= {"steer_torque", "steer_speed", "sensors", "battery", "arm", "gains"}
 
 
 class Payload(Config):
@@ -54,6 +56,13 @@ class Coupling(Config):
 
     joints: tuple[str, str] = Field(description="their names")
     ratio: float = number(-1.0, -100, 100, "turn of the second for each turn of the first")
+
+
+class Gains(Config):
+    """A servo's gains. On a sliding joint, read N for N m and m for rad."""
+
+    stiffness: float | None = number(None, 0, 1e9, "against the error in angle, N m/rad")
+    damping: float | None = number(None, 0, 1e9, "against the error in speed, N m s/rad")
 
 
 class Description(Config):
@@ -88,6 +97,7 @@ class Description(Config):
     )
     battery: Battery | None = Field(None, description="else power is without limit")
     arm: Arm | None = Field(None, description="with a tool to dig or probe with")
+    gains: dict[str, Gains] = Field({}, description="by joint, or by group such as `wheels`")
     body: Triple = Field((1.25, 0.83, 0.5), description="length, width and height, m")
     belly_drop: float = number(0.07, 0, 1, "from the pivot down to the belly, m")
     wheelbase: float = number(1.55, 0.1, 4, "front to rear, with other axles evenly between, m")
@@ -109,7 +119,7 @@ class Description(Config):
     adjuster_speed: float = number(0.04, 0.001, 0.3, "the fastest that it turns, rad/s")
 
     @classmethod
-    def expand(cls, data: Any, info: ValidationInfo) -> Any:
+    def expand(cls, data: object, info: ValidationInfo) -> object:
         if isinstance(data, str | Path):
             if Path(data).suffix.lower() in (".urdf", ".xacro", ".xml"):
                 return {"urdf": data}

@@ -12,7 +12,7 @@ from sim_nodes.mechanism.linkage import Linkage
 from sim_nodes.mechanism.mechanism import Body, Gear, Motor, RoadWheel
 from sim_nodes.mechanism.naming import name_wheels
 from sim_nodes.mechanism.suspension import Hinge, Suspension, find_steering
-from sim_nodes.mechanism.urdf.tree import Tree, numbers
+from sim_nodes.mechanism.urdf.tree import LinkTree, numbers
 from sim_nodes.mechanism.wheels import Disc
 from sim_nodes.soil import Wheel
 
@@ -31,14 +31,17 @@ class Drivetrain:
 
     def __init__(
         self,
-        tree: Tree,
+        tree: LinkTree,
         bodies: Sequence[Body],
         discs: Sequence[Disc],
         extras: Element,
         description: Description,
         notes: list[str],
     ) -> None:
-        self._tree, self._extras, self._description, self._notes = tree, extras, description, notes
+        self._tree = tree
+        self._extras = extras
+        self._description = description
+        self._notes = notes
         self._bodies = {body.joint: body for body in bodies}
         self._mass = sum(body.mass for body in bodies)
         names = name_wheels(np.array([disc.hub for disc in discs]))
@@ -88,7 +91,8 @@ class Drivetrain:
         return name
 
     def _wheel(self, index: int, name: str, disc: Disc) -> RoadWheel:
-        description, joint = self._description, disc.joint
+        description = self._description
+        joint = disc.joint
         steer = find_steering(self._hinges, index)
         spelt = f"{joint.name} {joint.child} {steer}".lower()
         caster = "caster" in spelt or "castor" in spelt
@@ -168,7 +172,8 @@ class Drivetrain:
         )
 
     def _motors(self, driven: set[str]) -> dict[str, Motor]:
-        joints, share = self._tree.joints, self._mass / len(self.wheels)
+        joints = self._tree.joints
+        share = self._mass / len(self.wheels)
         motors = {
             wheel.joint: ratings.wheel_motor(joints[wheel.joint], wheel.size.radius, share)
             for wheel in self.wheels
@@ -183,7 +188,8 @@ class Drivetrain:
             elif name not in motors:
                 motors[name] = ratings.holding_motor(joints[name], self._load(name))
         for name, kind in kinds.items():
-            motor, joint = motors[name], joints[name]
+            motor = motors[name]
+            joint = joints[name]
             torque, speed = (
                 self._description.override(f"{kind}_{key}") for key in ("torque", "speed")
             )

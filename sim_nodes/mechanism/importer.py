@@ -12,12 +12,12 @@ from sim_nodes.mechanism.arm import add_arm
 from sim_nodes.mechanism.description import Description
 from sim_nodes.mechanism.drivetrain import Drivetrain
 from sim_nodes.mechanism.layouts.writer import layout_urdf
-from sim_nodes.mechanism.mechanism import Body, Collider, Frame, Mechanism
+from sim_nodes.mechanism.mechanism import Body, Collider, LinkFrame, Mechanism
 from sim_nodes.mechanism.mounts import add_mounts, can_mount
 from sim_nodes.mechanism.urdf.files import Packages, read_xml
 from sim_nodes.mechanism.urdf.gazebo import read_sensors
 from sim_nodes.mechanism.urdf.shapes import Shape, box, placement, tube
-from sim_nodes.mechanism.urdf.tree import Link, Tree, read_tree
+from sim_nodes.mechanism.urdf.tree import LinkTree, UrdfLink, read_tree
 from sim_nodes.mechanism.urdf.writing import add_box_inertial, add_joint, add_shapes
 from sim_nodes.mechanism.wheels import find_wheels
 
@@ -30,12 +30,12 @@ def _listed(names: list[str]) -> str:
     return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
 
 
-def _base_link(tree: Tree) -> str:
+def _base_link(tree: LinkTree) -> str:
     on_chassis = [name for name, chain in tree.carriers().items() if not chain]
     return next((name for name in on_chassis if name.endswith("base_link")), tree.root)
 
 
-def _add_payloads(robot: Element, description: Description, tree: Tree) -> list[str]:
+def _add_payloads(robot: Element, description: Description, tree: LinkTree) -> list[str]:
     """Fix a link to the robot for each payload, and return their names."""
     names = []
     for number, payload in enumerate(description.payloads, 1):
@@ -51,7 +51,7 @@ def _add_payloads(robot: Element, description: Description, tree: Tree) -> list[
     return names
 
 
-def _free_frozen_differentials(tree: Tree, description: Description, notes: list[str]) -> None:
+def _free_frozen_differentials(tree: LinkTree, description: Description, notes: list[str]) -> None:
     """A fixed joint that mimics another is a differential, frozen so as to need no joint states."""
     for joint in tree.joints.values():
         leader = tree.joints.get(joint.mimic[0]) if joint.mimic else None
@@ -68,7 +68,8 @@ class _Importer:
     def __init__(
         self, robot: Element, packages: Packages, description: Description, bare: Mechanism | None
     ) -> None:
-        self._robot, self._description = robot, description
+        self._robot = robot
+        self._description = description
         self._notes: list[str] = []
         tree = read_tree(robot, packages)
         self._payloads = _add_payloads(robot, description, tree)
@@ -80,7 +81,8 @@ class _Importer:
         if len(self._moving) > MAX_JOINTS:
             raise InputError(f"a rover may have at most {MAX_JOINTS} moving joints")
 
-        self._base, frames = _base_link(tree), tree.frames()
+        self._base = _base_link(tree)
+        frames = tree.frames()
         frames = {n: np.linalg.solve(frames[self._base], pose) for n, pose in frames.items()}
         discs, axes = find_wheels(tree, frames, description, self._notes)
         self._aligned = np.array_equal(axes, np.eye(3))
@@ -97,7 +99,7 @@ class _Importer:
         order = ["", *(joint.name for joint in self._moving)]
         self._body = {n: order.index(c[-1] if c else "") for n, c in tree.carriers().items()}
 
-    def _links_of(self, body: int) -> list[Link]:
+    def _links_of(self, body: int) -> list[UrdfLink]:
         return [link for link in self._tree.links.values() if self._body[link.name] == body]
 
     def _mend_masses(self) -> None:
@@ -162,21 +164,24 @@ class _Importer:
             )
         return wheels + others
 
-    def _link_frames(self) -> dict[str, Frame]:
-        tree, none = self._tree, np.zeros(3)
+    def _link_frames(self) -> dict[str, LinkFrame]:
+        tree = self._tree
+        none = np.zeros(3)
         above = "" if self._aligned else _ALIGNED_BASE
-        frames = {above: Frame(0, np.eye(4), "", "", np.eye(4), none)} if above else {}
+        frames = {above: LinkFrame(0, np.eye(4), "", "", np.eye(4), none)} if above else {}
         root = self._frames[tree.root]
-        frames[tree.root] = Frame(0, root, above, "", root, none)
+        frames[tree.root] = LinkFrame(0, root, above, "", root, none)
         for joint in tree.joints.values():
-            link, name = joint.child, joint.name * (joint.kind != "fixed")
-            frames[link] = Frame(
+            link = joint.child
+            name = "" if joint.kind == "fixed" else joint.name
+            frames[link] = LinkFrame(
                 self._body[link], self._frames[link], joint.parent, name, joint.origin, joint.axis
             )
         return frames
 
     def mechanism(self) -> Mechanism:
-        tree, notes = self._tree, self._notes
+        tree = self._tree
+        notes = self._notes
         self._mend_masses()
         bodies = self._bodies()
         extras = next(iter(self._robot.findall("sim_nodes")), Element("sim_nodes"))
@@ -201,7 +206,8 @@ class _Importer:
             notes.append(
                 f"Its pose is that of {_ALIGNED_BASE}: {self._base} turned to x forward, z up."
             )
-        base, frames = self._base if self._aligned else _ALIGNED_BASE, self._link_frames()
+        base = self._base if self._aligned else _ALIGNED_BASE
+        frames = self._link_frames()
         own = []
         for sensor in read_sensors(self._robot, tree, notes):
             if can_mount(sensor, frames, base):

@@ -44,7 +44,8 @@ def _arms(linkage: Linkage, angle: float) -> tuple[complex, complex]:
 def _level(linkage: Linkage, angle: float) -> complex:
     """Return the side's turn that puts a free bogie and the front wheel on the ground."""
     front, bogie = _arms(linkage, angle)
-    span, leg = front - bogie, linkage.wheel_drop - linkage.bogie_drop
+    span = front - bogie
+    leg = linkage.wheel_drop - linkage.bogie_drop
     return cmath.exp(-1j * (cmath.phase(span) + math.asin(leg / abs(span))))
 
 
@@ -95,7 +96,8 @@ def tipping_margin(
     mass_height = side.height + above
     ground = -1j * linkage.wheel_radius
     if up is None:
-        ahead, behind = side.hubs[FRONT] + ground, side.bogie
+        ahead = side.hubs[FRONT] + ground
+        behind = side.bogie
     else:
         ahead, behind = (hub + ground for i, hub in enumerate(side.hubs) if i != up)
     lean = math.tan(pitch)

@@ -7,7 +7,7 @@ import numpy as np
 from sim_nodes.core.errors import InputError
 from sim_nodes.core.jit import Array
 from sim_nodes.mechanism.urdf.shapes import transformed
-from sim_nodes.mechanism.urdf.tree import Link
+from sim_nodes.mechanism.urdf.tree import UrdfLink
 
 _LEAST_SHARE = 1e-3  # of the whole mass, for a body that moves
 _WHEEL_SHARE = 0.02
@@ -23,13 +23,13 @@ def box_sides(mass: float, inertia: Array) -> Array:
     return np.sqrt(np.maximum(6 * (moments.sum() - 2 * moments) / mass, 0))
 
 
-def is_possible(link: Link, size: float) -> bool:
+def is_possible(link: UrdfLink, size: float) -> bool:
     """Tell whether any solid, on a rover of this size, could have the link's inertia."""
     least, middle, most = np.linalg.eigvalsh(link.inertia)
     return bool(least > 0 and least + middle > 0.99 * most and most < link.mass * (3 * size) ** 2)
 
 
-def mend_inertia(link: Link, size: float) -> None:
+def mend_inertia(link: UrdfLink, size: float) -> None:
     """Give a link the inertia of a box around its primitives, or of a small cube."""
     primitives = [s.points() for s in link.collisions or link.visuals if not s.file]
     sides = np.ptp(np.vstack(primitives), axis=0) if primitives else np.full(3, size / 10)
@@ -37,7 +37,7 @@ def mend_inertia(link: Link, size: float) -> None:
 
 
 def share_out(
-    groups: Sequence[Sequence[Link]], wheels: Sequence[int], wanted: float | None, size: float
+    groups: Sequence[Sequence[UrdfLink]], wheels: Sequence[int], wanted: float | None, size: float
 ) -> list[str]:
     """Give every group of links a mass, keeping the total or making it `wanted`.
 
@@ -52,7 +52,8 @@ def share_out(
         )
     factor = total / sum(masses) if masses[0] else 1.0
     for link in (link for group in groups for link in group):
-        link.mass, link.inertia = link.mass * factor, link.inertia * factor
+        link.mass = link.mass * factor
+        link.inertia = link.inertia * factor
     bare = [i for i, mass in enumerate(masses) if i and groups[i] and mass * factor < 1e-6 * total]
     spare = masses[0] * factor or total - sum(masses)
     for index in bare:
@@ -66,7 +67,7 @@ def share_out(
     return [groups[index][0].name for index in ([] if masses[0] else [0]) + bare]
 
 
-def join(links: Sequence[Link], frames: dict[str, Array]) -> tuple[float, Array, Array]:
+def join(links: Sequence[UrdfLink], frames: dict[str, Array]) -> tuple[float, Array, Array]:
     """Return the mass, its centre and the inertia about that, of links that are fixed together."""
     mass = sum(link.mass for link in links)
     centres = [transformed(frames[link.name], link.centre) for link in links]

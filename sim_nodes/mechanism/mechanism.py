@@ -14,9 +14,10 @@ from sim_nodes.core.config import canonical
 from sim_nodes.core.errors import unknown_name
 from sim_nodes.core.jit import Array
 from sim_nodes.mechanism.arm import TOOL_LINK, Arm
-from sim_nodes.mechanism.equipment import Battery, Sensor
 from sim_nodes.mechanism.linkage import Linkage
 from sim_nodes.mechanism.urdf.shapes import Shape
+from sim_nodes.sensors.power import Battery
+from sim_nodes.sensors.sensor import Sensor
 from sim_nodes.soil import Wheel
 
 _BOOM = 0.35  # m
@@ -79,7 +80,7 @@ class Collider(NamedTuple):
     shape: Shape
 
 
-class Frame(NamedTuple):
+class LinkFrame(NamedTuple):
     """A link of the URDF: where it is, and how TF reaches it from its parent."""
 
     body: int
@@ -97,7 +98,7 @@ class Mechanism:
     name: str
     urdf: str  # as mended, with the meshes' full paths
     base: str  # the link whose pose is the rover's
-    frames: dict[str, Frame]  # the root first
+    frames: dict[str, LinkFrame]  # the root first
     bodies: tuple[Body, ...]  # parents first
     wheels: tuple[RoadWheel, ...]  # front to rear, left before right
     motors: dict[str, Motor]  # the wheels', the steering's, then the others
@@ -133,12 +134,18 @@ class Mechanism:
         named = {joint for joints in groups.values() for joint in joints}
         others = [joint for joint in self.motors if joint not in named]
         groups["mast"] = tuple(joint for joint in others if "mast" in joint.lower())
-        chain, body = [], self.frames[TOOL_LINK].body if self.arm else 0
+        chain = []
+        body = self.frames[TOOL_LINK].body if self.arm else 0
         while body:
             chain.append(self.bodies[body].joint)
             body = self.bodies[body].parent
         groups["arm"] = tuple(joint for joint in reversed(chain) if joint in others)
         return groups | {"clutches": self.clutches, "joints": (*self.motors, *self.clutches)}
+
+    @cached_property
+    def drivetrain(self) -> frozenset[str]:
+        """The joints that a twist commands: the driven wheels and their steering."""
+        return frozenset((*self.groups["wheels"], *self.groups["steering"]))
 
     @cached_property
     def _aliases(self) -> dict[str, str]:
@@ -153,12 +160,29 @@ class Mechanism:
             raise unknown_name(what, name, among or ["none on this rover"])
         return found
 
+    def find_motors(self, name: str) -> tuple[str, ...]:
+        """Return the motors of a group, such as `wheels`, or the one of a joint."""
+        groups = {
+            group: tuple(joint for joint in joints if joint in self.motors)
+            for group, joints in self.groups.items()
+        }
+        if name not in self.motors and groups.get(canonical(name)):
+            return groups[canonical(name)]
+        usable = [group for group, joints in groups.items() if joints]
+        return (self.find_joint(name, (*self.motors, *usable), "motor or group"),)
+
     def sense(self, joint: str) -> int:
         """Return 1 if a wheel's positive turn is forward, or a steering joint's is to the left,
         else -1.
         """
         axles = {wheel.joint: wheel.axle for wheel in self.wheels}
         return 1 if self.bodies[self.body_of(joint)].axis @ axles.get(joint, (0, 0, 1)) > 0 else -1
+
+    def link_pose(self, link: str) -> Array:
+        """Return the 4 × 4 transform from a link to the base, with all joints at zero."""
+        if link not in self.frames:
+            raise unknown_name("link", link, self.frames)
+        return self.frames[link].pose
 
     def body_of(self, joint: str) -> int:
         return [body.joint for body in self.bodies].index(joint)

@@ -8,10 +8,11 @@ import numpy as np
 
 from sim_nodes.core.errors import InputError, unknown_name
 from sim_nodes.core.jit import Array
-from sim_nodes.mechanism.equipment import Pinhole, Sensor
-from sim_nodes.mechanism.mechanism import Frame
+from sim_nodes.mechanism.mechanism import LinkFrame
 from sim_nodes.mechanism.urdf.shapes import placement
 from sim_nodes.mechanism.urdf.writing import add_joint
+from sim_nodes.sensors.cameras import Pinhole
+from sim_nodes.sensors.sensor import Sensor
 
 FOOTPRINT = "base_footprint"
 _OPTICAL = placement(rpy=(-math.pi / 2, 0.0, -math.pi / 2))
@@ -22,14 +23,14 @@ def _mounts(sensors: Sequence[Sensor], base: str) -> Iterator[tuple[str, str, Ar
         origin = placement(sensor.position, np.radians(sensor.rpy_deg))
         yield sensor.frame, sensor.link or base, origin
         if isinstance(sensor, Pinhole):
-            yield sensor.optical_frame, sensor.frame, _OPTICAL
+            yield sensor.reading_frame, sensor.frame, _OPTICAL
 
 
-def _is_at(frame: Frame, above: Frame, origin: Array) -> bool:
+def _is_at(frame: LinkFrame, above: LinkFrame, origin: Array) -> bool:
     return frame.body == above.body and np.allclose(frame.pose, above.pose @ origin, atol=1e-5)
 
 
-def can_mount(sensor: Sensor, frames: dict[str, Frame], base: str) -> bool:
+def can_mount(sensor: Sensor, frames: dict[str, LinkFrame], base: str) -> bool:
     """Tell whether its frames' names are free, or are of links that are just where they go."""
     return all(
         link not in frames or (parent in frames and _is_at(frames[link], frames[parent], origin))
@@ -38,7 +39,11 @@ def can_mount(sensor: Sensor, frames: dict[str, Frame], base: str) -> bool:
 
 
 def add_mounts(
-    robot: Element, frames: dict[str, Frame], base: str, height: float, sensors: Sequence[Sensor]
+    robot: Element,
+    frames: dict[str, LinkFrame],
+    base: str,
+    height: float,
+    sensors: Sequence[Sensor],
 ) -> None:
     """Add them to a URDF and its frames. `height` is the base's above level ground."""
     given = set(frames)
@@ -51,6 +56,6 @@ def add_mounts(
             if link in given and _is_at(frames[link], above, origin):
                 continue
             raise InputError(f"sensors: the frame '{link}' is there twice: choose another name")
-        frames[link] = Frame(above.body, above.pose @ origin, parent, "", origin, np.zeros(3))
+        frames[link] = LinkFrame(above.body, above.pose @ origin, parent, "", origin, np.zeros(3))
         SubElement(robot, "link", name=link)
         add_joint(robot, f"{link}_mount", "fixed", (parent, link), origin)

@@ -30,7 +30,8 @@ def axle_names(count: int) -> tuple[str, ...]:
 
 def name_wheels(hubs: Array) -> dict[int, str]:
     """Name each row of `hubs`. The result runs from front to rear, with left before right."""
-    x, y = hubs[:, 0], hubs[:, 1] - (hubs[:, 1].max() + hubs[:, 1].min()) / 2
+    x = hubs[:, 0]
+    y = hubs[:, 1] - (hubs[:, 1].max() + hubs[:, 1].min()) / 2
     sides = np.where(abs(y) < 0.1 * abs(y).max(), 0, np.sign(y))
     named = []
     for side, word in ((1, "left"), (0, "centre"), (-1, "right")):

@@ -12,7 +12,8 @@ from sim_nodes.mechanism.mechanism import Motor
 from sim_nodes.mechanism.urdf.tree import Joint, numbers
 
 EARTH = 9.81  # m/s²
-FASTEST_RIM, RIM_ACCELERATION = 2.0, 1.0  # m/s and m/s²
+FASTEST_RIM = 2.0  # m/s
+RIM_ACCELERATION = 1.0  # m/s²
 FASTEST_JOINT = 2.0  # rad/s
 _FASTEST_SLIDE = 0.3  # m/s
 

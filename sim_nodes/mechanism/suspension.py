@@ -15,7 +15,8 @@ from sim_nodes.core.errors import InputError
 from sim_nodes.core.jit import Array
 from sim_nodes.mechanism.mechanism import Gear
 
-_UPRIGHT, _LEVEL = 0.9, 0.3  # of an axis's z
+_UPRIGHT = 0.9  # the least z of an upright axis
+_LEVEL = 0.3  # the greatest z of a level one
 _SAME = 0.02  # of the rover's size: two places this close are one
 
 
@@ -51,7 +52,9 @@ class Suspension:
         driven: Collection[str],
         notes: list[str],
     ) -> None:
-        self._hinges, self._hubs, self._notes = hinges, hubs, notes
+        self._hinges = hinges
+        self._hubs = hubs
+        self._notes = notes
         self._near = _SAME * float(np.ptp(hubs, axis=0).max())
         self.gears = list(gears)
         geared_to_motor = {g.follower for g in gears if g.leader in driven}
@@ -80,7 +83,8 @@ class Suspension:
 
     def _sense(self, first: str, second: str) -> int:
         """Return 1 or -1 for hinges on one line, as their axes agree or not, and else 0."""
-        a, b = self._hinges[first], self._hinges[second]
+        a = self._hinges[first]
+        b = self._hinges[second]
         sense = round(float(a.axis @ b.axis)) if abs(a.axis @ b.axis) > 0.8 else 0
         line = (a.axis + sense * b.axis) / 2  # mirrored hinges may lean opposite ways
         return sense if np.linalg.norm(np.cross(b.anchor - a.anchor, line)) < 5 * self._near else 0
@@ -91,7 +95,8 @@ class Suspension:
 
     def _join_split_rockers(self, arms: Sequence[str]) -> None:
         for a, b in itertools.combinations(arms, 2):
-            first, second = self._hinges[a], self._hinges[b]
+            first = self._hinges[a]
+            second = self._hinges[b]
             together = np.linalg.norm(first.anchor - second.anchor) < 3 * self._near
             siblings = not set(first.wheels) & set(second.wheels) and not {a, b} & set(self.pivots)
             if together and siblings and self._sense(a, b) and self._straddled([a, b]):

@@ -11,7 +11,7 @@ from sim_nodes.core.jit import Array
 from sim_nodes.mechanism.description import Description
 from sim_nodes.mechanism.naming import forward_by_names
 from sim_nodes.mechanism.urdf.shapes import Shape
-from sim_nodes.mechanism.urdf.tree import Joint, Tree
+from sim_nodes.mechanism.urdf.tree import Joint, LinkTree
 
 MAX_WHEELS = 16
 _AXES = {"z": (0, 0, 1), "y": (0, 1, 0), "x": (1, 0, 0)}
@@ -40,7 +40,8 @@ def _measure(shapes: Sequence[Shape], anchor: Array, axis: Array) -> tuple[float
     rays = np.column_stack([np.cos(turns), np.sin(turns)]) @ spokes
     points = np.vstack([shape.points() for shape in shapes]) - anchor
     radial = np.linalg.norm(points @ spokes.T, axis=1)
-    radius, along = float(radial.max()), points @ axis
+    radius = float(radial.max())
+    along = points @ axis
     if (points @ rays.T).max(axis=0).min() < 0.8 * radius:
         return -1.0, 0.0, 0.0
     # A primitive's size is exact, so it wins over a mesh that is only about as large.
@@ -65,8 +66,9 @@ def _measure(shapes: Sequence[Shape], anchor: Array, axis: Array) -> tuple[float
     return max(drum.size[0] for drum in drums) / 2, min(ends), max(ends)
 
 
-def _discs(tree: Tree, frames: dict[str, Array], named: Sequence[str]) -> list[Disc]:
-    carriers, discs = tree.carriers(), list[Disc]()
+def _discs(tree: LinkTree, frames: dict[str, Array], named: Sequence[str]) -> list[Disc]:
+    carriers = tree.carriers()
+    discs = list[Disc]()
     inner = {name for chain in carriers.values() for name in chain[:-1]}
     for joint in tree.joints.values():
         endless = joint.kind == "continuous" or not joint.limits or np.ptp(joint.limits) > 6.2
@@ -76,7 +78,8 @@ def _discs(tree: Tree, frames: dict[str, Array], named: Sequence[str]) -> list[D
         likely = spins and (joint.name not in inner or called_so) and not on_a_wheel
         if not (joint.name in named if named else likely):
             continue
-        anchor, axis = frames[joint.child][:3, 3], frames[joint.child][:3, :3] @ joint.axis
+        anchor = frames[joint.child][:3, 3]
+        axis = frames[joint.child][:3, :3] @ joint.axis
         links = [
             tree.links[name] for name, chain in carriers.items() if chain[-1:] == (joint.name,)
         ]
@@ -115,7 +118,8 @@ def _forward(discs: Sequence[Disc], up: str, given: str | None, notes: list[str]
                 f"forward: the wheels roll along {rolling}, so give {rolling} or -{rolling}"
             )
         return given
-    hubs, ahead = np.array([disc.hub for disc in discs]), np.array(_AXES[rolling])
+    hubs = np.array([disc.hub for disc in discs])
+    ahead = np.array(_AXES[rolling])
     names = [f"{disc.joint.name} {disc.joint.child}" for disc in discs]
     sign = forward_by_names(names, hubs @ ahead, hubs @ np.cross(_AXES[up], ahead))
     if not sign and rolling != "x":
@@ -130,7 +134,7 @@ def _forward(discs: Sequence[Disc], up: str, given: str | None, notes: list[str]
 
 
 def find_wheels(
-    tree: Tree, frames: dict[str, Array], description: Description, notes: list[str]
+    tree: LinkTree, frames: dict[str, Array], description: Description, notes: list[str]
 ) -> tuple[list[Disc], Array]:
     """Return the wheels, and the rotation whose rows are forward, left and up.
 
@@ -172,7 +176,7 @@ def find_wheels(
     return sized, np.array([forward, np.cross(_AXES[up], forward), _AXES[up]], float)
 
 
-def _sized(disc: Disc, tree: Tree, description: Description, notes: list[str]) -> Disc:
+def _sized(disc: Disc, tree: LinkTree, description: Description, notes: list[str]) -> Disc:
     radius = description.override("wheel_radius") or disc.radius
     width = description.override("wheel_width") or disc.width
     link = tree.links[disc.joint.child]

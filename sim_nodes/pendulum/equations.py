@@ -30,9 +30,11 @@ class Chain(NamedTuple):
 def solve_rates(chain: Chain, y: Array, rates: Array) -> None:
     """Solve M(q) w = p. Leaves sin q and cos q in `chain.trig`."""
     n = rates.size
-    sin, cos = chain.trig[0], chain.trig[1]
+    sin = chain.trig[0]
+    cos = chain.trig[1]
     for i in range(n):
-        sin[i], cos[i] = math.sin(y[i]), math.cos(y[i])
+        sin[i] = math.sin(y[i])
+        cos[i] = math.cos(y[i])
         rates[i] = y[n + i]
         for j in range(i + 1):
             chain.factor[i, j] = chain.coupling[i, j] * (cos[i] * cos[j] + sin[i] * sin[j])
@@ -43,7 +45,9 @@ def solve_rates(chain: Chain, y: Array, rates: Array) -> None:
 def derivative(chain: Chain, y: Array, out: Array) -> None:
     """Write Hamilton's equations, with damping and outside torques, into `out`."""
     n = y.size // 2
-    rates, sin, cos = out[:n], chain.trig[0], chain.trig[1]
+    rates = out[:n]
+    sin = chain.trig[0]
+    cos = chain.trig[1]
     solve_rates(chain, y, rates)
     for i in range(n):
         force = chain.torque[i] + chain.moment[i] * (

@@ -58,7 +58,8 @@ def _settled(change: float, previous: float) -> bool:
 @subkernel
 def _implicit_half(chain: Chain, y: Array, first: int, h: float, work: Array) -> bool:
     """Solve x = x0 + h f(y) for x, the half of `y` that starts at index `first`."""
-    slope, start = work[0], work[1]
+    slope = work[0]
+    start = work[1]
     half = range(first, first + y.size // 2)
     for i in half:
         start[i] = y[i]
@@ -79,7 +80,8 @@ def _implicit_half(chain: Chain, y: Array, first: int, h: float, work: Array) ->
 @subkernel
 def _verlet(chain: Chain, y: Array, h: float, work: Array) -> bool:
     """Störmer-Verlet: half a step of symplectic Euler, then half a step of its adjoint."""
-    n, slope = y.size // 2, work[0]
+    n = y.size // 2
+    slope = work[0]
     kicked = _implicit_half(chain, y, n, h / 2, work)
     for i in range(n):
         y[i] += h / 2 * slope[i]
@@ -92,10 +94,15 @@ def _verlet(chain: Chain, y: Array, h: float, work: Array) -> bool:
 @subkernel
 def _gauss(chain: Chain, y: Array, h: float, work: Array) -> bool:
     """Two-stage Gauss-Legendre, of order four."""
-    k1, k2, y1, y2 = work[0], work[1], work[2], work[3]
+    k1 = work[0]
+    k2 = work[1]
+    y1 = work[2]
+    y2 = work[3]
     derivative(chain, y, k1)
     for i in range(y.size):
-        k2[i], y1[i], y2[i] = k1[i], y[i], y[i]
+        k2[i] = k1[i]
+        y1[i] = y[i]
+        y2[i] = y[i]
     previous = math.inf
     for _ in range(_MAX_ITERATIONS):
         change = 0.0
@@ -103,7 +110,8 @@ def _gauss(chain: Chain, y: Array, h: float, work: Array) -> bool:
             first = y[i] + h * (k1[i] / 4 + (0.25 - _GAUSS_OFFSET) * k2[i])
             second = y[i] + h * ((0.25 + _GAUSS_OFFSET) * k1[i] + k2[i] / 4)
             change += (abs(first - y1[i]) + abs(second - y2[i])) / (1 + abs(first))
-            y1[i], y2[i] = first, second
+            y1[i] = first
+            y2[i] = second
         if _settled(change, previous):
             for i in range(y.size):
                 y[i] += h / 2 * (k1[i] + k2[i])

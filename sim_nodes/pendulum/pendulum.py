@@ -50,7 +50,8 @@ class PendulumConfig(Config):
 
 
 def _chain(config: PendulumConfig) -> Chain:
-    links, n = config.links, len(config.links)
+    links = config.links
+    n = len(config.links)
     masses = np.array([link.mass for link in links])
     levers = np.tril(np.tile([link.length for link in links], (n, 1)), -1)
     levers += np.diag([link.com or link.length / 2 for link in links])
@@ -67,7 +68,11 @@ def _chain(config: PendulumConfig) -> Chain:
 
 
 class Pendulum:
-    """A planar chain in the x-z plane, with its pivot at the origin."""
+    """A planar chain in the x-z plane, with its pivot at the origin.
+
+    Args:
+        config: Its links, start, gravity and integrator; else the default triple pendulum.
+    """
 
     def __init__(self, config: PendulumConfig | None = None) -> None:
         self.config = config or PendulumConfig()
@@ -139,18 +144,33 @@ class Pendulum:
         return self.kinetic_energy + self.potential_energy
 
     def accelerate_pivot(self, ax: float, az: float) -> None:
-        """Set the pivot's acceleration, m/s², until the next call."""
+        """Set the pivot's acceleration, until the next call.
+
+        Args:
+            ax: Horizontal, m/s².
+            az: Upward, m/s².
+        """
         self._chain.field[:] = -ax, -self.config.gravity - az
 
     def push(self, link: int, along: float, force: ArrayLike) -> None:
-        """Apply (fx, fz), N, at `along` metres down a link, until the next call."""
+        """Apply a force to a link, until the next call.
+
+        Args:
+            link: Its index, from 0 at the pivot.
+            along: The distance from that link's joint, m.
+            force: (fx, fz), horizontal and upward, N.
+        """
         fx, fz = np.asarray(force)
         levers = np.where(np.arange(len(self._lengths)) < link, self._lengths, 0.0)
         levers[link] = along
         self._chain.torque[:] = levers * (fx * np.cos(self.angles) - fz * np.sin(self.angles))
 
     def advance(self, seconds: float) -> None:
-        """Run on, to the nearest step. Raises SimulationError if the integrator fails."""
+        """Simulate, to the nearest step. Raises SimulationError if the integrator fails.
+
+        Args:
+            seconds: For how long.
+        """
         if not 0 <= seconds < math.inf:
             raise InputError(f"seconds must be finite and not negative, not {seconds}")
         self._until += seconds
@@ -163,4 +183,5 @@ class Pendulum:
                 f"the pendulum diverged at t = {self.time + done * self.config.step:.3f} s with "
                 f"{self.integrator}: use a step below {self.config.step:g} s or another integrator"
             )
-        self._state, self._steps = state, self._steps + steps
+        self._state = state
+        self._steps = self._steps + steps

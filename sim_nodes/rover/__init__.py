@@ -2,7 +2,17 @@
 
 from sim_nodes.mechanism.naming import JOINTS, WHEELS
 from sim_nodes.rover.config import RoverConfig
-from sim_nodes.rover.rover import Rover
-from sim_nodes.rover.world import World
+from sim_nodes.rover.readings import Joints, Pose, ToolState, Wheels
+from sim_nodes.rover.world import Rover, World
 
-__all__ = ["JOINTS", "WHEELS", "Rover", "RoverConfig", "World"]
+__all__ = [
+    "JOINTS",
+    "WHEELS",
+    "Joints",
+    "Pose",
+    "Rover",
+    "RoverConfig",
+    "ToolState",
+    "Wheels",
+    "World",
+]

@@ -11,7 +11,8 @@ from sim_nodes.core.errors import InputError
 from sim_nodes.mechanism import Description, Mechanism, load_mechanism
 from sim_nodes.sensors.sun import Sun
 from sim_nodes.soil.cautions import cautions
-from sim_nodes.soil.soil import ModelName, Soil
+from sim_nodes.soil.laws import ModelName
+from sim_nodes.soil.soil import Soil
 from sim_nodes.terrain import Terrain, TerrainConfig
 from sim_nodes.terrain.config import FARTHEST
 from sim_nodes.terrain.terrain import CLEARING
@@ -51,7 +52,10 @@ class RoverConfig(Config):
         default_factory=lambda: Soil.parse("utopia"),
         description="a preset, a mapping or a soil file; `utopia` unless given",
     )
-    model: ModelName = Field("wong_reece", description="the wheel-soil model")
+    model: ModelName = Field(
+        "wong_reece",
+        description="the wheel-soil law: `wong_reece`, `bekker`, or `package.module:function`",
+    )
     terrain: TerrainConfig = Field(
         TerrainConfig(),
         description="the ground; else hills or, for a rover with an `arm`, a level plane",

@@ -13,7 +13,7 @@ import numpy as np
 
 from sim_nodes.core.errors import InputError, SimulationError
 from sim_nodes.rover.config import RoverConfig
-from sim_nodes.rover.rover import Rover
+from sim_nodes.rover.world import Rover
 
 RUN_IN = MEASURED = 10.0  # wheel radii of rim travel, before and during a measurement
 _PACE = 0.6  # rad/s
@@ -70,11 +70,19 @@ def _hold_heading(rover: Rover, yaw: float, speed: float, seconds: float) -> Non
 
 
 def _drive_straight(rover: Rover) -> Run:
-    speed, radius, yaw = _rim_speed(rover), rover.mechanism.wheel.radius, rover.pose.yaw
-    travel, sinkages, torque, energy = np.zeros(2), list[float](), 0.0, 0.0
+    speed = _rim_speed(rover)
+    radius = rover.mechanism.wheel.radius
+    yaw = rover.pose.yaw
+    travel = np.zeros(2)
+    sinkages = list[float]()
+    torque = 0.0
+    energy = 0.0
     for check in range(2 * _CHECKS):
         if check == _CHECKS:
-            travel, sinkages, torque, energy = np.zeros(2), [], 0.0, rover.energy
+            travel = np.zeros(2)
+            sinkages = []
+            torque = 0.0
+            energy = rover.energy
         before = rover.link_pose(rover.mechanism.base)
         stretch = (RUN_IN if check < _CHECKS else MEASURED) * radius
         _hold_heading(rover, yaw, speed, stretch / speed / _CHECKS)
@@ -107,7 +115,8 @@ def drive_against_pull(config: RoverConfig, share: float) -> Run:
 def turn_in_place(config: RoverConfig) -> tuple[float, float]:
     """Return the yaw rate over the commanded one, and the motors' work for a whole turn, J."""
     rover = _on_plane(config)
-    rate, turned = _rim_speed(rover) / rover.mechanism.reach, 0.0
+    rate = _rim_speed(rover) / rover.mechanism.reach
+    turned = 0.0
     rover.drive(wz=rate)
     rover.advance(5.0)
     energy = rover.energy

@@ -6,24 +6,78 @@ they repeat after a restore, and nothing is drawn while nobody reads them.
 """
 
 import math
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from transforms3d.quaternions import mat2quat
 
+from sim_nodes.core import fields
+from sim_nodes.core.config import number
+from sim_nodes.core.fields import Fields
 from sim_nodes.core.jit import Array
-from sim_nodes.mechanism.equipment import Imu
+from sim_nodes.sensors.context import SensorContext
+from sim_nodes.sensors.sensor import Sensor, SensorTopic
 
 _BLOCK = 4096  # samples that are drawn at once
 
 
 class Inertial(NamedTuple):
-    """An IMU's reading, in its own axes."""
+    """An IMU's reading, in its own axes.
+
+    Attributes:
+        time: Simulated seconds.
+        angular_velocity: rad/s.
+        linear_acceleration: With gravity's reaction, so it points up at rest, m/s².
+        orientation: The true one in the map, as a quaternion (w, x, y, z).
+    """
 
     time: float
-    angular_velocity: Array  # rad/s
-    linear_acceleration: Array  # with gravity's reaction, so it points up at rest, m/s²
-    orientation: Array  # the true one in the map, as (w, x, y, z)
+    angular_velocity: Array
+    linear_acceleration: Array
+    orientation: Array
+
+
+class Imu(Sensor):
+    """Each figure holds for each axis."""
+
+    rate: float = number(100.0, 0.001, 1000, "samples a simulated second, at most one a time step")
+    gyro_noise: float = number(0.0, 0, 10, "density of white noise, rad/s/√Hz")
+    accel_noise: float = number(0.0, 0, 10, "density of white noise, m/s²/√Hz")
+    gyro_bias: float = number(0.0, 0, 10, "standard deviation of the bias at the start, rad/s")
+    accel_bias: float = number(0.0, 0, 10, "standard deviation of the bias at the start, m/s²")
+    gyro_walk: float = number(0.0, 0, 10, "random walk of the bias, rad/s²/√Hz")
+    accel_walk: float = number(0.0, 0, 10, "random walk of the bias, m/s³/√Hz")
+
+    def measure(self, context: SensorContext) -> Inertial:
+        motion = context.motion()
+        errors = imu_errors(self, context.seed, context.sample_rate, context.time)
+        return Inertial(
+            context.time,
+            motion.angular_velocity + errors[:3],
+            motion.specific_force + errors[3:],
+            mat2quat(context.pose[:3, :3]),
+        )
+
+    def message(self, reading: Inertial) -> Fields:
+        rate = np.eye(3).ravel() * self.rate
+        return imu_fields(reading) | {
+            "angular_velocity_covariance": rate * self.gyro_noise**2,
+            "linear_acceleration_covariance": rate * self.accel_noise**2,
+        }
+
+    def topics(self, sensors: Sequence[Sensor]) -> list[SensorTopic]:
+        """`imu/data` is reliable on every rover."""
+        return [SensorTopic(self.name, "sensor_msgs/Imu", self.message, self.name != "imu/data")]
+
+
+def imu_fields(reading: Inertial) -> Fields:
+    return {
+        "orientation": fields.quaternion(reading.orientation),
+        "angular_velocity": fields.vector(reading.angular_velocity),
+        "linear_acceleration": fields.vector(reading.linear_acceleration),
+    }
 
 
 @lru_cache(64)

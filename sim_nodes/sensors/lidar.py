@@ -1,30 +1,119 @@
 """A lidar whose beams all leave at one instant."""
 
+import math
+from collections.abc import Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from pydantic import Field, model_validator
+from typing_extensions import Self
 
+from sim_nodes.core import fields
+from sim_nodes.core.config import number
+from sim_nodes.core.errors import InputError
+from sim_nodes.core.fields import Fields
 from sim_nodes.core.jit import Array
-from sim_nodes.mechanism.equipment import Lidar
-from sim_nodes.sensors.rays import turned
+from sim_nodes.sensors.context import SensorContext
+from sim_nodes.sensors.sensor import RangingSensor, Sensor, SensorTopic
 
-if TYPE_CHECKING:
-    from sim_nodes.terrain.scenery import View
+_POINT = np.dtype(
+    {"names": ["x", "y", "z", "ring"], "formats": ["<f4", "<f4", "<f4", "<u2"], "itemsize": 16}
+)
 
 
 class Scan(NamedTuple):
-    """A lidar's reading. Rings run from the lowest, and beams anticlockwise."""
+    """A lidar's reading. Rings run from the lowest, and beams anticlockwise.
+
+    Attributes:
+        time: Simulated seconds.
+        ranges: By [ring, beam], m. Infinite where nothing is in range.
+        directions: By [ring, beam, axis]: unit vectors in the sensor's frame.
+    """
 
     time: float
-    ranges: Array  # [ring, beam], m; infinite where nothing is in range
-    directions: Array  # [ring, beam, axis]: unit vectors in the sensor's frame
+    ranges: Array
+    directions: Array
 
     @property
     def points(self) -> Array:
         """A row of (x, y, z) for each return, in the sensor's frame, m."""
         seen = np.flatnonzero(np.isfinite(self.ranges))
         return self.directions.reshape(-1, 3).take(seen, axis=0) * self.ranges.take(seen)[:, None]
+
+
+class Lidar(RangingSensor):
+    """One level ring gives a LaserScan, and any other a PointCloud2."""
+
+    range: tuple[float, float] = Field((0.1, 30.0), description="nearest and farthest seen, m")
+    beams: int = number(360, 1, 8192, "in each ring")
+    rings: int = number(1, 1, 256, "spread evenly over `elevation_deg`")
+    azimuth_deg: tuple[float, float] = Field((-180.0, 180.0), description="from right to left")
+    elevation_deg: tuple[float, float] | None = Field(
+        None, description="lowest and highest ring; else level, or ±15 for several"
+    )
+    noise: float = number(0.0, 0, 10, "standard deviation of a range, m")
+
+    @model_validator(mode="after")
+    def _has_a_field(self) -> Self:
+        right, left = self.azimuth_deg
+        low, high = self.elevations
+        if not (-360 <= right <= left <= 361 and left - right <= 361):
+            raise InputError("azimuth_deg: must be [right, left], at most a turn apart")
+        if not -90 <= low <= high <= 90 or (self.rings == 1 and low != high):
+            raise InputError("elevation_deg: must be [lowest, highest] of ±90, alike for one ring")
+        return self
+
+    @property
+    def elevations(self) -> tuple[float, float]:
+        return self.elevation_deg or ((-15.0, 15.0) if self.rings > 1 else (0.0, 0.0))
+
+    @property
+    def planar(self) -> bool:
+        return self.rings == 1 and self.elevations == (0, 0)
+
+    @property
+    def bearings(self) -> tuple[float, float]:
+        """The first beam's angle, and that between beams, rad. A full turn has none twice."""
+        right, left = map(math.radians, self.azimuth_deg)
+        if left - right > math.tau - 1e-3:
+            return right, math.tau / self.beams
+        return right, (left - right) / max(self.beams - 1, 1)
+
+    def measure(self, context: SensorContext) -> Scan:
+        directions = _directions(self)
+        ranges = context.cast(directions.reshape(-1, 3), *self.range).reshape(directions.shape[:2])
+        if self.noise:
+            noisy = (ranges + context.random.normal(0, self.noise, ranges.shape)).clip(*self.range)
+            ranges = np.where(np.isfinite(ranges), noisy, np.inf)
+        return Scan(context.time, ranges, directions)
+
+    def message(self, reading: Scan) -> Fields:
+        return self._laser_scan(reading) if self.planar else _point_cloud(reading)
+
+    def topics(self, sensors: Sequence[Sensor]) -> list[SensorTopic]:
+        kind = "sensor_msgs/LaserScan" if self.planar else "sensor_msgs/PointCloud2"
+        return [SensorTopic(self.name, kind, self.message)]
+
+    def _laser_scan(self, scan: Scan) -> Fields:
+        first, between = self.bearings
+        return {
+            "angle_min": first,
+            "angle_max": first + between * (self.beams - 1),
+            "angle_increment": between,
+            "scan_time": 1 / self.rate,
+            "range_min": self.range[0],
+            "range_max": self.range[1],
+            "ranges": scan.ranges[0],
+        }
+
+
+def _point_cloud(scan: Scan) -> Fields:
+    rings = np.nonzero(np.isfinite(scan.ranges))[0]
+    points = np.zeros(len(rings), _POINT)
+    points["x"], points["y"], points["z"] = scan.points.T
+    points["ring"] = rings
+    return fields.point_cloud(points)
 
 
 @lru_cache(32)
@@ -34,16 +123,6 @@ def _directions(lidar: Lidar) -> Array:
     elevation = np.radians(np.linspace(*lidar.elevations, lidar.rings))[:, None]
     level = np.cos(elevation)
     parts = np.broadcast_arrays(level * np.cos(azimuth), level * np.sin(azimuth), np.sin(elevation))
-    (directions := np.stack(parts, axis=-1)).flags.writeable = False
+    directions = np.stack(parts, axis=-1)
+    directions.flags.writeable = False
     return directions
-
-
-def scan(lidar: Lidar, view: "View", pose: Array, random: np.random.Generator, time: float) -> Scan:
-    """Return what a lidar reads at a 4 × 4 pose in the map."""
-    own = _directions(lidar)
-    hits = view.cast(pose[:3, 3].copy(), turned(own.reshape(-1, 3), pose), *lidar.range)
-    ranges = hits.distance.reshape(own.shape[:2])
-    if lidar.noise:
-        noisy = (ranges + random.normal(0, lidar.noise, ranges.shape)).clip(*lidar.range)
-        ranges = np.where(np.isfinite(ranges), noisy, np.inf)
-    return Scan(time, ranges, own)

@@ -7,11 +7,27 @@ flux on their lit part. Light that a full battery cannot take is spilt.
 
 from typing import NamedTuple
 
+from sim_nodes.core.config import Config, number
 from sim_nodes.core.records import Record
-from sim_nodes.mechanism.equipment import Battery
 
 PERIOD = 0.25  # s between looks at the sun, and at whether the battery is flat
-_RESERVE, _RECOVERED = 0.01, 0.02  # shares of its capacity, at which all stops and starts again
+_RESERVE = 0.01  # share of its capacity at which everything stops
+_RECOVERED = 0.02  # and at which it starts again
+
+
+class Battery(Config):
+    """A battery, with panels on top of the body. When it is flat, the motors brake."""
+
+    capacity_wh: float = number(..., 0.1, 1e6, "when full, W h")
+    charge: float = number(1.0, 0, 1, "at the start, as a share of that")
+    voltage: float = number(28.0, 1, 1000, "nominal, for the current that is reported, V")
+    idle_power: float = number(0.0, 0, 1e4, "of all but the motors, W")
+    efficiency: float = number(0.7, 0.05, 1, "of each motor's gears and drive electronics")
+    winding_loss: float = number(
+        0.25, 0, 10, "at full torque, as a share of full torque times full speed"
+    )
+    panel_area: float = number(0.0, 0, 100, "facing up from the body, m²")
+    panel_efficiency: float = number(0.28, 0, 1, "share of the light on them that is stored")
 
 
 class Ledger(Record):
@@ -30,24 +46,39 @@ class Ledger(Record):
 
 
 class Power(NamedTuple):
-    """A battery's state. Energies are in joules, and all but `stored` run from the start."""
+    """A battery's state. Energies are in joules, and all but `stored` run from the start.
+
+    Attributes:
+        stored: What it holds.
+        charge: That, as a share of its capacity.
+        work: The motors' mechanical work.
+        losses: In the motors' gears, drives and windings.
+        idle: Drawn by all but the motors.
+        sunlight: That the panels gave.
+        spilt: The part of that which a full battery could not take.
+        solar_power: From the panels now, W.
+        drawn_power: Over the last quarter of a second, W.
+        flat: Whether the motors are braked, until it has 2% again.
+    """
 
     stored: float
-    charge: float  # as a share of the capacity
-    work: float  # of the motors
-    losses: float  # in them
+    charge: float
+    work: float
+    losses: float
     idle: float
-    sunlight: float  # that the panels gave
-    spilt: float  # the part of that which a full battery could not take
-    solar_power: float  # W
-    drawn_power: float  # W
-    flat: bool  # the motors are braked, until it has 2% again
+    sunlight: float
+    spilt: float
+    solar_power: float
+    drawn_power: float
+    flat: bool
 
 
 def balance(battery: Battery, ledger: Ledger, time: float, work: float, windings: float) -> Power:
     """Return the state at a time after the last look, given the motors' totals."""
-    capacity, elapsed = 3600 * battery.capacity_wh, time - ledger.time
-    idle, sunlight = battery.idle_power * elapsed * (not ledger.empty), ledger.solar_power * elapsed
+    capacity = 3600 * battery.capacity_wh
+    elapsed = time - ledger.time
+    idle = 0.0 if ledger.empty else battery.idle_power * elapsed
+    sunlight = ledger.solar_power * elapsed
     heat = battery.winding_loss * (windings - ledger.windings)
     drawn = (work - ledger.work) / battery.efficiency + heat + idle
     stored = min(unbounded := ledger.stored + sunlight - drawn, capacity)
@@ -70,9 +101,14 @@ def settle(
 ) -> None:
     """Bring the ledger up to a time, from which the panels get `light` W/m²."""
     now = balance(battery, ledger, time, work, windings)
-    ledger.time, ledger.work, ledger.windings = time, work, windings
-    ledger.idle, ledger.sunlight, ledger.spilt = now.idle, now.sunlight, now.spilt
-    ledger.stored, ledger.drawn_power = now.stored, now.drawn_power
+    ledger.time = time
+    ledger.work = work
+    ledger.windings = windings
+    ledger.idle = now.idle
+    ledger.sunlight = now.sunlight
+    ledger.spilt = now.spilt
+    ledger.stored = now.stored
+    ledger.drawn_power = now.drawn_power
     ledger.solar_power = light * battery.panel_area * battery.panel_efficiency
     runs_out = now.stored < 2 * PERIOD * now.drawn_power
     ledger.empty = runs_out or now.charge < (_RECOVERED if ledger.empty else _RESERVE)

@@ -12,7 +12,9 @@ from sim_nodes.core.jit import Array, kernel
 @kernel
 def _multiply(matrix: Array, vectors: Array, out: Array) -> None:
     for row in range(len(vectors)):
-        x, y, z = vectors[row, 0], vectors[row, 1], vectors[row, 2]
+        x = vectors[row, 0]
+        y = vectors[row, 1]
+        z = vectors[row, 2]
         for axis in range(3):
             out[row, axis] = matrix[axis, 0] * x + matrix[axis, 1] * y + matrix[axis, 2] * z
 

@@ -7,7 +7,8 @@ import numpy as np
 from sim_nodes.core.config import GRAVITIES, Config, number
 from sim_nodes.core.jit import Array
 
-_AT_MARS, _AT_EARTH = 590.0, 1361.0  # W/m², above any atmosphere
+_AT_MARS = 590.0  # W/m², above any atmosphere
+_AT_EARTH = 1361.0  # W/m²
 
 
 class Sun(Config):
@@ -22,11 +23,14 @@ class Sun(Config):
     @property
     def direction(self) -> Array:
         """The unit vector towards it, in the map."""
-        azimuth, elevation = math.radians(self.azimuth_deg), math.radians(self.elevation_deg)
+        azimuth = math.radians(self.azimuth_deg)
+        elevation = math.radians(self.elevation_deg)
         level = math.cos(elevation)
         return np.array([level * math.sin(azimuth), level * math.cos(azimuth), math.sin(elevation)])
 
     def flux(self, gravity: float) -> float:
         """Return the irradiance, which is none below the horizon, W/m²."""
         usual = _AT_MARS if math.isclose(gravity, GRAVITIES["mars"], abs_tol=0.05) else _AT_EARTH
-        return (usual if self.irradiance is None else self.irradiance) * (self.elevation_deg > 0)
+        if self.elevation_deg <= 0:
+            return 0.0
+        return usual if self.irradiance is None else self.irradiance

@@ -1,6 +1,21 @@
-"""Wheel-soil forces: soils, presets and a single-wheel testbed."""
+"""Wheel-soil forces: soils, presets, a single-wheel testbed, and the signature of a law."""
 
 from sim_nodes.soil.soil import Soil, Wheel
-from sim_nodes.soil.testbed import Trial, run_trials
+from sim_nodes.soil.state import ContactState, Motion, SoilLaw, SoilValues, Traction, WheelValues
+from sim_nodes.soil.testbed import SteadyState, Trial, run_trials
+from sim_nodes.soil.traction import traction as built_in_law
 
-__all__ = ["Soil", "Trial", "Wheel", "run_trials"]
+__all__ = [
+    "ContactState",
+    "Motion",
+    "Soil",
+    "SoilLaw",
+    "SoilValues",
+    "SteadyState",
+    "Traction",
+    "Trial",
+    "Wheel",
+    "WheelValues",
+    "built_in_law",
+    "run_trials",
+]

@@ -101,7 +101,7 @@ def wong_reece(
     soil: SoilValues,
     wheel: WheelValues,
     state: ContactState,
-    m: Motion,
+    motion: Motion,
     depth: float,
     firmness: float,
     loosened: float,
@@ -128,7 +128,7 @@ def wong_reece(
     h = dt / soil.shear_modulus
     damping = soil.shear_damping / dt
     per_length = entry / soil.patch_length if soil.patch_length else 1 / r
-    carry = abs(m.rim_speed) * soil.shear_modulus * per_length
+    carry = abs(motion.rim_speed) * soil.shear_modulus * per_length
 
     # A pair of mirrored nodes shares its pressure, so each power is taken once.
     p0 = p1 = p2 = p3 = 0.0
@@ -145,10 +145,10 @@ def wong_reece(
         else:
             pressure, p0, p1, p2 = p0, p1, p2, p3
         per_span = 1 / (last_angle - angle)
-        hub_speed = m.vx * (1 + soil.rolling_shear * ((last_sin - sin) * per_span - 1))
-        hub_speed += state.lead * m.vz * (cos - last_cos) * per_span
-        slide = m.rim_speed - hub_speed
-        share_x, share_y = _mobilise(state, node, slide, -m.vy, carry * per_span, h, damping)
+        hub_speed = motion.vx * (1 + soil.rolling_shear * ((last_sin - sin) * per_span - 1))
+        hub_speed += state.lead * motion.vz * (cos - last_cos) * per_span
+        slide = motion.rim_speed - hub_speed
+        share_x, share_y = _mobilise(state, node, slide, -motion.vy, carry * per_span, h, damping)
         last_angle = angle
         last_sin = sin
         last_cos = cos
@@ -187,7 +187,7 @@ def bekker(
     soil: SoilValues,
     wheel: WheelValues,
     state: ContactState,
-    m: Motion,
+    motion: Motion,
     depth: float,
     firmness: float,
     dt: float,
@@ -199,13 +199,19 @@ def bekker(
     strength = wheel.width * length * soil.cohesion + normal * soil.tan_friction
     h = dt / soil.shear_modulus
     damping = soil.shear_damping / dt
-    carry = abs(m.rim_speed) * soil.shear_modulus / length
+    carry = abs(motion.rim_speed) * soil.shear_modulus / length
     thrust = side = last = 0.0
     for node in range(NODES):
         i = node % _HALF
         place = (node // _HALF + _PLACES[i]) / 2
         along, across = _mobilise(
-            state, node, m.rim_speed - m.vx, -m.vy, carry / (place - last), h, damping
+            state,
+            node,
+            motion.rim_speed - motion.vx,
+            -motion.vy,
+            carry / (place - last),
+            h,
+            damping,
         )
         thrust += strength * along * _WEIGHTS[i] / 2
         side += strength * across * _WEIGHTS[i] / 2

@@ -77,7 +77,8 @@ class Sheet:
 
     def columns_note(self) -> str:
         """Say which columns were used, and which were not."""
-        fields, titles = self.model.model_fields, self.table.used
+        fields = self.model.model_fields
+        titles = self.table.used
         used = [
             title if canonical(title) == name else f"'{title}' as {name}"
             for name, title in titles.items()

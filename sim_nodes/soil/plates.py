@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import scipy  # which loads each part when it is first used
 from pydantic import model_validator
-from scipy.optimize import least_squares
 from typing_extensions import Self
 
 from sim_nodes.core.config import Config, number
@@ -83,7 +83,9 @@ def _solve(b: Array, z: Array, p: Array, with_kc: bool) -> tuple[Array, Array]:
         n, kphi, kc = np.append(x, 0)[:3] * units
         return ((kc / b + kphi) * z**n - p) / np.sqrt(p)
 
-    found = least_squares(misfit, [n, 1.0, 0.0][: 2 + with_kc], xtol=1e-12, ftol=1e-12)
+    found = scipy.optimize.least_squares(
+        misfit, [n, 1.0, 0.0][: 2 + with_kc], xtol=1e-12, ftol=1e-12
+    )
     variance = 2 * found.cost / max(len(p) - len(found.x), 1)
     spreads = np.sqrt(variance * np.diag(np.linalg.pinv(found.jac.T @ found.jac)))
     return np.append(found.x, 0)[:3] * units, np.append(spreads, 0)[:3] * units

@@ -8,7 +8,7 @@ implicitly, so that any step is stable and one very long step gives the steady s
 import math
 
 from sim_nodes.core.jit import kernel, subkernel
-from sim_nodes.soil.state import BEKKER, ContactState, Motion, SoilValues, WheelValues, relax
+from sim_nodes.soil.state import ContactState, Motion, SoilValues, WheelValues, relax
 
 
 @subkernel
@@ -32,16 +32,16 @@ def _dig_after(
 
 @subkernel
 def follow_motion(
-    soil: SoilValues, wheel: WheelValues, state: ContactState, m: Motion, dt: float
+    soil: SoilValues, wheel: WheelValues, state: ContactState, motion: Motion, dt: float
 ) -> None:
     """Advance all but the shear. In steady state, with hub speed v and rim speed u ≥ v:
 
     loosening = `slip_sinkage` (u − v) / u, and d (1 + d / d0) = layer (u − v) / v.
     """
-    ahead = abs(m.vx)
-    hub = math.sqrt(m.vx * m.vx + m.vy * m.vy)
-    rim = abs(m.rim_speed)
-    helping = rim if m.vx * m.rim_speed >= 0 else 0.0
+    ahead = abs(motion.vx)
+    hub = math.sqrt(motion.vx * motion.vx + motion.vy * motion.vy)
+    rim = abs(motion.rim_speed)
+    helping = rim if motion.vx * motion.rim_speed >= 0 else 0.0
     rolling = min(ahead, helping)
     travel = max(hub, rim)
     quick = dt / soil.slip_length
@@ -49,25 +49,25 @@ def follow_motion(
     reversing = dt / soil.reversal_length
 
     # Compaction resistance is a reaction: it follows the hub, and the rim only settles a tie.
-    urge = m.rim_speed if wheel.model == BEKKER else 1e-6 * m.rim_speed
+    urge = motion.rim_speed if wheel.closed_form else 1e-6 * motion.rim_speed
     pace = ahead + abs(urge)
-    if wheel.model == BEKKER:
+    if wheel.closed_form:
         pace = math.sqrt(pace * pace + 4 * soil.v0 * soil.v0)
-    state.lead = relax(state.lead, m.vx + urge, pace, reversing)
+    state.lead = relax(state.lead, motion.vx + urge, pace, reversing)
     state.slip = relax(state.slip, rim - rolling, travel, quick)
-    state.drift = relax(state.drift, m.vy, hub, reversing)
-    spinning = max(rim - (hub if helping else abs(m.vy)), 0.0)
-    state.spin = relax(state.spin, math.copysign(spinning, m.rim_speed), travel, quick)
-    dragged = math.sqrt((ahead - rolling) ** 2 + m.vy * m.vy)
+    state.drift = relax(state.drift, motion.vy, hub, reversing)
+    spinning = max(rim - (hub if helping else abs(motion.vy)), 0.0)
+    state.spin = relax(state.spin, math.copysign(spinning, motion.rim_speed), travel, quick)
+    dragged = math.sqrt((ahead - rolling) ** 2 + motion.vy * motion.vy)
     state.skid = relax(state.skid, dragged, travel, quick)
 
     ploughing = max(hub - helping, 0.0)
-    facing = m.vx / math.sqrt(m.vx * m.vx + (soil.glancing * m.vy) ** 2 + 1e-60)
+    facing = motion.vx / math.sqrt(motion.vx * motion.vx + (soil.glancing * motion.vy) ** 2 + 1e-60)
     state.tread_push = relax(state.tread_push, ploughing * facing, travel, reversing)
     swept = math.sqrt(hub * hub + (soil.sweeping * ahead + soil.spin_sweeping * hub) * rim)
-    state.side_push = relax(state.side_push, m.vy, swept, reversing)
+    state.side_push = relax(state.side_push, motion.vy, swept, reversing)
 
-    sideways = abs(m.vy) / (abs(m.vy) + soil.shedding * ahead + 1e-30)
+    sideways = abs(motion.vy) / (abs(motion.vy) + soil.shedding * ahead + 1e-30)
     cutting = soil.skid_sinkage * (1 - sideways) * (ploughing / (travel + 1e-30)) ** 2
     state.cut = relax(state.cut, cutting * hub, hub, slow)
     state.side_loosening = relax(

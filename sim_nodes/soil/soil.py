@@ -4,7 +4,6 @@ import math
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 from pydantic import (
@@ -21,11 +20,11 @@ from sim_nodes.core.errors import InputError, unknown_name
 from sim_nodes.core.jit import Array
 from sim_nodes.core.records import Rows
 from sim_nodes.soil.effects import CONSTANTS, OWN_CONSTANTS
+from sim_nodes.soil.laws import law_address
 from sim_nodes.soil.sinking import static_sinkage
-from sim_nodes.soil.state import BEKKER, WONG_REECE, SoilValues, WheelValues
+from sim_nodes.soil.state import OWN_VALUES, SoilValues, WheelValues
 from sim_nodes.soil.stored import upgrade
 
-ModelName = Literal["wong_reece", "bekker"]
 FITTABLE = (*OWN_CONSTANTS, "shear_modulus", "friction_deg", "cohesion", "kphi", "kc", "n")
 _LAYER = 2.0  # m
 _STEEPEST = math.radians(60)
@@ -112,6 +111,9 @@ class Soil(Config):
     density: float = number(1500.0, 100, 4000, "for bulldozing, kg/m³")
     a1: float = number(0.0, 0, 10, "`bekker` only: growth of compaction resistance with slip")
     v0: float = number(0.001, 1e-4, 1, "`bekker` only: speed at which that saturates, m/s")
+    parameters: tuple[float, ...] = Field(
+        (), max_length=OWN_VALUES, description="up to 8 numbers for a `model` of your own"
+    )
     confirm_units: bool = Field(False, description="accept values that look like kN or kPa")
     uncertainty: Uncertainty | None = Field(None, description="of its values")
 
@@ -231,7 +233,7 @@ class Wheel(Config):
     grousers: int | None = number(None, 0, 200, "how many; else they are closely spaced")
 
 
-def pack_soil(soil: Soil, wheel: Wheel, gravity: float, model: ModelName) -> Rows[SoilValues]:
+def pack_soil(soil: Soil, wheel: Wheel, gravity: float, model: str) -> Rows[SoilValues]:
     """Return one row for the kernels. Of the effects, the `bekker` model has only gravity."""
     soil = soil.at(gravity)
     values: dict[str, float] = {
@@ -257,13 +259,20 @@ def pack_soil(soil: Soil, wheel: Wheel, gravity: float, model: ModelName) -> Row
     elif wheel.grousers and values["grouser_count"]:
         values["grouser_cover"] = 1 - math.exp(-wheel.grousers / values["grouser_count"])
     row = SoilValues.zeros(1)
-    row[0] = tuple(values[name] for name in SoilValues.dtype.names or ())
+    for name in values.keys() & SoilValues.__annotations__:
+        row[name] = values[name]
+    row[0].parameters[: len(soil.parameters)] = soil.parameters
     return row
 
 
-def pack_wheel(wheel: Wheel, model: ModelName) -> Rows[WheelValues]:
+def pack_wheel(wheel: Wheel, model: str) -> Rows[WheelValues]:
     """Return one row for the kernels."""
     row = WheelValues.zeros(1)
-    code = BEKKER if model == "bekker" else WONG_REECE
-    row[0] = (wheel.radius, wheel.width, code, math.inf, 1.0)
+    values = row[0]
+    values.radius = wheel.radius
+    values.width = wheel.width
+    values.closed_form = model == "bekker"
+    values.most_damping = math.inf
+    values.unloading = 1.0
+    values.law = law_address(model)
     return row

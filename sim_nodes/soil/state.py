@@ -3,25 +3,38 @@
 The wheel's axes are x along its heading on the ground, y to the left and z out of the ground.
 """
 
-from typing import Annotated, NamedTuple
+from typing import Annotated, NamedTuple, Protocol
+
+import numba
 
 from sim_nodes.core.jit import Array, subkernel
 from sim_nodes.core.records import Record
 
-WONG_REECE = 0
-BEKKER = 1
+OWN_VALUES = 8  # that a user's law may take as parameters, and keep as memory
 NODES = 8  # along the arc of contact
 
 
 class SoilValues(Record):
-    """A `Soil` under one wheel and one gravity, in SI units, with the constants of `EFFECTS`."""
+    """A `Soil` under one wheel, scaled to the run's gravity. It has each effect's constants too.
+
+    Attributes:
+        n: Bekker's sinkage exponent.
+        log_modulus: ln(kc/b + kphi), so that the pressure at a depth z is exp(this) zⁿ, Pa.
+        cohesion: Pa.
+        tan_friction: The tangent of the angle of internal friction.
+        shear_modulus: Janosi's K, m.
+        unit_weight: Density times gravity, N/m³.
+        tan_repose: The tangent of the steepest slope that it holds.
+        grouser_height: Of the wheel's grousers, m.
+        parameters: The soil's `parameters`, filled up to 8 with zeros.
+    """
 
     n: float
-    log_modulus: float  # ln(kc/b + kphi)
+    log_modulus: float
     cohesion: float
     tan_friction: float
     shear_modulus: float
-    unit_weight: float  # N/m³
+    unit_weight: float
     tan_repose: float
     a1: float
     v0: float
@@ -69,20 +82,35 @@ class SoilValues(Record):
     slip_length: float
     normal_damping: float
     shear_damping: float
+    parameters: Annotated[Array, OWN_VALUES]
 
 
 class WheelValues(Record):
-    """A `Wheel`, and what the time step allows of its contact."""
+    """A `Wheel`, and what the time step allows of its contact.
+
+    Attributes:
+        radius: To the rim, m.
+        width: Of the tread, m.
+        most_damping: The most that an explicit step of this wheel bears, N s/m.
+        unloading: The soil's stiffness under a rising wheel, over that under a sinking one.
+    """
 
     radius: float
     width: float
-    model: int
-    most_damping: float  # that an explicit step can bear, N s/m
-    unloading: float  # the soil's stiffness under a rising wheel, over that under a sinking one
+    closed_form: bool  # Bekker's, in place of the integral over the arc
+    most_damping: float
+    unloading: float
+    law: int  # the address of the compiled law
 
 
 class ContactState(Record):
-    """What the soil under one wheel remembers. Each share runs from -1 or 0 to 1."""
+    """What the soil under one wheel remembers between steps. Snapshots include it.
+
+    Attributes:
+        memory: 8 values for your law, which start at zero. The other fields are our law's.
+    """
+
+    # Each share runs from -1 or 0 to 1.
 
     along: Annotated[Array, NODES]  # mobilised share of the strength at each node
     across: Annotated[Array, NODES]
@@ -99,29 +127,84 @@ class ContactState(Record):
     cut: float  # the same for soil that a skidding wheel has pushed away, and so does not press on
     dig: float  # depth of soil that the rim has carried away, m
     pressed: float  # the deepest that it has pressed the soil which it is on, m
+    memory: Annotated[Array, OWN_VALUES]
 
 
 class Motion(NamedTuple):
-    """How a wheel moves, in its own axes."""
+    """How a wheel moves, with x along its heading, y to its left and z out of the ground.
 
-    sinkage: float  # of the rim's lowest point, m
-    vx: float  # hub velocity, m/s
+    Attributes:
+        sinkage: Of the rim's lowest point, m. It is negative in the air.
+        vx: The hub's velocity along x, m/s.
+        vy: The same along y.
+        vz: The same along z.
+        rim_speed: Radius times spin, positive when it rolls forward, m/s.
+        yaw_rate: About z, rad/s.
+        tan_slope: The tangent of the ground's slope.
+    """
+
+    sinkage: float
+    vx: float
     vy: float
     vz: float
-    rim_speed: float  # radius times spin, m/s
-    yaw_rate: float  # rad/s
-    tan_slope: float = 0.0  # of the ground
+    rim_speed: float
+    yaw_rate: float
+    tan_slope: float = 0.0
 
 
 class Traction(NamedTuple):
-    """The soil's wrench on a wheel, about its hub and in its axes."""
+    """The soil's wrench on a wheel, about its hub and in the axes of `Motion`. All are floats.
 
-    drawbar: float  # along x, N
-    side: float  # along y, N
-    normal: float  # along z, N
-    torque: float  # that resists the spin, N m
-    tilt: float  # about x, N m
-    twist: float  # about z, N m
+    Attributes:
+        drawbar: Along x: thrust less motion resistance, N.
+        side: Along y, N.
+        normal: Along z, N.
+        torque: That resists a forward spin, N m.
+        tilt: About x, N m.
+        twist: About z, N m.
+    """
+
+    drawbar: float
+    side: float
+    normal: float
+    torque: float
+    tilt: float
+    twist: float
+
+
+class SoilLaw(Protocol):
+    """The signature of a wheel-soil law: a Numba function, named in a file under `model`.
+
+    It is called for each wheel at every time step, also in the air and at rest, so it must not
+    divide by a speed. The testbed and the planner call it once with `dt` = 1e12 s for the steady
+    state. So advance any state x′ = a − b x implicitly, as x = (x + a dt) / (1 + b dt).
+
+    Args:
+        soil: The soil under this wheel.
+        wheel: Its size.
+        state: What it remembers, to be changed in place.
+        motion: How it moves, and how deep it is.
+        firmness: The factor on the pressure: 1 on fresh soil, and more in a rut.
+        dt: The time step, s.
+    """
+
+    def __call__(
+        self,
+        soil: SoilValues,
+        wheel: WheelValues,
+        state: ContactState,
+        motion: Motion,
+        firmness: float,
+        dt: float,
+    ) -> Traction: ...
+
+
+SIGNATURE = numba.types.NamedUniTuple(numba.float64, len(Traction._fields), Traction)(
+    *(numba.from_dtype(record.layout) for record in (SoilValues, WheelValues, ContactState)),
+    numba.types.NamedUniTuple(numba.float64, len(Motion._fields), Motion),
+    numba.float64,
+    numba.float64,
+)
 
 
 @subkernel

@@ -3,8 +3,8 @@
 import math
 
 from sim_nodes.core.jit import Array, kernel, subkernel
+from sim_nodes.soil.laws import call_law
 from sim_nodes.soil.state import ContactState, Motion, SoilValues, Traction, WheelValues
-from sim_nodes.soil.traction import traction
 
 _FOREVER = 1e12  # s: one implicit step this long lands on the steady state
 _DEEPEST = 4.0  # wheel radii
@@ -19,7 +19,7 @@ def _held_at(
 ) -> Traction:
     motion = Motion(sinkage, trial[1], trial[2], 0.0, trial[3], 0.0, trial[4])
     state.dig = state.pressed = 0.0
-    return traction(soil, wheel, state, motion, 1.0, _FOREVER)
+    return call_law(soil, wheel, state, motion, 1.0, _FOREVER)
 
 
 @subkernel

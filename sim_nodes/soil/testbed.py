@@ -11,7 +11,7 @@ from typing_extensions import Self
 from sim_nodes.core.config import Config, number
 from sim_nodes.core.errors import InputError
 from sim_nodes.core.jit import Array
-from sim_nodes.soil.soil import ModelName, Soil, Wheel, pack_soil, pack_wheel
+from sim_nodes.soil.soil import Soil, Wheel, pack_soil, pack_wheel
 from sim_nodes.soil.state import ContactState, SoilValues, WheelValues
 from sim_nodes.soil.steady import least_slip, settle
 
@@ -67,12 +67,19 @@ class Trial(Config):
 
 
 class SteadyState(NamedTuple):
-    """One value a trial, NaN where the soil cannot carry the load."""
+    """Arrays with one value for each trial, which is NaN where the soil cannot carry the load.
 
-    sinkage: Array  # m
-    drawbar: Array  # N
-    side_force: Array  # N, positive where it resists the sideways motion
-    torque: Array  # N m
+    Attributes:
+        sinkage: Of the rim's lowest point, m.
+        drawbar: Thrust less motion resistance, N.
+        side_force: Positive where it resists the sideways motion, N.
+        torque: That drives the wheel, N m.
+    """
+
+    sinkage: Array
+    drawbar: Array
+    side_force: Array
+    torque: Array
 
 
 def run_trials(
@@ -81,7 +88,7 @@ def run_trials(
     trials: Sequence[Trial],
     *,
     gravity: float = 9.81,
-    model: ModelName = "wong_reece",
+    model: str = "wong_reece",
 ) -> SteadyState:
     """Run each trial to its steady state.
 
@@ -90,7 +97,7 @@ def run_trials(
         wheel: On a carriage that holds its speed, and leaves it free to sink.
         trials: A load and a motion each.
         gravity: m/s².
-        model: The wheel-soil law.
+        model: The wheel-soil law: `wong_reece`, `bekker`, or `package.module:function`.
     """
     rows = np.array([(trial.load, *trial.velocities(), 0) for trial in trials]).reshape(-1, 5)
     out = np.empty((len(rows), 4))
@@ -105,7 +112,7 @@ def slip_on_slopes(
     slopes: Array,
     *,
     gravity: float = 9.81,
-    model: ModelName = "wong_reece",
+    model: str = "wong_reece",
 ) -> Array:
     """Return the least slip at which a wheel hauls its weight up each slope.
 
@@ -118,7 +125,7 @@ def slip_on_slopes(
         weight: On that wheel on level ground, N: one for all slopes, or one for each.
         slopes: Uphill, rad.
         gravity: m/s².
-        model: The wheel-soil law.
+        model: The wheel-soil law: `wong_reece`, `bekker`, or `package.module:function`.
     """
     packed = _packed(soil, wheel, gravity, model)
     slips = []
@@ -129,7 +136,7 @@ def slip_on_slopes(
 
 
 def _packed(
-    soil: Soil, wheel: Wheel, gravity: float, model: ModelName
+    soil: Soil, wheel: Wheel, gravity: float, model: str
 ) -> tuple[SoilValues, WheelValues, ContactState]:
     values = pack_soil(soil, wheel, gravity, model)[0]
     return values, pack_wheel(wheel, model)[0], ContactState.zeros(1)[0]

@@ -3,9 +3,9 @@
 import functools
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
 from rosbags.interfaces import (
+    Connection,
     Qos,
     QosDurability,
     QosHistory,
@@ -39,7 +39,7 @@ class Bag:
 
     def __init__(self, folder: Path) -> None:
         self._writer = Writer(folder, version=8, storage_plugin=StoragePlugin.MCAP)
-        self._connections: dict[str, Any] = {}
+        self._connections: dict[str, Connection] = {}
 
     def __enter__(self) -> Self:
         self._writer.open()

@@ -1,18 +1,20 @@
-"""Standard messages, and their bytes."""
+"""Messages as bytes, in ROS's wire format (CDR), for nodes and bags alike. It needs no ROS."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from rosbags.interfaces import Nodetype
-from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys import Stores, TypesysError, get_types_from_msg, get_typestore
 
-from sim_nodes.core.jit import Array
+from sim_nodes.core import fields
+from sim_nodes.core.errors import InputError, unknown_name
+from sim_nodes.core.fields import Fields
 
 STORE: Any = get_typestore(Stores.ROS2_JAZZY)
-MAP = "map"
-Numbers = Sequence[float] | Array
+_Converter = Callable[[Any], object]
+_PLAIN: dict[str, _Converter] = {"string": str, "bool": bool, "float32": float, "float64": float}
 
 
 class Topic(NamedTuple):
@@ -20,83 +22,67 @@ class Topic(NamedTuple):
 
     name: str
     kind: str  # such as `nav_msgs/Odometry`
-    make: Callable[[Any], dict[str, Any]]
+    make: Callable[[Fields], Mapping[str, object]]
     latched: bool = False
     best_effort: bool = False
 
     def serialise(self, seconds: float) -> memoryview:
-        whole, part = divmod(round(seconds * 1e9), 10**9)
-        stamp = new("builtin_interfaces/Time", sec=whole, nanosec=part)
-        return STORE.serialize_cdr(new(self.kind, **self.make(stamp)), full_name(self.kind))
+        kind = full_name(self.kind)
+        values = self.make(fields.stamp(seconds))
+        try:
+            return STORE.serialize_cdr(_message(kind, values), kind)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{self.name}: not a {self.kind}: {error}") from None
 
 
 def full_name(kind: str) -> str:
     return kind if "/msg/" in kind else kind.replace("/", "/msg/")
 
 
-def _blank(node: int, detail: Any) -> Any:
+def field_names(kind: str, definition: str = "") -> list[str]:
+    """Return a message type's fields. One that is not standard needs the text of its `.msg`."""
+    try:
+        if definition:
+            STORE.register(get_types_from_msg(definition, full_name(kind)))
+    except TypesysError as error:
+        raise InputError(f"the definition of {kind} cannot be used: {error}") from None
+    if full_name(kind) not in STORE.fielddefs:
+        raise InputError(
+            f"'{kind}' is not a standard message type: check `message_type`, "
+            "or give `message_definition`"
+        )
+    return [name for name, _ in STORE.fielddefs[full_name(kind)][1]]
+
+
+def _field(node: int, detail: Any) -> tuple[_Converter, object]:
+    """Return what converts a field's value, and the value of one that is left out."""
     if node == Nodetype.NAME:
-        return new(detail)
+        return lambda values: _message(detail, values), _message(detail, {})
     if node == Nodetype.BASE:
-        return "" if detail[0] == "string" else 0
+        return _PLAIN.get(detail[0], int), "" if detail[0] == "string" else 0
     (inner, element), count = detail
-    plain = inner == Nodetype.BASE and element[0] != "string"
-    return np.zeros(count * (node == Nodetype.ARRAY), element[0]) if plain else []
+    length = count if node == Nodetype.ARRAY else 0
+    if inner == Nodetype.BASE and element[0] != "string":
+        kind = "uint8" if element[0] in ("byte", "char") else element[0]
+        return lambda values: np.ascontiguousarray(values, kind), np.zeros(length, kind)
+    convert, blank = _field(inner, element)
+    return lambda values: [*map(convert, values)], [blank] * length
 
 
 @cache
-def _template(kind: str) -> tuple[Any, dict[str, Any]]:
-    fields = STORE.fielddefs[full_name(kind)][1]
-    return STORE.types[full_name(kind)], {name: _blank(*field) for name, field in fields}
+def _layout(kind: str) -> tuple[dict[str, _Converter], Fields]:
+    found = {name: _field(*field) for name, field in STORE.fielddefs[kind][1]}
+    converters = {name: convert for name, (convert, _) in found.items()}
+    return converters, {name: blank for name, (_, blank) in found.items()}
 
 
-def new(kind: str, /, **fields: Any) -> Any:
-    """Return a message. The fields that are not given are zero or empty."""
-    make, blanks = _template(kind)
-    return make(**blanks | fields)
-
-
-def header(stamp: Any, frame: str = "") -> Any:
-    return _template("std_msgs/Header")[0](stamp, frame)
-
-
-def vector(values: Numbers, kind: str = "geometry_msgs/Vector3") -> Any:
-    return _template(kind)[0](*values)
-
-
-def quaternion(wxyz: Numbers) -> Any:
-    return _template("geometry_msgs/Quaternion")[0](*wxyz[1:], wxyz[0])
-
-
-def transform(stamp: Any, frames: tuple[str, str], position: Numbers, turn: Numbers) -> Any:
-    moved = _template("geometry_msgs/Transform")[0](vector(position), quaternion(turn))
-    return _template("geometry_msgs/TransformStamped")[0](
-        header(stamp, frames[0]), frames[1], moved
-    )
-
-
-def odometry(
-    stamp: Any,
-    frames: tuple[str, str],
-    position: Numbers,
-    turn: Numbers,
-    motion: Numbers,
-    variances: tuple[Numbers, Numbers] = ((0.0,) * 6, (0.0,) * 6),
-) -> dict[str, Any]:
-    """Return an Odometry's fields. `variances` are of the pose and of the twist."""
-    place = vector(position, "geometry_msgs/Point")
-    pose = new("geometry_msgs/Pose", position=place, orientation=quaternion(turn))
-    twist = new("geometry_msgs/Twist", linear=vector(motion[:3]), angular=vector(motion[3:]))
-    of_pose, of_twist = (np.diag(each).ravel() for each in variances)
-    return {
-        "header": header(stamp, frames[0]),
-        "child_frame_id": frames[1],
-        "pose": new("geometry_msgs/PoseWithCovariance", pose=pose, covariance=of_pose),
-        "twist": new("geometry_msgs/TwistWithCovariance", twist=twist, covariance=of_twist),
-    }
-
-
-def wrench(stamp: Any, frame: str, values: Numbers) -> dict[str, Any]:
-    """Return a WrenchStamped's fields, for a force and then a torque."""
-    both = new("geometry_msgs/Wrench", force=vector(values[:3]), torque=vector(values[3:]))
-    return {"header": header(stamp, frame), "wrench": both}
+def _message(kind: str, values: Mapping[str, object]) -> object:
+    converters, blanks = _layout(kind)
+    if not isinstance(values, Mapping):
+        raise TypeError(f"a {kind} needs a dict with keys among {', '.join(blanks)}")
+    filled = dict(blanks)
+    for name, value in values.items():
+        if name not in converters:
+            raise unknown_name("field", name, converters)
+        filled[name] = converters[name](value)
+    return STORE.types[kind](**filled)

@@ -9,7 +9,8 @@ from sim_nodes.mechanism.urdf.writing import COLOUR_PREFIX, add_joint
 
 def split_by_colour(urdf: str) -> tuple[str, list[tuple[str, str]]]:
     """Return the URDF, and each new link after its parent. A user's own visuals stay put."""
-    robot, added = fromstring(urdf), list[tuple[str, str]]()
+    robot = fromstring(urdf)
+    added = list[tuple[str, str]]()
     for link in robot.findall("link"):
         groups: dict[str, list[Element]] = {}
         for visual in link.findall("visual[material]"):

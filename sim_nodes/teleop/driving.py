@@ -25,7 +25,8 @@ from sim_nodes.terrain.terrain import around
 PERIOD = 0.1  # s between commands
 _DEAD_BAND = 0.08  # of the stick's travel
 _CELL = 0.1  # m
-_SURVEY, _RESURVEY = 6.0, 2.0  # m around the rover, and m of travel after which it is done again
+_SURVEY = 6.0  # m around the rover
+_RESURVEY = 2.0  # m of travel after which it is done again
 _WARNING = 0.7  # m from a hazard at which the force sets in
 
 
@@ -94,7 +95,8 @@ class Hazards:
         for cx, cy, _, radius, height in self._terrain.rocks(around(pose.x, pose.y, _SURVEY)):
             if height > self._max_rock:
                 hazard |= np.hypot(x - cx, y - cy) < radius
-        x, y = x[hazard], y[hazard]
+        x = x[hazard]
+        y = y[hazard]
         points = np.column_stack([x, y, np.nan_to_num(self._terrain.height(x, y), nan=pose.z)])
         self.octree = cloud_octree(points, _CELL, Material()) if len(points) else None
 

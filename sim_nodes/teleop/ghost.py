@@ -69,7 +69,9 @@ class Ghost:
         self._run(self.rover, horizon)
 
     def _hold_to(self, telemetry: Telemetry) -> None:
-        shadow, seen = self._shadow, telemetry.pose
-        own, adjusters = shadow.pose, shadow.mechanism.groups["adjusters"]
+        shadow = self._shadow
+        seen = telemetry.pose
+        own = shadow.pose
+        adjusters = shadow.mechanism.groups["adjusters"]
         shadow.shift(seen.x - own.x, seen.y - own.y, seen.yaw - own.yaw)
         shadow.command(positions=dict(zip(adjusters, telemetry.adjusters, strict=False)))

@@ -12,7 +12,9 @@ PERIOD = 0.002  # s: short beside the time of a bounce
 
 def push_with_tool(pendulum: Pendulum, tool: Array | None) -> Array:
     """Press a tool at (x, z) from the pivot on the nearest link. Return the force on the link."""
-    force, link, along = np.zeros(2), 0, 0.0
+    force = np.zeros(2)
+    link = 0
+    along = 0.0
     if tool is not None:
         points = pendulum.points
         spans = np.diff(points, axis=0)

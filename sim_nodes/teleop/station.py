@@ -32,7 +32,8 @@ class Station:
         self._world = world
         self._model = world.replace(soil=believed_soil or world.soil)
         self._ghost: Ghost | None = None
-        self._now, self._twist = telemetry.time, STOP
+        self._now = telemetry.time
+        self._twist = STOP
         self.configure(config)
 
     def configure(self, config: DrivingConfig) -> None:
@@ -41,7 +42,8 @@ class Station:
 
     def command(self, now: float, twist: Twist) -> None:
         """Note the twist that is sent now. If the ghost fails this raises, and it starts afresh."""
-        self._now, self._twist = now, twist
+        self._now = now
+        self._twist = twist
         config = self._config
         if not (config.prediction and (config.delay or config.jitter or config.loss)):
             return

@@ -47,7 +47,8 @@ class Rectangle(Rigid):
         return self
 
     def to_map(self, ahead: Array, left: Array) -> tuple[Array, Array]:
-        sin, cos = math.sin(math.radians(self.yaw_deg)), math.cos(math.radians(self.yaw_deg))
+        sin = math.sin(math.radians(self.yaw_deg))
+        cos = math.cos(math.radians(self.yaw_deg))
         return self.x + ahead * cos - left * sin, self.y + ahead * sin + left * cos
 
     def covers(self, x: Array, y: Array, margin: float = 0.0) -> Array:

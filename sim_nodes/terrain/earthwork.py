@@ -29,14 +29,17 @@ class Imprint(NamedTuple):
 @subkernel
 def _in_axes(ruts: Ruts, wheel: Imprint, i: int, j: int) -> tuple[float, float]:
     """Return how far a cell is ahead of or behind the axle, and beyond the wheel's sides."""
-    dx, dy = ruts.west + (i + 0.5) * RUT_CELL - wheel.x, ruts.south + (j + 0.5) * RUT_CELL - wheel.y
-    along, across = dx * wheel.ahead_x + dy * wheel.ahead_y, dy * wheel.ahead_x - dx * wheel.ahead_y
+    dx = ruts.west + (i + 0.5) * RUT_CELL - wheel.x
+    dy = ruts.south + (j + 0.5) * RUT_CELL - wheel.y
+    along = dx * wheel.ahead_x + dy * wheel.ahead_y
+    across = dy * wheel.ahead_x - dx * wheel.ahead_y
     return max(abs(along) - RUT_CELL / 2, 0.0), abs(across) - max(wheel.half_width, HALF_DIAGONAL)
 
 
 @subkernel
 def _bounds(ruts: Ruts, wheel: Imprint, margin: float) -> tuple[int, int, int, int]:
-    long, wide = wheel.radius + margin, max(wheel.half_width, HALF_DIAGONAL) + margin
+    long = wheel.radius + margin
+    wide = max(wheel.half_width, HALF_DIAGONAL) + margin
     east = abs(wheel.ahead_x) * long + abs(wheel.ahead_y) * wide
     north = abs(wheel.ahead_y) * long + abs(wheel.ahead_x) * wide
     west, south = cell_index(ruts, wheel.x - east, wheel.y - north)
@@ -83,7 +86,8 @@ def heap(
     columns = int(4 * math.sqrt(wide[0] ** 2 + wide[1] ** 2) / RUT_CELL) + 1
     for row in range(rows):
         for column in range(columns):
-            a, b = (2 * row + 1) / rows - 1, (2 * column + 1) / columns - 1
+            a = (2 * row + 1) / rows - 1
+            b = (2 * column + 1) / columns - 1
             i, j = cell_index(
                 ruts, centre[0] + a * long[0] + b * wide[0], centre[1] + a * long[1] + b * wide[1]
             )
@@ -117,19 +121,25 @@ def slump(
         tan_standing: The steepest that a cut in the ground stands.
     """
     west, south, east, north = _bounds(ruts, wheel, 3 * RUT_CELL)
-    waiting, count, last = ruts.waiting, 0, len(ruts.slots) * ruts.pool.shape[1] - 1
+    waiting = ruts.waiting
+    count = 0
+    last = len(ruts.slots) * ruts.pool.shape[1] - 1
     for i in range(west, east):
         for j in range(south, north):
             if _depth(ruts, i, j) != 0 and count < len(waiting):
-                waiting[count, 0], waiting[count, 1], count = i, j, count + 1
+                waiting[count, 0] = i
+                waiting[count, 1] = j
+                count = count + 1
     for _ in range(_MOST_SLUMPS + count):
         if count == 0:
             return
         count -= 1
-        i, j = waiting[count, 0], waiting[count, 1]
+        i = waiting[count, 0]
+        j = waiting[count, 1]
         own = _depth(ruts, i, j)
         for k in range(9):
-            di, dj = k // 3 - 1, k % 3 - 1
+            di = k // 3 - 1
+            dj = k % 3 - 1
             if k == 4 or not (0 <= i + di <= last and 0 <= j + dj <= last):
                 continue
             natural = -(di * rise[0] + dj * rise[1]) * RUT_CELL
@@ -150,8 +160,10 @@ def slump(
                 _cover(ruts, i + di, j + dj, moved)
                 own += moved
                 if count + 2 <= len(waiting):
-                    waiting[count, 0], waiting[count, 1] = i, j
-                    waiting[count + 1, 0], waiting[count + 1, 1] = i + di, j + dj
+                    waiting[count, 0] = i
+                    waiting[count, 1] = j
+                    waiting[count + 1, 0] = i + di
+                    waiting[count + 1, 1] = j + dj
                     count += 2
 
 

@@ -20,11 +20,24 @@ from sim_nodes.core.jit import Array, kernel, subkernel
 NOTHING = -1  # the material of a miss
 _WIDTH = 8
 # Rows of RTCRayHit8, and two of our own after it.
-_ORIGIN, _NEAR, _DIRECTION, _FAR, _MASK, _NORMAL, _GEOMETRY, _INSTANCE = 0, 3, 4, 8, 9, 12, 18, 19
-_VALID, _ARGUMENTS = 22, 23
-_SHAPES, _INSTANCED = {3: 0, 4: 1}, 121  # types of geometry, by the corners of a face
-_INDICES, _VERTICES = (0, 0x5000), (1, 0x9000)  # buffer type, and format less its columns
-_ROW_MAJOR_3X4, _ROBUST, _QUICK_BUILD, _COHERENT = 0x9134, 4, 0, 1 << 16
+_ORIGIN = 0
+_NEAR = 3
+_DIRECTION = 4
+_FAR = 8
+_MASK = 9
+_NORMAL = 12
+_GEOMETRY = 18
+_INSTANCE = 19
+_VALID = 22
+_ARGUMENTS = 23
+_SHAPES = {3: 0, 4: 1}  # types of geometry, by the corners of a face
+_INSTANCED = 121  # the type of an instance
+_INDICES = (0, 0x5000)  # buffer type, and format less its columns
+_VERTICES = (1, 0x9000)  # likewise
+_ROW_MAJOR_3X4 = 0x9134
+_ROBUST = 4
+_QUICK_BUILD = 0
+_COHERENT = 1 << 16
 
 _library = ctypes.CDLL(rtcore_scene.__file__)
 load_library_permanently(rtcore_scene.__file__)
@@ -45,7 +58,7 @@ def _device() -> int:
     return _library.rtcNewDevice(b"threads=1")
 
 
-class _Handle:
+class _EmbreeHandle:
     def __init__(self) -> None:
         self.scene = _call("rtcNewScene", _device())
         weakref.finalize(self, _call, "rtcReleaseScene", self.scene).atexit = False
@@ -57,7 +70,7 @@ class _Handle:
         _call("rtcReleaseGeometry", geometry)
 
 
-class Model(_Handle):
+class RayMesh(_EmbreeHandle):
     """Triangles or quadrilaterals by material, which is a small whole number.
 
     Any with a NaN corner is left out.
@@ -101,13 +114,17 @@ def _pack(
     packet: Array, origins: Array, directions: Array, first: int, near: float, far: float
 ) -> None:
     """Fill a packet. One origin or one direction stands for all, and a NaN origin for no ray."""
-    words, count = packet.view(np.int32), max(len(origins), len(directions))
+    words = packet.view(np.int32)
+    count = max(len(origins), len(directions))
     for lane in range(_WIDTH):
-        start, way = min(first + lane, len(origins) - 1), min(first + lane, len(directions) - 1)
+        start = min(first + lane, len(origins) - 1)
+        way = min(first + lane, len(directions) - 1)
         for axis in range(3):
             packet[_ORIGIN + axis, lane] = origins[start, axis]
             packet[_DIRECTION + axis, lane] = directions[way, axis]
-        packet[_NEAR, lane], packet[_FAR, lane], words[_GEOMETRY, lane] = near, far, NOTHING
+        packet[_NEAR, lane] = near
+        packet[_FAR, lane] = far
+        words[_GEOMETRY, lane] = NOTHING
         words[_VALID, lane] = -1 if first + lane < count and abs(origins[start, 0]) < 1e9 else 0
 
 
@@ -122,22 +139,27 @@ def _cast(
     far: float,
     hits: Hits,
 ) -> None:
-    words, address = packet.view(np.int32), packet.ctypes.data
+    words = packet.view(np.int32)
+    address = packet.ctypes.data
     for first in range(0, len(directions), _WIDTH):
         _pack(packet, origins, directions, first, near, far)
         _intersect(address + 4 * _WIDTH * _VALID, scene, address, address + 4 * _WIDTH * _ARGUMENTS)
         for lane in range(min(_WIDTH, len(directions) - first)):
             ray = first + lane
-            hits.material[ray], hits.distance[ray] = words[_GEOMETRY, lane], np.inf
+            hits.material[ray] = words[_GEOMETRY, lane]
+            hits.distance[ray] = np.inf
             if hits.material[ray] == NOTHING:
                 continue
-            hits.distance[ray], square, facing = packet[_FAR, lane], 0.0, 0.0
+            hits.distance[ray] = packet[_FAR, lane]
+            square = 0.0
+            facing = 0.0
             for axis in range(3):
                 part = 0.0
                 for own in range(3):
                     part += turns[words[_INSTANCE, lane], axis, own] * packet[_NORMAL + own, lane]
                 hits.normal[ray, axis] = part
-                square, facing = square + part * part, facing + part * directions[ray, axis]
+                square = square + part * part
+                facing = facing + part * directions[ray, axis]
             for axis in range(3):
                 hits.normal[ray, axis] *= (-1 if facing > 0 else 1) / np.sqrt(square)
 
@@ -152,23 +174,24 @@ def _shade(scene: int, packet: Array, origins: Array, direction: Array, hidden: 
             hidden[first + lane] = packet[_FAR, lane] < 0
 
 
-class Assembly(_Handle):
+class Assembly(_EmbreeHandle):
     """Models, each at a 3 × 4 pose, for rays that start near `origin`."""
 
     def __init__(self, origin: Array) -> None:
         super().__init__()
         _call("rtcSetSceneBuildQuality", self.scene, _QUICK_BUILD)
         self.origin = origin
-        self._models: list[Model] = []
+        self._models: list[RayMesh] = []
         self._geometries: list[int] = []
         self._poses = np.zeros((0, 3, 4), np.float32)
         spare = np.zeros(_WIDTH * (_ARGUMENTS + 3), np.float32)
         aligned = spare[-spare.ctypes.data % 64 // 4 :][: _WIDTH * (_ARGUMENTS + 1)]
         self._packet = aligned.reshape(-1, _WIDTH)
         words = self._packet.view(np.int32)
-        words[_MASK], words[_ARGUMENTS, :2] = -1, (_COHERENT, -1)
+        words[_MASK] = -1
+        words[_ARGUMENTS, :2] = (_COHERENT, -1)
 
-    def arrange(self, models: list[Model], poses: Array) -> None:
+    def arrange(self, models: list[RayMesh], poses: Array) -> None:
         """Hold just these. It is quickest if most are where they were in the list and the map."""
         poses = (poses - np.outer(self.origin, (0, 0, 0, 1))).astype(np.float32)
         kept = min(len(models), len(self._models))
@@ -181,14 +204,16 @@ class Assembly(_Handle):
                 self._geometries.append(_call("rtcNewGeometry", _device(), _INSTANCED))
             elif model is self._models[number] and not moved[number]:
                 continue
-            geometry, pose = self._geometries[number], poses[number].ctypes.data
+            geometry = self._geometries[number]
+            pose = poses[number].ctypes.data
             _call("rtcSetGeometryInstancedScene", geometry, model.scene)
             _call("rtcSetGeometryTransform", geometry, 0, _ROW_MAJOR_3X4, pose)
             if number >= kept:
                 self._attach(geometry, number)
             else:
                 _call("rtcCommitGeometry", geometry)
-        self._models, self._poses = models, poses
+        self._models = models
+        self._poses = poses
         _call("rtcCommitScene", self.scene)
 
     def cast(self, origin: Array, directions: Array, near: float, far: float) -> Hits:

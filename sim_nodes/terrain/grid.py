@@ -10,5 +10,8 @@ def grid_triangles(grid: Array) -> Array:
 
     The result is indexed by triangle, then by corner, and then as a point of the grid is.
     """
-    a, b, c, d = grid[:-1, :-1], grid[1:, :-1], grid[1:, 1:], grid[:-1, 1:]
+    a = grid[:-1, :-1]
+    b = grid[1:, :-1]
+    c = grid[1:, 1:]
+    d = grid[:-1, 1:]
     return np.stack([a, b, c, a, c, d], axis=2).reshape(-1, 3, *grid.shape[2:])

@@ -17,7 +17,8 @@ RUT_CELL = 0.05  # m
 _TILE_BITS = 6
 _TILE_CELLS = 2**_TILE_BITS
 TILE = _TILE_CELLS * RUT_CELL
-DEPTH, PRESSED = 0, 1
+DEPTH = 0
+PRESSED = 1
 """The layers: how far the ground has been lowered, which a heap makes negative, and how far
 the last wheel left it compacted."""
 Key = tuple[int, int]
@@ -37,7 +38,8 @@ class Ruts(NamedTuple):
 def cell_index(ruts: Ruts, x: float, y: float) -> tuple[int, int]:
     """Return a point's cell, counted from the window's corner and kept inside it."""
     last = len(ruts.slots) * _TILE_CELLS - 1
-    u, v = (x - ruts.west) / RUT_CELL, (y - ruts.south) / RUT_CELL
+    u = (x - ruts.west) / RUT_CELL
+    v = (y - ruts.south) / RUT_CELL
     return int(min(u, last) if u > 0 else 0), int(min(v, last) if v > 0 else 0)
 
 
@@ -64,11 +66,9 @@ class SoilMemory:
 
     def copy(self) -> Self:
         twin = type(self)()
-        twin.pool, twin._slots, twin._stored = (
-            self.pool.copy(),
-            dict(self._slots),
-            dict(self._stored),
-        )
+        twin.pool = self.pool.copy()
+        twin._slots = dict(self._slots)
+        twin._stored = dict(self._stored)
         return twin
 
     def _marks(self, key: Key) -> tuple[Array, Array]:

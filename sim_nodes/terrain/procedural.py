@@ -17,8 +17,10 @@ _CRATER_RADII = (1.5, 5.0)
 _ROCK_TILE = 10.0
 _HILL_WAVELENGTHS = np.geomspace(60, 7, 8)
 _HILL_SLOPE = 0.03  # of each wave
-_RIPPLE_WAVELENGTH, _RIPPLE_HEIGHT = 1.3, 0.012
-_CRATERS, _ROCKS = 1, 2
+_RIPPLE_WAVELENGTH = 1.3
+_RIPPLE_HEIGHT = 0.012
+_CRATERS = 1
+_ROCKS = 2
 
 
 def _tiles(
@@ -33,7 +35,8 @@ class Procedural:
     """Rolling hills with rimmed craters and fields of ripples."""
 
     def __init__(self, seed: int, relief: float) -> None:
-        self._seed, self._relief = seed, relief
+        self._seed = seed
+        self._relief = relief
         draws = np.random.default_rng(seed).uniform(0, math.tau, (2, len(_HILL_WAVELENGTHS)))
         self._headings, self._phases = draws
         self._datum = float(self._heights(np.zeros(1), np.zeros(1))[0])

@@ -77,7 +77,8 @@ class Raster:
         """Return the matrix from (column, row) steps to (east, north) metres."""
         if pixel_size:
             return np.diag([pixel_size, -pixel_size])
-        t, crs = self._file.transform, self._file.crs
+        t = self._file.transform
+        crs = self._file.crs
         if t.is_identity:
             raise InputError(f"{self._path}: has no pixel size: give terrain.pixel_size, m")
         if crs and crs.is_geographic:
@@ -88,7 +89,8 @@ class Raster:
     def _metres_per_degree(self) -> Array:
         """Return the matrix from longitude and latitude to east and north, at the map's centre."""
         west, south, east, north = self._file.bounds
-        longitude, latitude = (west + east) / 2, (south + north) / 2
+        longitude = (west + east) / 2
+        latitude = (south + north) / 2
         if not abs(math.tan(math.radians(latitude)) * math.radians(north - south)) < _MOST_TAPER:
             raise InputError(
                 f"{self._path}: is in degrees, and too large or too near a pole to be taken as "

@@ -15,7 +15,8 @@ _TIERS = ((7, 0.0, 1.0), (6, 0.55, 0.8), (3, 0.9, 0.4), (5, -0.7, 0.8))  # corne
 @cache
 def _unit_rock(kind: int) -> Hull:
     """Return a rock whose top is at z = 1, and which is within 1 of the z axis."""
-    random, points = np.random.default_rng(kind), []
+    random = np.random.default_rng(kind)
+    points = []
     for count, level, radius in _TIERS:
         angles = (
             np.arange(count) + random.uniform(0, 1) + random.uniform(-0.3, 0.3, count)
@@ -38,7 +39,8 @@ def rock_hull(rock: Array) -> Hull:
     """
     x, y, z, radius, height = rock[:5].tolist()
     draw = hash((round(x, 6) + 0.0, round(y, 6) + 0.0))
-    unit, heading = _unit_rock(draw % _KINDS), draw // _KINDS % 360
+    unit = _unit_rock(draw % _KINDS)
+    heading = draw // _KINDS % 360
     width = math.sqrt(height * (2 * radius - height)) if height < radius else radius
     sin, cos = (width * f(math.radians(heading)) for f in (math.sin, math.cos))
     stretch = np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, height]])

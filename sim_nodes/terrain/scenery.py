@@ -10,7 +10,7 @@ import numpy as np
 
 from sim_nodes.core.hulls import Hull
 from sim_nodes.core.jit import Array, kernel, subkernel
-from sim_nodes.terrain.embree import Assembly, Hits, Model
+from sim_nodes.terrain.embree import Assembly, Hits, RayMesh
 from sim_nodes.terrain.memory import TILE, Key, SoilMemory
 from sim_nodes.terrain.structures import LINING
 from sim_nodes.terrain.terrain import Terrain, around
@@ -39,7 +39,8 @@ class _Tile(NamedTuple):
         return np.array([self.i, self.j]) * self.side
 
     def distance(self, x: float, y: float) -> float:
-        east, north = abs(x / self.side - self.i - 0.5), abs(y / self.side - self.j - 0.5)
+        east = abs(x / self.side - self.i - 0.5)
+        north = abs(y / self.side - self.j - 0.5)
         return self.side * math.hypot(max(east - 0.5, 0), max(north - 0.5, 0))
 
     def parts(self) -> list["_Tile"]:
@@ -50,7 +51,9 @@ class _Tile(NamedTuple):
 @lru_cache(16)
 def _cover(eye: Key, reach: float, finest: int, marked: frozenset[Key]) -> list[_Tile]:
     """Return the tiles within reach, split down to `finest`, and further where they hold marks."""
-    x, y, reach = eye[0] * _SNAP, eye[1] * _SNAP, reach + _SNAP
+    x = eye[0] * _SNAP
+    y = eye[1] * _SNAP
+    reach = reach + _SNAP
     top = max(math.ceil(math.log2(reach / TILE)), finest)
     holders = {_Tile(k, i >> k, j >> k) for i, j in marked for k in range(1, top + 1)}
 
@@ -77,13 +80,16 @@ def _faces(across: int) -> Array:
 @subkernel
 def _above(pixels: Array, heights: Array, origin: Array, direction: Array, along: float) -> float:
     """Return how far a ray's point is above a height map's bilinear surface, or NaN off it."""
-    x, y = origin[0] + along * direction[0], origin[1] + along * direction[1]
+    x = origin[0] + along * direction[0]
+    y = origin[1] + along * direction[1]
     u = pixels[0, 0] * x + pixels[0, 1] * y + pixels[0, 2]
     v = pixels[1, 0] * x + pixels[1, 1] * y + pixels[1, 2]
     if not (0 <= u < heights.shape[1] - 1 and 0 <= v < heights.shape[0] - 1):
         return math.nan
-    column, row = int(u), int(v)
-    u, v = u - column, v - row
+    column = int(u)
+    row = int(v)
+    u = u - column
+    v = v - row
     upper = (1 - u) * heights[row, column] + u * heights[row, column + 1]
     lower = (1 - u) * heights[row + 1, column] + u * heights[row + 1, column + 1]
     return origin[2] + along * direction[2] - (1 - v) * upper - v * lower
@@ -93,7 +99,8 @@ def _above(pixels: Array, heights: Array, origin: Array, direction: Array, along
 def _refine(pixels: Array, heights: Array, origin: Array, directions: Array, hits: Hits) -> None:
     """Move each hit on a triangle of soil to the height map's own surface, by Newton's method."""
     for ray in range(len(directions)):
-        along, way = hits.distance[ray], directions[ray]
+        along = hits.distance[ray]
+        way = directions[ray]
         for _ in range(8 if hits.material[ray] == SOIL else 0):
             gap = _above(pixels, heights, origin, way, along)
             if abs(gap) < 1e-6:
@@ -112,7 +119,7 @@ class Scenery:
         self._heights = lru_cache(64)(self._make_heights)
         self._ground = lru_cache(2000)(self._make_ground)
         self._rocks = lru_cache(1000)(self._make_rocks)
-        self._rutted: dict[Key, tuple[Array, Model]] = {}
+        self._rutted: dict[Key, tuple[Array, RayMesh]] = {}
         surfaces = [structure.surface for structure in terrain.structures]
         self._structures = self._solid(STRUCTURE, surfaces)
 
@@ -122,8 +129,8 @@ class Scenery:
         self._rutted.clear()
 
     @staticmethod
-    def _solid(material: int, hulls: Sequence[Hull]) -> list[Model]:
-        return [Model({material: Hull.joined(hulls)}, hulls[0].points[0])] if hulls else []
+    def _solid(material: int, hulls: Sequence[Hull]) -> list[RayMesh]:
+        return [RayMesh({material: Hull.joined(hulls)}, hulls[0].points[0])] if hulls else []
 
     def _make_heights(self, tile: _Tile, cells: int) -> tuple[Array, Array]:
         """Return a grid of points, and how far trenches lower each."""
@@ -134,7 +141,7 @@ class Scenery:
             cut = np.maximum(cut, (trench.depth + LINING) * trench.covers(x, y, LINING / 4))
         return np.stack([x, y, self.terrain.natural_height(x, y)], axis=-1), cut
 
-    def _make_ground(self, tile: _Tile, depths: Array | None = None) -> Model:
+    def _make_ground(self, tile: _Tile, depths: Array | None = None) -> RayMesh:
         """A skirt hangs from its edges, to hide the cracks between tiles of two levels."""
         cells = _CELLS if tile.level or depths is not None else _CELLS // 2
         grid, lowered = self._heights(tile, cells)
@@ -143,27 +150,30 @@ class Scenery:
             pairs = padded[1:] + padded[:-1]
             lowered = lowered + (pairs[:, 1:] + pairs[:, :-1]) / 4
         index = np.arange(-1, cells + 2).clip(0, cells)
-        points, lowered = grid[index][:, index], lowered[index][:, index]
+        points = grid[index][:, index]
+        lowered = lowered[index][:, index]
         points[..., 2] -= lowered + tile.side / 8
         points[1:-1, 1:-1, 2] += tile.side / 8
-        points, faces = points.reshape(-1, 3), _faces(cells + 3)
+        points = points.reshape(-1, 3)
+        faces = _faces(cells + 3)
         moved = lowered.ravel().astype(bool)[faces].any(axis=1)
         surfaces = {SOIL: Hull(points, faces[~moved]), DISTURBED: Hull(points, faces[moved])}
-        return Model(surfaces, np.nan_to_num(grid[0, 0]), quick=True)
+        return RayMesh(surfaces, np.nan_to_num(grid[0, 0]), quick=True)
 
-    def _make_rocks(self, tile: _Tile) -> list[Model]:
+    def _make_rocks(self, tile: _Tile) -> list[RayMesh]:
         least = _SMALLEST_ROCK * tile.side * (tile.level > _ROCK_LEVEL)
         x, y = tile.corner + tile.side / 2
         box = around(x, y, tile.side / 2)
         return self._solid(ROCK, self.terrain.rock_shapes(box, least))
 
-    def _with_ruts(self, tile: _Tile, memory: SoilMemory) -> Model:
-        key, depths = tile[1:], memory.depths(tile[1:])
+    def _with_ruts(self, tile: _Tile, memory: SoilMemory) -> RayMesh:
+        key = tile[1:]
+        depths = memory.depths(tile[1:])
         if key not in self._rutted or not np.array_equal(self._rutted[key][0], depths):
             self._rutted[key] = depths, self._make_ground(tile, depths)
         return self._rutted[key][1]
 
-    def models(self, eye: Key, reach: float, memory: SoilMemory | None) -> list[Model]:
+    def models(self, eye: Key, reach: float, memory: SoilMemory | None) -> list[RayMesh]:
         """Return what is within reach of a snapped point.
 
         Without `memory`, the ground is coarse.
@@ -182,22 +192,25 @@ class Scenery:
         ] + [*itertools.chain(*rocks), *self._structures]
 
 
-class View:
+class RayScene:
     """What can be seen within `reach` metres of a point that moves."""
 
     def __init__(self, scenery: Scenery, reach: float) -> None:
-        self._scenery, self._reach = scenery, reach
+        self._scenery = scenery
+        self._reach = reach
         self._eye: Key | None = None
 
     def update(
-        self, place: Array, memory: SoilMemory | None, others: Sequence[tuple[Model, Array]] = ()
+        self, place: Array, memory: SoilMemory | None, others: Sequence[tuple[RayMesh, Array]] = ()
     ) -> None:
         """Look from a place, at the ground with these ruts, and at more models at 3 × 4 poses."""
         eye = (round(place[0] / _SNAP), round(place[1] / _SNAP))
         if eye == self._eye and not (memory or others):
             return
         if eye != self._eye:
-            x, y, terrain = eye[0] * _SNAP, eye[1] * _SNAP, self._scenery.terrain
+            x = eye[0] * _SNAP
+            y = eye[1] * _SNAP
+            terrain = self._scenery.terrain
             self._eye = eye
             self._assembly = Assembly(np.array([x, y, np.nan_to_num(terrain.height(x, y))]))
             self._map = terrain.pixels(around(x, y, self._reach + 2 * _SNAP))

@@ -79,18 +79,26 @@ def pack_solids(
         elif inside(surface.points):
             batches.append((surface.points[None], surface.planes()[None], friction, 0.0))
 
-    table, row, point, plane = Solid.zeros(sum(len(batch[0]) for batch in batches)), 0, 0, 0
+    table = Solid.zeros(sum(len(batch[0]) for batch in batches))
+    row = 0
+    point = 0
+    plane = 0
     for points, planes, friction, height in batches:
-        rows, index = table[row : row + len(points)], np.arange(len(points))
+        rows = table[row : row + len(points)]
+        index = np.arange(len(points))
         rows["first_point"], rows["end_point"] = point + points.shape[1] * np.array(
             [index, index + 1]
         )
         rows["first_plane"], rows["end_plane"] = plane + planes.shape[1] * np.array(
             [index, index + 1]
         )
-        rows["low"], rows["high"] = points.min(axis=1), points.max(axis=1)
-        rows["friction"], rows["rock_height"] = friction, height
-        row, point, plane = row + len(points), point + points.size // 3, plane + planes.size // 4
+        rows["low"] = points.min(axis=1)
+        rows["high"] = points.max(axis=1)
+        rows["friction"] = friction
+        rows["rock_height"] = height
+        row = row + len(points)
+        point = point + points.size // 3
+        plane = plane + planes.size // 4
     table = table[_in_neighbourhoods(table["low"] + table["high"], np.arange(len(table)))]
     runs = [table[start : start + BLOCK] for start in range(0, len(table), BLOCK)]
     return Solids(
@@ -108,12 +116,14 @@ def raise_to_tops(solids: Solids, x: Array, y: Array, heights: Array) -> None:
     """Raise each height to the top of the highest solid above or below its point."""
     for k in range(len(x)):
         for block in range(len(solids.blocks)):
-            low, high = solids.blocks[block, 0], solids.blocks[block, 1]
+            low = solids.blocks[block, 0]
+            high = solids.blocks[block, 1]
             if not (low[0] <= x[k] <= high[0] and low[1] <= y[k] <= high[1]):
                 continue
             for index in range(block * BLOCK, min((block + 1) * BLOCK, len(solids.table))):
                 solid = solids.table[index]
-                bottom, top = solid.low[2], solid.high[2]
+                bottom = solid.low[2]
+                top = solid.high[2]
                 for plane in solids.planes[solid.first_plane : solid.end_plane]:
                     rest = plane[0] * x[k] + plane[1] * y[k] + plane[3]
                     if plane[2] > 1e-9:

@@ -64,7 +64,9 @@ def _step(step: Block, ground: Heights) -> list[Structure]:
 
 def _trench(trench: Trench, ground: Heights) -> list[Structure]:
     long, wide = (side / 2 for side in trench.size)
-    longer, wider, bottom = long + LINING, wide + LINING, -trench.depth - _FOOTING
+    longer = long + LINING
+    wider = wide + LINING
+    bottom = -trench.depth - _FOOTING
     spans = [
         ((-longer, -long), (-wider, wider), (bottom, _LIP)),
         ((long, longer), (-wider, wider), (bottom, _LIP)),

@@ -29,8 +29,7 @@ def _points(x: ArrayLike, y: ArrayLike) -> Sequence[Array]:
 
 
 class Terrain:
-    """Heights, rocks, structures and soil regions. x is east, y north, and the origin is at
-    height 0.
+    """Heights, rocks, structures and soil regions. x is east, y north, and z is 0 at the origin.
 
     Args:
         config: What the ground is.
@@ -78,7 +77,12 @@ class Terrain:
         return self._heights(east.ravel(), north.ravel()).reshape(east.shape)
 
     def height(self, x: ArrayLike, y: ArrayLike) -> Array:
-        """Return the soil's height, m, without rocks or ruts. NaN is a hole or off the map."""
+        """Return the soil's height, m, without rocks or ruts. NaN is a hole or off the map.
+
+        Args:
+            x: East, m: a number or an array.
+            y: North, m, which is broadcast against `x`.
+        """
         east, north = _points(x, y)
         depth = np.zeros(east.shape)
         for trench in self.config.trenches:
@@ -116,8 +120,10 @@ class Terrain:
     def rocks(self, box: Box) -> Array:
         """Return a row of (x, y, z, radius, height) for each rock that reaches into `box`.
 
-        `box` is (west, south, east, north). (x, y, z) is the centre of a sphere that has the rock's
-        top, and covers its footprint.
+        (x, y, z) is the centre of a sphere that has the rock's top, and covers its footprint.
+
+        Args:
+            box: Its west, south, east and north edges, m.
         """
         rocks = self._rocks(box)
         rocks[:, 4] -= rocks[:, 6]

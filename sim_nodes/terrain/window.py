@@ -33,10 +33,13 @@ class Window(NamedTuple):
 
 def window_at(terrain: Terrain, x: float, y: float, reach: float) -> Window:
     """Return the window for a rover that is near a point, and reaches this far from it."""
-    tile, span = (round(x / TILE), round(y / TILE)), 1 + math.ceil(reach / TILE)
-    (cx, cy), half = (index * TILE for index in tile), span * TILE
+    tile = (round(x / TILE), round(y / TILE))
+    span = 1 + math.ceil(reach / TILE)
+    cx, cy = (index * TILE for index in tile)
+    half = span * TILE
     offsets = np.linspace(-1, 1, round(2 * half / HEIGHT_CELL) + 1) * half
-    east, north = cx + offsets[:, None], cy + offsets
+    east = cx + offsets[:, None]
+    north = cy + offsets
     regions = np.where(terrain.lined(east, north), NO_SOIL, terrain.region(east, north))
     heights = np.ascontiguousarray(terrain.natural_height(east, north))
     ground = Ground(cx - half, cy - half, heights, regions.astype(np.int32))
@@ -47,7 +50,8 @@ def window_at(terrain: Terrain, x: float, y: float, reach: float) -> Window:
 def _cell(ground: Ground, x: float, y: float) -> tuple[float, float]:
     """Return a point's place in cells from the window's corner, kept inside the window."""
     last = len(ground.heights) - 1 - 1e-6
-    u, v = (x - ground.west) / HEIGHT_CELL, (y - ground.south) / HEIGHT_CELL
+    u = (x - ground.west) / HEIGHT_CELL
+    v = (y - ground.south) / HEIGHT_CELL
     return (min(u, last) if u > 0 else 0.0), (min(v, last) if v > 0 else 0.0)
 
 
@@ -55,8 +59,11 @@ def _cell(ground: Ground, x: float, y: float) -> tuple[float, float]:
 def surface(ground: Ground, x: float, y: float) -> tuple[float, Vec]:
     """Return the undisturbed height and the unit normal. The height is NaN where unknown."""
     u, v = _cell(ground, x, y)
-    i, j = int(u), int(v)
-    u, v, h = u - i, v - j, ground.heights
+    i = int(u)
+    j = int(v)
+    u = u - i
+    v = v - j
+    h = ground.heights
     twist = h[i + 1, j + 1] - h[i + 1, j] - h[i, j + 1] + h[i, j]
     east = h[i + 1, j] - h[i, j]
     north = h[i, j + 1] - h[i, j]

@@ -7,7 +7,7 @@ seams, and faces buried between solids, from catching the tool.
 
 import math
 
-from sim_nodes.core.jit import Array, Record, subkernel
+from sim_nodes.core.jit import Array, subkernel
 from sim_nodes.core.nearest import farthest
 from sim_nodes.core.vec import (
     Vec,
@@ -31,8 +31,9 @@ from sim_nodes.haptics.contact.state import (
     MAX_CONTACTS,
     SCENE_VERTEX,
     TOOL_VERTEX,
+    NearPair,
+    PackedScene,
     Work,
-    World,
 )
 from sim_nodes.haptics.geometry.tool import Polyhedra
 
@@ -46,7 +47,7 @@ _ON_TWO_CUTS = 4
 
 
 @subkernel
-def _shadow(world: World, work: Work, rank: int) -> int:
+def _shadow(world: PackedScene, work: Work, rank: int) -> int:
     """Return a nearer pair whose plane has this pair's whole facet behind it, or else this pair."""
     pair = work.pairs[work.order[rank]]
     surface = world.tree.surface
@@ -65,7 +66,8 @@ def _shadow(world: World, work: Work, rank: int) -> int:
 @subkernel
 def _add_contact(work: Work, body: int, kind: int, normal: Vec, point: Vec, gap: float) -> None:
     """Add a contact unless it is there already. If there is no room, the widest gap gives way."""
-    hold, widest = work.hold[0], 0
+    hold = work.hold[0]
+    widest = 0
     for i in range(hold.contacts):
         known = work.contacts[i]
         if (
@@ -94,12 +96,14 @@ def _facing_face(tool: Polyhedra, part: int, toward: Vec) -> int:
     """Return the face at the part's farthest vertex along `toward` that best faces that way."""
     vertices = tool.vertices[span(tool.vertex_starts, part)]
     tip = vec(vertices[farthest(vertices, toward)])
-    best, chosen = 1e-3, -1
+    best = 1e-3
+    chosen = -1
     for face in range(tool.face_starts[part], tool.face_starts[part + 1]):
         normal = vec(tool.faces.normals[face])
         corner = vec(tool.faces.points[tool.faces.starts[face]])
         if dot(normal, toward) > best and abs(dot(sub(tip, corner), normal)) < _SAME_POINT:
-            best, chosen = dot(normal, toward), face
+            best = dot(normal, toward)
+            chosen = face
     return chosen
 
 
@@ -134,10 +138,11 @@ def _corner_kind(marks: int) -> int:
 
 @subkernel
 def _overlay(
-    world: World, tool: Polyhedra, work: Work, pair: Record, normal: Vec, margin: float
+    world: PackedScene, tool: Polyhedra, work: Work, pair: NearPair, normal: Vec, margin: float
 ) -> None:
     """Add the corners of the facet's overlap with the tool's nearest face, seen along `normal`."""
-    hold, surface = work.hold[0], world.tree.surface
+    hold = work.hold[0]
+    surface = world.tree.surface
     turn = quat(hold.proxy_turn)
     toward = rotate(inverse(turn), scale(normal, -1.0))
     face = _facing_face(tool, pair.part, toward)
@@ -167,7 +172,8 @@ def _overlay(
 def _is_spanned(work: Work, index: int) -> bool:
     """Tell whether others with the same normal surround a contact, and are no wider."""
     me = work.contacts[index]
-    normal, first = vec(me.normal), (0.0, 0.0, 0.0)
+    normal = vec(me.normal)
+    first = (0.0, 0.0, 0.0)
     low = high = 0.0
     for i in range(work.hold[0].contacts):
         other = work.contacts[i]
@@ -181,14 +187,16 @@ def _is_spanned(work: Work, index: int) -> bool:
             dot(cross(first, spoke), normal),
             dot(first, spoke) - dot(first, normal) * dot(spoke, normal),
         )
-        low, high = min(low, angle), max(high, angle)
+        low = min(low, angle)
+        high = max(high, angle)
     return high - low > math.pi - 1e-4
 
 
 @subkernel
 def _drop_spanned(work: Work) -> None:
     """Keep only the corners of each flat patch, however many facets it lies on."""
-    hold, narrowest = work.hold[0], math.inf
+    hold = work.hold[0]
+    narrowest = math.inf
     for i in range(hold.contacts):
         narrowest = min(narrowest, work.contacts[i].gap)
     for i in range(hold.contacts - 1, -1, -1):
@@ -201,7 +209,7 @@ def _drop_spanned(work: Work) -> None:
 
 
 @subkernel
-def find_contacts(world: World, tool: Polyhedra, work: Work, margin: float) -> None:
+def find_contacts(world: PackedScene, tool: Polyhedra, work: Work, margin: float) -> None:
     """Fill `work.contacts` with every feature pair within `margin` of the proxy."""
     hold = work.hold[0]
     hold.contacts = 0

@@ -11,7 +11,13 @@ from sim_nodes.core.jit import Array, specialise
 from sim_nodes.core.vec import IDENTITY
 from sim_nodes.haptics.contact.forces import TOO_CROWDED, lead
 from sim_nodes.haptics.contact.parts import Parts
-from sim_nodes.haptics.contact.state import CROSSED_EDGES, MAX_FACETS, World, new_work, pack_world
+from sim_nodes.haptics.contact.state import (
+    CROSSED_EDGES,
+    MAX_FACETS,
+    PackedScene,
+    new_work,
+    pack_octrees,
+)
 from sim_nodes.haptics.geometry.octree import Octree
 from sim_nodes.haptics.geometry.scene import SceneObject
 from sim_nodes.haptics.geometry.tool import Tool
@@ -34,28 +40,45 @@ class Wrench(NamedTuple):
     torque: Array
 
 
-def build_world(scene: Iterable[SceneObject | Octree]) -> World:
-    return pack_world(
+def pack_scene(scene: Iterable[SceneObject | Octree]) -> PackedScene:
+    return pack_octrees(
         [(o, None) if isinstance(o, Octree) else (o.build(), o.movable) for o in scene]
     )
 
 
 class Environment:
-    """Leads a tool through a scene, one millisecond at a time."""
+    """Moves a tool through a scene, one millisecond at a time.
+
+    Args:
+        scene: The objects to touch.
+        tool: Its shape; else a point.
+    """
 
     def __init__(self, scene: Iterable[SceneObject | Octree], tool: Tool | None = None) -> None:
-        self._world = build_world(scene)
+        self._world = pack_scene(scene)
         self._tool = (tool or Tool()).build()
         self._work = new_work(self._tool)
-        self._hold, self._pose = self._work.hold[0], np.zeros(7)
+        self._hold = self._work.hold[0]
+        self._pose = np.zeros(7)
         self._row = Parts(self._world, self._tool, self._work).row()
-        self._position, self._turn = self._pose[:3], self._pose[3:]
+        self._position = self._pose[:3]
+        self._turn = self._pose[3:]
         self._move = specialise(lead, self._row, self._pose, self._position, self._position)
 
     def move(self, position: ArrayLike, quaternion: ArrayLike = IDENTITY) -> Wrench:
-        """Put the tool at a pose, (w, x, y, z), one tick after the last. The first is at rest."""
-        self._position[:], self._turn[:] = position, quaternion
-        force, torque = np.empty(3), np.empty(3)
+        """Put the tool at a pose, one tick after the last, and return the scene's wrench on it.
+
+        The first pose is taken at rest. The result has `force` in N, and `torque` about the tool's
+        origin in N m, both in the scene's axes.
+
+        Args:
+            position: Of the tool's origin in the scene, m.
+            quaternion: Its orientation, as (w, x, y, z).
+        """
+        self._position[:] = position
+        self._turn[:] = quaternion
+        force = np.empty(3)
+        torque = np.empty(3)
         if fault := self._move(self._row, self._pose, force, torque):
             if fault == TOO_CROWDED:
                 raise SimulationError(CROWDED)
@@ -75,7 +98,7 @@ class Environment:
                 c.depth,
                 c.force,
             )
-            for c in self._work.contacts[: self._hold["contacts"]]
+            for c in self._work.contacts[: self._hold.contacts]
         ]
 
     @property

@@ -11,7 +11,7 @@ All is taken at the end of the tick, so that no material is too stiff for the st
 import math
 from typing import NamedTuple
 
-from sim_nodes.core.jit import Array, Record, kernel, subkernel
+from sim_nodes.core.jit import Array, kernel, subkernel
 from sim_nodes.core.vec import (
     ZERO,
     Quat,
@@ -36,17 +36,26 @@ from sim_nodes.core.vec import (
 from sim_nodes.haptics.contact.lcp import solve_lcp
 from sim_nodes.haptics.contact.parts import parts_at
 from sim_nodes.haptics.contact.proxy import follow_tool, place_proxy
-from sim_nodes.haptics.contact.state import TICK, Work, World
+from sim_nodes.haptics.contact.state import (
+    TICK,
+    HeldTool,
+    PackedScene,
+    SceneBody,
+    ToolContact,
+    Work,
+)
 from sim_nodes.haptics.geometry.cubes import leaf_at
+from sim_nodes.haptics.geometry.material import MaterialValues
 from sim_nodes.haptics.geometry.tool import Polyhedra
 
-BAD_POSE, TOO_CROWDED = 1, 2
+BAD_POSE = 1
+TOO_CROWDED = 2
 _SHARING = 0.99  # just under 1, which spreads a flat contact's force evenly over its corners
 _STICKING = 1e5  # N s/m: friction below its limit is a damper this stiff
 _FRICTION_PASSES = 4
 
 
-class Motion(NamedTuple):
+class FreeMotion(NamedTuple):
     """The tool's velocities if nothing touched it, and how much a newton would change them."""
 
     velocity: Vec
@@ -65,7 +74,7 @@ class Spring(NamedTuple):
 
 
 @subkernel
-def _body_motion(body: Record) -> tuple[Vec, float]:
+def _body_motion(body: SceneBody) -> tuple[Vec, float]:
     if body.mass == 0:
         return ZERO, 0.0
     give = 1 / (body.mass / TICK + body.damping + body.stiffness * TICK)
@@ -76,9 +85,10 @@ def _body_motion(body: Record) -> tuple[Vec, float]:
 
 
 @subkernel
-def _keep_touching(world: World, work: Work) -> None:
+def _keep_touching(world: PackedScene, work: Work) -> None:
     """Carry the proxy's contacts over to the tool, and keep those that it has pressed in."""
-    hold, kept = work.hold[0], 0
+    hold = work.hold[0]
+    kept = 0
     twist = compose(quat(hold.turn), inverse(quat(hold.proxy_turn)))
     for i in range(hold.contacts):
         contact = work.contacts[i]
@@ -100,21 +110,22 @@ def _keep_touching(world: World, work: Work) -> None:
 
 
 @subkernel
-def _closing(contact: Record, velocity: Vec, spin: Vec, body_velocity: Vec) -> float:
+def _closing(contact: ToolContact, velocity: Vec, spin: Vec, body_velocity: Vec) -> float:
     moving = sub(add(velocity, cross(spin, vec(contact.arm))), body_velocity)
     return -dot(moving, vec(contact.normal))
 
 
 @subkernel
-def _impedance(material: Record, depth: float, ahead: float) -> float:
+def _impedance(material: MaterialValues, depth: float, ahead: float) -> float:
     stiffness = material.stiffness + material.bed_stiffness * (depth > material.bed_depth)
     return float(stiffness * ahead + material.damping + material.mass / TICK)
 
 
 @subkernel
-def _solve_normals(world: World, work: Work, free: Motion, ahead: float) -> None:
+def _solve_normals(world: PackedScene, work: Work, free: FreeMotion, ahead: float) -> None:
     """Set each contact's force. `ahead` is how long the tool has yet to move in this tick."""
-    hold, solver = work.hold[0], work.solver
+    hold = work.hold[0]
+    solver = work.solver
     for i in range(hold.contacts):
         a = work.contacts[i]
         material = world.materials[a.material]
@@ -142,7 +153,7 @@ def _solve_normals(world: World, work: Work, free: Motion, ahead: float) -> None
 
 
 @subkernel
-def _exert(world: World, hold: Record, contact: Record, force: Vec) -> None:
+def _exert(world: PackedScene, hold: HeldTool, contact: ToolContact, force: Vec) -> None:
     put(hold.force, add(vec(hold.force), force))
     put(hold.torque, add(vec(hold.torque), cross(vec(contact.arm), force)))
     body = world.bodies[contact.body]
@@ -150,7 +161,7 @@ def _exert(world: World, hold: Record, contact: Record, force: Vec) -> None:
 
 
 @subkernel
-def _rub(world: World, hold: Record, contact: Record, free: Motion) -> None:
+def _rub(world: PackedScene, hold: HeldTool, contact: ToolContact, free: FreeMotion) -> None:
     """Bring one contact's friction closer to stopping its sliding, within Coulomb's limit."""
     most = world.materials[contact.material].friction * contact.force
     if most == 0:
@@ -171,7 +182,7 @@ def _rub(world: World, hold: Record, contact: Record, free: Motion) -> None:
 
 
 @subkernel
-def _press(world: World, tool: Polyhedra, work: Work, free: Motion, ahead: float) -> None:
+def _press(world: PackedScene, tool: Polyhedra, work: Work, free: FreeMotion, ahead: float) -> None:
     """Find the contacts and their wrench, and leave the velocities that follow."""
     hold = work.hold[0]
     if not hold.placed:
@@ -207,7 +218,8 @@ def lead(row: Array, pose: Array, force: Array, torque: Array) -> int:
     Leave the wrench in `force` and `torque`, and return any fault.
     """
     world, tool, work = parts_at(row)
-    hold, (w, x, y, z) = work.hold[0], quat(pose[3:])
+    hold = work.hold[0]
+    w, x, y, z = quat(pose[3:])
     if not (norm(vec(pose)) < 1e9 and abs(w * w + x * x + y * y + z * z - 1) < 1e-6):
         return BAD_POSE
     if not hold.placed:
@@ -218,7 +230,7 @@ def lead(row: Array, pose: Array, force: Array, torque: Array) -> int:
     spin = scale(turn_between(quat(hold.turn), (w, x, y, z)), 1 / TICK)
     put(hold.position, vec(pose))
     put(hold.turn, (w, x, y, z))
-    _press(world, tool, work, Motion(velocity, spin, 0.0, 0.0), 0.0)
+    _press(world, tool, work, FreeMotion(velocity, spin, 0.0, 0.0), 0.0)
     put(force, vec(hold.force))
     put(torque, vec(hold.torque))
     return TOO_CROWDED if hold.crowded else 0
@@ -226,7 +238,13 @@ def lead(row: Array, pose: Array, force: Array, torque: Array) -> int:
 
 @subkernel
 def drag(
-    world: World, tool: Polyhedra, work: Work, spring: Spring, goal: Vec, rate: Vec, upright: Quat
+    world: PackedScene,
+    tool: Polyhedra,
+    work: Work,
+    spring: Spring,
+    goal: Vec,
+    rate: Vec,
+    upright: Quat,
 ) -> None:
     """Take one tick in which the spring draws the tool to `goal`, which moves at `rate`."""
     hold = work.hold[0]
@@ -236,6 +254,6 @@ def drag(
     twist = scale(turn_between(quat(hold.turn), upright), spring.stiffness)
     velocity = scale(add_scaled(pull, vec(hold.velocity), inertia), give)
     spin = scale(add_scaled(twist, vec(hold.spin), inertia), give)
-    _press(world, tool, work, Motion(velocity, spin, give, give / spring.lever**2), TICK)
+    _press(world, tool, work, FreeMotion(velocity, spin, give, give / spring.lever**2), TICK)
     put(hold.position, add_scaled(vec(hold.position), vec(hold.velocity), TICK))
     put(hold.turn, turned(quat(hold.turn), scale(vec(hold.spin), TICK)))

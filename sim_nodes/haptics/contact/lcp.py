@@ -19,23 +19,29 @@ def _solve_active(solver: Solver, size: int) -> None:
 @subkernel
 def solve_lcp(solver: Solver, count: int, tolerance: float) -> None:
     """Solve the first `count` rows into `answer`, by Lawson and Hanson's active set."""
-    x, rows, size = solver.answer, solver.active, 0
+    x = solver.answer
+    rows = solver.active
+    size = 0
     for i in range(count):
         x[i] = 0.0
     for _ in range(3 * count):
-        worst, shortfall = -1, tolerance
+        worst = -1
+        shortfall = tolerance
         for i in range(count):
             missing = solver.demand[i]
             for k in range(size):
                 missing -= solver.matrix[i, rows[k]] * x[rows[k]]
             if x[i] == 0 and missing > shortfall:
-                worst, shortfall = i, missing
+                worst = i
+                shortfall = missing
         if worst < 0:
             return
-        rows[size], size = worst, size + 1
+        rows[size] = worst
+        size = size + 1
         while size:
             _solve_active(solver, size)
-            share, blocking = 1.0, -1
+            share = 1.0
+            blocking = -1
             for k in range(size):
                 now = x[rows[k]]
                 if solver.trial[k] <= 0 and now <= share * (now - solver.trial[k]):
@@ -45,5 +51,6 @@ def solve_lcp(solver: Solver, count: int, tolerance: float) -> None:
                 x[rows[k]] += share * (solver.trial[k] - x[rows[k]])
             if blocking < 0:
                 break
-            x[rows[blocking]], size = 0.0, size - 1
+            x[rows[blocking]] = 0.0
+            size = size - 1
             rows[blocking] = rows[size]

@@ -20,8 +20,8 @@ from sim_nodes.haptics.contact.state import (
     MAX_FACETS,
     SCENE_VERTEX,
     TOOL_VERTEX,
+    PackedScene,
     Work,
-    World,
 )
 from sim_nodes.haptics.geometry.cubes import facets_in_box
 from sim_nodes.haptics.geometry.tool import Polyhedra
@@ -37,12 +37,13 @@ def _pose_vertices(tool: Polyhedra, work: Work, origin: Vec) -> None:
 
 
 @subkernel
-def _list_facets(world: World, tool: Polyhedra, work: Work, margin: float) -> None:
+def _list_facets(world: PackedScene, tool: Polyhedra, work: Work, margin: float) -> None:
     hold = work.hold[0]
     _pose_vertices(tool, work, vec(hold.proxy))
     covered = hold.listed >= 0
     for k in range(3):
-        low, high = math.inf, -math.inf
+        low = math.inf
+        high = -math.inf
         for vertex in work.vertices:
             low = min(low, vertex[k] - margin)
             high = max(high, vertex[k] + margin)
@@ -85,7 +86,7 @@ def _witness_kind(work: Work, size: int) -> int:
 
 
 @subkernel
-def find_pairs(world: World, tool: Polyhedra, work: Work, margin: float) -> tuple[int, bool]:
+def find_pairs(world: PackedScene, tool: Polyhedra, work: Work, margin: float) -> tuple[int, bool]:
     """List the pairs within `margin`, nearest first. Return their count, and if any overlap."""
     _list_facets(world, tool, work, margin)
     surface = world.tree.surface
@@ -94,7 +95,8 @@ def find_pairs(world: World, tool: Polyhedra, work: Work, margin: float) -> tupl
     posed_for = -1
     overlap = False
     for slot in range(hold.listed):
-        facet, body = work.facets[slot], work.facet_bodies[slot]
+        facet = work.facets[slot]
+        body = work.facet_bodies[slot]
         shift = vec(world.bodies[body].placed)
         if body != posed_for:
             _pose_vertices(tool, work, sub(vec(hold.proxy), shift))
@@ -123,5 +125,6 @@ def find_pairs(world: World, tool: Polyhedra, work: Work, margin: float) -> tupl
             while place and work.pairs[work.order[place - 1]].distance > gap.distance:
                 work.order[place] = work.order[place - 1]
                 place -= 1
-            work.order[place], count = count, count + 1
+            work.order[place] = count
+            count = count + 1
     return count, overlap

@@ -9,12 +9,12 @@ import numpy as np
 
 from sim_nodes.core.jit import Array
 from sim_nodes.core.views import addresses, viewer
-from sim_nodes.haptics.contact.state import Work, World, new_work, pack_world
+from sim_nodes.haptics.contact.state import PackedScene, Work, new_work, pack_octrees
 from sim_nodes.haptics.geometry.tool import Polyhedra, polyhedra
 
 
 class Parts(NamedTuple):
-    world: World
+    world: PackedScene
     tool: Polyhedra
     work: Work
 
@@ -23,4 +23,4 @@ class Parts(NamedTuple):
         return np.array([*addresses(self)])
 
 
-parts_at = viewer(Parts(pack_world([]), polyhedra([]), new_work(polyhedra([]))))
+parts_at = viewer(Parts(pack_octrees([]), polyhedra([]), new_work(polyhedra([]))))

@@ -30,7 +30,7 @@ from sim_nodes.core.vec import (
 from sim_nodes.haptics.contact.contacts import find_contacts
 from sim_nodes.haptics.contact.lcp import solve_lcp
 from sim_nodes.haptics.contact.pairs import find_pairs
-from sim_nodes.haptics.contact.state import Work, World
+from sim_nodes.haptics.contact.state import PackedScene, Work
 from sim_nodes.haptics.geometry.cubes import is_inside
 from sim_nodes.haptics.geometry.tool import Polyhedra
 
@@ -50,9 +50,12 @@ _WAYS_OUT = np.array(
 
 
 @subkernel
-def _plan_step(world: World, work: Work, slide: Vec, turn: Vec, lever: float) -> tuple[Vec, Vec]:
+def _plan_step(
+    world: PackedScene, work: Work, slide: Vec, turn: Vec, lever: float
+) -> tuple[Vec, Vec]:
     """Return the motion nearest to (slide, turn) that keeps every contact's gap above the skin."""
-    solver, count = work.solver, work.hold[0].contacts
+    solver = work.solver
+    count = work.hold[0].contacts
     for i in range(count):
         a = work.contacts[i]
         normal = vec(a.normal)
@@ -77,7 +80,8 @@ def _plan_step(world: World, work: Work, slide: Vec, turn: Vec, lever: float) ->
 
 @subkernel
 def _is_wedged(work: Work) -> bool:
-    pushes, resultant = 0.0, ZERO
+    pushes = 0.0
+    resultant = ZERO
     for i in range(work.hold[0].contacts):
         pushes += work.solver.answer[i]
         resultant = add_scaled(resultant, vec(work.contacts[i].normal), work.solver.answer[i])
@@ -85,7 +89,7 @@ def _is_wedged(work: Work) -> bool:
 
 
 @subkernel
-def _make_way(world: World, work: Work, share: float) -> float:
+def _make_way(world: PackedScene, work: Work, share: float) -> float:
     """Move each object a share of the way to its shift. Return the most that any has left."""
     left = 0.0
     for body in world.bodies:
@@ -99,7 +103,7 @@ def _make_way(world: World, work: Work, share: float) -> float:
 
 
 @subkernel
-def follow_tool(world: World, tool: Polyhedra, work: Work, expected: float) -> None:
+def follow_tool(world: PackedScene, tool: Polyhedra, work: Work, expected: float) -> None:
     """Move the proxy towards the tool, and leave its contacts in `work`.
 
     `expected` is about how far it will have to go, which sets how far it looks at first.
@@ -134,7 +138,7 @@ def follow_tool(world: World, tool: Polyhedra, work: Work, expected: float) -> N
 
 
 @subkernel
-def _is_clear(world: World, tool: Polyhedra, work: Work) -> bool:
+def _is_clear(world: PackedScene, tool: Polyhedra, work: Work) -> bool:
     hold = work.hold[0]
     corner = add(vec(hold.proxy), rotate(quat(hold.proxy_turn), vec(tool.vertices[0])))
     for body in world.bodies:
@@ -145,11 +149,13 @@ def _is_clear(world: World, tool: Polyhedra, work: Work) -> bool:
 
 
 @subkernel
-def place_proxy(world: World, tool: Polyhedra, work: Work) -> None:
+def place_proxy(world: PackedScene, tool: Polyhedra, work: Work) -> None:
     """Put the proxy at its own place or, if that is in a solid, at a clear one close by."""
     hold = work.hold[0]
-    start, reach = vec(hold.proxy), 2 * SKIN
-    hold.placed, hold.listed = True, -1
+    start = vec(hold.proxy)
+    reach = 2 * SKIN
+    hold.placed = True
+    hold.listed = -1
     while not _is_clear(world, tool, work):
         for way in _WAYS_OUT:
             put(hold.proxy, add_scaled(start, vec(way), reach))

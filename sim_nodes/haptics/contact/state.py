@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sim_nodes.core.jit import Array, records
+from sim_nodes.core.jit import Array
 from sim_nodes.core.nearest import Simplex, new_simplex
-from sim_nodes.haptics.geometry.cubes import NODE, Tree, new_stack
-from sim_nodes.haptics.geometry.material import MATERIAL, Impedance
+from sim_nodes.core.records import Quartet, Record, Rows, Triplet
+from sim_nodes.haptics.geometry.cubes import Cube, PackedOctree, new_stack
+from sim_nodes.haptics.geometry.material import Impedance, MaterialValues
 from sim_nodes.haptics.geometry.octree import Octree
 from sim_nodes.haptics.geometry.surface import Surface
 from sim_nodes.haptics.geometry.tool import MAX_VERTICES, Polyhedra
@@ -17,61 +18,73 @@ TICK = 0.001  # s
 MAX_CONTACTS = 64
 MAX_FACETS = 4096  # near the tool at once
 TOOL_VERTEX, SCENE_VERTEX, CROSSED_EDGES = range(3)
-_VECTOR = ("f8", (3,))
-
-BODY = np.dtype(
-    [
-        ("root", "i8"),
-        ("first_material", "i8"),
-        ("half", "f8"),
-        ("mass", "f8"),  # 0 for a fixed object
-        ("damping", "f8"),
-        ("stiffness", "f8"),
-        ("shift", *_VECTOR),  # from where it was built, m
-        ("velocity", *_VECTOR),
-        ("placed", *_VECTOR),  # the shift that the proxy has made way for
-        ("force", *_VECTOR),  # from the tool, N
-    ]
-)
-CONTACT = np.dtype(
-    [
-        ("kind", "i8"),
-        ("body", "i8"),
-        ("material", "i8"),
-        ("normal", *_VECTOR),  # out of the scene
-        ("point", *_VECTOR),  # on the scene's surface
-        ("arm", *_VECTOR),  # from the tool's origin to its own point of contact
-        ("gap", "f8"),  # between the proxy and the surface
-        ("depth", "f8"),  # of the tool
-        ("force", "f8"),  # along the normal, N
-        ("friction", *_VECTOR),
-    ]
-)
-PAIR = np.dtype(
-    [(name, "i8") for name in ("part", "facet", "body", "kind")]
-    + [("distance", "f8"), ("normal", *_VECTOR), ("point", *_VECTOR)]
-)
-HOLD = np.dtype(
-    [(name, "i8") for name in ("placed", "listed", "contacts", "crowded")]
-    + [(name, "f8", (4,)) for name in ("turn", "proxy_turn")]
-    + [
-        (name, *_VECTOR)
-        for name in (
-            *("position", "velocity", "spin"),  # of the tool, which sinks into the scene
-            "proxy",  # of its twin, which stays on the surface
-            *("force", "torque"),  # of the scene on the tool, about its origin
-            *("low", "high"),  # corners of the box whose facets are listed
-        )
-    ]
-)
 
 
-class World(NamedTuple):
+class SceneBody(Record):
+    """An object of the scene."""
+
+    root: int  # of its octree, among the cubes
+    first_material: int
+    half: float  # of the root cube's side, m
+    mass: float  # 0 for a fixed object
+    damping: float
+    stiffness: float
+    shift: Triplet  # from where it was built, m
+    velocity: Triplet
+    placed: Triplet  # the shift that the proxy has made way for
+    force: Triplet  # from the tool, N
+
+
+class ToolContact(Record):
+    kind: int
+    body: int
+    material: int
+    normal: Triplet  # out of the scene
+    point: Triplet  # on the scene's surface
+    arm: Triplet  # from the tool's origin to its own point of contact
+    gap: float  # between the proxy and the surface
+    depth: float  # of the tool
+    force: float  # along the normal, N
+    friction: Triplet
+
+
+class NearPair(Record):
+    """A convex part of the tool and a facet of the scene, at their nearest points."""
+
+    part: int
+    facet: int
+    body: int
+    kind: int
+    distance: float
+    normal: Triplet
+    point: Triplet
+
+
+class HeldTool(Record):
+    """The tool, which sinks into the scene, and its proxy, which stays on the surface."""
+
+    placed: bool
+    listed: int  # facets near it
+    contacts: int
+    crowded: bool
+    turn: Quartet
+    proxy_turn: Quartet
+    position: Triplet
+    velocity: Triplet
+    spin: Triplet
+    proxy: Triplet
+    force: Triplet  # of the scene on the tool, N
+    torque: Triplet  # about its origin, N m
+    low: Triplet  # corners of the box whose facets are listed
+    high: Triplet
+
+
+class PackedScene(NamedTuple):
     """Every object's octree, in one set of arrays."""
 
-    tree: Tree
-    bodies: Array  # BODY
-    materials: Array  # MATERIAL
+    tree: PackedOctree
+    bodies: Rows[SceneBody]
+    materials: Rows[MaterialValues]
     seen: Array  # scratch, for each facet
 
 
@@ -87,12 +100,12 @@ class Solver(NamedTuple):
 
 
 class Work(NamedTuple):
-    hold: Array  # one HOLD
-    contacts: Array  # CONTACT
+    hold: Rows[HeldTool]  # one row
+    contacts: Rows[ToolContact]
     vertices: Array  # the tool's, at the proxy's pose, relative to one object
     facets: Array  # those near the tool
     facet_bodies: Array
-    pairs: Array  # PAIR
+    pairs: Rows[NearPair]
     order: Array  # of the pairs, nearest first
     outline: Array  # two polygons of (x, y, z, cuts), for clipping
     stack: Array
@@ -103,12 +116,12 @@ class Work(NamedTuple):
 def new_work(tool: Polyhedra) -> Work:
     square = (MAX_CONTACTS, MAX_CONTACTS)
     return Work(
-        hold=records(1, HOLD),
-        contacts=records(MAX_CONTACTS, CONTACT),
+        hold=HeldTool.zeros(1),
+        contacts=ToolContact.zeros(MAX_CONTACTS),
         vertices=np.zeros_like(tool.vertices),
         facets=np.zeros(MAX_FACETS, np.int32),
         facet_bodies=np.zeros(MAX_FACETS, np.int32),
-        pairs=records(MAX_FACETS, PAIR),
+        pairs=NearPair.zeros(MAX_FACETS),
         order=np.zeros(MAX_FACETS, np.int64),
         outline=np.zeros((2, 2 * MAX_VERTICES, 4)),
         stack=new_stack(),
@@ -124,10 +137,10 @@ def new_work(tool: Polyhedra) -> Work:
     )
 
 
-def pack_world(solids: Sequence[tuple[Octree, Impedance | None]]) -> World:
+def pack_octrees(solids: Sequence[tuple[Octree, Impedance | None]]) -> PackedScene:
     """Join octrees, each with the impedance of its shift if it is movable."""
-    bodies = records(len(solids), BODY)
-    nodes = [records(0, NODE)]
+    bodies = SceneBody.zeros(len(solids))
+    nodes = [np.zeros(0, Cube.layout)]
     listed = [np.zeros(0, np.int32)]
     points = [np.zeros((0, 3))]
     starts = [np.zeros(1, np.int64)]
@@ -151,7 +164,7 @@ def pack_world(solids: Sequence[tuple[Octree, Impedance | None]]) -> World:
         normals.append(solid.tree.surface.normals)
         materials += [material.row() for material in solid.materials]
     surface = Surface(np.vstack(points), np.concatenate(starts), np.vstack(normals))
-    tree = Tree(np.concatenate(nodes).view(nodes[0].dtype), np.concatenate(listed), surface)
-    table = records(len(materials), MATERIAL)
+    tree = PackedOctree(np.concatenate(nodes).view(nodes[0].dtype), np.concatenate(listed), surface)
+    table = MaterialValues.zeros(len(materials))
     table[:] = materials
-    return World(tree, bodies, table, np.zeros(len(surface.normals), np.uint8))
+    return PackedScene(tree, bodies, table, np.zeros(len(surface.normals), np.uint8))

@@ -6,8 +6,15 @@ from collections.abc import Callable
 import numpy as np
 
 from sim_nodes.core.errors import InputError
-from sim_nodes.core.jit import Array, allocating_kernel, records
-from sim_nodes.haptics.geometry.cubes import MAX_DEPTH, NODE, Level, Tree, root_winding, split_cubes
+from sim_nodes.core.jit import Array, allocating_kernel
+from sim_nodes.haptics.geometry.cubes import (
+    MAX_DEPTH,
+    Cube,
+    Level,
+    PackedOctree,
+    root_winding,
+    split_cubes,
+)
 from sim_nodes.haptics.geometry.surface import Surface
 
 MAX_BOUNDARY_CELLS = 4_000_000
@@ -38,7 +45,9 @@ def _merge(nodes: Array) -> None:
         node = nodes[index]
         if not node.child:
             continue
-        model, alike, listed = nodes[node.child], True, 0
+        model = nodes[node.child]
+        alike = True
+        listed = 0
         for child in range(node.child, node.child + 8):
             leaf = nodes[child]
             alike = alike and not leaf.child and (leaf.winding > 0) == (node.winding > 0)
@@ -47,19 +56,25 @@ def _merge(nodes: Array) -> None:
             )
             listed += leaf.count
         if alike and (node.count <= _MOST_MERGED_FACETS or not listed):
-            node.child, node.material = 0, model.material
+            node.child = 0
+            node.material = model.material
 
 
 @allocating_kernel
 def _compact(nodes: Array, facets: Array, kept: Array, kept_facets: Array) -> tuple[int, int]:
     """Copy the nodes that the root still reaches, and the facet lists of their leaves."""
-    kept[0], count, listed, index = nodes[0], 1, 0, 0
+    kept[0] = nodes[0]
+    count = 1
+    listed = 0
+    index = 0
     while index < count:
         node = kept[index]
         if node.child:
             for child in range(8):
                 kept[count + child] = nodes[node.child + child]
-            node.child, node.count, count = count, 0, count + 8
+            node.child = count
+            node.count = 0
+            count = count + 8
         for i in range(node.count):
             kept_facets[listed + i] = facets[node.first + i]
         node.first = listed
@@ -68,7 +83,7 @@ def _compact(nodes: Array, facets: Array, kept: Array, kept_facets: Array) -> tu
     return count, listed
 
 
-def build_tree(surface: Surface, resolution: float, paint: Paint) -> tuple[Tree, float]:
+def build_tree(surface: Surface, resolution: float, paint: Paint) -> tuple[PackedOctree, float]:
     """Return the tree and its root's half-side. The root is centred on the origin."""
     extent = float(np.abs(surface.points).max(initial=0))
     cells = np.abs(surface.area_vectors()).sum() / resolution**2
@@ -79,9 +94,12 @@ def build_tree(surface: Surface, resolution: float, paint: Paint) -> tuple[Tree,
     everything = np.arange(len(surface.normals), dtype=np.int32)
     winding = np.array([root_winding(surface, everything, half)], np.int16)
     level = Level(np.zeros((1, 3)), winding, np.array([0, len(everything)]), everything)
-    rows, lists, made, listed = [], [], 0, 0
+    rows = []
+    lists = []
+    made = 0
+    listed = 0
     for remaining in range(depth, -1, -1):
-        nodes = records(len(level.centres), NODE)
+        nodes = np.zeros(len(level.centres), Cube.layout)
         counts = np.diff(level.starts)
         solid = (counts > 0) | (level.windings > 0)
         nodes["material"][solid], uniform = paint(level.centres[solid], half)
@@ -107,4 +125,4 @@ def build_tree(surface: Surface, resolution: float, paint: Paint) -> tuple[Tree,
     kept = np.empty_like(nodes)
     kept_facets = np.empty_like(facets)
     count, listed = _compact(nodes, facets, kept, kept_facets)
-    return Tree(kept[:count].copy(), kept_facets[:listed].copy(), surface), root_half
+    return PackedOctree(kept[:count].copy(), kept_facets[:listed].copy(), surface), root_half

@@ -1,31 +1,33 @@
 """Kernels that split cubes against a surface and find their way down an octree."""
 
 import math
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from sim_nodes.core.jit import Array, allocating_kernel, kernel, subkernel
+from sim_nodes.core.records import Record
 from sim_nodes.core.vec import Vec, add, add_scaled, cross, dot, put, scale, sub, vec
 from sim_nodes.haptics.geometry.surface import Surface
 
-NODE = np.dtype(
-    [
-        ("child", "i4"),  # the first of eight, or 0 for a leaf
-        ("first", "i4"),  # of the leaf's facets, in `Tree.leaf_facets`
-        ("count", "i4"),
-        ("material", "i2"),
-        ("winding", "i2"),  # of the surface around the cube's sample point: filled if positive
-    ]
-)
 MAX_DEPTH = 20
 # A cube is sampled a hair off its centre, in a direction that no drawn edge will follow.
 _ASKEW = (0.7548776662e-4, 0.5698402910e-4, 0.3819660113e-4)
 _HAIR = 1e-7  # of a cube's side
 
 
-class Tree(NamedTuple):
-    nodes: Array  # NODE
+class Cube(Record):
+    """A node of an octree."""
+
+    child: Annotated[int, "i4"]  # the first of eight, or 0 for a leaf
+    first: Annotated[int, "i4"]  # of the leaf's facets, in `PackedOctree.leaf_facets`
+    count: Annotated[int, "i4"]
+    material: Annotated[int, "i2"]
+    winding: Annotated[int, "i2"]  # of the surface around its sample point: filled if positive
+
+
+class PackedOctree(NamedTuple):
+    nodes: Array  # rows of `Cube`
     leaf_facets: Array
     surface: Surface
 
@@ -43,10 +45,12 @@ def _sample(centre: Vec, half: float) -> Vec:
 
 @subkernel
 def _parted(surface: Surface, facet: int, centre: Vec, half: float, axis: Vec) -> bool:
-    low, high = math.inf, -math.inf
+    low = math.inf
+    high = -math.inf
     for i in range(surface.starts[facet], surface.starts[facet + 1]):
         along = dot(sub(vec(surface.points[i]), centre), axis)
-        low, high = min(low, along), max(high, along)
+        low = min(low, along)
+        high = max(high, along)
     reach = half * (abs(axis[0]) + abs(axis[1]) + abs(axis[2]))
     return low > reach or high < -reach
 
@@ -74,7 +78,8 @@ def touches(surface: Surface, facet: int, centre: Vec, half: float) -> bool:
 @subkernel
 def crossings(surface: Surface, facets: Array, start: Vec, end: Vec) -> int:
     """Return how often a segment enters through these facets, less how often it leaves."""
-    total, path = 0, sub(end, start)
+    total = 0
+    path = sub(end, start)
     for facet in facets:
         first = surface.starts[facet]
         last = surface.starts[facet + 1] - 1
@@ -137,7 +142,8 @@ def root_winding(surface: Surface, facets: Array, half: float) -> int:
 @subkernel
 def leaf_at(nodes: Array, root: int, half: float, point: Vec) -> tuple[int, Vec, float]:
     """Return the leaf that holds a point, or the nearest one, with its centre and half-side."""
-    node, centre = root, (0.0, 0.0, 0.0)
+    node = root
+    centre = (0.0, 0.0, 0.0)
     while nodes[node].child:
         child = (point[0] > centre[0]) + 2 * (point[1] > centre[1]) + 4 * (point[2] > centre[2])
         node = nodes[node].child + child
@@ -147,7 +153,7 @@ def leaf_at(nodes: Array, root: int, half: float, point: Vec) -> tuple[int, Vec,
 
 
 @subkernel
-def is_inside(tree: Tree, root: int, half: float, point: Vec) -> bool:
+def is_inside(tree: PackedOctree, root: int, half: float, point: Vec) -> bool:
     """Test against the true surface, not against the cubes."""
     if max(abs(point[0]), abs(point[1]), abs(point[2])) >= half:
         return False
@@ -159,23 +165,32 @@ def is_inside(tree: Tree, root: int, half: float, point: Vec) -> bool:
 
 
 @kernel
-def probe(tree: Tree, root: int, half: float, points: Array, out: Array) -> None:
+def probe(tree: PackedOctree, root: int, half: float, points: Array, out: Array) -> None:
     """Write (inside, material, half-side of the leaf) for each point."""
     for i in range(len(points)):
         node, _, size = leaf_at(tree.nodes, root, half, vec(points[i]))
         out[i, 0] = is_inside(tree, root, half, vec(points[i]))
-        out[i, 1], out[i, 2] = tree.nodes[node].material, size
+        out[i, 1] = tree.nodes[node].material
+        out[i, 2] = size
 
 
 @kernel
 def facets_in_box(
-    tree: Tree, root: int, half: float, low: Vec, high: Vec, stack: Array, seen: Array, out: Array
+    tree: PackedOctree,
+    root: int,
+    half: float,
+    low: Vec,
+    high: Vec,
+    stack: Array,
+    seen: Array,
+    out: Array,
 ) -> int:
     """List in `out` each facet of the leaves that reach into a box, and return how many there are.
 
     The count may pass `len(out)`. `seen` is scratch, a zero for each facet, and is left so.
     """
-    count, top = 0, 1
+    count = 0
+    top = 1
     put(stack[0], (float(root), 0.0, 0.0, 0.0, half))
     while top and count <= len(out):
         top -= 1
@@ -186,7 +201,8 @@ def facets_in_box(
             facet = tree.leaf_facets[i]
             if not seen[facet]:
                 if count < len(out):
-                    seen[facet], out[count] = 1, facet
+                    seen[facet] = 1
+                    out[count] = facet
                 count += 1
         for child in range(8 if node.child else 0):
             below = tree.nodes[node.child + child]

@@ -1,13 +1,19 @@
 """What a cube of the environment is made of."""
 
-import numpy as np
-
 from sim_nodes.core.config import Config, number
+from sim_nodes.core.records import Record
 
-MATERIAL = np.dtype(
-    [(name, "f8") for name in ("mass", "damping", "stiffness", "friction", "density")]
-    + [("bed_depth", "f8"), ("bed_stiffness", "f8")]
-)
+
+class MaterialValues(Record):
+    """A `Material`, for the kernels."""
+
+    mass: float
+    damping: float
+    stiffness: float
+    friction: float
+    density: float
+    bed_depth: float
+    bed_stiffness: float
 
 
 class Impedance(Config):
@@ -28,4 +34,4 @@ class Material(Impedance):
     bed_stiffness: float = number(0.0, 0, 1e7, "that it adds, against the depth beyond that, N/m")
 
     def row(self) -> tuple[float, ...]:
-        return tuple(getattr(self, name) for name in MATERIAL.names or ())
+        return tuple(getattr(self, name) for name in MaterialValues.__annotations__)

@@ -15,7 +15,9 @@ from sim_nodes.core.errors import InputError
 from sim_nodes.core.jit import Array
 from sim_nodes.haptics.geometry.builder import MAX_BOUNDARY_CELLS
 
-_FREE, _OCCUPIED, _INNER = 1, 2, 3
+_FREE = 1
+_OCCUPIED = 2
+_INNER = 3
 _ROOT_SIDE = 2**16
 _MAX_BYTES = 20_000_000
 
@@ -49,7 +51,8 @@ def read_octomap(path: Path) -> OctoMap:
     words = struct.iter_unpack("<H", body[: len(body) // 2 * 2])
     pending = [(*[-_ROOT_SIDE // 2] * 3, _ROOT_SIDE)]
     occupied: list[tuple[int, ...]] = []
-    nodes, free = 1, 0
+    nodes = 1
+    free = 0
     while pending:
         x, y, z, side = pending.pop()
         (word,) = next(words, (None,))
@@ -64,7 +67,8 @@ def read_octomap(path: Path) -> OctoMap:
                     z + side * (child >> 2),
                     side,
                 )
-                nodes, free = nodes + 1, free + (kind == _FREE)
+                nodes = nodes + 1
+                free = free + (kind == _FREE)
                 if kind != _FREE:
                     (pending if kind == _INNER else occupied).append(cube)
     if not 0 < sum(cube[3] ** 3 for cube in occupied) <= MAX_BOUNDARY_CELLS:

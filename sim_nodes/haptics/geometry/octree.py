@@ -12,7 +12,7 @@ from sim_nodes.core.jit import Array, kernel
 from sim_nodes.core.nearest import Gap, Simplex, gap_between, new_simplex
 from sim_nodes.core.vec import ZERO, vec
 from sim_nodes.haptics.geometry.builder import Paint, build_tree
-from sim_nodes.haptics.geometry.cubes import Tree, facets_in_box, new_stack, probe
+from sim_nodes.haptics.geometry.cubes import PackedOctree, facets_in_box, new_stack, probe
 from sim_nodes.haptics.geometry.material import Material
 from sim_nodes.haptics.geometry.surface import Surface, halves
 
@@ -37,7 +37,7 @@ class MassProperties(NamedTuple):
 
 
 @kernel
-def _least_gap(tree: Tree, facets: Array, shape: Array, best: Gap, simplex: Simplex) -> Gap:
+def _least_gap(tree: PackedOctree, facets: Array, shape: Array, best: Gap, simplex: Simplex) -> Gap:
     starts = tree.surface.starts
     for facet in facets:
         corners = tree.surface.points[starts[facet] : starts[facet + 1]]
@@ -50,6 +50,12 @@ class Octree:
     """Made by `SceneObject.build`, or from others by `|`, `&` and `-`.
 
     Its cubes lie on one lattice through the origin. A cube is filled if its centre is inside.
+
+    Args:
+        surface: The true boundary, as facets.
+        resolution: The side of the smallest cubes, m.
+        materials: Those that its cubes may have.
+        paint: Gives each cube the index of its material.
     """
 
     def __init__(
@@ -66,7 +72,11 @@ class Octree:
         return sum(array.nbytes for array in (*self.tree[:2], *self.tree.surface))
 
     def leaves(self, smallest: float = 0.0) -> Leaves:
-        """Return the filled cubes, without going below a side of `smallest`."""
+        """Return the filled cubes' centres, sides and materials.
+
+        Args:
+            smallest: A side below which cubes are not divided, m.
+        """
         index = np.zeros(1, int)
         centres = np.zeros((1, 3))
         side = 2 * self.half
@@ -100,7 +110,11 @@ class Octree:
         return out
 
     def contains(self, points: ArrayLike) -> Array:
-        """Return whether each point is inside the true surface."""
+        """Return whether each point is inside the true surface.
+
+        Args:
+            points: Rows of (x, y, z) in the scene, m.
+        """
         return self._probe(points)[:, 0] > 0
 
     def _facets_near(self, shape: Array, reach: float) -> Array:
@@ -111,7 +125,11 @@ class Octree:
         return out[:count]
 
     def distance(self, other: "Octree | ArrayLike") -> float:
-        """Return the least distance to a point or another octree, and 0 if they overlap."""
+        """Return the least distance, m, which is 0 if they overlap.
+
+        Args:
+            other: A point (x, y, z) of the scene, or another octree.
+        """
         if isinstance(other, Octree):
             shapes = other.tree.surface.polygons()
             if other.contains(self.tree.surface.points).any():
@@ -122,8 +140,10 @@ class Octree:
             return math.inf
         if self.contains(np.vstack(shapes)).any():
             return 0.0
-        best, corners = math.inf, self.tree.surface.points
-        low, high = corners.min(axis=0), corners.max(axis=0)
+        best = math.inf
+        corners = self.tree.surface.points
+        low = corners.min(axis=0)
+        high = corners.max(axis=0)
         bounds = [
             np.linalg.norm(np.maximum(low - s.max(0), s.min(0) - high).clip(0)) for s in shapes
         ]
@@ -141,11 +161,13 @@ class Octree:
         """Return this surface in pieces that the other's does not cross."""
         theirs = other.tree.surface
         slack = _OFF_FACE * self.resolution / 10
-        cutters, pieces = theirs.polygons(), []
+        cutters = theirs.polygons()
+        pieces = []
         for polygon in self.tree.surface.polygons():
             parts = [polygon]
             for facet in other._facets_near(polygon, other.resolution / 100):
-                cutter, normal = cutters[facet], theirs.normals[facet]
+                cutter = cutters[facet]
+                normal = theirs.normals[facet]
                 parts = [half for part in parts for half in halves(part, cutter, normal, slack)]
             pieces += parts
         return Surface.of(pieces)

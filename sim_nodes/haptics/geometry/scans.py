@@ -101,7 +101,8 @@ def closed_triangles(mesh: "Trimesh") -> Array:
     """
     from scipy.sparse import coo_array, csgraph
 
-    points, triangles = np.asarray(mesh.vertices), np.array(mesh.triangles)
+    points = np.asarray(mesh.vertices)
+    triangles = np.array(mesh.triangles)
     _, group, uses = np.unique(mesh.edges_sorted, axis=0, return_inverse=True, return_counts=True)
     rim = np.asarray(mesh.edges)[uses[group.ravel()] == 1]
     if len(rim):
@@ -118,7 +119,8 @@ def closed_triangles(mesh: "Trimesh") -> Array:
         if np.linalg.norm(spans[widest]) > _SHEET * mesh.area:
             back = spans[widest] / np.linalg.norm(spans[widest]) * _BACKING * mesh.extents.max()
             front = np.vstack([triangles, fans[hole != widest]])
-            b, a = fans[hole == widest, 0], fans[hole == widest, 1]
+            b = fans[hole == widest, 0]
+            a = fans[hole == widest, 1]
             walls = np.stack([b, a, a + back, b, a + back, b + back], axis=1).reshape(-1, 3, 3)
             return np.vstack([front, front[:, ::-1] + back, walls])
         triangles = np.vstack([triangles, fans])

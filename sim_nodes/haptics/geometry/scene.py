@@ -1,7 +1,6 @@
 """What users write to describe a scene, and the octrees that it becomes."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -140,7 +139,7 @@ class SceneFile(Config):
     frame: str = Field("", description="TF frame that it is drawn in; else the bridge's own")
 
     @classmethod
-    def expand(cls, data: Any, info: ValidationInfo) -> Any:
+    def expand(cls, data: object, info: ValidationInfo) -> object:
         return data if isinstance(data, Mapping) else {"scene": data}
 
 

@@ -117,7 +117,8 @@ def ground_surface(patch: HeightMap, resolution: float) -> Surface:
         (side / 2, min(round(side / resolution), _MOST_HEIGHTS) + 2) for side in patch.size[:2]
     ]
     x, y = (np.linspace(-reach, reach, count) for reach, count in spans)
-    x, y = x + patch.centre[0], y + patch.centre[1]
+    x = x + patch.centre[0]
+    y = y + patch.centre[1]
     heights = Terrain(patch.terrain).height(x[:, None], y)
     if np.isnan(heights).any():
         raise InputError("heightmap: the patch reaches past the map's edge, or into a hole")

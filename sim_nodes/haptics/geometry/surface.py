@@ -78,9 +78,11 @@ def halves(polygon: Array, cutter: Array, normal: Array, slack: float) -> list[A
     heights[abs(heights) < slack] = 0
     if gaps.max() > slack or heights.min() >= 0 or heights.max() <= 0:
         return [polygon]
-    above, below = [], []
+    above = []
+    below = []
     for index, (b, hb) in enumerate(zip(polygon, heights, strict=True)):
-        a, ha = polygon[index - 1], heights[index - 1]
+        a = polygon[index - 1]
+        ha = heights[index - 1]
         if ha * hb < 0:
             crossing = a + (b - a) * ha / (ha - hb)
             above.append(crossing)
@@ -113,7 +115,8 @@ def box_surface(size: Array) -> Surface:
 @allocating_kernel
 def _join_runs(rows: Array) -> Array:
     """Join sorted rows (a, b, c, start, end) that share a, b and c and that meet end to start."""
-    joined, count = np.empty_like(rows), 0
+    joined = np.empty_like(rows)
+    count = 0
     for i in range(len(rows)):
         last = max(count - 1, 0)
         meets = count > 0 and joined[last, 4] == rows[i, 3]

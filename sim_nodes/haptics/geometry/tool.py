@@ -1,7 +1,7 @@
 """The tool: a point, or one or more convex polyhedra."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import Field, ValidationInfo, model_validator
@@ -13,7 +13,8 @@ from sim_nodes.core.jit import Array
 from sim_nodes.haptics.geometry.sources import Box, Placed, ScaledFile
 from sim_nodes.haptics.geometry.surface import Surface, box_surface, read_mesh
 
-MAX_VERTICES, MAX_PARTS = 256, 32
+MAX_VERTICES = 256
+MAX_PARTS = 32
 
 
 class Polyhedra(NamedTuple):
@@ -34,7 +35,8 @@ def _hull(points: Array) -> tuple[Array, list[Array], float]:
         hull = ConvexHull(points)
     except QhullError:
         raise InputError("tool: a part is flat") from None
-    vertices, faces = points[hull.vertices], {}
+    vertices = points[hull.vertices]
+    faces = {}
     if len(vertices) > MAX_VERTICES:
         raise InputError(f"tool: a part has {len(vertices)} vertices, of at most {MAX_VERTICES}")
     for *normal, offset in hull.equations:
@@ -89,7 +91,7 @@ class Tool(Config):
     parts: tuple[ToolPart, ...] = Field((), max_length=MAX_PARTS, description="none for a point")
 
     @classmethod
-    def expand(cls, data: Any, info: ValidationInfo) -> Any:
+    def expand(cls, data: object, info: ValidationInfo) -> object:
         if isinstance(data, str):
             if canonical(data) != "point":
                 raise unknown_name("tool", data, ["point", "{box: ...}", "{mesh: ...}", "a list"])

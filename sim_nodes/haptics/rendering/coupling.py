@@ -9,12 +9,14 @@ from sim_nodes.core.records import Record, Rows, Triplet
 from sim_nodes.core.vec import IDENTITY, Vec, add_scaled, dot, norm, put, quat, scale, sub, vec
 from sim_nodes.haptics.contact.forces import Spring, drag
 from sim_nodes.haptics.contact.parts import Parts, parts_at
-from sim_nodes.haptics.contact.state import TICK, World, new_work
+from sim_nodes.haptics.contact.state import TICK, PackedScene, new_work
 from sim_nodes.haptics.geometry.tool import Polyhedra
 
 # Shares of the device's ratings. The rest of its damping is kept for the passivity guard.
-_STIFFNESS_SHARE, _DAMPING_SHARE = 0.75, 0.8
-_RATED_LATENCY, _DAMPER_LATENCY = 0.005, 0.010  # s up to which the spring and the damper are whole
+_STIFFNESS_SHARE = 0.75
+_DAMPING_SHARE = 0.8
+_RATED_LATENCY = 0.005  # s up to which the spring is whole
+_DAMPER_LATENCY = 0.010  # the same for the damper
 _LEVEL = np.array(IDENTITY)
 _TOOL_MASS = 0.002  # kg
 _FADE_TICKS = 300  # over which the force passes from an old scene to a new one
@@ -53,8 +55,12 @@ def _guard_damping(link: _Link, proxy: Vec, position: Vec, velocity: Vec) -> flo
 
 @kernel
 def _tick(row: Array, links: Rows[_Link], place: Array, rate: Array, turn: Array) -> None:
-    (world, tool, work), link, position, velocity = parts_at(row), links[0], vec(place), vec(rate)
-    spring, hold = Spring(link.stiffness, link.damping, link.mass, link.lever), work.hold[0]
+    world, tool, work = parts_at(row)
+    link = links[0]
+    position = vec(place)
+    velocity = vec(rate)
+    spring = Spring(link.stiffness, link.damping, link.mass, link.lever)
+    hold = work.hold[0]
     drag(world, tool, work, spring, position, velocity, quat(turn))
     force = vec(hold.force)
     if hold.contacts:
@@ -81,37 +87,46 @@ def softening(latency: float) -> tuple[float, float]:
     return damper * _RATED_LATENCY / max(latency, _RATED_LATENCY), damper
 
 
-class Coupling:
+class VirtualCoupling:
     """Positions are in the scene, which is `scale` times the size of the master's workspace."""
 
     def __init__(
         self,
-        world: World,
+        world: PackedScene,
         tool: Polyhedra,
         stiffness: float,
         damping: float,
         turn_stiffness: float = math.inf,
     ) -> None:
-        self._ratings, self._latency = (stiffness, damping, turn_stiffness), _RATED_LATENCY
-        self.tool, self.work, self._links = tool, new_work(tool), _Link.zeros(1)
-        self.hold, self._link = self.work.hold[0], self._links[0]
-        self.hold["turn"] = self.hold["proxy_turn"] = IDENTITY
-        self.position: Array = self.hold["position"]
+        self._ratings = (stiffness, damping, turn_stiffness)
+        self._latency = _RATED_LATENCY
+        self.tool = tool
+        self.work = new_work(tool)
+        self._links = _Link.zeros(1)
+        self.hold = self.work.hold[0]
+        self._link = self._links[0]
+        self.hold.turn[:] = self.hold.proxy_turn[:] = IDENTITY
+        self.position: Array = self.hold.position
         """Of the tool."""
-        self.torque, self._force = self._link.torque, self._link.force
+        self.torque = self._link.torque
+        self._force = self._link.force
         """For the master, as of the last tick."""
-        self._contacts, self._crowded = self.work.hold["contacts"], self.work.hold["crowded"]
+        self._contacts = self.work.hold["contacts"]
+        self._crowded = self.work.hold["crowded"]
         self.set_world(world, 1.0)
         self._link.faded = _FADE_TICKS
         specialise(_tick, self._row, self._links, _LEVEL, _LEVEL, _LEVEL)  # loads it in good time
 
-    def set_world(self, world: World, scale: float) -> None:
+    def set_world(self, world: PackedScene, scale: float) -> None:
         """Change the scene. The force fades from what it was to what the new scene gives."""
-        self.world, self._row = world, Parts(world, self.tool, self.work).row()
-        self._link.scale, self._link.fading, self._link.faded = scale, self._force, 0
+        self.world = world
+        self._row = Parts(world, self.tool, self.work).row()
+        self._link.scale = scale
+        self._link.fading = self._force
+        self._link.faded = 0
         self._link.fading_torque = self.torque
         self._tune()
-        self.hold["placed"] = False
+        self.hold.placed = False
 
     def allow_for(self, latency: float) -> None:
         """Soften the spring and the damper for a link with this round trip, s."""
@@ -120,19 +135,22 @@ class Coupling:
             self._tune()
 
     def _tune(self) -> None:
-        (stiffness, damping, turning), link = self._ratings, self._link
-        (spring, kept), zoom = softening(self._latency), link.scale
+        stiffness, damping, turning = self._ratings
+        link = self._link
+        spring, kept = softening(self._latency)
+        zoom = link.scale
         link.most_guard = (1 - _DAMPING_SHARE) * kept * damping / zoom
         link.stiffness = _STIFFNESS_SHARE * stiffness * spring / zoom
-        link.damping, link.mass = _DAMPING_SHARE * damping * kept / zoom, _TOOL_MASS / zoom
+        link.damping = _DAMPING_SHARE * damping * kept / zoom
+        link.mass = _TOOL_MASS / zoom
         link.lever = max(min(2 * self.tool.radius, zoom * math.sqrt(turning / stiffness)), 1e-3)
 
     def put(self, position: Array) -> None:
         """Put the tool down at rest, without passing through the way there."""
-        self.hold["position"] = self.hold["proxy"] = self._link.last = position
-        self.hold["velocity"] = self.hold["spin"] = self._link.energy = 0.0
+        self.hold.position = self.hold.proxy = self._link.last = position
+        self.hold.velocity[:] = self.hold.spin[:] = self._link.energy = 0.0
         self._link.faded = _FADE_TICKS
-        self.hold["placed"] = False
+        self.hold.placed = False
 
     @property
     def touching(self) -> bool:
@@ -145,7 +163,7 @@ class Coupling:
 
     def follow_wall(self, rise: float, mass: float, damping: float, stiffness: float) -> None:
         """Take the first object a tick's way towards an estimate of where and what it is."""
-        shift = self.world.bodies[0]["shift"]
+        shift = self.world.bodies[0].shift
         material = self.world.materials[0]
         shift[2] += min(max(rise - shift[2], -_WALL_SPEED * TICK), _WALL_SPEED * TICK)
         for name, value in (("mass", mass), ("damping", damping), ("stiffness", stiffness)):

@@ -84,7 +84,8 @@ class Slave:
     def __init__(
         self, config: SlaveConfig, wall: Wall, model: Wall, start: ArrayLike, seed: int
     ) -> None:
-        self.config, self.wall = config, wall
+        self.config = config
+        self.wall = wall
         self.position = np.array(start, float)
         self.velocity = np.zeros(3)
         self.force = 0.0
@@ -95,10 +96,12 @@ class Slave:
         self._random = np.random.default_rng(seed)
 
     def command(self, target: Target) -> None:
-        self._target, self._age = target, 0.0
+        self._target = target
+        self._age = 0.0
 
     def _effort(self) -> Array:
-        config, target = self.config, self._target
+        config = self.config
+        target = self._target
         rate = target.velocity * (self._age < _HOLD)
         goal = target.position + target.velocity * (min(self._age, _HOLD) - _TICK)
         w = config.bandwidth
@@ -116,7 +119,8 @@ class Slave:
 
     def tick(self) -> None:
         """Advance one millisecond. The wall's force is taken at the end of it."""
-        wall, mass = self.wall, self.config.mass
+        wall = self.wall
+        mass = self.config.mass
         before = float(self.velocity[2])
         self.velocity += self._effort() * (_TICK / mass)
         depth = wall.height - float(self.position[2])
@@ -131,5 +135,6 @@ class Slave:
 
         sensed = self.force + self.config.sensor_noise * self._random.standard_normal()
         if sensed > _CONTACT_SIGMAS * self.config.sensor_noise:
-            z, rate = self.position[2], self.velocity[2]
+            z = self.position[2]
+            rate = self.velocity[2]
             self.estimator.observe(z, rate, (rate - before) / _TICK, sensed)

@@ -28,7 +28,8 @@ _DARK = (0.2, 0.2, 0.22)
 _Y = (0.0, 1.0, 0.0)
 _Z = (0.0, 0.0, 1.0)
 _STEERING_LOCK = math.radians(100)
-_ROCKER_RANGE, _BOGIE_RANGE = (-0.6, 0.6), (-0.9, 1.3)
+_ROCKER_RANGE = (-0.6, 0.6)
+_BOGIE_RANGE = (-0.9, 1.3)
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,8 @@ class _Side:
     """Builds one side's legs."""
 
     def __init__(self, rover: Description, side: str) -> None:
-        self._rover, self._side = rover, side
+        self._rover = rover
+        self._side = side
         self._y = rover.track / 2 * (1 if side == "left" else -1)
         self._gauge = rover.wheelbase / 32
         self._rise = (
@@ -73,7 +75,9 @@ class _Side:
         """Return a fork and its wheel, both centred on the hub."""
         rover = self._rover
         name = f"{axle_names(rover.axles)[axle]}_{self._side}"
-        r, half, gauge = rover.wheel_radius, rover.wheel_width / 2, rover.wheelbase / 45
+        r = rover.wheel_radius
+        half = rover.wheel_width / 2
+        gauge = rover.wheelbase / 45
         top = r + rover.grouser_height + gauge
         inner = math.copysign(half + gauge, -self._y)
         corner = axle in (0, rover.axles - 1)
@@ -157,7 +161,8 @@ class _Side:
 
     def _bogie(self, name: str, parent: str, pivot: Vec, first_axle: int) -> list[Part]:
         rover = self._rover
-        half, leg = rover.wheelbase / (rover.axles - 1) / 2, rover.bogie_drop - rover.wheel_drop
+        half = rover.wheelbase / (rover.axles - 1) / 2
+        leg = rover.bogie_drop - rover.wheel_drop
         tops = [(x, 0.0, leg + self._rise) for x in (half, -half)]
         beam = self._beam(name, parent, pivot, tops, _BOGIE_RANGE)
         ahead = self._corner(first_axle, beam.link, (half, 0, leg))
@@ -191,7 +196,8 @@ class _Side:
         return [self._rocker(self._fork_top(0), self._fork_top(1)), *corners]
 
     def rocker_bogie(self) -> list[Part]:
-        rover, link = self._rover, self._rocker_link
+        rover = self._rover
+        link = self._rocker_link
         if rover.axles == 4:
             ahead, behind = ((x * rover.wheelbase / 3, 0.0, -rover.bogie_drop) for x in (1, -1))
             front = self._bogie("front_bogie", link, ahead, 0)
@@ -205,9 +211,11 @@ class _Side:
         ]
 
     def active(self) -> list[Part]:
-        rover, link = self._rover, self._rocker_link
+        rover = self._rover
+        link = self._rocker_link
         pivot = (-rover.wheelbase / 4, 0.0, -rover.bogie_drop)
-        (low, high), ratio = rover.adjuster_range, -rover.arm_ratio
+        low, high = rover.adjuster_range
+        ratio = -rover.arm_ratio
         motor = _motor(rover.adjuster_torque, rover.adjuster_speed, rover.adjuster_torque / 6)
         front = self._beam("adjuster", link, ZERO, [self._fork_top(0)], (low, high), motor)
         rear = self._beam(
@@ -223,7 +231,9 @@ class _Side:
 
 
 def _mast(rover: Description) -> list[Part]:
-    height, mass, size = rover.mast_height, rover.mass * _SHARES["mast"], rover.body[1] / 8
+    height = rover.mast_height
+    mass = rover.mass * _SHARES["mast"]
+    size = rover.body[1] / 8
     heft = rover.mass * height**2 / (240 * 0.9**2)  # beside the default rover's
     motor = _motor(20.0 * max(heft, 1.0), 0.5, 0.5 * heft)
     pole = Part(
@@ -260,7 +270,8 @@ def parts(rover: Description) -> list[Part]:
     legs = (getattr(_Side(rover, side), rover.suspension)() for side in ("left", "right"))
     limbs = [*(part for side in legs for part in side), pole, head]
     length, width, height = rover.body
-    middle, sheet = height / 2 - rover.belly_drop, 0.024 * height
+    middle = height / 2 - rover.belly_drop
+    sheet = 0.024 * height
     deck = 1.02 * height - rover.belly_drop
     wings = [
         box((0.46 * length, 0.62 * width, sheet), (x * length, y * 0.82 * width, deck), _PANEL)

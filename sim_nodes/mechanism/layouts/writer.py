@@ -27,7 +27,8 @@ def _add_hinge(robot: Element, extras: Element, part: Part) -> None:
 
 
 def layout_urdf(rover: Description) -> Element:
-    robot, extras = Element("robot", name="rover"), Element("sim_nodes")
+    robot = Element("robot", name="rover")
+    extras = Element("sim_nodes")
     for part in parts(rover):
         link = SubElement(robot, "link", name=part.link)
         add_box_inertial(link, part.mass, part.centre, part.extent)

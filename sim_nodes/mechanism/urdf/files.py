@@ -54,13 +54,15 @@ class Packages:
         """Return the file at a mesh's address, or None if it is not there."""
         scheme, _, rest = address.strip().replace("\\", "/").rpartition("://")
         if rest.startswith("$(find "):
-            scheme, rest = "package", rest.removeprefix("$(find ").replace(")", "", 1)
+            scheme = "package"
+            rest = rest.removeprefix("$(find ").replace(")", "", 1)
         folder = self._file.parent if self._file else Path()
         if scheme in ("package", "model"):
             name, _, rest = rest.partition("/")
             if not (package := self.folder(name)):
                 return None
-            folder, rest = package, rest.lstrip("/")
+            folder = package
+            rest = rest.lstrip("/")
         places = (folder / spelt for spelt in (rest, unquote(rest)))
         return next((place.resolve() for place in places if place.is_file()), None)
 

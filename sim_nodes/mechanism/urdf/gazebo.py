@@ -1,12 +1,14 @@
 """The sensors in a URDF's `<gazebo>` elements, as Gazebo Classic and later ones spell them."""
 
 import math
-from typing import Any
+from collections.abc import Mapping
 from xml.etree.ElementTree import Element
 
 from sim_nodes.core.errors import InputError
-from sim_nodes.mechanism.equipment import FARTHEST_SEEN, SENSORS, Sensor
-from sim_nodes.mechanism.urdf.tree import Tree
+from sim_nodes.mechanism.urdf.tree import LinkTree
+from sim_nodes.sensors.context import FARTHEST_SEEN
+from sim_nodes.sensors.kinds import SENSORS
+from sim_nodes.sensors.sensor import Sensor
 
 _TYPES = {
     **dict.fromkeys(("ray", "gpu_ray", "lidar", "gpu_lidar"), ("lidar",)),
@@ -32,7 +34,7 @@ def _number(element: Element, path: str, usual: float = 0.0) -> float:
     return _numbers(element, path, usual)[0]
 
 
-def _lidar(sensor: Element) -> dict[str, Any]:
+def _lidar(sensor: Element) -> Mapping[str, object]:
     def span(axis: str) -> list[float]:
         return [math.degrees(_number(sensor, f"*/scan/{axis}/{e}_angle")) for e in ("min", "max")]
 
@@ -47,9 +49,9 @@ def _lidar(sensor: Element) -> dict[str, Any]:
     }
 
 
-def _pinhole(sensor: Element, kind: str) -> dict[str, Any]:
+def _pinhole(sensor: Element, kind: str) -> Mapping[str, object]:
     far = min(_number(sensor, "camera/clip/far", 100), FARTHEST_SEEN)
-    keys: dict[str, Any] = {
+    keys: dict[str, object] = {
         "size": [
             _number(sensor, f"camera/image/{s}", n) for s, n in (("width", 320), ("height", 240))
         ],
@@ -62,7 +64,7 @@ def _pinhole(sensor: Element, kind: str) -> dict[str, Any]:
     return keys
 
 
-def _imu(sensor: Element, rate: float) -> dict[str, Any]:
+def _imu(sensor: Element, rate: float) -> Mapping[str, object]:
     """Gazebo gives the deviation of one sample, which is the density times the rate's root."""
     keys = {}
     for own, tag in (("gyro", "angular_velocity"), ("accel", "linear_acceleration")):
@@ -103,18 +105,19 @@ def _sensor(sensor: Element, kind: str, link: str) -> Sensor:
         "rpy_deg": [a if in_degrees else math.degrees(a) for a in pose[3:]],
     }
     if kind == "imu":
-        return SENSORS[kind].parse(keys | _imu(sensor, rate))
+        return SENSORS[kind].parse({**keys, **_imu(sensor, rate)})
     return SENSORS[kind].parse(
-        keys | (_lidar(sensor) if kind == "lidar" else _pinhole(sensor, kind))
+        {**keys, **(_lidar(sensor) if kind == "lidar" else _pinhole(sensor, kind))}
     )
 
 
-def read_sensors(robot: Element, tree: Tree, notes: list[str]) -> list[Sensor]:
+def read_sensors(robot: Element, tree: LinkTree, notes: list[str]) -> list[Sensor]:
     """Return those that can be simulated. Each of the others gets a note, and is left out."""
     sensors: dict[str, Sensor] = {}
     for gazebo in robot.findall("gazebo[sensor]"):
         for element in gazebo.findall("sensor"):
-            link, kind = gazebo.get("reference", tree.root), element.get("type", "")
+            link = gazebo.get("reference", tree.root)
+            kind = element.get("type", "")
             try:
                 if kind not in _TYPES:
                     raise InputError(f"the type '{kind}' is not simulated")

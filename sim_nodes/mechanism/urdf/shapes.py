@@ -23,7 +23,8 @@ _SIDES = 24  # of a cylinder drawn as a prism
 def placement(position: Vec | Array = ZERO, rpy: Vec | Array = ZERO) -> Array:
     """Return the 4 × 4 transform of a URDF `origin`."""
     matrix = np.eye(4)
-    matrix[:3, :3], matrix[:3, 3] = euler2mat(*rpy), position
+    matrix[:3, :3] = euler2mat(*rpy)
+    matrix[:3, 3] = position
     return matrix
 
 

@@ -17,7 +17,7 @@ _KINDS = ("fixed", "revolute", "continuous", "prismatic")
 
 
 @dataclass(eq=False)
-class Link:
+class UrdfLink:
     name: str
     element: Element
     mass: float
@@ -44,11 +44,11 @@ class Joint:
 
 
 @dataclass
-class Tree:
+class LinkTree:
     """Both tables list a parent before its children, and siblings in the file's order."""
 
     root: str
-    links: dict[str, Link] = field(default_factory=dict)
+    links: dict[str, UrdfLink] = field(default_factory=dict)
     joints: dict[str, Joint] = field(default_factory=dict)
 
     def frames(self) -> dict[str, Array]:
@@ -62,7 +62,9 @@ class Tree:
         """Return the moving joints between the root and each link, the nearest to it last."""
         chains: dict[str, tuple[str, ...]] = {self.root: ()}
         for joint in self.joints.values():
-            chains[joint.child] = chains[joint.parent] + (joint.name,) * (joint.kind != "fixed")
+            chains[joint.child] = chains[joint.parent] + (
+                () if joint.kind == "fixed" else (joint.name,)
+            )
         return chains
 
 
@@ -105,7 +107,8 @@ def _shape(element: Element, packages: Packages, palette: dict[str, Vec | None])
     colour = _colour(material) or (
         None if material is None else palette.get(material.get("name", ""))
     )
-    geometry, pose = element.find("geometry/*"), _origin(element)
+    geometry = element.find("geometry/*")
+    pose = _origin(element)
     if geometry is None:
         return "an empty <geometry>"
     path = f"geometry/{geometry.tag}"
@@ -123,9 +126,10 @@ def _shape(element: Element, packages: Packages, palette: dict[str, Vec | None])
     return Shape("cylinder", (across, across, length), pose, colour)
 
 
-def _link(element: Element, packages: Packages, palette: dict[str, Vec | None]) -> Link:
+def _link(element: Element, packages: Packages, palette: dict[str, Vec | None]) -> UrdfLink:
     inertial = next(iter(element.findall("inertial")), Element("inertial"))
-    mass, origin = numbers(inertial, "mass", "value", 0)[0], _origin(inertial)
+    mass = numbers(inertial, "mass", "value", 0)[0]
+    origin = _origin(inertial)
     if not 0 <= mass < math.inf:
         raise InputError(f"its mass is {mass:g} kg")
     keys = [["i" + "".join(sorted(row + column)) for column in "xyz"] for row in "xyz"]
@@ -142,7 +146,7 @@ def _link(element: Element, packages: Packages, palette: dict[str, Vec | None]) 
     absent = {tag: [s for s in shapes if isinstance(s, str)] for tag, shapes in found.items()}
     inertia = origin[:3, :3] @ np.nan_to_num(inertia, posinf=0, neginf=0) @ origin[:3, :3].T
     name = element.attrib["name"]
-    return Link(name, element, mass, origin[:3, 3], inertia, visuals, collisions, absent)
+    return UrdfLink(name, element, mass, origin[:3, 3], inertia, visuals, collisions, absent)
 
 
 def _joint(element: Element) -> Joint:
@@ -155,10 +159,8 @@ def _joint(element: Element) -> Joint:
     )
     mimic = None
     if (leader := element.find("mimic")) is not None:
-        factor, offset = (
-            numbers(element, "mimic", "multiplier", 1),
-            numbers(element, "mimic", "offset", 0),
-        )
+        factor = numbers(element, "mimic", "multiplier", 1)
+        offset = numbers(element, "mimic", "offset", 0)
         mimic = (leader.get("joint", ""), factor[0], offset[0])
     if not axis.any() and kind != "fixed":
         raise InputError("its <axis> is zero")
@@ -177,8 +179,8 @@ def _joint(element: Element) -> Joint:
     )
 
 
-def _read_all(robot: Element, packages: Packages) -> tuple[dict[str, Link], dict[str, Joint]]:
-    links: dict[str, Link] = {}
+def _read_all(robot: Element, packages: Packages) -> tuple[dict[str, UrdfLink], dict[str, Joint]]:
+    links: dict[str, UrdfLink] = {}
     joints: dict[str, Joint] = {}
     palette = {m.get("name", ""): _colour(m) for m in robot.findall(".//material[color]")}
     if len(robot.findall("link")) > MAX_LINKS:
@@ -197,7 +199,7 @@ def _read_all(robot: Element, packages: Packages) -> tuple[dict[str, Link], dict
     return links, joints
 
 
-def read_tree(robot: Element, packages: Packages) -> Tree:
+def read_tree(robot: Element, packages: Packages) -> LinkTree:
     """Read a `robot` element, and take out of it a `world` link that the robot hangs from."""
     links, joints = _read_all(robot, packages)
     parents: dict[str, str] = {}
@@ -221,7 +223,8 @@ def read_tree(robot: Element, packages: Packages) -> Tree:
         robot.remove(joints.pop(below[0].name).element)
         roots = [below[0].child]
 
-    tree, waiting = Tree(roots[0]), [roots[0]]
+    tree = LinkTree(roots[0])
+    waiting = [roots[0]]
     while waiting:
         link = waiting.pop()
         tree.links[link] = links[link]

@@ -4,9 +4,8 @@ import math
 import os
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus
@@ -16,16 +15,17 @@ from rclpy.node import Node
 from std_msgs.msg import Float64, Float64MultiArray, String
 
 from sim_nodes.core.errors import RefusedError
+from sim_nodes.core.jit import Array
 from sim_nodes.ros.commands.demo_report import demo_report
 from sim_nodes.ros.common import messages
-from sim_nodes.ros.common.client import Client
+from sim_nodes.ros.common.client import RosClient
 from sim_nodes.ros.common.context import keep_to_loopback, ros_running
 from sim_nodes.ros.common.rover_messages import read_world
 from sim_nodes.ros.common.supervisor import Nodes, has_console
 from sim_nodes.ros.haptic_bridge.markers import FRAME
 from sim_nodes.studies.folders import claim_folder, replacing
-from sim_nodes.studies.report import Part, write_report
-from sim_nodes.studies.rover_log import describe_world
+from sim_nodes.studies.reports.page import Part, write_report
+from sim_nodes.studies.scenarios.rover_log import describe_world
 
 _SPEED_UP = 4.0
 _FIRST_START = 300.0  # s, with everything to compile on a slow machine
@@ -38,7 +38,7 @@ _LEGS = (
 _ABOVE_ROCK = np.array([0.045, 0.0, 0.012])
 _PRESS = np.array([0, 0, -0.026])
 _PRESS_PERIOD = 16.0  # simulated seconds
-_RECORDED: dict[str, tuple[Any, Callable[[Any], Any]]] = {
+_RECORDED: dict[str, tuple[type, Callable[..., Array | list[float]]]] = {
     "rover/ground_truth": (Odometry, lambda m: messages.xyz(m.pose.pose.position)[:2]),
     "odom": (Odometry, lambda m: messages.xyz(m.pose.pose.position)[:2]),
     "rover/slip": (Float64MultiArray, lambda m: m.data),
@@ -52,8 +52,9 @@ _RECORDED: dict[str, tuple[Any, Callable[[Any], Any]]] = {
 
 
 class _Mission:
-    def __init__(self, client: Client, say: Callable[[str], None]) -> None:
-        self.client, self._say = client, say
+    def __init__(self, client: RosClient, say: Callable[[str], None]) -> None:
+        self.client = client
+        self._say = say
         self.rows: dict[str, list[list[float]]] = defaultdict(list)
         self._began: float | None = None
         for topic in _RECORDED:
@@ -66,7 +67,7 @@ class _Mission:
     def _record(self, topic: str) -> None:
         kind, read = _RECORDED[topic]
 
-        def note(message: Any) -> None:
+        def note(message: object) -> None:
             if self._began is not None:
                 self.rows[topic].append([self.now, *read(message)])
 
@@ -87,7 +88,7 @@ class _Mission:
         self.client.until(ready, "the nodes", _FIRST_START)
         self._began = self.now
 
-    def _play(self, nodes: Nodes, what: str, twist: Any, seconds: float) -> None:
+    def _play(self, nodes: Nodes, what: str, twist: Sequence[float] | None, seconds: float) -> None:
         """Drive for some time or, with no twist, wait for the mode to end."""
         end = self.now + seconds
 
@@ -120,14 +121,14 @@ def run_demo(folder: Path, say: Callable[[str], None]) -> None:
     claim_folder(folder, [], True)
     keep_to_loopback()
     os.environ.setdefault("ROS_DOMAIN_ID", str(60 + os.getpid() % 40))
-    nodes: dict[str, dict[str, Any]] = {
+    nodes: dict[str, dict[str, object]] = {
         "haptic_bridge": {"master": "simulated"},
         "rover": {"real_time_factor": _SPEED_UP, "command_timeout": 0.5 * _SPEED_UP},
         "pendulum": {},
     }
     started = time.monotonic()
     with ros_running([]):
-        client = Client(Node("demo"))
+        client = RosClient(Node("demo"))
         try:
             mission = _Mission(client, say)
             client.spin(1.0)

@@ -7,7 +7,8 @@ import numpy as np
 
 from sim_nodes.core.jit import Array
 from sim_nodes.rover import WHEELS
-from sim_nodes.studies.report import Figures, Part, Verdict, panels, track_map
+from sim_nodes.studies.reports.page import Figures, Part, Verdict
+from sim_nodes.studies.reports.plots import panels, track_map
 from sim_nodes.terrain import Terrain
 
 # Each panel's topics, with a name for each of their columns.
@@ -38,7 +39,8 @@ def _curves(log: Mapping[str, Array]) -> Part:
 def demo_report(log: Mapping[str, Array], terrain: Terrain, servo_rate: float) -> list[Part]:
     """Return the page's parts. `log` has rows for each topic: the time, and then its values."""
     values = {topic: rows[:, 1:] for topic, rows in log.items()}
-    track, odometry = values["rover/ground_truth"], values["odom"]
+    track = values["rover/ground_truth"]
+    odometry = values["odom"]
     figures = [
         ("simulated time, s", log["rover/ground_truth"][-1, 0]),
         ("distance driven, m", np.hypot(*np.diff(track, axis=0).T).sum()),

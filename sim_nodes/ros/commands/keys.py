@@ -8,7 +8,6 @@ import termios
 import time
 import tty
 from collections.abc import Sequence
-from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus
 from rcl_interfaces.srv import SetParametersAtomically
@@ -17,7 +16,7 @@ from std_msgs.msg import String
 
 from sim_nodes.core.errors import InputError
 from sim_nodes.pendulum.integrators import INTEGRATORS
-from sim_nodes.ros.common.client import Client
+from sim_nodes.ros.common.client import RosClient
 from sim_nodes.ros.common.context import ros_running
 
 HELP = """\
@@ -26,7 +25,8 @@ Modes     u  body up    j  body level    m  body down    c  creep    v  creep ba
           k  lift the middle left wheel    o  lower it
 Pendulum  1 Euler   2 Heun   3 RK4   4 Verlet   5 Gauss   i  reset   l  trace
 q quits"""
-_SPEED, _TURN = 0.1, 0.1
+_SPEED = 0.1
+_TURN = 0.1
 _HOLD = 0.6  # s: a terminal tells of no release, so a key drives until its repeats have stopped
 _TWISTS = {
     "w": (_SPEED, 0, 0),
@@ -47,7 +47,7 @@ _MODES = {
 }
 
 
-def _press(client: Client, key: str) -> None:
+def _press(client: RosClient, key: str) -> None:
     if key in _MODES:
         client.send("rover/mode/command", String(data=json.dumps(_MODES[key])))
     elif key == " ":
@@ -63,8 +63,10 @@ def _press(client: Client, key: str) -> None:
         )
 
 
-def _listen(client: Client) -> None:
-    twist, until, driving = (0.0, 0.0, 0.0), 0.0, False
+def _listen(client: RosClient) -> None:
+    twist = (0.0, 0.0, 0.0)
+    until = 0.0
+    driving = False
     while True:
         waiting = select.select([sys.stdin], [], [], 0)[0]
         typed = (os.read(sys.stdin.fileno(), 64) or b"q") if waiting else b""
@@ -73,7 +75,8 @@ def _listen(client: Client) -> None:
             if key == "q":
                 return
             if key in _TWISTS:
-                twist, until = _TWISTS[key], time.monotonic() + _HOLD
+                twist = _TWISTS[key]
+                until = time.monotonic() + _HOLD
             else:
                 until = 0.0
                 _press(client, key)
@@ -90,13 +93,13 @@ def run_keys(ros_args: Sequence[str]) -> None:
     settings = termios.tcgetattr(sys.stdin)
     told = [("", "idle")]
 
-    def on_mode(status: Any) -> None:
+    def on_mode(status: DiagnosticStatus) -> None:
         if (status.name, status.message) != told[0]:
             told[0] = (status.name, status.message)
             print(f"{status.name}: {status.message}")
 
     with ros_running(ros_args):
-        client = Client(Node("keys"))
+        client = RosClient(Node("keys"))
         client.watch(DiagnosticStatus, "rover/mode/status", on_mode, latched=True)
         client.prepare_driving()
         client.service(SetParametersAtomically, "pendulum/set_parameters_atomically")

@@ -4,47 +4,56 @@ import functools
 import math
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
-from diagnostic_msgs.msg import DiagnosticArray
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import Twist
 from rcl_interfaces.srv import GetParameters, SetParametersAtomically
+from rclpy.client import Client
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
 from rclpy.parameter import Parameter, parameter_value_to_python
+from rclpy.publisher import Publisher
+from rclpy.subscription import Subscription
+from rclpy.task import Future
 from std_msgs.msg import String
 from std_srvs.srv import SetBool, Trigger
 
 from sim_nodes.core.errors import LinkError, SimNodesError
+from sim_nodes.core.fields import Numbers
 from sim_nodes.ros.common import messages
 from sim_nodes.ros.common.node import LATCHED
 
+_Value = TypeVar("_Value")
+Reply = Future
 _SILENCE = 4.0  # s
 _STOPS = ("navigator/cancel", "teleop/stop", "slave/stop", "rover/stop")
 _OTHERS = ("rover/reset", "pendulum/reset", "haptic/emergency_stop", "haptic/release")
 
 
-class Client:
+class RosClient:
     """Keeps the newest message of each topic that it watches. Nothing here waits but `until`."""
 
-    def __init__(self, node: Any) -> None:
+    def __init__(self, node: Node) -> None:
         self.node = node
         self.latest: dict[str, Any] = {}
-        self.diagnostics: dict[str, Any] = {}
+        self.diagnostics: dict[str, DiagnosticStatus] = {}
         """The newest status of each node in our namespace, by its name."""
         self._heard: dict[str, float] = {}
-        self._publishers: dict[str, Any] = {}
-        self._services: dict[str, Any] = {}
-        self._streams: dict[str, Callable[[], Any]] = {}
-        self._subscriptions: dict[str, Any] = {}
+        self._publishers: dict[str, Publisher] = {}
+        self._services: dict[str, Client] = {}
+        self._streams: dict[str, Callable[[], Subscription]] = {}
+        self._subscriptions: dict[str, Subscription] = {}
         self._following = True
-        self._executor: Any = None
+        self._executor: SingleThreadedExecutor | None = None
         node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 10)
 
-    def _on_diagnostics(self, message: Any) -> None:
+    def _on_diagnostics(self, message: DiagnosticArray) -> None:
         for status in message.status:
             namespace, _, name = status.name.rpartition("/")
             if (namespace or "/") == self.node.get_namespace():
-                self.diagnostics[name], self._heard[name] = status, time.monotonic()
+                self.diagnostics[name] = status
+                self._heard[name] = time.monotonic()
 
     def is_silent(self, node: str) -> bool:
         """Tell whether a node that did report on /diagnostics has ceased to."""
@@ -64,12 +73,12 @@ class Client:
 
     def watch(
         self,
-        kind: Any,
+        kind: type[_Value],
         topic: str,
-        then: Callable[[Any], object] | None = None,
+        then: Callable[[_Value], object] | None = None,
         latched: bool = False,
     ) -> None:
-        def keep(message: Any) -> None:
+        def keep(message: _Value) -> None:
             try:
                 if then:
                     then(message)
@@ -95,32 +104,36 @@ class Client:
             elif not following and topic in self._subscriptions:
                 self.node.destroy_subscription(self._subscriptions.pop(topic))
 
-    def advertise(self, kind: Any, topic: str) -> Any:
+    def advertise(self, kind: type, topic: str) -> Publisher:
         """Do this early: what is sent before the other side has found us is lost."""
         if topic not in self._publishers:
             self._publishers[topic] = self.node.create_publisher(kind, topic, 10)
         return self._publishers[topic]
 
-    def send(self, topic: str, message: Any) -> None:
+    def send(self, topic: str, message: object) -> None:
         self.advertise(type(message), topic).publish(message)
 
-    def service(self, kind: Any, name: str) -> Any:
+    def service(self, kind: type, name: str) -> Client:
         if name not in self._services:
             self._services[name] = self.node.create_client(kind, name)
         return self._services[name]
 
-    def _ask(self, kind: Any, name: str, **fields: Any) -> Any:
+    def _ask(self, kind: type, name: str, **fields: object) -> Future | None:
         """Return a future, or None if nobody offers the service."""
         client = self.service(kind, name)
-        return client.call_async(kind.Request(**fields)) if client.wait_for_service(0.3) else None
+        return (
+            client.call_async(client.srv_type.Request(**fields))
+            if client.wait_for_service(0.3)
+            else None
+        )
 
-    def trigger(self, name: str) -> Any:
+    def trigger(self, name: str) -> Future | None:
         return self._ask(Trigger, name)
 
-    def pause(self, paused: bool) -> Any:
+    def pause(self, paused: bool) -> Future | None:
         return self._ask(SetBool, "rover/pause", data=paused)
 
-    def set_parameters(self, node: str, **values: Any) -> Any:
+    def set_parameters(self, node: str, **values: object) -> Future | None:
         parameters = [
             Parameter(name, value=value).to_parameter_msg() for name, value in values.items()
         ]
@@ -128,7 +141,7 @@ class Client:
             SetParametersAtomically, f"{node}/set_parameters_atomically", parameters=parameters
         )
 
-    def get_parameter(self, node: str, name: str, then: Callable[[Any], None]) -> None:
+    def get_parameter(self, node: str, name: str, then: Callable[[object], object]) -> None:
         if future := self._ask(GetParameters, f"{node}/get_parameters", names=[name]):
             future.add_done_callback(
                 lambda done: then(parameter_value_to_python(done.result().values[0]))
@@ -140,7 +153,7 @@ class Client:
         for name in (*_STOPS, *_OTHERS):
             self.service(Trigger, name)
 
-    def drive(self, twist: messages.Numbers) -> None:
+    def drive(self, twist: Numbers) -> None:
         """Send (vx, vy, wz) through the delayed link if there is one, and else to the rover."""
         if self.advertise(Twist, "teleop/cmd_vel").get_subscription_count():
             self.send("teleop/cmd_vel", messages.twist(twist))
@@ -169,7 +182,7 @@ class Client:
             # Given a new time-out, rclpy starts its round afresh, and starves what comes last.
             self._executor.spin_once(0.01)
 
-    def until(self, condition: Callable[[], Any], what: str, timeout: float = 30.0) -> Any:
+    def until(self, condition: Callable[[], _Value], what: str, timeout: float = 30.0) -> _Value:
         """Spin until `condition` gives something, and return that."""
         end = time.monotonic() + timeout
         while not (result := condition()):

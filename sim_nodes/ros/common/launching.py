@@ -1,18 +1,17 @@
 """What the launch files share. It needs ROS's `launch` and `launch_ros`, and no node imports it."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from launch import LaunchDescription
+from launch import Action, LaunchContext, LaunchDescription
 from sim_nodes.master.names import MASTERS
 from sim_nodes.ros.common.rviz import layout_file
 from sim_nodes.ros.common.supervisor import clock_parameters, digging, namespace_of, rovers_in
 
-Settings = Mapping[str, Mapping[str, Any]]
+Settings = Mapping[str, Mapping[str, object]]
 _CHOICES = ["true", "false", "True", "False"]
 _SWITCHES = {"rviz": "Open RViz", "console": "Serve the browser console"}
 _COMMON = {
@@ -46,7 +45,7 @@ _SHORTCUTS = {
 }
 
 
-def _parameters(name: str, own: Mapping[str, Any], given: Mapping[str, str]) -> list[Any]:
+def _parameters(name: str, own: Mapping[str, object], given: Mapping[str, str]) -> list[object]:
     """Return a node's sources of parameters, of which a later one wins."""
     if name == "haptic_bridge" and given.get("feedback") in ("direct", "none"):
         own = {**own, "scene": "empty"}  # the operator is to feel the slave alone
@@ -58,20 +57,22 @@ def _parameters(name: str, own: Mapping[str, Any], given: Mapping[str, str]) -> 
     return [source for source in (own, given["params_file"], shortcuts) if source]
 
 
-def _actions(context: Any, nodes: Sequence[str], settings: Settings) -> list[Any]:
+def _actions(context: LaunchContext, nodes: Sequence[str], settings: Settings) -> list[Action]:
     given = context.launch_configurations
     if given.get("remote") == "arm":
-        nodes, settings = ["rover", *nodes], digging()
+        nodes = ["rover", *nodes]
+        settings = digging()
     rovers = rovers_in(given.get("world")) if "rover" in nodes else []
 
-    def start(name: str, **options: Any) -> Any:
+    def start(name: str, **options: object) -> Node:
         namespace = "/".join(
             filter(None, (given["namespace"].rstrip("/"), namespace_of(name, rovers)))
         )
         return Node(executable=name, namespace=namespace, output="screen", **options)
 
     names = [name for name in nodes if name != "navigator" or given[name].lower() == "true"]
-    names += ["console"] * (given["console"].lower() == "true")
+    if given["console"].lower() == "true":
+        names.append("console")
     actions = []
     # RViz comes first: if it is missing, launch gives up without ending what it has started.
     if given["rviz"].lower() == "true":
@@ -89,7 +90,7 @@ def _actions(context: Any, nodes: Sequence[str], settings: Settings) -> list[Any
     return actions
 
 
-def describe(nodes: Sequence[str], settings: Settings | None = None) -> Any:
+def describe(nodes: Sequence[str], settings: Settings | None = None) -> LaunchDescription:
     """Launch these nodes, with some parameters set for each.
 
     When one but the console ends, all do.

@@ -1,8 +1,8 @@
-"""Between numbers and messages. All go through `float`: an int is corrupted on the wire."""
+"""Reading rclpy messages, and making them from the fields that `core.fields` builds."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import TypeVar, cast
 
 import numpy as np
 from builtin_interfaces.msg import Time
@@ -10,9 +10,11 @@ from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 from geometry_msgs.msg import (
     Point,
     PoseStamped,
+    Quaternion,
     TransformStamped,
     Twist,
     TwistStamped,
+    Vector3,
     WrenchStamped,
 )
 from nav_msgs.msg import Odometry
@@ -20,37 +22,46 @@ from sensor_msgs.msg import PointCloud2, PointField
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker
 
+from sim_nodes.core import fields
 from sim_nodes.core.errors import InputError
+from sim_nodes.core.fields import Numbers
 from sim_nodes.core.jit import Array
 from sim_nodes.core.vec import IDENTITY, ZERO
 
 OK = DiagnosticStatus.OK
 WARN = DiagnosticStatus.WARN
 ERROR = DiagnosticStatus.ERROR
-MAP = "map"
-Numbers = Sequence[float] | Array
+_Message = TypeVar("_Message")
 _FARTHEST = 1e9
 
 
-def to_stamp(seconds: float) -> Any:
-    whole, part = divmod(round(seconds * 1e9), 10**9)
-    return Time(sec=whole, nanosec=part)
+def fill(message: _Message, values: Mapping[str, object]) -> _Message:
+    """Set a message's fields from plain data, and return it."""
+    for name, value in values.items():
+        if isinstance(value, dict):
+            fill(getattr(message, name), value)
+        else:
+            setattr(message, name, value)
+    return message
 
 
-def from_stamp(stamp: Any) -> float:
+def to_stamp(seconds: float) -> Time:
+    return fill(Time(), fields.stamp(seconds))
+
+
+def from_stamp(stamp: Time) -> float:
     return float(stamp.sec + stamp.nanosec / 1e9)
 
 
-def set_xyz(field: Any, values: Numbers) -> Any:
-    field.x, field.y, field.z = map(float, values)
-    return field
+def set_xyz(field: _Message, values: Numbers) -> _Message:
+    return fill(field, fields.vector(values))
 
 
-def set_turn(field: Any, quaternion: Numbers) -> None:
-    field.w, field.x, field.y, field.z = map(float, quaternion)
+def set_turn(field: Quaternion, quaternion: Numbers) -> None:
+    fill(field, fields.quaternion(quaternion))
 
 
-def xyz(field: Any) -> Array:
+def xyz(field: Vector3 | Point) -> Array:
     """Read a vector or a point, and refuse one that is not finite."""
     values = (field.x, field.y, field.z)
     if not math.hypot(*values) < _FARTHEST:
@@ -58,66 +69,51 @@ def xyz(field: Any) -> Array:
     return np.array(values)
 
 
-def turn(field: Any) -> Array:
+def turn(field: Quaternion) -> Array:
+    """Read a quaternion as (w, x, y, z)."""
     return np.array([field.w, field.x, field.y, field.z])
 
 
-def read_twist(message: Any) -> tuple[float, float, float]:
-    twist = getattr(message, "twist", message)
-    (vx, vy, _), (_, _, wz) = xyz(twist.linear).tolist(), xyz(twist.angular).tolist()
-    return vx, vy, wz
+def read_twist(message: Twist | TwistStamped) -> tuple[float, float, float]:
+    twist = message.twist if isinstance(message, TwistStamped) else message
+    vx, vy, _ = xyz(twist.linear).tolist()
+    return vx, vy, float(xyz(twist.angular)[2])
 
 
-def twist_type(stamped: bool) -> Any:
+def twist_type(stamped: bool) -> type[Twist | TwistStamped]:
     return TwistStamped if stamped else Twist
 
 
-def twist(values: Numbers, stamp: Any = None) -> Any:
+def twist(values: Numbers, stamp: Time | None = None) -> Twist | TwistStamped:
     """Return (vx, vy, wz) as a Twist or, given a stamp, as a TwistStamped."""
-    message = Twist()
-    message.linear.x, message.linear.y, message.angular.z = map(float, values)
+    vx, vy, wz = values
+    message = fill(Twist(), fields.twist((vx, vy, 0, 0, 0, wz)))
     if not stamp:
         return message
     return TwistStamped(header=Header(stamp=stamp, frame_id="base_link"), twist=message)
 
 
-def pose(stamp: Any, frame: str, position: Numbers, quaternion: Numbers = IDENTITY) -> Any:
-    message = PoseStamped(header=Header(stamp=stamp, frame_id=frame))
-    set_xyz(message.pose.position, position)
-    set_turn(message.pose.orientation, quaternion)
-    return message
+def pose(stamp: Time, frame: str, position: Numbers, quaternion: Numbers = IDENTITY) -> PoseStamped:
+    return fill(PoseStamped(), fields.pose_stamped(stamp, frame, position, quaternion))
 
 
 def odometry(
-    stamp: Any, frames: tuple[str, str], position: Numbers, quaternion: Numbers, motion: Numbers
-) -> Any:
-    message = Odometry(header=Header(stamp=stamp, frame_id=frames[0]), child_frame_id=frames[1])
-    set_xyz(message.pose.pose.position, position)
-    set_turn(message.pose.pose.orientation, quaternion)
-    set_xyz(message.twist.twist.linear, motion[:3])
-    set_xyz(message.twist.twist.angular, motion[3:])
-    return message
+    stamp: Time, frames: tuple[str, str], position: Numbers, quaternion: Numbers, motion: Numbers
+) -> Odometry:
+    return fill(Odometry(), fields.odometry(stamp, frames, position, quaternion, motion))
 
 
-def wrench(stamp: Any, frame: str, force: Numbers, torque: Numbers = ZERO) -> Any:
-    message = WrenchStamped(header=Header(stamp=stamp, frame_id=frame))
-    set_xyz(message.wrench.force, force)
-    set_xyz(message.wrench.torque, torque)
-    return message
+def wrench(stamp: Time, frame: str, force: Numbers, torque: Numbers = ZERO) -> WrenchStamped:
+    return fill(WrenchStamped(), fields.wrench_stamped(stamp, frame, force, torque))
 
 
 def transform(
-    stamp: Any, frames: tuple[str, str], position: Numbers, quaternion: Numbers = IDENTITY
-) -> Any:
-    message = TransformStamped(
-        header=Header(stamp=stamp, frame_id=frames[0]), child_frame_id=frames[1]
-    )
-    set_xyz(message.transform.translation, position)
-    set_turn(message.transform.rotation, quaternion)
-    return message
+    stamp: Time, frames: tuple[str, str], position: Numbers, quaternion: Numbers = IDENTITY
+) -> TransformStamped:
+    return fill(TransformStamped(), fields.transform_stamped(stamp, frames, position, quaternion))
 
 
-def status(name: str, level: bytes, text: str, values: Mapping[str, object]) -> Any:
+def status(name: str, level: bytes, text: str, values: Mapping[str, object]) -> DiagnosticStatus:
     pairs = [
         KeyValue(key=k, value=f"{v:.6g}" if isinstance(v, float) else str(v))
         for k, v in values.items()
@@ -127,11 +123,11 @@ def status(name: str, level: bytes, text: str, values: Mapping[str, object]) -> 
     )
 
 
-def read_values(message: Any) -> dict[str, str]:
+def read_values(message: DiagnosticStatus) -> dict[str, str]:
     return {pair.key: pair.value for pair in message.values}
 
 
-def colour(rgba: Numbers) -> Any:
+def colour(rgba: Numbers) -> ColorRGBA:
     red, green, blue, alpha = map(float, (*rgba, 1.0)[:4])
     return ColorRGBA(r=red, g=green, b=blue, a=alpha)
 
@@ -143,7 +139,7 @@ def marker(
     size: Numbers,
     rgba: Numbers,
     points: Iterable[Numbers] = (),
-) -> Any:
+) -> Marker:
     """Return a marker with no stamp, so that RViz places it by the newest transform.
 
     RViz rebuilds one that is `frame_locked` for each frame that it draws, so none is.
@@ -155,26 +151,24 @@ def marker(
     return message
 
 
-def cloud(stamp: Any, frame: str, names: Sequence[str], rows: Array) -> Any:
-    fields = [
-        PointField(name=n, offset=4 * i, datatype=PointField.FLOAT32, count=1)
-        for i, n in enumerate(names)
-    ]
-    step = 4 * len(names)
-    message = PointCloud2(header=Header(stamp=stamp, frame_id=frame), fields=fields, is_dense=True)
-    message.height = 1
-    message.width = len(rows)
-    message.point_step = step
-    message.row_step = step * len(rows)
-    message.data.frombytes(rows.astype("<f4").tobytes())
-    return message
+def cloud(stamp: Time, frame: str, names: Sequence[str], rows: Array) -> PointCloud2:
+    points = np.ascontiguousarray(rows, "<f4").reshape(-1).view([(name, "<f4") for name in names])
+    values = fields.point_cloud(points)
+    del values["data"]  # rclpy would check it byte by byte
+    columns = cast(list[fields.Fields], values.pop("fields"))
+    message = PointCloud2(
+        header=Header(stamp=stamp, frame_id=frame),
+        fields=[fill(PointField(), column) for column in columns],
+    )
+    message.data.frombytes(points.tobytes())
+    return fill(message, values)
 
 
-def read_cloud(message: Any, names: Sequence[str] = "xyz") -> Array:
+def read_cloud(message: PointCloud2, names: Sequence[str] = "xyz") -> Array:
     """Return a row for each point of a PointCloud2, with the named fields as columns."""
     formats = {PointField.FLOAT32: "f4", PointField.FLOAT64: "f8"}
-    fields = {field.name: field for field in message.fields if field.datatype in formats}
-    if not set(names) <= set(fields):
+    found = {field.name: field for field in message.fields if field.datatype in formats}
+    if not set(names) <= set(found):
         raise InputError(f"the cloud needs the floating-point fields {', '.join(names)}")
     if not message.height * message.width:
         return np.zeros((0, len(names)))
@@ -182,7 +176,7 @@ def read_cloud(message: Any, names: Sequence[str] = "xyz") -> Array:
     strides = (message.row_step, message.point_step)
     order = ">" if message.is_bigendian else "<"
     columns: list[Array] = []
-    for field in (fields[name] for name in names):
+    for field in (found[name] for name in names):
         try:
             kind = order + formats[field.datatype]
             columns.append(np.ndarray(shape, kind, message.data, field.offset, strides).ravel())

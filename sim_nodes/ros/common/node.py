@@ -5,9 +5,12 @@ import gc
 import signal
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from importlib.util import find_spec
 from typing import Any, Generic, TypeVar
 
+from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import TransformStamped
 from pydantic.fields import FieldInfo
 from rcl_interfaces.msg import (
     FloatingPointRange,
@@ -16,10 +19,16 @@ from rcl_interfaces.msg import (
     SetParametersResult,
 )
 from rclpy.clock import Clock, ClockType
-from rclpy.executors import SingleThreadedExecutor
+from rclpy.executors import Executor, SingleThreadedExecutor
 from rclpy.node import Node
+from rclpy.parameter import Parameter
+from rclpy.publisher import Publisher
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy, qos_profile_sensor_data
-from rclpy.subscription import SubscriptionEventCallbacks  # Humble has no `event_handler`
+from rclpy.subscription import (
+    Subscription,
+    SubscriptionEventCallbacks,  # Humble has no `event_handler`
+)
+from rclpy.timer import Timer
 from std_srvs.srv import Trigger
 
 from sim_nodes.core.config import bounds
@@ -31,10 +40,11 @@ from sim_nodes.ros.common.parameters import NODES, Parameters
 SENSOR_DATA = qos_profile_sensor_data
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _Parameters = TypeVar("_Parameters", bound=Parameters)
+_Message = TypeVar("_Message")
 _ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides")
 
 
-def _descriptor(field: FieldInfo, live: bool) -> Any:
+def _descriptor(field: FieldInfo, live: bool) -> ParameterDescriptor:
     """Types are dynamic so that `1` is as good as `1.0`. Our own check is the strict one."""
     descriptor = ParameterDescriptor(
         description=field.description or "", read_only=not live, dynamic_typing=True
@@ -50,21 +60,21 @@ def _descriptor(field: FieldInfo, live: bool) -> Any:
     return descriptor
 
 
-def _plain(value: Any, field: FieldInfo) -> Any:
+def _plain(value: object, field: FieldInfo) -> object:
     """`ros2 param dump` writes `null` for an unset parameter, and ROS reads that as text."""
     if field.default is None and isinstance(value, str) and value in ("null", "None"):
         return None
-    return list(value) if hasattr(value, "tolist") else value
+    return value.tolist() if hasattr(value, "tolist") else value
 
 
 class SimNode(Node, Generic[_Parameters]):
     params: _Parameters
 
-    def __init__(self, name: str, model: type[_Parameters], **options: Any) -> None:
+    def __init__(self, name: str, model: type[_Parameters], **options: object) -> None:
         super().__init__(name, **options)
         self.finished = False
         """Setting it ends the process."""
-        self.successor: Callable[[], Any] | None = None
+        self.successor: Callable[[], Node] | None = None
         """Setting it ends this node, and makes another in its place."""
         self._refusal = "", -(10**18)
         self._steady = Clock(clock_type=ClockType.STEADY_TIME)
@@ -100,7 +110,7 @@ class SimNode(Node, Generic[_Parameters]):
             self.declare_parameter(name, value, descriptor, ignore_override=True)
         self.add_on_set_parameters_callback(self._on_parameters)
 
-    def _on_parameters(self, changed: Sequence[Any]) -> Any:
+    def _on_parameters(self, changed: Sequence[Parameter]) -> SetParametersResult:
         fields = type(self.params).model_fields
         changes = {p.name: _plain(p.value, fields[p.name]) for p in changed if p.name in fields}
         try:
@@ -115,7 +125,7 @@ class SimNode(Node, Generic[_Parameters]):
     def reconfigure(self, params: _Parameters, given: set[str]) -> None:
         """Act on the parameters that were set, before `self.params` changes. Raising refuses."""
 
-    def stamp(self) -> Any:
+    def stamp(self) -> Time:
         return self.get_clock().now().to_msg()
 
     def seconds(self) -> float:
@@ -130,24 +140,32 @@ class SimNode(Node, Generic[_Parameters]):
             self._warned[topic] = now
             self.get_logger().warning(f"{topic}: {text}")
 
-    def every(self, seconds: float, callback: Callable[[], None]) -> Any:
+    def every(self, seconds: float, callback: Callable[[], None]) -> Timer:
         """Call at a period of real time, even while the simulation is paused."""
         return self.create_timer(seconds, callback, clock=self._steady)
 
     def advertise(
-        self, kinds: Mapping[str, Any], prefix: str = "", qos: Any = 10
-    ) -> dict[str, Any]:
+        self, kinds: Mapping[str, type], prefix: str = "", qos: QoSProfile | int = 10
+    ) -> dict[str, Publisher]:
         """Return a publisher for each name, on the topic `prefix + name`."""
         return {name: self.create_publisher(k, prefix + name, qos) for name, k in kinds.items()}
 
-    def listen(self, kind: Any, topic: str, callback: Callable[[Any], None], qos: Any = 10) -> Any:
+    def listen(
+        self,
+        kind: type[_Message],
+        topic: str,
+        callback: Callable[[_Message], None],
+        qos: QoSProfile | int = 10,
+    ) -> Subscription:
         """Subscribe. A message that the callback refuses is dropped with a warning."""
         return self.create_subscription(kind, topic, self.guarded(topic, callback), qos)
 
-    def listen_to_sensor(self, kind: Any, topic: str, callback: Callable[[Any], None]) -> None:
-        """Hear best-effort publishers, and reliable ones without loss."""
+    def listen_to_sensor(
+        self, kind: type[_Message], topic: str, callback: Callable[[_Message], None]
+    ) -> None:
+        """Subscribe to best-effort publishers, and to reliable ones without loss."""
 
-        def if_needed(message: Any) -> None:
+        def if_needed(message: _Message) -> None:
             sources = self.get_publishers_info_by_topic(lossy.topic_name)
             if any(s.qos_profile.reliability == ReliabilityPolicy.BEST_EFFORT for s in sources):
                 callback(message)
@@ -162,7 +180,7 @@ class SimNode(Node, Generic[_Parameters]):
     def guarded(self, topic: str, callback: Callable[..., None]) -> Callable[..., None]:
         """Return a callback whose refusals become warnings."""
 
-        def call(*arguments: Any) -> None:
+        def call(*arguments: object) -> None:
             try:
                 callback(*arguments)
             except SimNodesError as error:
@@ -173,12 +191,13 @@ class SimNode(Node, Generic[_Parameters]):
     def offer(self, service: str, action: Callable[[], str | None]) -> None:
         """Serve a Trigger, whose reply holds the action's text or its error."""
 
-        def reply(_: Any, response: Any) -> Any:
+        def reply(_: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
             try:
                 response.success = True
                 response.message = action() or ""
             except SimNodesError as error:
-                response.success, response.message = False, str(error)
+                response.success = False
+                response.message = str(error)
             return response
 
         self.create_service(Trigger, service, reply)
@@ -197,7 +216,7 @@ class SimNode(Node, Generic[_Parameters]):
         self._diagnostics.publish(message)
 
     @functools.cached_property
-    def _tf(self) -> Any:
+    def _tf(self) -> tuple[type, Publisher] | None:
         try:
             from tf2_msgs.msg import TFMessage
         except ImportError:
@@ -209,13 +228,39 @@ class SimNode(Node, Generic[_Parameters]):
     def has_tf(self) -> bool:
         return bool(self._tf)
 
-    def broadcast(self, transforms: Callable[[], list[Any]]) -> None:
+    def broadcast(self, transforms: Callable[[], list[TransformStamped]]) -> None:
         if self._tf and self._tf[1].get_subscription_count():
             kind, publisher = self._tf
             publisher.publish(kind(transforms=transforms()))
 
 
-def run_node(make: Callable[[], Any]) -> None:
+AnyNode = SimNode[Any]
+
+
+def _new_executor() -> Executor:
+    """The events executor waits in C++, for half the CPU. Humble has none."""
+    if not find_spec("rclpy.experimental"):
+        return SingleThreadedExecutor()
+    from rclpy.experimental import EventsExecutor
+
+    return EventsExecutor()
+
+
+def _spin(node: AnyNode, ending: Sequence[int]) -> Callable[[], AnyNode] | None:
+    """Run a node until it ends, destroy it, and return what makes its successor."""
+    executor = _new_executor()  # its own, since queued events would outlive the node
+    try:
+        executor.add_node(node)
+        while not (ending or node.finished or node.successor):
+            executor.spin_once(0.1)
+    finally:
+        executor.remove_node(node)
+        executor.shutdown()
+        node.destroy_node()
+    return node.successor
+
+
+def run_node(make: Callable[[], Node]) -> None:
     """Spin a node until a signal. An error of ours ends it with one message, and status 1."""
     endings = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
     ending: list[int] = []
@@ -223,20 +268,11 @@ def run_node(make: Callable[[], Any]) -> None:
         signal.signal(number, signal.default_int_handler)
     try:
         with ros_running():
-            node, executor = make(), SingleThreadedExecutor()
+            node = make()
             for number in endings:
                 signal.signal(number, lambda number, _: ending.append(number))
-            try:
-                executor.add_node(node)
-                while not (ending or node.finished):
-                    executor.spin_once(0.1)
-                    if node.successor:
-                        executor.remove_node(node)
-                        node.destroy_node()
-                        executor.add_node(node := node.successor())
-            finally:
-                node.destroy_node()
-                executor.shutdown()
+            while (successor := _spin(node, ending)) and not ending:
+                node = successor()
     except KeyboardInterrupt:
         pass
     except SimNodesError as error:

@@ -1,6 +1,6 @@
 """Every node's parameters. It needs no ROS, so that the docs can be made from it."""
 
-from typing import Any, ClassVar, Literal
+from typing import ClassVar, Literal
 
 from pydantic import Field, field_validator, model_validator
 from typing_extensions import Self
@@ -14,7 +14,7 @@ from sim_nodes.mechanism import Description
 from sim_nodes.pendulum import PendulumConfig
 from sim_nodes.pendulum.integrators import IntegratorName
 from sim_nodes.rover import RoverConfig
-from sim_nodes.rover.commander import TIMEOUT
+from sim_nodes.rover.control.arbiter import TIMEOUT
 from sim_nodes.rover.navigation import NavigatorConfig
 from sim_nodes.teleop.arm.station import ArmLink
 from sim_nodes.teleop.driving import DrivingConfig
@@ -51,7 +51,7 @@ class RoverParameters(_Driving):
     robot_description: str | None = Field(None, description="a URDF's text")
     description_topic: str = Field("", description="a latched topic to wait for a URDF on")
     soil: str | None = Field(None, description="a preset or a soil file")
-    model: str | None = Field(None, description="wong_reece or bekker")
+    model: str | None = Field(None, description="wong_reece, bekker, or package.module:function")
     gravity: str | float | None = Field(None, description="mars, moon, earth, or m/s²")
     terrain_file: InputFile | None = Field(None, description="a height map")
     slope_deg: float | None = number(None, -45, 45, "of a plane that rises along +x")
@@ -100,7 +100,7 @@ class RoverParameters(_Driving):
     def make_world(self, heard_urdf: str | None = None) -> RoverConfig:
         """Return the world that these describe. `heard_urdf` came on `description_topic`."""
 
-        def given(**values: Any) -> dict[str, Any]:
+        def given(**values: object) -> dict[str, object]:
             return {key: value for key, value in values.items() if value is not None}
 
         if self.world_text:

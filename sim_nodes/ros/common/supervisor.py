@@ -8,7 +8,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Any
+from typing import IO
 
 from typing_extensions import Self
 
@@ -29,7 +29,7 @@ _PR_SET_PDEATHSIG = 1
 _GRACE = 8.0  # s
 
 
-def digging() -> dict[str, dict[str, Any]]:
+def digging() -> dict[str, dict[str, object]]:
     """Return the parameters with which the master leads the rover's scoop."""
     return {
         "rover": {"world": str(config_folder() / "dig.yaml")},
@@ -42,7 +42,7 @@ def has_console() -> bool:
     return importlib.util.find_spec("viser") is not None
 
 
-def clock_parameters(name: str, nodes: Collection[str]) -> dict[str, Any]:
+def clock_parameters(name: str, nodes: Collection[str]) -> dict[str, object]:
     """Return what makes a node follow the rover's /clock, if it should beside these others."""
     return {"use_sim_time": True} if "rover" in nodes and name not in ("rover", "console") else {}
 
@@ -70,18 +70,19 @@ class Nodes:
 
     def __init__(
         self,
-        nodes: Mapping[str, Mapping[str, Any]],
+        nodes: Mapping[str, Mapping[str, object]],
         ros_args: Sequence[str] = (),
-        output: Any = None,
+        output: IO[bytes] | IO[str] | int | None = None,
     ) -> None:
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
-        rovers = rovers_in(nodes.get("rover", {}).get("world"))
+        rovers = rovers_in(str(nodes.get("rover", {}).get("world", "")))
         for name, parameters in nodes.items():
             clock = clock_parameters(name, nodes)
             settings = [f"{k}:={json.dumps(v)}" for k, v in {**clock, **parameters}.items()]
             module = "sim_nodes.console.app" if name == "console" else f"sim_nodes.ros.{name}"
             own = ["--ros-args", *(word for setting in settings for word in ("-p", setting))]
-            own += ["-r", f"__ns:=/{namespace_of(name, rovers)}"] * bool(namespace_of(name, rovers))
+            if namespace := namespace_of(name, rovers):
+                own += ["-r", f"__ns:=/{namespace}"]
             self.processes[name] = subprocess.Popen(
                 [sys.executable, "-m", module, *own, *ros_args],
                 stdin=subprocess.DEVNULL,
@@ -128,7 +129,7 @@ def run_systems(
             raise SimNodesError(advice)
         if not systems:
             say(f"Note: {advice}")
-    left_out = ["slave", "dig", *["console"] * (not has_console())]
+    left_out = ["slave", "dig"] if has_console() else ["slave", "dig", "console"]
     chosen = systems or [system for system in SYSTEMS if system not in left_out]
     usual = digging() if "dig" in systems else {}
     nodes = {

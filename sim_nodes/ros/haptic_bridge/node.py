@@ -4,7 +4,6 @@ import math
 import time
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from geometry_msgs.msg import PoseStamped, WrenchStamped
 from nav_msgs.msg import Odometry
@@ -14,13 +13,15 @@ from visualization_msgs.msg import MarkerArray
 
 from sim_nodes.core.config import parse_yaml
 from sim_nodes.core.errors import InputError, LinkError
-from sim_nodes.core.jit import Array, Record
+from sim_nodes.core.fields import MAP
+from sim_nodes.core.jit import Array
+from sim_nodes.core.plugins import is_plugin
 from sim_nodes.haptics import Tool
 from sim_nodes.haptics.geometry.scene import SceneFile
 from sim_nodes.haptics.rendering.slave import WALL_VALUES, Wall
 from sim_nodes.master import safety
 from sim_nodes.master.axes import gentle, is_confirmed
-from sim_nodes.master.exchange import Setup
+from sim_nodes.master.exchange import ServoReport, Setup
 from sim_nodes.master.health import Monitor
 from sim_nodes.master.orders import FRESH
 from sim_nodes.master.process import ServoProcess, choose_master
@@ -28,7 +29,7 @@ from sim_nodes.master.simulated import Hand, Script
 from sim_nodes.master.stick import stick_axes
 from sim_nodes.master.ticks import start_tick_log
 from sim_nodes.ros.common import messages
-from sim_nodes.ros.common.messages import ERROR, MAP, OK, WARN
+from sim_nodes.ros.common.messages import ERROR, OK, WARN
 from sim_nodes.ros.common.node import LATCHED, SimNode, run_node
 from sim_nodes.ros.common.parameters import BridgeParameters
 from sim_nodes.ros.haptic_bridge.markers import (
@@ -37,7 +38,6 @@ from sim_nodes.ros.haptic_bridge.markers import (
     scene_markers,
     tool_markers,
 )
-from sim_nodes.ros.haptic_bridge.ros_device import ForceTopic
 from sim_nodes.ros.haptic_bridge.scenes import Scenes, Slot, build_cloud, build_scene, read_scene
 
 _MOST_CLOUD_POINTS = 5_000_000
@@ -61,11 +61,18 @@ class HapticBridge(SimNode[BridgeParameters]):
     def __init__(self) -> None:
         super().__init__("haptic_bridge", BridgeParameters)
         params = self.params
-        profile, port, warning = choose_master(params.master, params.port, params.profile)
+        profile, port, warning = choose_master(
+            params.master, params.port, params.profile, self.get_namespace()
+        )
         if warning:
             self.get_logger().warning(warning)
-        self._master = "ros" if profile.over_ros else "simulated"
-        if port:
+        if port is None:
+            self._master = "simulated"
+        elif profile.over_ros:
+            self._master = "ros"
+        elif is_plugin(profile.protocol):
+            self._master = profile.protocol
+        else:
             self._master = f"{'serial' if params.master == 'auto' else params.master} on {port}"
         self._held_back = self._master != "simulated" and not is_confirmed(profile)
         if self._held_back:
@@ -82,21 +89,14 @@ class HapticBridge(SimNode[BridgeParameters]):
         self._shown = build_scene(read_scene(params.scene))
         self._scenes = Scenes(self._shown, lambda text: self.warn("haptic/scene", text))
         self._shifts: Array | None = None  # of the objects, as last drawn
-        self._condition, self._held_until = "", math.inf
+        self._condition = ""
+        self._held_until = math.inf
         self._out = self.advertise(_TOPICS, "haptic/")
         self._out |= self.advertise(_LATCHED_TOPICS, "haptic/", LATCHED)
         self._connect()
 
-        setup = Setup(
-            profile, port, self._tool, Hand(), script, self.get_namespace(), params.tick_log
-        )
-        if profile.over_ros:
-            zero = ForceTopic(self, profile).zero
-            self._servo = ServoProcess(
-                setup, self._shown.stage, "sim_nodes.ros.haptic_bridge.ros_device", zero
-            )
-        else:
-            self._servo = ServoProcess(setup, self._shown.stage)
+        setup = Setup(profile, port, self._tool, Hand(), script, params.tick_log)
+        self._servo = ServoProcess(setup, self._shown.stage)
         self._orders = self._servo.orders
         self._monitor = Monitor(self._servo)
         self._set_mode(params.mode)
@@ -132,49 +132,49 @@ class HapticBridge(SimNode[BridgeParameters]):
             self._scenes.request("own", partial(build_scene, read_scene(params.scene)))
         self._set_mode(params.mode)
 
-    def _on_hand(self, message: Any, lease: float = math.inf) -> None:
+    def _on_hand(self, message: PoseStamped, lease: float = math.inf) -> None:
         self._held_until = time.monotonic() + lease
         self._orders.move_hand(
             messages.xyz(message.pose.position), messages.turn(message.pose.orientation)
         )
 
-    def _on_wall(self, message: Any) -> None:
+    def _on_wall(self, message: Float64MultiArray) -> None:
         if len(message.data) != len(WALL_VALUES):
             raise InputError("needs four values: rise, mass, damping and stiffness")
         self._orders.follow_wall(Wall.parse(dict(zip(WALL_VALUES, message.data, strict=True))))
 
-    def _on_outside_force(self, message: Any) -> None:
+    def _on_outside_force(self, message: WrenchStamped) -> None:
         self._orders.push(message.header.frame_id, messages.xyz(message.wrench.force))
 
-    def _on_scene(self, slot: Slot, message: Any) -> None:
+    def _on_scene(self, slot: Slot, message: String) -> None:
         """Even reading it is left to the background: a node that is held up loses its force."""
         self._scenes.request(
             slot, lambda: build_scene(SceneFile.parse(parse_yaml(message.data, "scene")))
         )
 
-    def _on_cloud(self, message: Any) -> None:
+    def _on_cloud(self, message: PointCloud2) -> None:
         if message.width * message.height > _MOST_CLOUD_POINTS:
             raise InputError(f"a cloud may have at most {_MOST_CLOUD_POINTS} points")
         points = messages.read_cloud(message)
         self._scenes.request("own", partial(build_cloud, points, self.params.cloud_resolution))
 
     def _publish(self) -> None:
-        stamp, frame, out = self.stamp(), self._shown.frame, self._out
+        stamp = self.stamp()
+        frame = self._shown.frame
+        out = self._out
         report = self._servo.report()
-        if not (report["ticks"] and self._servo.alive):
+        if not (report.ticks and self._servo.alive):
             return
         if out["pose"].get_subscription_count():
-            out["pose"].publish(messages.pose(stamp, frame, report["position"], report["turn"]))
+            out["pose"].publish(messages.pose(stamp, frame, report.position, report.turn))
         if out["force"].get_subscription_count():
-            out["force"].publish(
-                messages.wrench(stamp, frame, report["force"], report["sent_torque"])
-            )
-        if self.params.mode == "arm" and report["state"] not in (safety.ACTIVE, safety.WAITING):
+            out["force"].publish(messages.wrench(stamp, frame, report.force, report.sent_torque))
+        if self.params.mode == "arm" and report.state not in (safety.ACTIVE, safety.WAITING):
             return  # no arm is to follow a master that is stopped or at fault
         if out["tool"].get_subscription_count() or out["contact_force"].get_subscription_count():
-            wrench = report["contact_force"], report["torque"]
+            wrench = report.contact_force, report.torque
             out["contact_force"].publish(messages.wrench(stamp, frame, *wrench))
-            state = report["tool"], report["tool_turn"], (*report["tool_velocity"], 0, 0, 0)
+            state = report.tool, report.tool_turn, (*report.tool_velocity, 0, 0, 0)
             out["tool"].publish(messages.odometry(stamp, (frame, frame), *state))
 
     def _tend(self) -> None:
@@ -192,25 +192,25 @@ class HapticBridge(SimNode[BridgeParameters]):
         if (scene := self._scenes.current(self.params.mode in ("probe", "arm"))) is not self._shown:
             self._orders.follow_wall(None)
             self._servo.set_stage(scene.stage)
-            self._shown, self._shifts = scene, None
+            self._shown = scene
+            self._shifts = None
         report = self._servo.report()
         self._draw(report)
-        live = time.monotonic() - report["time"] < FRESH and report["state"] == safety.ACTIVE
+        live = time.monotonic() - report.time < FRESH and report.state == safety.ACTIVE
         if self.params.mode == "drive" and live:
-            axes = stick_axes(report["handle"])
-            stick = Joy(
-                header=Header(stamp=self.stamp()), axes=axes, buttons=[int(report["button"])]
-            )
+            axes = stick_axes(report.handle)
+            stick = Joy(header=Header(stamp=self.stamp()), axes=axes, buttons=[int(report.button)])
             self._out["stick"].publish(stick)
 
-    def _draw(self, report: Record) -> None:
-        shown, position = self._shown, self.params.position
+    def _draw(self, report: ServoReport) -> None:
+        shown = self._shown
+        position = self.params.position
         self.broadcast(lambda: [messages.transform(self.stamp(), (MAP, FRAME), position)])
-        moved = math.inf if self._shifts is None else abs(report["shifts"] - self._shifts).max()
+        moved = math.inf if self._shifts is None else abs(report.shifts - self._shifts).max()
         if moved > _REDRAW * shown.stage.scale:
-            self._shifts = report["shifts"]
+            self._shifts = report.shifts
             cubes = shown.cubes if self.params.mode != "arm" else []  # they would hide the trench
-            self._out["octree"].publish(scene_markers(cubes, report["shifts"]))
+            self._out["octree"].publish(scene_markers(cubes, report.shifts))
         if self._out["markers"].get_subscription_count():
             scale = shown.stage.scale * self._workspace_scale
             self._out["markers"].publish(tool_markers(shown.frame, scale, self._tool, report))

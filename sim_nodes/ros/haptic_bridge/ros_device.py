@@ -1,10 +1,11 @@
-"""A master that has a ROS 2 driver of its own. As a program, this is the servo for it."""
+"""A master that has a ROS 2 driver of its own."""
 
+import contextlib
 import os
 import time
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
 
+import rclpy
 from geometry_msgs.msg import PoseStamped, WrenchStamped
 from rclpy.duration import Duration
 from rclpy.executors import SingleThreadedExecutor
@@ -12,21 +13,24 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from std_msgs.msg import Bool, Float64MultiArray
 
-from sim_nodes.master import loop
-from sim_nodes.master.codecs import NO_FORCE, Reading
+from sim_nodes.master.device import NO_FORCE, Device, Reading
 from sim_nodes.master.profile import Profile
 from sim_nodes.master.safety import LOST_AFTER
 from sim_nodes.ros.common import messages
 from sim_nodes.ros.common.context import ros_running
 from sim_nodes.ros.common.node import LATCHED
 
-_LEAST_ZERO, _UNCONFIRMED_ZERO, _MOST_ZERO = 0.2, 1.5, 4.0  # s for which the last zero is repeated
+_LEAST_ZERO = 0.2  # s for which the last zero is repeated
+_UNCONFIRMED_ZERO = 1.5  # the same for a best-effort driver
+_MOST_ZERO = 4.0  # and for one that does not confirm it
 _REMIND_EVERY = 20  # forces
 
 
 class ForceTopic:
-    def __init__(self, node: Any, profile: Profile) -> None:
-        self._node, self._size, self._sent = node, 6 if profile.max_torque else 3, 0
+    def __init__(self, node: Node, profile: Profile) -> None:
+        self._node = node
+        self._size = 6 if profile.max_torque else 3
+        self._sent = 0
         self._as_array = profile.protocol == "ros_array"
         self._out = node.create_publisher(
             Float64MultiArray if self._as_array else WrenchStamped, profile.force_topic, 1
@@ -39,7 +43,8 @@ class ForceTopic:
     def send(self, force: Sequence[float]) -> None:
         if self._absolute and self._sent % _REMIND_EVERY == 0:
             self._absolute.publish(Bool(data=True))
-        values, self._sent = [*map(float, force), 0.0, 0.0, 0.0], self._sent + 1
+        values = [*map(float, force), 0.0, 0.0, 0.0]
+        self._sent = self._sent + 1
         if self._as_array:
             self._out.publish(Float64MultiArray(data=values[: self._size]))
         else:
@@ -53,11 +58,9 @@ class ForceTopic:
         """
         drivers = self._node.get_subscriptions_info_by_topic(self._out.topic_name)
         lossy = any(d.qos_profile.reliability == ReliabilityPolicy.BEST_EFFORT for d in drivers)
-        start, confirmed, least = (
-            time.monotonic(),
-            False,
-            _UNCONFIRMED_ZERO if lossy else _LEAST_ZERO,
-        )
+        start = time.monotonic()
+        confirmed = False
+        least = _UNCONFIRMED_ZERO if lossy else _LEAST_ZERO
         while time.monotonic() - start < (least if confirmed else _MOST_ZERO):
             self.send(NO_FORCE)
             time.sleep(0.01)
@@ -68,13 +71,24 @@ class ForceTopic:
             )
 
 
-class RosDevice:
-    errors = 0
+def _quiet_node(name: str, namespace: str) -> Node:
+    return Node(
+        f"{name}_{os.getpid()}",
+        namespace=namespace or "/",
+        start_parameter_services=False,
+        use_global_arguments=False,
+    )
 
-    def __init__(self, profile: Profile, namespace: str = "/") -> None:
-        self._node = Node(
-            f"haptic_servo_{os.getpid()}", namespace=namespace, start_parameter_services=False
-        )
+
+class RosDevice(Device):
+    """Its `port` is the namespace of the driver's topics."""
+
+    def __init__(self, port: str, profile: Profile) -> None:
+        super().__init__(port, profile)
+        self._ros = contextlib.ExitStack()
+        if not rclpy.ok():
+            self._ros.enter_context(ros_running([]))
+        self._node = _quiet_node("haptic_servo", port)
         self._force = ForceTopic(self._node, profile)
         newest = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
         poses = self._node.create_subscription(
@@ -86,7 +100,7 @@ class RosDevice:
         self._heard_at = -1e9
         self.problem = self._silence = f"nothing is heard on {poses.topic_name}"
 
-    def _on_pose(self, message: Any) -> None:
+    def _on_pose(self, message: PoseStamped) -> None:
         position = message.pose.position
         self._reading = Reading(
             (position.x, position.y, position.z),
@@ -106,8 +120,9 @@ class RosDevice:
     def close(self) -> None:
         self._force.zero()
         self._node.destroy_node()
+        self._ros.close()
 
-
-if __name__ == "__main__":
-    with ros_running([]):
-        loop.main(lambda setup: RosDevice(setup.profile, setup.namespace))
+    @classmethod
+    def prepare_zero(cls, port: str, profile: Profile) -> Callable[[], None]:
+        """The publisher is made now, so that the driver has found it by the time it is needed."""
+        return ForceTopic(_quiet_node("haptic_zero", port), profile).zero

@@ -4,12 +4,14 @@ import math
 import threading
 from collections.abc import Callable, Sequence
 from queue import SimpleQueue
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
+
+from visualization_msgs.msg import Marker
 
 from sim_nodes.core.errors import SimNodesError
 from sim_nodes.core.jit import Array
 from sim_nodes.haptics import Material, Octree
-from sim_nodes.haptics.contact.state import pack_world
+from sim_nodes.haptics.contact.state import pack_octrees
 from sim_nodes.haptics.geometry.material import Impedance
 from sim_nodes.haptics.geometry.scene import SceneFile, cloud_octree, default_scene
 from sim_nodes.master.exchange import Stage
@@ -21,7 +23,7 @@ Slot = Literal["own", "ground"]
 class Built(NamedTuple):
     stage: Stage
     frame: str
-    cubes: list[Any]
+    cubes: list[Marker]
 
 
 def read_scene(name: str) -> SceneFile:
@@ -33,7 +35,9 @@ def read_scene(name: str) -> SceneFile:
 
 def _stage(solids: Sequence[tuple[Octree, Impedance | None]], setting: SceneFile) -> Built:
     frame = setting.frame or FRAME
-    stage = Stage(pack_world(solids), setting.origin, setting.scale, math.radians(setting.yaw_deg))
+    stage = Stage(
+        pack_octrees(solids), setting.origin, setting.scale, math.radians(setting.yaw_deg)
+    )
     return Built(stage, frame, cube_markers(frame, [solid for solid, _ in solids]))
 
 

@@ -1,9 +1,12 @@
 """Goals as Nav2's `navigate_to_pose` action. It is imported only where nav2_msgs is installed."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import Protocol
 
+from geometry_msgs.msg import PoseStamped
 from nav2_msgs.action import NavigateToPose
 from rclpy.action import ActionServer, CancelResponse
+from rclpy.action.server import ServerGoalHandle
 from rclpy.duration import Duration
 from rclpy.task import Future
 
@@ -11,19 +14,27 @@ from sim_nodes.core.errors import SimNodesError
 from sim_nodes.ros.common.node import SimNode
 from sim_nodes.ros.common.parameters import NavigatorParameters
 
-if TYPE_CHECKING:
-    from sim_nodes.ros.navigator.pilot import Pilot
-
 _UNKNOWN_ERROR = 1
+
+
+class GoalTaker(Protocol):
+    """What the server needs of a `Pilot`."""
+
+    def go(self, frame: str, poses: Sequence[PoseStamped]) -> None: ...
+    def cancel(self) -> None: ...
+    def progress(self) -> tuple[PoseStamped, float, int]: ...
 
 
 class GoalServer:
     """A new goal, from wherever it comes, aborts the one before. It gives way to Nav2's server."""
 
-    def __init__(self, node: SimNode[NavigatorParameters], pilot: "Pilot", name: str) -> None:
-        self._node, self._pilot, self._name = node, pilot, name
-        self._goal: Any = None
-        self._ending, self._began = Future(), 0.0
+    def __init__(self, node: SimNode[NavigatorParameters], pilot: GoalTaker, name: str) -> None:
+        self._node = node
+        self._pilot = pilot
+        self._name = name
+        self._goal: ServerGoalHandle | None = None
+        self._ending = Future()
+        self._began = 0.0
         self._server = ActionServer(
             node,
             NavigateToPose,
@@ -33,14 +44,16 @@ class GoalServer:
         )
         self._timer = node.every(0.2, self._attend)
 
-    async def _execute(self, goal: Any) -> Any:
+    async def _execute(self, goal: ServerGoalHandle) -> NavigateToPose.Result:
         try:
             self._pilot.go(goal.request.pose.header.frame_id, [goal.request.pose])
         except SimNodesError as error:
-            state, text = "refused", str(error)
+            state = "refused"
+            text = str(error)
         else:
             self._ending = Future(executor=self._node.executor)
-            self._goal, self._began = goal, self._node.seconds()
+            self._goal = goal
+            self._began = self._node.seconds()
             state, text = await self._ending
         result = NavigateToPose.Result()
         if goal.is_cancel_requested:
@@ -60,7 +73,8 @@ class GoalServer:
             self._ending.set_result((state, text))
 
     def _attend(self) -> None:
-        node, status = self._node, self._node.resolve_topic_name(f"{self._name}/_action/status")
+        node = self._node
+        status = self._node.resolve_topic_name(f"{self._name}/_action/status")
         if self._goal and self._goal.is_cancel_requested:
             self._pilot.cancel()
         elif self._goal:

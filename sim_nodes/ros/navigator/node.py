@@ -1,7 +1,5 @@
 """The `navigator` node. It learns the ground from `rover/world`, and pilots each rover in it."""
 
-from typing import Any
-
 from std_msgs.msg import String
 
 from sim_nodes.ros.common.node import LATCHED, SimNode, run_node
@@ -20,7 +18,7 @@ class NavigatorNode(SimNode[NavigatorParameters]):
         for pilot in self._pilots.values():
             pilot.reconfigure(params)
 
-    def _on_world(self, message: Any) -> None:
+    def _on_world(self, message: String) -> None:
         names = list(read_world(message).rovers)
         if self.get_namespace().rpartition("/")[2] not in names:  # else it is that rover's own
             for name in set(names) - set(self._pilots):

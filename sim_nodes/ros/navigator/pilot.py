@@ -4,17 +4,18 @@ import json
 import math
 from collections.abc import Sequence
 from importlib.util import find_spec
-from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import PointStamped, PoseStamped
 from nav_msgs.msg import Odometry, Path
+from rclpy.subscription import Subscription
 from std_msgs.msg import Header, String
 from std_srvs.srv import Trigger
 
 from sim_nodes.core.errors import InputError, RefusedError, SimNodesError
+from sim_nodes.core.fields import MAP
 from sim_nodes.ros.common import messages
-from sim_nodes.ros.common.messages import ERROR, MAP, OK, WARN
+from sim_nodes.ros.common.messages import ERROR, OK, WARN
 from sim_nodes.ros.common.node import LATCHED, SimNode
 from sim_nodes.ros.common.parameters import NavigatorParameters
 from sim_nodes.ros.common.rover_messages import map_pose, read_pose, read_world
@@ -26,7 +27,7 @@ from sim_nodes.rover.readings import Pose
 _WAYPOINT_SPACING = 1.0  # m: a denser path is thinned to this
 
 
-def _waypoints(poses: Sequence[Any]) -> list[Point]:
+def _waypoints(poses: Sequence[PoseStamped]) -> list[Point]:
     """Thin a path from its end, so that its last pose is kept."""
     kept: list[Point] = []
     for pose in reversed(poses):
@@ -45,7 +46,8 @@ class Pilot:
         self._navigator: Navigator | None = None
         self._pose: Pose | None = None
         self._frame = MAP  # of that pose
-        self._updated, self._creeping = 0.0, False
+        self._updated = 0.0
+        self._creeping = False
         self._told: tuple[str, int] = ("", 0)
         twist = messages.twist_type(self._node.params.stamped_cmd_vel)
         self._drive = node.create_publisher(twist, f"{prefix}cmd_vel", 10)
@@ -55,10 +57,8 @@ class Pilot:
         self._status = node.create_publisher(DiagnosticStatus, f"{prefix}navigator/status", LATCHED)
         node.listen(String, f"{prefix}rover/world", self._on_world, LATCHED)
         node.listen(DiagnosticStatus, f"{prefix}rover/mode/status", self._on_mode, LATCHED)
-        node.listen(
-            Odometry, f"{prefix}rover/ground_truth", lambda m: self._on_pose("ground_truth", m), 1
-        )
-        node.listen(Odometry, f"{prefix}odom", lambda m: self._on_pose("odometry", m), 1)
+        self._prefix = prefix
+        self._poses = self._listen_for_poses(node.params)
         node.listen(PoseStamped, f"{prefix}goal_pose", lambda m: self.go(m.header.frame_id, [m]))
         node.listen(PointStamped, f"{prefix}goal_point", self._on_point)
         node.listen(Path, f"{prefix}navigator/path", lambda m: self.go(m.header.frame_id, m.poses))
@@ -70,29 +70,37 @@ class Pilot:
             self._action = GoalServer(node, self, f"{prefix}navigate_to_pose")
         self._end(OK, "idle", "idle")
 
-    def progress(self) -> tuple[Any, float, int]:
+    def _listen_for_poses(self, params: NavigatorParameters) -> Subscription:
+        topic = "odom" if params.pose_source == "odometry" else "rover/ground_truth"
+        return self._node.listen(Odometry, self._prefix + topic, self._on_pose, 1)
+
+    def progress(self) -> tuple[PoseStamped, float, int]:
         """Return the pose, the distance that is left, and how often it has been stuck."""
         assert self._navigator and self._pose
         (pose := map_pose(self._node.stamp(), self._pose)).header.frame_id = self._frame
         return pose, self._navigator.remaining(self._pose[:2]), self._navigator.escapes
 
     def reconfigure(self, params: NavigatorParameters) -> None:
+        if params.pose_source != self._node.params.pose_source:
+            self._node.destroy_subscription(self._poses)
+            self._poses = self._listen_for_poses(params)
         if self._navigator:
             self._navigator.config = params
 
-    def _on_world(self, message: Any) -> None:
+    def _on_world(self, message: String) -> None:
         if self._world:
             self.cancel()
         self._world = read_world(message)
 
-    def _on_point(self, message: Any) -> None:
+    def _on_point(self, message: PointStamped) -> None:
         frame = message.header.frame_id
         self.go(frame, [messages.pose(message.header.stamp, frame, messages.xyz(message.point))])
 
-    def _on_mode(self, message: Any) -> None:
+    def _on_mode(self, message: DiagnosticStatus) -> None:
         state = messages.read_values(message).get("state")
         if self._creeping and message.name == "creep" and state != "running":
-            self._creeping, self._updated = False, 0.0
+            self._creeping = False
+            self._updated = 0.0
             if state != "done":
                 self._end(ERROR, "failed", f"stuck, and could not creep: {message.message}")
 
@@ -127,7 +135,7 @@ class Pilot:
         else:
             self._end(OK, "idle", "idle")
 
-    def go(self, frame: str, poses: Sequence[Any]) -> None:
+    def go(self, frame: str, poses: Sequence[PoseStamped]) -> None:
         try:
             frames = list(dict.fromkeys([MAP, self._frame]))
             if frame not in ("", *frames) or not poses:
@@ -141,11 +149,10 @@ class Pilot:
             raise
         if self._action:
             self._action.end("replaced", "another goal took its place")
-        self._navigator, self._updated = navigator, 0.0
+        self._navigator = navigator
+        self._updated = 0.0
 
-    def _on_pose(self, source: str, message: Any) -> None:
-        if source != self._node.params.pose_source:
-            return
+    def _on_pose(self, message: Odometry) -> None:
         self._frame = message.header.frame_id
         pose = self._pose = read_pose(message.pose.pose)
         navigator = self._navigator

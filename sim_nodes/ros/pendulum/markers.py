@@ -1,8 +1,8 @@
 """The pendulum as RViz shows it."""
 
 from collections.abc import Collection, Sequence
-from typing import Any
 
+from geometry_msgs.msg import Point
 from visualization_msgs.msg import Marker, MarkerArray
 
 from sim_nodes.core.jit import Array
@@ -16,7 +16,9 @@ _JOINT = (0.15, 0.15, 0.2)
 _TOOL = (1.0, 0.4, 0.1)
 
 
-def pendulum_markers(joints: Array, traces: Sequence[Collection[Any]], tool: Array | None) -> Any:
+def pendulum_markers(
+    joints: Array, traces: Sequence[Collection[Point]], tool: Array | None
+) -> MarkerArray:
     """Draw rows of (x, y, z), up to three traces of Points, and a tool at (x, z)."""
     markers = [
         marker(FRAME, ("rods", 0), Marker.LINE_STRIP, (0.025, 0, 0), _ROD, joints),

@@ -3,11 +3,11 @@
 import math
 import time
 from collections import deque
-from typing import Any
 
 import numpy as np
-from geometry_msgs.msg import Point, PoseStamped, WrenchStamped
+from geometry_msgs.msg import Point, PoseStamped, TransformStamped, WrenchStamped
 from nav_msgs.msg import Odometry
+from rclpy.subscription import Subscription
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64, Header
 from transforms3d.euler import euler2quat
@@ -15,17 +15,19 @@ from transforms3d.quaternions import rotate_vector
 from visualization_msgs.msg import MarkerArray
 
 from sim_nodes.core.errors import SimulationError
+from sim_nodes.core.fields import MAP
 from sim_nodes.core.jit import Array
 from sim_nodes.pendulum import Pendulum
 from sim_nodes.ros.common import messages
-from sim_nodes.ros.common.messages import ERROR, MAP, OK
+from sim_nodes.ros.common.messages import ERROR, OK
 from sim_nodes.ros.common.node import SimNode, run_node
 from sim_nodes.ros.common.parameters import PendulumParameters
 from sim_nodes.ros.common.rover_messages import read_pose
 from sim_nodes.ros.pendulum.markers import FRAME, pendulum_markers
 from sim_nodes.teleop import payload
 
-_PERIOD, _DRAW_PERIOD = 0.02, 0.05  # s
+_PERIOD = 0.02  # s
+_DRAW_PERIOD = 0.05  # s
 _LONGEST_CATCH_UP = 5.0  # s
 _TOOL_GONE = 0.2  # real seconds without its pose
 _TRACE_POINTS = 160
@@ -44,7 +46,7 @@ class PendulumNode(SimNode[PendulumParameters]):
         topics |= dict.fromkeys(("energy", "kinetic_energy", "potential_energy"), Float64)
         self._out = self.advertise(topics, "pendulum/")
         self._reaction = self.create_publisher(WrenchStamped, "haptic/external_force", 10)
-        self._inputs: list[Any] = []
+        self._inputs: list[Subscription] = []
         self._alone = self.every(_PERIOD, lambda: self._run_to(self.seconds()))
         self._start(self.params)
         self._pendulum.advance(0)  # compiles it now, and not in the first tick
@@ -55,7 +57,9 @@ class PendulumNode(SimNode[PendulumParameters]):
     def _start(self, params: PendulumParameters) -> None:
         self._pendulum = Pendulum(params.make_pendulum())
         self._fault = ""
-        self._traces: list[deque[Any]] = [deque(maxlen=_TRACE_POINTS) for _ in params.lengths[-3:]]
+        self._traces: list[deque[Point]] = [
+            deque(maxlen=_TRACE_POINTS) for _ in params.lengths[-3:]
+        ]
         self._now = self._touched = -math.inf
         self._pivot = np.array(params.position)
         self._heading = euler2quat(0, 0, 0)
@@ -78,14 +82,14 @@ class PendulumNode(SimNode[PendulumParameters]):
         if not params.on_rover:
             self._pivot = np.array(params.position)
 
-    def _on_tool(self, message: Any) -> None:
+    def _on_tool(self, message: PoseStamped) -> None:
         x, _, z = _TOUCH_SCALE * messages.xyz(message.pose.position)
         self._tool = np.array([_TOUCH_ASIDE + x, z - 0.7 * sum(self.params.lengths)])
         if time.monotonic() - self._touched > _TOOL_GONE:
             self._last_tool = self._tool
         self._touched = time.monotonic()
 
-    def _on_mount(self, message: Any) -> None:
+    def _on_mount(self, message: Odometry) -> None:
         """The chain swings in the upright plane along the mast's heading."""
         pose = read_pose(message.pose.pose)
         now = messages.from_stamp(message.header.stamp)
@@ -117,7 +121,8 @@ class PendulumNode(SimNode[PendulumParameters]):
         self._reaction.publish(messages.wrench(self.stamp(), FRAME, (fx, 0, fz)))
 
     def _run_to(self, now: float) -> None:
-        elapsed, self._now = now - self._now, now
+        elapsed = now - self._now
+        self._now = now
         if self._fault:
             return
         try:
@@ -127,7 +132,8 @@ class PendulumNode(SimNode[PendulumParameters]):
             self._fault = f"{error}. It has stopped; `pendulum/reset` starts it again"
             self.get_logger().error(self._fault)
             return
-        pendulum, stamp = self._pendulum, messages.to_stamp(now)
+        pendulum = self._pendulum
+        stamp = messages.to_stamp(now)
         for trace, (x, z) in zip(
             self._traces, pendulum.points[-len(self._traces) :].tolist(), strict=True
         ):
@@ -140,8 +146,9 @@ class PendulumNode(SimNode[PendulumParameters]):
         for name in ("energy", "kinetic_energy", "potential_energy"):
             self._out[name].publish(Float64(data=getattr(pendulum, name)))
 
-    def _transforms(self, joints: Array) -> list[Any]:
-        stamp, angles = self.stamp(), self._pendulum.angles
+    def _transforms(self, joints: Array) -> list[TransformStamped]:
+        stamp = self.stamp()
+        angles = self._pendulum.angles
         links = [
             messages.transform(
                 stamp, (FRAME, f"pendulum_link{i + 1}"), joints[i], euler2quat(0, angle, 0)

@@ -1,16 +1,16 @@
 """The rover's ground, ruts, wheel loads and ghost, as RViz shows them."""
 
 import itertools
-from typing import Any
 
 import numpy as np
+from builtin_interfaces.msg import Time
 from sensor_msgs.msg import PointCloud2
 from transforms3d.quaternions import rotate_vector
 from visualization_msgs.msg import Marker, MarkerArray
 
+from sim_nodes.core.fields import MAP
 from sim_nodes.ros.common import messages
-from sim_nodes.ros.common.messages import MAP
-from sim_nodes.ros.common.node import LATCHED, SimNode
+from sim_nodes.ros.common.node import LATCHED, AnyNode
 from sim_nodes.rover import Rover
 from sim_nodes.telemetry.state import Names
 from sim_nodes.terrain.grid import grid_triangles
@@ -26,10 +26,11 @@ _STRUCTURE = (0.62, 0.64, 0.68)
 _GHOST = (0.4, 0.8, 1.0, 0.35)
 
 
-def ghost_markers(ghost: Rover | None) -> Any:
+def ghost_markers(ghost: Rover | None) -> MarkerArray:
     if not ghost:
         return MarkerArray(markers=[Marker(action=Marker.DELETEALL)])
-    mechanism, (position, turn) = ghost.mechanism, ghost.placement
+    mechanism = ghost.mechanism
+    position, turn = ghost.placement
     low, high = mechanism.chassis_bounds
     body = messages.marker(MAP, ("ghost", 0), Marker.CUBE, high - low, _GHOST)
     messages.set_xyz(body.pose.position, position + rotate_vector((low + high) / 2, turn))
@@ -39,14 +40,16 @@ def ghost_markers(ghost: Rover | None) -> Any:
     return MarkerArray(markers=[body, hubs])
 
 
-def _wheel_markers(rover: Rover, prefix: str) -> Any:
+def _wheel_markers(rover: Rover, prefix: str) -> MarkerArray:
     """A bar over each wheel: as tall as its load, and redder the more it slips."""
-    mechanism, wheels = rover.mechanism, rover.wheels
+    mechanism = rover.mechanism
+    wheels = rover.wheels
     usual_load = max(rover.config.wheel_load, 1e-3)
     to_base = np.linalg.inv(rover.link_pose(mechanism.base))
     bars = []
     for index, (wheel, hub) in enumerate(zip(mechanism.wheels, rover.hubs, strict=True)):
-        radius, heat = wheel.size.radius, min(abs(wheels.slip[index]), 1)
+        radius = wheel.size.radius
+        heat = min(abs(wheels.slip[index]), 1)
         height = radius * (0.07 + min(max(wheels.load[index], 0) / usual_load, 10))
         rgb = (min(2 * heat, 1), min(2 - 2 * heat, 0.8), 0.25)
         size = (radius / 4, radius / 4, height)
@@ -63,16 +66,17 @@ def _wheel_markers(rover: Rover, prefix: str) -> Any:
 class RoverMarkers:
     """Drawing holds up the clock, so it draws only what is watched, and each tile of soil once."""
 
-    def __init__(self, node: SimNode[Any], rover: Rover, names: Names) -> None:
-        self._rover, self._frame_prefix = rover, names.frames
+    def __init__(self, node: AnyNode, rover: Rover, names: Names) -> None:
+        self._rover = rover
+        self._frame_prefix = names.frames
         self._out = node.advertise({"wheel_markers": MarkerArray}, f"{names.topics}rover/")
         self._out |= node.advertise(
             {"terrain": MarkerArray, "ruts": PointCloud2}, f"{names.topics}rover/", LATCHED
         )
         self._centre: tuple[int, int] | None = None
-        self._tiles: dict[tuple[int, int], Any] = {}
+        self._tiles: dict[tuple[int, int], Marker] = {}
 
-    def _tile(self, corner: tuple[int, int]) -> Any:
+    def _tile(self, corner: tuple[int, int]) -> Marker:
         steps = np.linspace(0, _TILE, _TILE_CELLS + 1)
         east, north = np.meshgrid(*(_TILE * index + steps for index in corner), indexing="ij")
         grid = np.stack([east, north, self._rover.terrain.height(east, north)], axis=-1)
@@ -80,12 +84,13 @@ class RoverMarkers:
         points = triangles[np.isfinite(triangles).all(axis=(1, 2))].reshape(-1, 3).tolist()
         return messages.marker(MAP, ("ground", 0), Marker.TRIANGLE_LIST, (1, 1, 1), _SAND, points)
 
-    def _ground(self, i: int, j: int) -> Any:
+    def _ground(self, i: int, j: int) -> MarkerArray:
         span = range(-_TILES_AROUND, _TILES_AROUND)
         corners = [(i + di, j + dj) for di, dj in itertools.product(span, span)]
         self._tiles = {corner: self._tiles.get(corner) or self._tile(corner) for corner in corners}
         markers = [tile for tile in self._tiles.values() if tile.points]
-        terrain, box = self._rover.terrain, around(i * _TILE, j * _TILE, _REACH)
+        terrain = self._rover.terrain
+        box = around(i * _TILE, j * _TILE, _REACH)
         for name, colour, hulls in (
             ("rocks", _STONE, terrain.rock_shapes(box)),
             ("structures", _STRUCTURE, [structure.surface for structure in terrain.structures]),
@@ -100,8 +105,9 @@ class RoverMarkers:
             marker.id = index
         return MarkerArray(markers=[Marker(action=Marker.DELETEALL), *markers])
 
-    def draw(self, stamp: Any) -> None:
-        rover, out = self._rover, self._out
+    def draw(self, stamp: Time) -> None:
+        rover = self._rover
+        out = self._out
         centre = (round(rover.pose.x / _TILE), round(rover.pose.y / _TILE))
         if out["terrain"].get_subscription_count() and centre != self._centre:
             self._centre = centre

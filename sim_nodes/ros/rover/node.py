@@ -4,7 +4,6 @@ import functools
 import time
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
@@ -12,16 +11,16 @@ from std_msgs.msg import String
 from std_srvs.srv import SetBool
 
 from sim_nodes.core.errors import RefusedError
-from sim_nodes.ros.common import messages
 from sim_nodes.ros.common.messages import ERROR
-from sim_nodes.ros.common.node import LATCHED, SimNode, run_node
+from sim_nodes.ros.common.node import LATCHED, run_node
 from sim_nodes.ros.common.parameters import RoverParameters
+from sim_nodes.ros.rover.host import WorldHost
 from sim_nodes.ros.rover.outlet import Outlet
 from sim_nodes.ros.rover.port import RoverPort
-from sim_nodes.rover import commands
-from sim_nodes.rover.dispatcher import Dispatcher
-from sim_nodes.rover.history import History
-from sim_nodes.rover.recording import Recorder
+from sim_nodes.rover.control import commands
+from sim_nodes.rover.control.executor import CommandExecutor
+from sim_nodes.rover.control.history import History
+from sim_nodes.rover.control.recording import Recorder
 from sim_nodes.telemetry.cdr import Topic
 from sim_nodes.telemetry.state import world_topic
 
@@ -29,32 +28,33 @@ _LONGEST_CATCH_UP = 0.5  # real seconds
 _CLOCK = Topic("/clock", "rosgraph_msgs/Clock", lambda stamp: {"clock": stamp})
 
 
-class RoverNode(SimNode[RoverParameters]):
-    """Given a `dispatcher` and not `live`, it has no timers, and runs only when `step` is
-    called.
-    """
+class RoverNode(WorldHost):
+    """Given a `control` and not `live`, it has no timers, and runs only when `step` is called."""
 
     def __init__(
-        self, dispatcher: Dispatcher | None = None, live: bool = True, **options: Any
+        self, control: CommandExecutor | None = None, live: bool = True, **options: object
     ) -> None:
         super().__init__("rover", RoverParameters, **options)
-        self.paused, self._controller_lost = not live, False
-        self._heard_urdf = None if dispatcher else self._await_description()
-        self.dispatcher = dispatcher or Dispatcher(self.params.make_world(self._heard_urdf))
-        self.dispatcher.tell = lambda rover, *news: self._ports[rover].tell_mode(*news)
-        record, world = self.params.record, self.dispatcher.world
-        self._recorder = Recorder(self.dispatcher, Path(record).expanduser()) if record else None
-        self._ticked, self._ticks = time.monotonic(), 0
+        self.paused = not live
+        self._controller_lost = False
+        self._heard_urdf = None if control else self._await_description()
+        self.control = control or CommandExecutor(self.params.make_world(self._heard_urdf))
+        self.control.on_mode = lambda rover, status: self._ports[rover].publish_mode(status)
+        record = self.params.record
+        world = self.control.world
+        self._recorder = Recorder(self.control, Path(record).expanduser()) if record else None
+        self._ticked = time.monotonic()
+        self._ticks = 0
         self._rated = (self._ticked, self.seconds())
         self._work = {name: rover.energy for name, rover in world.rovers.items()}
         self._released: float | None = None
         self._releasing: set[RoverPort] = set()
-        self._clock_out = Outlet(self, [_CLOCK] * self.params.publish_clock)
+        self._clock_out = Outlet(self, [_CLOCK] if self.params.publish_clock else [])
         self._ports = {
             name: RoverPort(self, rover, self._release) for name, rover in world.rovers.items()
         }
         self._offer_clock("")
-        self.offer("rover/scenario", History(self.dispatcher).scenario)
+        self.offer("rover/scenario", History(self.control).scenario)
         if world.config.rovers:
             Outlet(self, [world_topic("rover/world", world)]).publish()
             self.offer("rover/stop", lambda: self.obey(commands.Stop()))
@@ -79,7 +79,7 @@ class RoverNode(SimNode[RoverParameters]):
     def _await_description(self) -> str | None:
         if not (topic := self.params.description_topic):
             return None
-        heard: list[Any] = []
+        heard: list[String] = []
         subscription = self.create_subscription(String, topic, heard.append, LATCHED)
         executor = SingleThreadedExecutor()
         executor.add_node(self)
@@ -91,7 +91,7 @@ class RoverNode(SimNode[RoverParameters]):
         return str(heard[0].data)
 
     def _offer_clock(self, rover: str) -> None:
-        prefix = f"{rover}/" * bool(rover)
+        prefix = f"{rover}/" if rover else ""
         self.offer(f"{prefix}rover/step", lambda: self.step(self.params.period))
         self.offer(
             f"{prefix}rover/reset", functools.partial(self.obey, commands.Reset(rover=rover))
@@ -104,7 +104,8 @@ class RoverNode(SimNode[RoverParameters]):
         if params.world_text != self.params.world_text:
             self._replace_world(params)
         if params.lockstep != self.params.lockstep:
-            self._released, self._controller_lost = None, False
+            self._released = None
+            self._controller_lost = False
         if given & {"lockstep", "command_timeout"}:
             self.obey(commands.Timeout(seconds=None if params.lockstep else params.command_timeout))
         for port in self._ports.values() if "publish_tf" in given else ():
@@ -114,44 +115,38 @@ class RoverNode(SimNode[RoverParameters]):
         """Another rover has other topics, so a new node takes over, on the same clock."""
         if self._recorder:
             raise RefusedError("the world cannot change while it is being recorded")
-        dispatcher = Dispatcher(params.make_world(self._heard_urdf), self.seconds())
+        control = CommandExecutor(params.make_world(self._heard_urdf), self.seconds())
         values = params.model_dump(mode="json", exclude_none=True)
         overrides = [Parameter(name, value=value) for name, value in values.items()]
 
         def take_over() -> RoverNode:
-            node = RoverNode(dispatcher, parameter_overrides=overrides)
-            node.paused, node._heard_urdf = self.paused, self._heard_urdf
+            node = RoverNode(control, parameter_overrides=overrides)
+            node.paused = self.paused
+            node._heard_urdf = self._heard_urdf
             return node
 
         # The old one stays for a moment, or its answer would be lost.
         self.paused, was_paused = True, self.paused
 
         def hand_over() -> None:
-            self.paused, self.successor = was_paused, take_over
+            self.paused = was_paused
+            self.successor = take_over
 
         self.every(0.2, hand_over)
 
-    def obey(self, command: commands.Command) -> None:
-        self.dispatcher.apply(command)
-
-    def seconds(self) -> float:
-        return self.dispatcher.time
-
-    def stamp(self) -> Any:
-        return messages.to_stamp(self.seconds()) if self.params.publish_clock else super().stamp()
-
     @property
     def _fault(self) -> str:
-        fault = self.dispatcher.fault
+        fault = self.control.fault
         return fault and f"{fault}. It has stopped; `rover/reset` starts it again"
 
-    def _release(self, port: RoverPort, message: Any) -> None:
+    def _release(self, port: RoverPort, message: object) -> None:
         """In lock-step, run a period once every rover has had a command stamped with this time."""
         stamped_now = hasattr(message, "header") and message.header.stamp == self.stamp()
         if self.params.lockstep and stamped_now and not self.paused:
             self._releasing.add(port)
             if len(self._releasing) == len(self._ports):
-                self._released, self._controller_lost = time.monotonic(), False
+                self._released = time.monotonic()
+                self._controller_lost = False
                 self.advance(self.params.period)
                 self.publish()
 
@@ -159,7 +154,7 @@ class RoverNode(SimNode[RoverParameters]):
         """Run on, and publish the clock."""
         if seconds and not self._fault:
             self._releasing.clear()
-            self.dispatcher.advance(seconds)
+            self.control.advance(seconds)
             if self._fault:
                 self.get_logger().error(self._fault)
         self._clock_out.publish()
@@ -174,7 +169,8 @@ class RoverNode(SimNode[RoverParameters]):
         if self._ticks % 2:
             self.publish()
         if self._released and now - self._released > self.params.lockstep_timeout:
-            self._released, self._controller_lost = None, True
+            self._released = None
+            self._controller_lost = True
             self.obey(commands.Stop())
             self.get_logger().error("the lock-step controller has gone silent: the brakes are set")
 
@@ -192,8 +188,9 @@ class RoverNode(SimNode[RoverParameters]):
         for port in () if self._fault else self._ports.values():
             port.markers.draw(self.stamp())
 
-    def _pause(self, request: Any, response: Any) -> Any:
-        self.paused, response.success = request.data, True
+    def _pause(self, request: SetBool.Request, response: SetBool.Response) -> SetBool.Response:
+        self.paused = request.data
+        response.success = True
         self._diagnose()
         return response
 
@@ -210,7 +207,9 @@ class RoverNode(SimNode[RoverParameters]):
         then, before = self._rated
         self._rated = (time.monotonic(), self.seconds())
         speed = (self._rated[1] - before) / (self._rated[0] - then)
-        problem = self._fault or "the lock-step controller has gone silent" * self._controller_lost
+        problem = self._fault
+        if self._controller_lost and not problem:
+            problem = "the lock-step controller has gone silent"
         if self._recorder:
             self._recorder.check()
             problem = problem or self._recorder.failure
@@ -219,10 +218,8 @@ class RoverNode(SimNode[RoverParameters]):
             rover = port.rover
             level, text = (ERROR, problem) if problem else port.condition()
             values = {"time": rover.time, "energy": rover.energy, "belly_force": rover.belly_force}
-            work, self._work[rover.name] = (
-                max(rover.energy - self._work[rover.name], 0),
-                rover.energy,
-            )
+            work = max(rover.energy - self._work[rover.name], 0)
+            self._work[rover.name] = rover.energy
             values |= {"power": work / (self._rated[1] - before or 1.0), "paused": self.paused}
             self.diagnose(
                 level, text or usual, {"real_time_factor": speed} | values, port.names.topics

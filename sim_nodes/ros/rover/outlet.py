@@ -2,18 +2,18 @@
 
 import importlib
 from collections.abc import Iterable
-from typing import Any
 
 from rclpy.qos import qos_profile_sensor_data
 
 from sim_nodes.ros.common.messages import from_stamp
-from sim_nodes.ros.common.node import LATCHED, SimNode
+from sim_nodes.ros.common.node import LATCHED, AnyNode
 from sim_nodes.telemetry.cdr import Topic
 
 
 class Outlet:
-    def __init__(self, node: SimNode[Any], topics: Iterable[Topic]) -> None:
-        self._node, self._publishers = node, []
+    def __init__(self, node: AnyNode, topics: Iterable[Topic]) -> None:
+        self._node = node
+        self._publishers = []
         for topic in topics:
             package, _, name = topic.kind.partition("/")
             if package == "tf2_msgs" and not node.has_tf:

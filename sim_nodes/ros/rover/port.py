@@ -3,34 +3,36 @@
 import functools
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
 
 from diagnostic_msgs.msg import DiagnosticStatus
+from geometry_msgs.msg import Twist, TwistStamped
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 
 from sim_nodes.ros.common import messages
 from sim_nodes.ros.common.messages import ERROR, OK, WARN
 from sim_nodes.ros.common.node import LATCHED
-from sim_nodes.ros.rover.control import ControlLayout
+from sim_nodes.ros.rover.host import WorldHost
 from sim_nodes.ros.rover.markers import RoverMarkers
 from sim_nodes.ros.rover.outlet import Outlet
-from sim_nodes.rover import Rover, commands
+from sim_nodes.ros.rover.ros2_control import ControlLayout
+from sim_nodes.rover import Rover
+from sim_nodes.rover.control import commands
+from sim_nodes.rover.control.arbiter import IDLE, ModeStatus
 from sim_nodes.soil.cautions import speed_cautions
 from sim_nodes.telemetry.sensors import sensor_topics
 from sim_nodes.telemetry.state import Names, RoverState
 
-if TYPE_CHECKING:
-    from sim_nodes.ros.rover.node import RoverNode
-
 
 class RoverPort:
-    """`obeyed(port, message)` hears of each twist and joint command that was taken."""
+    """`obeyed(port, message)` is called for each twist and joint command that was taken."""
 
     def __init__(
-        self, node: "RoverNode", rover: Rover, obeyed: Callable[["RoverPort", Any], None]
+        self, node: WorldHost, rover: Rover, obeyed: Callable[["RoverPort", object], None]
     ) -> None:
-        self.rover, self._node, self._obeyed = rover, node, obeyed
+        self.rover = rover
+        self._node = node
+        self._obeyed = obeyed
         self.names = names = Names.of(rover, node.params.frame_prefix)
         self._state = RoverState(rover, names)
         given = node.params.description_topic.lstrip("/") == "robot_description"
@@ -71,7 +73,7 @@ class RoverPort:
             String, f"{prefix}rover/mode/command", lambda m: self._obey(commands.Mode, step=m.data)
         )
         node.offer(f"{prefix}rover/stop", lambda: self._obey(commands.Stop))
-        self.tell_mode("", "idle", "idle", 0.0)
+        self.publish_mode(IDLE)
         for note in (*rover.mechanism.notes, *rover.config.cautions):
             node.get_logger().info(f"{rover.name}: {note}")
 
@@ -79,22 +81,21 @@ class RoverPort:
         self._fixed.publish(with_tf)
 
     def publish(self) -> None:
-        holding = self._node.dispatcher.commanders[self.rover.name].holds_twist
+        holding = self._node.control.arbiters[self.rover.name].holds_twist
         if holding and not self._node.count_publishers(self._held.topic_name):
             self._obey(commands.Twist)
         self._state.with_map = self._node.params.publish_map_tf
         self._changing.publish(self._node.params.publish_tf)
 
-    def _obey(self, kind: type[commands.Command], **fields: Any) -> None:
+    def _obey(self, kind: type[commands.Command], **fields: object) -> None:
         self._node.obey(kind.parse(fields | {"rover": self.names.topics.rstrip("/")}))
 
-    def tell_mode(self, name: str, state: str, text: str, progress: float) -> None:
-        level = {"refused": ERROR, "failed": ERROR, "cancelled": WARN}.get(state, OK)
-        self._mode_out.publish(
-            messages.status(name, level, text, {"state": state, "progress": progress})
-        )
+    def publish_mode(self, mode: ModeStatus) -> None:
+        level = {"refused": ERROR, "failed": ERROR, "cancelled": WARN}.get(mode.state, OK)
+        values = {"state": mode.state, "progress": mode.progress}
+        self._mode_out.publish(messages.status(mode.name, level, mode.text, values))
 
-    def _on_twist(self, message: Any, held: bool = False) -> None:
+    def _on_twist(self, message: Twist | TwistStamped, held: bool = False) -> None:
         vx, vy, wz = messages.read_twist(message)
         self._obey(commands.Twist, vx=vx, vy=vy, wz=wz, held=held)
         if vy and self.rover.mechanism.steering != "all":
@@ -103,12 +104,15 @@ class RoverPort:
             )
         self._obeyed(self, message)
 
-    def _on_joints(self, group: str, message: Any) -> None:
+    def _on_joints(self, group: str, message: JointState) -> None:
         fields = {key: list(getattr(message, key)) for key in ("name", "position", "velocity")}
-        self._obey(commands.Joints, group=group, **fields)
+        # A message that was copied from a state may have efforts that it does not mean, or NaN.
+        if not fields["velocity"] and all(map(math.isfinite, message.effort)):
+            fields["effort"] = list(message.effort)
+        self._obey(commands.JointCommand, group=group, **fields)
         self._obeyed(self, message)
 
-    def _on_control(self, message: Any) -> None:
+    def _on_control(self, message: JointState) -> None:
         self._obey(commands.Hold, **self._control.read(message))
         self._obeyed(self, message)
 

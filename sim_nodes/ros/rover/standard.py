@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from simulation_interfaces import srv
@@ -11,12 +10,11 @@ from transforms3d.euler import quat2euler
 from transforms3d.quaternions import rotate_vector
 
 from sim_nodes.core.errors import SimNodesError
+from sim_nodes.core.fields import MAP
 from sim_nodes.ros.common import messages
-from sim_nodes.ros.common.messages import MAP
-from sim_nodes.rover import Rover, commands
-
-if TYPE_CHECKING:
-    from sim_nodes.ros.rover.node import RoverNode
+from sim_nodes.ros.rover.host import WorldHost
+from sim_nodes.rover import Rover
+from sim_nodes.rover.control import commands
 
 _FEATURES = (
     "ENTITY_STATE_GETTING ENTITY_STATE_SETTING SIMULATION_RESET SIMULATION_RESET_STATE "
@@ -38,8 +36,9 @@ def _unsupported(what: str) -> _DeclinedError:
 class StandardServices:
     """The entities are the rovers."""
 
-    def __init__(self, node: "RoverNode") -> None:
-        self._node, self._stopped_at = node, -1.0
+    def __init__(self, node: WorldHost) -> None:
+        self._node = node
+        self._stopped_at = -1.0
         for name, action in {
             "GetSimulatorFeatures": self._features,
             "GetSimulationState": self._get_state,
@@ -55,22 +54,26 @@ class StandardServices:
             node.create_service(getattr(srv, name), spelt, self._replying(action))
 
     @staticmethod
-    def _replying(action: Callable[[Any, Any], None]) -> Callable[[Any, Any], Any]:
-        def reply(request: Any, response: Any) -> Any:
-            code, reason = Result.RESULT_OK, ""
+    def _replying(action: Callable[..., None]) -> Callable[[object, object], object]:
+        def reply(request: object, response: object) -> object:
+            code = Result.RESULT_OK
+            reason = ""
             try:
                 action(request, response)
             except _DeclinedError as declined:
                 code, reason = declined.args
             except SimNodesError as error:
-                code, reason = Result.RESULT_OPERATION_FAILED, str(error)
+                code = Result.RESULT_OPERATION_FAILED
+                reason = str(error)
             if hasattr(response, "result"):
                 response.result = Result(result=code, error_message=reason)
             return response
 
         return reply
 
-    def _features(self, _: Any, response: Any) -> None:
+    def _features(
+        self, _: srv.GetSimulatorFeatures.Request, response: srv.GetSimulatorFeatures.Response
+    ) -> None:
         response.features.features = [getattr(SimulatorFeatures, f) for f in _FEATURES.split()]
         response.features.custom_info = (
             "sim_nodes: the entities are rovers; a reset keeps the clock"
@@ -82,39 +85,48 @@ class StandardServices:
         stopped = self._node.seconds() == self._stopped_at
         return SimulationState.STATE_STOPPED if stopped else SimulationState.STATE_PAUSED
 
-    def _get_state(self, _: Any, response: Any) -> None:
+    def _get_state(
+        self, _: srv.GetSimulationState.Request, response: srv.GetSimulationState.Response
+    ) -> None:
         response.state.state = self._state()
 
-    def _set_state(self, request: Any, response: Any) -> None:
-        wanted, node = request.state.state, self._node
+    def _set_state(
+        self, request: srv.SetSimulationState.Request, response: srv.SetSimulationState.Response
+    ) -> None:
+        wanted = request.state.state
+        node = self._node
         if wanted == self._state():
             raise _DeclinedError(response.ALREADY_IN_TARGET_STATE, "it is in that state already")
         if wanted > SimulationState.STATE_QUITTING:
             raise _unsupported(f"the state {wanted}")
-        node.paused, self._stopped_at = wanted != SimulationState.STATE_PLAYING, -1.0
+        node.paused = wanted != SimulationState.STATE_PLAYING
+        self._stopped_at = -1.0
         if wanted == SimulationState.STATE_STOPPED:
             node.obey(commands.Reset())
             self._stopped_at = node.seconds()
         node.finished = wanted == SimulationState.STATE_QUITTING
 
-    def _reset(self, request: Any, _: Any) -> None:
+    def _reset(self, request: srv.ResetSimulation.Request, _: srv.ResetSimulation.Response) -> None:
         if request.scope == request.SCOPE_TIME:
             raise _unsupported("turning the clock back")
         if request.scope == request.SCOPE_DEFAULT or request.scope & request.SCOPE_STATE:
             self._node.obey(commands.Reset())
 
-    def _step(self, request: Any, _: Any) -> None:
+    def _step(self, request: srv.StepSimulation.Request, _: srv.StepSimulation.Response) -> None:
         if request.steps > _MOST_STEPS:
             raise SimNodesError(f"one call may take at most {_MOST_STEPS} steps")
-        self._node.step(request.steps * self._node.dispatcher.world.step)
+        self._node.step(request.steps * self._node.control.world.step)
 
     def _rover(self, name: str) -> Rover:
-        if name not in (rovers := self._node.dispatcher.world.rovers):
+        if name not in (rovers := self._node.control.world.rovers):
             raise _DeclinedError(Result.RESULT_NOT_FOUND, f"the entities are {', '.join(rovers)}")
         return rovers[name]
 
-    def _entities(self, request: Any, response: Any) -> None:
-        filters, rovers = request.filters, self._node.dispatcher.world.rovers
+    def _entities(
+        self, request: srv.GetEntitiesStates.Request, response: srv.GetEntitiesStates.Response
+    ) -> None:
+        filters = request.filters
+        rovers = self._node.control.world.rovers
         if filters.categories or filters.tags.tags or filters.bounds.type not in (0, _SPHERE):
             raise _unsupported("a filter by category, tag, box or hull")
         try:
@@ -135,8 +147,9 @@ class StandardServices:
         if hasattr(response, "states"):
             response.states = [self._state_of(rovers[name]) for name in names]
 
-    def _state_of(self, rover: Rover) -> Any:
-        (position, turn), twist = rover.placement, rover.twist
+    def _state_of(self, rover: Rover) -> EntityState:
+        position, turn = rover.placement
+        twist = rover.twist
         placed = messages.pose(self._node.stamp(), MAP, position, turn)
         state = EntityState(header=placed.header, pose=placed.pose)
         messages.set_xyz(state.twist.linear, rotate_vector(twist[:3], turn))
@@ -145,11 +158,16 @@ class StandardServices:
         messages.set_xyz(state.acceleration.linear, falling)
         return state
 
-    def _get_entity(self, request: Any, response: Any) -> None:
+    def _get_entity(
+        self, request: srv.GetEntityState.Request, response: srv.GetEntityState.Response
+    ) -> None:
         response.state = self._state_of(self._rover(request.entity))
 
-    def _set_entity(self, request: Any, response: Any) -> None:
-        rover, state = self._rover(request.entity), request.state
+    def _set_entity(
+        self, request: srv.SetEntityState.Request, response: srv.SetEntityState.Response
+    ) -> None:
+        rover = self._rover(request.entity)
+        state = request.state
         if state.header.frame_id not in ("", "world", MAP):
             raise _unsupported(f"a frame other than {MAP}")
         if messages.xyz(state.twist.linear).any() or messages.xyz(state.twist.angular).any():
@@ -159,6 +177,6 @@ class StandardServices:
                 raise SimNodesError("the quaternion must have the length 1")
             values = (*messages.xyz(state.pose.position).tolist(), *quat2euler(turn))
             pose = dict(zip(("x", "y", "z", "roll", "pitch", "yaw"), values, strict=True))
-            self._node.obey(commands.Place(rover=rover.name, **pose))
+            self._node.obey(commands.PlaceRover(rover=rover.name, **pose))
         except SimNodesError as error:
             raise _DeclinedError(response.INVALID_POSE, str(error)) from None

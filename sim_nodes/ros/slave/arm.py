@@ -4,7 +4,6 @@ import math
 import time
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 from geometry_msgs.msg import PoseStamped, WrenchStamped
@@ -13,20 +12,22 @@ from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Float64MultiArray, String
 from transforms3d.quaternions import rotate_vector
 
+from sim_nodes.core.fields import MAP
 from sim_nodes.core.jit import Array
 from sim_nodes.haptics.rendering.delay import DelayLine
 from sim_nodes.ros.common import messages
-from sim_nodes.ros.common.messages import MAP, OK, WARN
+from sim_nodes.ros.common.messages import OK, WARN
 from sim_nodes.ros.common.node import LATCHED, SimNode
 from sim_nodes.ros.common.parameters import SlaveParameters
 from sim_nodes.ros.common.rover_messages import read_pose
 from sim_nodes.rover.readings import Pose
-from sim_nodes.teleop.arm.station import ArmLink, ArmStation, Order
+from sim_nodes.teleop.arm.station import ArmLink, ArmStation, ArmTarget
 
 _MOVED = 0.1  # m or rad by which the rover moves before the master's centre is placed anew
 _STILL = 0.005  # m/s
 # Of the master: how near the arm it takes hold, m, and how fast it can be trusted to move, m/s.
-_NEAR, _HAND_SPEED = 0.02, 0.5
+_NEAR = 0.02
+_HAND_SPEED = 0.5
 _SILENCE = 0.5  # s
 
 
@@ -34,18 +35,21 @@ class ArmSlave:
     """The master's centre is where the tool was when the rover came to rest."""
 
     def __init__(self, node: SimNode[SlaveParameters]) -> None:
-        self._node, params = node, node.params
+        self._node = node
+        params = node.params
         self._link = ArmLink.parse(params.model_dump(include=set(ArmLink.model_fields)))
-        self._outward: DelayLine[Order] = DelayLine(params, 0)
+        self._outward: DelayLine[ArmTarget] = DelayLine(params, 0)
         self._back: DelayLine[Callable[[], None]] = DelayLine(params, 1)
-        self.lines: tuple[DelayLine[Any], ...] = (self._outward, self._back)
+        self.lines = (self._outward, self._back)
         self._station: ArmStation | None = None
         self._base: Pose | None = None  # when the station was made
         self._tip: Array | None = None  # as last heard of
         self._sensed, self._force, self._felt = np.zeros((3, 3))
-        self._cursor, self._cursor_at = np.zeros(3), -math.inf  # the master's tool
+        self._cursor = np.zeros(3)  # the master's tool
+        self._cursor_at = -math.inf
         self._arrivals = (-math.inf, -math.inf)  # of its last two messages, in real time
-        self._engaged, self._stopped_at = False, -math.inf
+        self._engaged = False
+        self._stopped_at = -math.inf
         self._out = node.advertise(
             {
                 "arm/servo": PoseStamped,
@@ -67,21 +71,22 @@ class ArmSlave:
         node.every(0.02, self._tick)
         node.every(0.5, self._tell)
 
-    def _later(self, action: Callable[..., None], *arguments: Any) -> None:
+    def _later(self, action: Callable[..., None], *arguments: object) -> None:
         self._back.send(self._node.seconds(), partial(action, *arguments))
 
-    def _on_felt(self, message: Any) -> None:
+    def _on_felt(self, message: WrenchStamped) -> None:
         self._felt = messages.xyz(message.wrench.force)
 
-    def _on_wrench(self, message: Any) -> None:
+    def _on_wrench(self, message: WrenchStamped) -> None:
         self._sensed = messages.xyz(message.wrench.force)
 
-    def _on_pose(self, message: Any) -> None:
+    def _on_pose(self, message: PoseStamped) -> None:
         force = rotate_vector(self._sensed, messages.turn(message.pose.orientation))
         self._later(self._feel, messages.xyz(message.pose.position), force)
 
     def _feel(self, tip: Array, force: Array) -> None:
-        self._tip, self._force = tip, force
+        self._tip = tip
+        self._force = force
         if self._station:
             self._station.feel(tip, force)
         if self._link.feedback == "direct" and self._engaged and self._base:
@@ -95,8 +100,9 @@ class ArmSlave:
         if self._station:
             self._station.see(points[np.isfinite(points).all(axis=1)])
 
-    def _on_base(self, message: Any) -> None:
-        pose, base = read_pose(message.pose.pose), self._base
+    def _on_base(self, message: Odometry) -> None:
+        pose = read_pose(message.pose.pose)
+        base = self._base
         if (
             base
             and max(
@@ -107,21 +113,24 @@ class ArmSlave:
             self._station = self._base = None
         twist = messages.read_twist(message.twist.twist)
         if not self._station and self._tip is not None and math.hypot(*twist) < _STILL:
-            self._station, self._base = ArmStation(self._link, self._tip, pose.yaw), pose
+            self._station = ArmStation(self._link, self._tip, pose.yaw)
+            self._base = pose
             self._engaged = False
 
-    def _on_mode(self, _: Any) -> None:
+    def _on_mode(self, _: String) -> None:
         if self._station:  # the bridge keeps the model only while it is in arm mode
             self._station.changed = True
 
     def _stop(self) -> None:
         """Drop the orders in flight. A real link could not, but a stop button here should."""
         self._outward.clear()
-        self._engaged, self._stopped_at = False, self._node.seconds()
+        self._engaged = False
+        self._stopped_at = self._node.seconds()
 
-    def _on_tool(self, message: Any) -> None:
+    def _on_tool(self, message: Odometry) -> None:
         """Orders begin when the master's tool is near the arm's, and end if it jumps."""
-        now, position = self._node.seconds(), messages.xyz(message.pose.pose.position)
+        now = self._node.seconds()
+        position = messages.xyz(message.pose.pose.position)
         if not self._station or self._tip is None or message.header.frame_id != MAP:
             self._engaged = False
             return
@@ -133,12 +142,14 @@ class ArmSlave:
         if self._engaged and now > self._cursor_at:
             turn = messages.turn(message.pose.pose.orientation)
             self._outward.send(now, self._station.order(position, turn, self._felt))
-        self._cursor, self._cursor_at = position, now
+        self._cursor = position
+        self._cursor_at = now
 
     def _has_jumped(self, position: Array) -> bool:
         """A hand moves in real time, and the last message may have come late."""
         now = time.monotonic()
-        gap, self._arrivals = now - self._arrivals[0], (self._arrivals[1], now)
+        gap = now - self._arrivals[0]
+        self._arrivals = (self._arrivals[1], now)
         stride = _NEAR + (_HAND_SPEED * gap if gap < _SILENCE else 0)
         return math.dist(position, self._cursor) > stride * self._link.scale
 

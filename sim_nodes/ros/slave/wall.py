@@ -1,7 +1,5 @@
 """A point that presses a level wall, as the slave."""
 
-from typing import Any
-
 from geometry_msgs.msg import PoseStamped, WrenchStamped
 from nav_msgs.msg import Odometry
 from std_msgs.msg import Float64MultiArray
@@ -19,7 +17,8 @@ _LONGEST_CATCH_UP = 0.2  # s
 
 class WallSlave:
     def __init__(self, node: SimNode[SlaveParameters]) -> None:
-        self._node, p = node, node.params
+        self._node = node
+        p = node.params
         wall = Wall(
             height=p.wall_height,
             mass=p.wall_mass,
@@ -30,7 +29,7 @@ class WallSlave:
         self._slave = Slave(p, wall, Wall(height=p.model_height), start, p.seed)
         self._outward: DelayLine[Target] = DelayLine(p, 0)
         self._back: DelayLine[tuple[float, Wall]] = DelayLine(p, 1)
-        self.lines: tuple[DelayLine[Any], ...] = (self._outward, self._back)
+        self.lines = (self._outward, self._back)
         self._now = self._node.seconds()
         self._felt = 0.0
         self._heard = 0.0
@@ -43,10 +42,10 @@ class WallSlave:
         self._node.every(0.01, self._tick)
         self._node.every(0.5, self._diagnose)
 
-    def _on_force(self, message: Any) -> None:
+    def _on_force(self, message: WrenchStamped) -> None:
         self._felt = max(float(messages.xyz(message.wrench.force)[2]), 0.0)
 
-    def _on_tool(self, message: Any) -> None:
+    def _on_tool(self, message: Odometry) -> None:
         if self._node.seconds() == self._heard:  # the clock stands still
             return
         self._heard = self._node.seconds()
@@ -55,7 +54,8 @@ class WallSlave:
         self._outward.send(self._heard, Target(*motion, felt))
 
     def _diagnose(self) -> None:
-        force, wall = self._slave.force, self._slave.estimator.wall
+        force = self._slave.force
+        wall = self._slave.estimator.wall
         text = (
             f"pressing with {force:.1f} N; takes the wall to be at {1e3 * wall.height:.1f} mm, "
             f"and {wall.stiffness:.0f} N/m"

@@ -3,7 +3,6 @@
 import math
 import time
 from functools import partial
-from typing import Any
 
 import numpy as np
 from geometry_msgs.msg import PoseStamped, Twist, WrenchStamped
@@ -39,10 +38,12 @@ class TeleopNode(SimNode[TeleopParameters]):
         self._station: Station | None = None  # from the first telemetry on
         self._outward: DelayLine[ghost.Twist] = DelayLine(self.params, 0)
         self._back: DelayLine[Telemetry] = DelayLine(self.params, 1)
-        self._wish, self._wished_at = STOP, -math.inf
+        self._wish = STOP
+        self._wished_at = -math.inf
         self._held = self._locked = False  # the dead-man button, and whether it must be let go
         self._sending = False
-        self._mode, self._probed_at = "touch", _NOWHERE
+        self._mode = "touch"
+        self._probed_at = _NOWHERE
         self._wheels = {"slip": np.zeros(1), "sinkage": np.zeros(1)}
         self._adjusters: tuple[float, ...] = (0.0, 0.0)
         self._ticked = -math.inf
@@ -81,29 +82,33 @@ class TeleopNode(SimNode[TeleopParameters]):
         self._outward.clear()
         self._back.clear()
         self._locked = self._held
-        self._wished_at, self._sending, self._station = -math.inf, False, None
+        self._wished_at = -math.inf
+        self._sending = False
+        self._station = None
 
-    def _on_world(self, message: Any) -> None:
+    def _on_world(self, message: String) -> None:
         self._world = read_world(message)
         self._stop()
 
-    def _on_mode(self, message: Any) -> None:
-        self._mode, self._probed_at = message.data, _NOWHERE
+    def _on_mode(self, message: String) -> None:
+        self._mode = message.data
+        self._probed_at = _NOWHERE
         if self._mode != "drive":
             self._held = self._locked = False
 
-    def _on_joints(self, message: Any) -> None:
+    def _on_joints(self, message: JointState) -> None:
         angles = dict(zip(message.name, message.position, strict=False))
         adjusters = self._world.mechanism.groups["adjusters"] if self._world else ()
         self._adjusters = tuple(angles.get(joint, 0.0) for joint in adjusters)
 
-    def _on_wheels(self, name: str, message: Any) -> None:
+    def _on_wheels(self, name: str, message: Float64MultiArray) -> None:
         self._wheels[name] = read_wheels(message)
 
     def _want(self, twist: ghost.Twist) -> None:
-        self._wish, self._wished_at = twist, time.monotonic()
+        self._wish = twist
+        self._wished_at = time.monotonic()
 
-    def _on_stick(self, message: Any) -> None:
+    def _on_stick(self, message: Joy) -> None:
         if len(message.axes) < 2 or not message.buttons or not np.isfinite(message.axes).all():
             raise InputError("needs two finite axes and a button")
         self._held = bool(message.buttons[0])
@@ -115,7 +120,7 @@ class TeleopNode(SimNode[TeleopParameters]):
         stamp = self.stamp() if self.params.stamped_cmd_vel else None
         self._out["cmd_vel"].publish(messages.twist(twist, stamp))
 
-    def _on_truth(self, message: Any) -> None:
+    def _on_truth(self, message: Odometry) -> None:
         """The rover's messages are the heartbeat, so that the link keeps simulated time."""
         now = messages.from_stamp(message.header.stamp)
         if self._world and not 0 <= now - self._ticked < 0.75 * PERIOD:
@@ -150,7 +155,9 @@ class TeleopNode(SimNode[TeleopParameters]):
             station.command(now, twist)
         except SimNodesError as error:
             self.warn("teleop/ghost", f"no prediction: {error}")
-        stamp, out, shown = messages.to_stamp(now), self._out, station.pose
+        stamp = messages.to_stamp(now)
+        out = self._out
+        shown = station.pose
         out["teleop/telemetry"].publish(map_pose(stamp, station.telemetry.pose))
         if station.ghost:
             out["teleop/ghost"].publish(map_pose(stamp, shown))

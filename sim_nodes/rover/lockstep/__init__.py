@@ -1,5 +1,5 @@
 """Lock-step co-simulation, in which an outside controller owns the clock."""
 
-from sim_nodes.rover.lockstep.link import Client, serve
+from sim_nodes.rover.lockstep.client import Client
 
-__all__ = ["Client", "serve"]
+__all__ = ["Client"]

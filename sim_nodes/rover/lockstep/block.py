@@ -18,56 +18,60 @@ from sim_nodes.mechanism.importer import MAX_JOINTS
 from sim_nodes.mechanism.wheels import MAX_WHEELS
 
 MAGIC = 0x534C4E53
-CONTROLLER, DYNAMICS = 0, 1  # who holds the token, and which byte each locks
-STEP, RESET, STOP = 1, 2, 3
-OK, REJECTED, FAILED = 0, 1, 2
+CONTROLLER = 0  # each side's value of the token, and the byte that it locks
+DYNAMICS = 1
+STEP = 1
+RESET = 2
+STOP = 3
+OK = 0
+REJECTED = 1
+FAILED = 2
 NAME_BYTES = 64
+VERSION = 2
+PER_WHEEL = ("slip", "sinkage", "load", "torque")
+PER_JOINT = ("joint_position", "joint_velocity")
 
 
-def _layout(wheels: int, joints: int, named: bool) -> np.dtype[np.void]:
-    sizes = {"wheels": wheels, "steering": wheels, "adjusters": 2, "mast": 2} | (
-        {"joints": joints} if named else {}
-    )
-    command = [("run", "<u4"), ("reserved", "<u4"), ("clutches", "<u4", (2,))]
-    state = {
-        "pose": 6,
-        "twist": 6,
-        "odometry": 3,
-        "joint_position": joints,
-        "joint_velocity": joints,
-    }
-    state |= dict.fromkeys(("slip", "sinkage", "load", "torque"), wheels)
-    names = [("wheel_count", "<u4"), ("joint_count", "<u4")]
-    names += [
-        (f"{what}_names", f"({count},)S{NAME_BYTES}")
-        for what, count in (("wheel", wheels), ("joint", joints))
+def _doubles(**counts: int) -> list[tuple[str, str, tuple[int]]]:
+    return [(name, "<f8", (count,)) for name, count in counts.items()]
+
+
+_COMMAND = [
+    ("run", "<u4"),
+    ("reserved", "<u4"),
+    ("clutches", "<u4", (2,)),
+    *_doubles(wheels=MAX_WHEELS, steering=MAX_WHEELS, adjusters=2, mast=2, joints=MAX_JOINTS),
+]
+_STATE = [
+    ("time", "<f8"),
+    ("energy", "<f8"),
+    *_doubles(pose=6, twist=6, odometry=3, joint_position=MAX_JOINTS, joint_velocity=MAX_JOINTS),
+    *_doubles(slip=MAX_WHEELS, sinkage=MAX_WHEELS, load=MAX_WHEELS, torque=MAX_WHEELS),
+]
+BLOCK = np.dtype(
+    [
+        ("magic", "<u4"),
+        ("version", "<u4"),
+        ("token", "<u4"),
+        ("status", "<u4"),
+        ("attached", "<u4"),
+        ("reserved", "<u4"),
+        ("period", "<f8"),
+        ("message", "S224"),
+        ("command", _COMMAND),
+        ("state", _STATE),
+        ("wheel_count", "<u4"),
+        ("joint_count", "<u4"),
+        ("wheel_names", f"S{NAME_BYTES}", (MAX_WHEELS,)),
+        ("joint_names", f"S{NAME_BYTES}", (MAX_JOINTS,)),
+        ("by_torque", "u1", (MAX_JOINTS,)),
+        ("torques", "<f8", (MAX_JOINTS,)),
     ]
-    return np.dtype(
-        [
-            *(
-                (name, "<u4")
-                for name in ("magic", "version", "token", "status", "attached", "reserved")
-            ),
-            ("period", "<f8"),
-            ("message", "S224"),
-            ("command", [*command, *((name, "<f8", (size,)) for name, size in sizes.items())]),
-            (
-                "state",
-                [
-                    ("time", "<f8"),
-                    ("energy", "<f8"),
-                    *((name, "<f8", (size,)) for name, size in state.items()),
-                ],
-            ),
-            *(names if named else []),
-        ]
-    )
-
-
-BLOCKS = {1: _layout(6, 22, False), 2: _layout(MAX_WHEELS, MAX_JOINTS, True)}
-"""By version. The first is for a rover with the default one's joints, and the second for any."""
+)
 _FLOCK = struct.Struct("hhqqi4x")
-_QUICK_POLL, _SLOW_POLL, _QUICK_FOR = 2e-5, 1e-3, 0.02  # s
+_QUICK_POLL = 2e-5  # s
+_SLOW_POLL = 1e-3  # s
+_QUICK_FOR = 0.02  # s
 
 
 class End:
@@ -82,11 +86,9 @@ class End:
             self._file.close()
             raise LinkError("the block is in use by another process") from None
 
-    def map(self, version: int) -> np.void:
-        layout = BLOCKS[version]
-        self.block: np.void = np.frombuffer(
-            mmap.mmap(self._file.fileno(), layout.itemsize), layout
-        )[0]
+    def map(self) -> np.void:
+        memory = mmap.mmap(self._file.fileno(), BLOCK.itemsize)
+        self.block: np.void = np.frombuffer(memory, BLOCK)[0]
         return self.block
 
     def _lock(self, action: int, byte: int) -> int:
@@ -120,7 +122,7 @@ class End:
             self._file.close()
 
 
-def create_block(path: Path, version: int) -> End:
+def create_block(path: Path) -> End:
     """Make the block's file, or take over one that a killed dynamics left behind."""
     try:
         descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
@@ -130,5 +132,5 @@ def create_block(path: Path, version: int) -> End:
     if os.pread(descriptor, 4, 0) not in (b"", struct.pack("<I", MAGIC)):
         end.close()
         raise InputError(f"{path}: exists and is not a lock-step block")
-    os.pwrite(descriptor, bytes(BLOCKS[version].itemsize), 0)
+    os.pwrite(descriptor, bytes(BLOCK.itemsize), 0)
     return end

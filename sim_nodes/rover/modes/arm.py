@@ -9,9 +9,10 @@ from transforms3d.quaternions import qmult
 from sim_nodes.core.errors import RefusedError
 from sim_nodes.core.jit import Array
 from sim_nodes.rover.modes.mode import PERIOD, Mode, braking_after
-from sim_nodes.rover.rover import Rover
+from sim_nodes.rover.world import Rover
 
-_THERE, _NEAR = 0.002, 0.02  # m at which it is done at once, and at which it has not failed
+_THERE = 0.002  # m at which it is done at once
+_NEAR = 0.02  # m at which it has not failed
 _GRACE = 2.0  # s
 
 
@@ -24,7 +25,8 @@ def reach(
         turn = qmult(euler2quat(0, 0, rover.pose.yaw), euler2quat(*rpy))
         speed = max(math.dist(rover.tool.position, position) / seconds, 1e-3)
         rover.reach(position, turn, speed, force_limit or math.inf)
-        for tick in range(round((seconds + _GRACE * (force_limit is None)) / PERIOD)):
+        allowed = seconds + _GRACE if force_limit is None else seconds
+        for tick in range(round(allowed / PERIOD)):
             if tick * PERIOD >= seconds and math.dist(rover.tool.position, position) < _THERE:
                 return
             yield min(tick * PERIOD / seconds, 1.0)

@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Iterator
 
-from sim_nodes.rover.rover import Rover
+from sim_nodes.rover.world import Rover
 
 PERIOD = 0.05  # s
 Mode = Generator[float, None, None]
@@ -23,6 +23,11 @@ def braking_after(rover: Rover, progress: Iterator[float]) -> Mode:
 
 
 def perform(rover: Rover, mode: Mode) -> None:
-    """Run a mode to its end."""
+    """Simulate until a mode has ended.
+
+    Args:
+        rover: The one that the mode was made for.
+        mode: As `creep` or `goto` returns it.
+    """
     for _ in mode:
         rover.advance(PERIOD)

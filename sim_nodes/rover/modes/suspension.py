@@ -12,9 +12,11 @@ from sim_nodes.core.errors import RefusedError, unknown_name
 from sim_nodes.mechanism import linkage
 from sim_nodes.mechanism.linkage import Linkage
 from sim_nodes.rover.modes.mode import Mode, braking_after
-from sim_nodes.rover.rover import Rover
+from sim_nodes.rover.world import Rover
 
-CREEP_LOW, CREEP_HIGH, CREEP_SLIP = -0.08, 0.16, 0.2
+CREEP_LOW = -0.08
+CREEP_HIGH = 0.16
+CREEP_SLIP = 0.2
 _CREEP_WHEELBASE = 1.55  # m: of the rover that those heights suit
 _Stage = partial[Iterator[None]]
 _SAFE_MARGIN = 0.03  # of the wheelbase
@@ -42,10 +44,12 @@ def _adjuster(rover: Rover) -> float:
 
 def _move(rover: Rover, joints: Sequence[str], target: float) -> Iterator[None]:
     rover.command(positions=dict.fromkeys(joints, target))
-    best, since = math.inf, rover.time
+    best = math.inf
+    since = rover.time
     while (error := max((abs(a - target) for a in _angles(rover, joints)), default=0)) > 2e-3:
         if error < best - 1e-4:
-            best, since = error, rover.time
+            best = error
+            since = rover.time
         elif rover.time - since > _STALL:
             raise RefusedError(f"{', '.join(joints)} stalled {error:.3f} rad from the target")
         yield
@@ -90,7 +94,8 @@ def _run(rover: Rover, stages: Sequence[_Stage]) -> Mode:
 
 
 def _safe(rover: Rover, side: linkage.Stance, up: int | None = None) -> bool:
-    geometry, pose = _geometry(rover), rover.pose
+    geometry = _geometry(rover)
+    pose = rover.pose
     return (
         linkage.tipping_margin(geometry, side, pose.roll, pose.pitch, up)
         > _SAFE_MARGIN * geometry.wheelbase
@@ -123,17 +128,29 @@ def _need_open_clutches(rover: Rover) -> None:
 
 
 def lift_body(rover: Rover, height: float) -> Mode:
-    """Raise or lower the body to `height` metres above its nominal one."""
+    """Return a mode that raises or lowers the body.
+
+    Args:
+        rover: One with the active suspension.
+        height: Above the nominal one, m.
+    """
     _need_open_clutches(rover)
     return _run(rover, [partial(_stroke, rover, _angle_for(rover, height), True)])
 
 
 def lift_wheel(rover: Rover, wheel: str, clearance: float = 0.02) -> Mode:
-    """Lift one wheel about `clearance` metres off the soil, with the least change of height."""
+    """Return a mode that lifts one wheel off the soil, with the least change of height.
+
+    Args:
+        rover: One with the active suspension.
+        wheel: By position, such as `middle_left`.
+        clearance: About how far, m.
+    """
     _need_open_clutches(rover)
     if canonical(wheel) not in rover.wheel_names:
         raise unknown_name("wheel", wheel, rover.wheel_names)
-    geometry, now = _geometry(rover), _adjuster(rover)
+    geometry = _geometry(rover)
+    now = _adjuster(rover)
     up, side = divmod(rover.wheel_names.index(canonical(wheel)), 2)
     # Its neighbours sink further as they take over its load.
     needed = clearance + 2 * float(rover.wheels.sinkage.max())
@@ -165,7 +182,11 @@ def lift_wheel(rover: Rover, wheel: str, clearance: float = 0.02) -> Mode:
 
 
 def lower_wheel(rover: Rover) -> Mode:
-    """Put a lifted wheel down and open its clutch."""
+    """Return a mode that puts a lifted wheel down, and opens its clutch.
+
+    Args:
+        rover: One with the active suspension.
+    """
     _geometry(rover)
     if not rover.clutched_at:
         raise RefusedError("no wheel is lifted")
@@ -182,10 +203,14 @@ def creep(
     high: float | None = None,
     slip: float = CREEP_SLIP,
 ) -> Mode:
-    """Inch forward, or backward for negative `cycles`, and end at the present height.
+    """Return a mode that inches along by raising and lowering the body, and ends at its height.
 
-    The body goes between the heights `low` and `high`, m. The rolling wheels are driven at `slip`.
-    The usual heights are -0.08 and 0.16 m on the default rover, and less on a smaller one.
+    Args:
+        rover: One with the active suspension.
+        cycles: How many; negative to go backwards.
+        low: The body's lowest height, m: -0.08 on the default rover, and less on a smaller one.
+        high: Its highest, m: 0.16 on the default rover.
+        slip: At which the rolling wheels are driven.
     """
     _need_open_clutches(rover)
     size = min(_geometry(rover).wheelbase / _CREEP_WHEELBASE, 1.0)

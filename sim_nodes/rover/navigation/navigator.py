@@ -20,12 +20,13 @@ from sim_nodes.rover.navigation.planner import (
     Point,
     tallest_drivable_rock,
 )
-from sim_nodes.rover.rover import Rover
+from sim_nodes.rover.world import Rover
 from sim_nodes.terrain import Terrain
 
 PERIOD = 0.2  # s between commands
 _LOOK_AHEAD = 0.7  # m
-_TURN_FIRST, _TURNED = 0.7, 0.15  # heading errors, rad, that start and end a point turn
+_TURN_FIRST = 0.7  # rad of heading error that start a point turn
+_TURNED = 0.15  # and that end it
 _STUCK_TRAVEL = 1.0  # m of commanded travel over which progress is judged
 _STUCK_SHARE = 0.12
 _BACK_OUT = 1.5  # m of commanded travel
@@ -50,7 +51,7 @@ class NavigatorConfig(Config):
     max_slip: float = number(MAX_SLIP, 0.05, 0.95, "it plans around slopes that would slip more")
 
 
-class Order(NamedTuple):
+class MotionCommand(NamedTuple):
     """A twist or, if `creep` is not zero, that many cycles before the next call."""
 
     vx: float = 0.0
@@ -68,7 +69,8 @@ class Navigator:
         given = "max_rock" in config.model_fields_set
         max_rock = config.max_rock if given else tallest_drivable_rock(mechanism)
         self._planner = Planner(world, terrain, max_rock, config.max_slip)
-        self._crabs, self._creeps = mechanism.crabs, bool(mechanism.linkage)
+        self._crabs = mechanism.crabs
+        self._creeps = bool(mechanism.linkage)
         self._terrain = terrain
         self._reach = mechanism.reach
         self._has_turned = False  # on the spot, since the last check for progress
@@ -87,7 +89,8 @@ class Navigator:
 
     def route_on_ground(self) -> Array:
         """Return the route as rows of (x, y, z)."""
-        x, y = self.route.real, self.route.imag
+        x = self.route.real
+        y = self.route.imag
         return np.column_stack([x, y, self._terrain.top(x, y)])
 
     def set_goals(self, start: Point, goals: Sequence[Point]) -> None:
@@ -113,19 +116,19 @@ class Navigator:
         self._mark: tuple[complex, float] | None = None
         self._commanded = 0.0
 
-    def update(self, x: float, y: float, yaw: float, elapsed: float) -> Order | None:
+    def update(self, x: float, y: float, yaw: float, elapsed: float) -> MotionCommand | None:
         """Return the next order, or None on arrival. `elapsed` is how long the last one ran."""
         here = complex(x, y)
         stuck = self._stuck(here, yaw, elapsed)
         if self._backing > 0:
             self._backing -= self.config.speed * elapsed
             if self._backing > 0 and not stuck:
-                return Order(vx=-self.config.speed)
+                return MotionCommand(vx=-self.config.speed)
             self._backing = 0.0
             self._plan((x, y))
             if stuck and self._creeps:
                 self.activity = "creeping out"
-                return Order(creep=-_CREEP_CYCLES)
+                return MotionCommand(creep=-_CREEP_CYCLES)
         elif stuck:
             return self._escape(here, yaw)
         self.activity = "driving"
@@ -134,7 +137,9 @@ class Navigator:
     def _stuck(self, here: complex, yaw: float, elapsed: float) -> bool:
         self._commanded += self.config.speed * elapsed
         if self._mark is None:
-            self._mark, self._commanded, self._has_turned = (here, yaw), 0.0, False
+            self._mark = (here, yaw)
+            self._commanded = 0.0
+            self._has_turned = False
         self._has_turned = self._has_turned or self._turning
         if self._commanded < _STUCK_TRAVEL:
             return False
@@ -143,25 +148,27 @@ class Navigator:
         self._mark = None
         return moved < _STUCK_SHARE * self._commanded
 
-    def _escape(self, here: complex, yaw: float) -> Order:
+    def _escape(self, here: complex, yaw: float) -> MotionCommand:
         """Try creeping on first. If that was not enough, back out and plan around the spot."""
         self.escapes += 1
         if self.escapes > _MOST_ESCAPES:
             raise RefusedError(
                 f"stuck at ({here.real:.1f}, {here.imag:.1f}) despite "
-                f"{'creeping and ' * self._creeps}backing out"
+                f"{'creeping and ' if self._creeps else ''}backing out"
             )
         if self.escapes % 2 and self._creeps:
             self.activity = "creeping out"
-            return Order(creep=_CREEP_CYCLES)
+            return MotionCommand(creep=_CREEP_CYCLES)
         spot = here + cmath.rect(self._reach / 2, yaw)
         if all(abs(spot - complex(*goal)) > self._reach + 0.2 for goal in self._goals):
             self._avoid.append((spot.real, spot.imag))
-        self.activity, self._backing = "backing out", _BACK_OUT
-        return Order(vx=-self.config.speed)
+        self.activity = "backing out"
+        self._backing = _BACK_OUT
+        return MotionCommand(vx=-self.config.speed)
 
-    def _pursue(self, here: complex, yaw: float) -> Order | None:
-        last, speed = len(self.route) - 1, self.config.speed
+    def _pursue(self, here: complex, yaw: float) -> MotionCommand | None:
+        last = len(self.route) - 1
+        speed = self.config.speed
         while self._next < last and abs(self.route[self._next] - here) < _LOOK_AHEAD:
             self._next += 1
         while len(self._goals) > 1 and self._next > self._leg_ends[-len(self._goals)]:
@@ -175,35 +182,41 @@ class Navigator:
             if not self._crabs:
                 return self._close_in(to_aim)
             self._turning = False
-            return Order(speed * math.cos(bearing), speed * math.sin(bearing))
+            return MotionCommand(speed * math.cos(bearing), speed * math.sin(bearing))
         self._turning = abs(bearing) > (_TURNED if self._turning else _TURN_FIRST)
         if self._turning:
-            return Order(wz=math.copysign(speed / self._reach, bearing))
+            return MotionCommand(wz=math.copysign(speed / self._reach, bearing))
         if not self._crabs:
             return self._arc(speed, bearing, _LOOK_AHEAD)
         # Crab straight at the route, which cancels side slip, while turning to face along it.
-        return Order(
+        return MotionCommand(
             speed * math.cos(bearing), speed * math.sin(bearing), speed * bearing / _LOOK_AHEAD
         )
 
-    def _arc(self, speed: float, bearing: float, distance: float) -> Order:
+    def _arc(self, speed: float, bearing: float, distance: float) -> MotionCommand:
         """Drive the arc through a point, turning twice as hard as that needs, against skid."""
         curvature = 4 * math.sin(bearing) / distance
         forward = speed / max(abs(curvature) * self._reach / 2, 1.0)
-        return Order(forward, 0.0, abs(forward) * curvature)
+        return MotionCommand(forward, 0.0, abs(forward) * curvature)
 
-    def _close_in(self, to_goal: complex) -> Order:
+    def _close_in(self, to_goal: complex) -> MotionCommand:
         """Make the last stretch without crabbing: backwards if the goal is behind."""
         sense = 1 if to_goal.real >= 0 else -1
         bearing = cmath.phase(sense * to_goal)
         self._turning = abs(bearing) > (_TURNED if self._turning else _TURN_FIRST)
         if self._turning:
-            return Order(wz=math.copysign(self.config.speed / self._reach, bearing))
+            return MotionCommand(wz=math.copysign(self.config.speed / self._reach, bearing))
         return self._arc(sense * self.config.speed, bearing, abs(to_goal))
 
 
 def goto(rover: Rover, goals: Sequence[Point], config: NavigatorConfig | None = None) -> modes.Mode:
-    """Drive through each (x, y) in turn. A mode, as those of `modes`."""
+    """Return a mode that plans a route and drives it, for `modes.perform`.
+
+    Args:
+        rover: Any rover.
+        goals: Points (x, y) of the map to pass in turn, m.
+        config: The navigator's speed and limits.
+    """
     navigator = Navigator(rover.config, rover.terrain, config or NavigatorConfig())
 
     def believed_pose() -> tuple[float, float, float]:

@@ -18,7 +18,8 @@ MAX_ROCK = 0.12  # m: the usual tallest rock to drive over
 MAX_SLIP = 0.6  # the usual most slip to plan for
 FARTHEST_GOAL = 300.0  # m
 _MARGINS = (10.0, 40.0)  # m searched around the start and the goal, then again if that fails
-_FINEST, _MOST_CELLS = 0.2, 250_000
+_FINEST = 0.2
+_MOST_CELLS = 250_000
 _MOVES = ((1, 0), (0, 1), (1, 1), (1, -1), (2, 1), (1, 2), (2, -1), (1, -2))
 _COMFORT = 0.6  # m of extra room around a rock that is worth a detour
 _ESCAPE_COST = 50.0  # of forbidden ground beside the start, from which the rover may drive away
@@ -48,7 +49,8 @@ class Planner:
     def __init__(
         self, config: RoverConfig, terrain: Terrain, max_rock: float, max_slip: float
     ) -> None:
-        self._terrain, self._max_rock = terrain, max_rock
+        self._terrain = terrain
+        self._max_rock = max_rock
         self._reach = config.mechanism.reach
         self._steepest = np.maximum(steepest_slopes(config, max_slip), 1e-3)
 
@@ -135,7 +137,9 @@ class Planner:
 
 
 def _graph(cost: Array, index: Array) -> "scipy.sparse.csr_matrix":
-    sources, targets, weights = [], [], []
+    sources = []
+    targets = []
+    weights = []
     for di, dj in _MOVES:
         here = np.s_[: cost.shape[0] - di, max(-dj, 0) : cost.shape[1] - max(dj, 0)]
         there = np.s_[di:, max(dj, 0) : cost.shape[1] - max(-dj, 0)]

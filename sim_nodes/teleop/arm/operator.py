@@ -11,16 +11,19 @@ import numpy as np
 from sim_nodes.core.jit import Array
 
 PERIOD = 0.01  # s between its decisions
-_REACTION, _READING = 0.2, 0.5  # s to act on a force in the hand, and on what a screen shows
+_REACTION = 0.2  # s to act on a force in the hand
+_READING = 0.5  # s to act on what a screen shows
 _SPREAD = 0.15  # of those times between people, and of how they judge a force
-_TREMOR, _SIGHT = 2e-4, 1e-3  # m
+_TREMOR = 2e-4  # m
+_SIGHT = 1e-3  # m
 _SPEED = 0.01  # m/s
 _STRIDE = 0.015  # m that it dares beyond the pictured ground, or where the tool was last seen
 _TOO_HARD = 1.3
-_AT_REST, _PATIENCE = 0.001, 1.0  # m, and s beyond a round trip after which it is satisfied
+_AT_REST = 0.001  # m
+_PATIENCE = 1.0  # s beyond a round trip after which it is satisfied
 
 
-class View(NamedTuple):
+class OperatorView(NamedTuple):
     """What an operator has to go by. Places are in the map, and forces at the tool's scale."""
 
     time: float
@@ -37,16 +40,20 @@ class Operator:
     def __init__(self, start: Array, force: float, round_trip: float, seed: int) -> None:
         self._random = np.random.default_rng([seed, 7])
         slowness, judgement = self._random.lognormal(0, _SPREAD, 2)
-        self._aim, self._force, self._felt_force = start.copy(), force, force * judgement
-        self._hand: deque[View] = deque(maxlen=round(_REACTION * slowness / PERIOD))
-        self._eye: deque[View] = deque(maxlen=round(_READING * slowness / PERIOD))
-        self._wait, self._rest = round_trip + _READING + _PATIENCE, (0.0, start[2], start[2])
+        self._aim = start.copy()
+        self._force = force
+        self._felt_force = force * judgement
+        self._hand: deque[OperatorView] = deque(maxlen=round(_REACTION * slowness / PERIOD))
+        self._eye: deque[OperatorView] = deque(maxlen=round(_READING * slowness / PERIOD))
+        self._wait = round_trip + _READING + _PATIENCE
+        self._rest = (0.0, start[2], start[2])
         self._misjudged = self._random.normal(0, _SIGHT)
 
-    def __call__(self, view: View) -> Array | None:
+    def __call__(self, view: OperatorView) -> Array | None:
         self._hand.append(view)
         self._eye.append(view)
-        share, seen = self._hand[0].felt[2] / self._felt_force, self._eye[0]
+        share = self._hand[0].felt[2] / self._felt_force
+        seen = self._eye[0]
         frontier = min(seen.ground, seen.tool[2]) + self._misjudged - _STRIDE
         if share > _TOO_HARD:
             self._aim[2] += _SPEED * PERIOD

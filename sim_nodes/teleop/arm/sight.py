@@ -7,13 +7,13 @@ import numpy as np
 from sim_nodes.core.errors import RefusedError
 from sim_nodes.core.jit import Array
 from sim_nodes.mechanism.arm import TOOL_LINK, arm_scale, tool_shape
-from sim_nodes.mechanism.equipment import DepthCamera
 from sim_nodes.mechanism.urdf.shapes import transformed
 from sim_nodes.rover import Rover
-from sim_nodes.sensors.cameras import Picture
+from sim_nodes.sensors.cameras import DepthCamera, Picture
 
 _AROUND = 0.8  # m from the tip, on the default rover
-_ARM_RADIUS, _TOOL_MARGIN = 0.07, 0.005  # m
+_ARM_RADIUS = 0.07  # m
+_TOOL_MARGIN = 0.005  # m
 
 
 def depth_camera(rover: Rover) -> DepthCamera | None:
@@ -22,16 +22,15 @@ def depth_camera(rover: Rover) -> DepthCamera | None:
 
 def ground_cloud(rover: Rover) -> Array:
     """Return the first depth camera's points near the tool, in the map, without its own body's."""
-    mechanism, camera = rover.mechanism, depth_camera(rover)
+    mechanism = rover.mechanism
+    camera = depth_camera(rover)
     if not (camera and mechanism.arm):
         raise RefusedError("this needs a rover with an `arm` and a `depth_camera`")
-    picture, tool, scale = (
-        rover.sense(camera.name),
-        rover.link_pose(TOOL_LINK),
-        arm_scale(mechanism),
-    )
+    picture = rover.sense(camera.name)
+    tool = rover.link_pose(TOOL_LINK)
+    scale = arm_scale(mechanism)
     assert isinstance(picture, Picture)
-    points = transformed(rover.link_pose(camera.optical_frame), picture.points)
+    points = transformed(rover.link_pose(camera.reading_frame), picture.points)
     points = points[np.hypot(*(points - tool[:3, 3]).T[:2]) < _AROUND * scale]
 
     x, y, _ = transformed(np.linalg.inv(rover.link_pose(mechanism.base)), points).T

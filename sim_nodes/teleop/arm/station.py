@@ -23,7 +23,8 @@ _SPAN = 0.24  # m of the master's that the model covers
 _CHANGE = 0.004  # m by which the camera's heights must differ to count as new
 _GAP = 0.002  # m by which the tool may be in the model before it is taken to be wrong
 _MOST_TOUCHES = 24
-_FRICTION, _LAG = 0.5, 0.03  # of the model; its damping over its stiffness, s
+_FRICTION = 0.5  # of the model
+_LAG = 0.03  # the model's damping over its stiffness, s
 
 
 class ArmLink(Config):
@@ -40,7 +41,7 @@ class ArmLink(Config):
     ground_stiffness: float = number(2000.0, 10, 1e6, "of the model where nothing has touched, N/m")
 
 
-class Order(NamedTuple):
+class ArmTarget(NamedTuple):
     """What goes to the arm, as the arguments of `Rover.reach`."""
 
     position: Array
@@ -49,7 +50,7 @@ class Order(NamedTuple):
     force_limit: float
 
 
-def follow(rover: Rover, order: Order) -> None:
+def follow(rover: Rover, order: ArmTarget) -> None:
     """The usual controller at the far end."""
     rover.reach(*order)
 
@@ -61,7 +62,9 @@ class ArmStation:
         from scipy.ndimage import distance_transform_edt  # slow, so before any hand is led
 
         self._distances = distance_transform_edt
-        self._link, self._origin, self._yaw = link, origin, yaw
+        self._link = link
+        self._origin = origin
+        self._yaw = yaw
         self._cell = _SPAN * link.scale / (_NODES - 1)
         self._corner = origin[:2] - _SPAN * link.scale / 2
         self._seen = np.full((_NODES, _NODES), np.nan)
@@ -130,7 +133,8 @@ class ArmStation:
         weights = np.exp(-np.square(apart) / (2 * (3 * self._cell) ** 2))
         offsets = [touch.point[2] - pictured for touch, pictured in self._touches]
         rise = np.tensordot(offsets, weights, 1) / np.maximum(weights.sum(axis=0), 1.0)
-        self._modelled, self.changed = self._ground + rise, True
+        self._modelled = self._ground + rise
+        self.changed = True
 
     def _material(
         self, stiffness: float, bed_depth: float = 0.0, bed_stiffness: float = 0.0
@@ -163,7 +167,8 @@ class ArmStation:
 
     def scene(self) -> SceneFile:
         """Return what the master is to touch, in the map."""
-        self.changed, link = False, self._link
+        self.changed = False
+        link = self._link
         modelled = link.feedback == "virtual" and self._ground is not None
         stage = {
             "origin": self._origin.tolist(),
@@ -174,9 +179,10 @@ class ArmStation:
             stage | {"scene": [self._solid()] if modelled else [], "frame": "map"}
         )
 
-    def order(self, position: Array, turn: Array, felt: Array) -> Order:
+    def order(self, position: Array, turn: Array, felt: Array) -> ArmTarget:
         """Return the order for the tool's pose in the model, and the force on the hand."""
-        link, limit = self._link, self._link.force_limit
+        link = self._link
+        limit = self._link.force_limit
         if link.feedback == "virtual":
             limit = min(limit, link.force_scale * math.hypot(*felt) + link.force_margin)
-        return Order(position.copy(), turn.copy(), link.arm_speed, limit)
+        return ArmTarget(position.copy(), turn.copy(), link.arm_speed, limit)

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from sim_nodes.core.jit import Array
 
 _ONSET = 0.3  # N
-_STRIDE, _RISE = 0.004, 3.0  # m or N, after which the slope of force over travel is taken
+_STRIDE = 0.004  # m of travel after which the slope of force over travel is taken
+_RISE = 3.0  # or N of force
 _ASIDE = 0.02  # m from a press, where another begins
 _HARDER = 4.0  # times the surface's stiffness, from which something else has been met
 _STRAIGHT = 0.7  # the least cosine between a press and its force; else it is a drag
@@ -36,18 +37,23 @@ class Presses:
 
     def observe(self, tip: Array, force: Array) -> Touch | None:
         """Return what the present press has found, whenever there is more to say."""
-        size, touch = math.hypot(*force), self._touch
+        size = math.hypot(*force)
+        touch = self._touch
         left = touch and (tip[2] > touch.point[2] or math.dist(tip[:2], touch.point[:2]) > _ASIDE)
         if size < _ONSET and (left or not touch):
-            self._touch, self._peak = None, 0.0
+            self._touch = None
+            self._peak = 0.0
         if size < max(_ONSET, self._peak):  # soil that has been pressed is stiff up to that force
             self._mark = None
             return None
         place, before = self._mark = self._mark or (tip, size)
-        normal, moved, self._peak = force / size, math.dist(tip, place), size
+        normal = force / size
+        moved = math.dist(tip, place)
+        self._peak = size
         if moved < _STRIDE and size - before < _RISE:
             return None
-        self._mark, travel = (tip, size), float((place - tip) @ normal)
+        self._mark = (tip, size)
+        travel = float((place - tip) @ normal)
         if travel < max(_STRAIGHT * moved, 2e-5) or size <= before or normal[2] < _STRAIGHT:
             return None
         stiffness = (size - before) / travel

@@ -1,0 +1,148 @@
+"""Leads an arm's tool to a pose, in a straight line, and gives way at a force."""
+
+import mujoco
+import numpy as np
+from transforms3d.quaternions import mat2quat
+
+from sim_nodes.core.jit import Array, kernel
+from sim_nodes.core.records import Quartet, Record, Rows, Triplet
+from sim_nodes.core.vec import (
+    add_scaled,
+    dot,
+    limit,
+    norm,
+    put,
+    quat,
+    scale,
+    sub,
+    turn_between,
+    turned,
+    unit,
+    vec,
+)
+from sim_nodes.mechanism import Mechanism
+from sim_nodes.mechanism.arm import TOOL_LINK, arm_scale, tool_shape
+from sim_nodes.rover.kernels.motors import BRAKE, VELOCITY
+from sim_nodes.rover.kernels.state import ArmTool, DriveState
+from sim_nodes.rover.kinematics import Kinematics
+
+PERIOD = 0.01  # s
+_GAIN = 20.0  # 1/s, on what is left of the way
+_TURN_RATE = 0.5  # rad/s
+_YIELD_TIME = 0.1  # s in which a force beyond the limit is taken back, against a rock
+_LEVER = 0.2  # m of position that a radian of attitude is worth
+_DAMPING = 0.01  # of the least squares, near a singular pose
+_LEAD = 0.02  # m by which the set point may be ahead of the tool
+
+
+class ToolTarget(Record):
+    """Where the tool is being led."""
+
+    following: bool
+    goal: Triplet
+    goal_turn: Quartet
+    speed: float
+    force_limit: float
+    point: Triplet  # the set point, on its way to the goal
+    turn: Quartet
+
+
+def tool_record(mechanism: Mechanism, density: float) -> Rows[ArmTool]:
+    """Return one row if there is an arm, without its stiffness and damping, and else none."""
+    rows = ArmTool.zeros(1 if mechanism.arm else 0)
+    if mechanism.arm:
+        shape = tool_shape(mechanism.arm, arm_scale(mechanism))
+        frame = mechanism.frames[TOOL_LINK]
+        tool = rows[0]
+        tool.body = frame.body + 1
+        tool.tip = frame.pose[:3, 3] - mechanism.bodies[frame.body].anchor
+        tool.edge = frame.pose[:3, :3] @ shape.edge
+        tool.face = frame.pose[:3, :3] @ shape.face
+        tool.width = shape.width
+        tool.length = shape.length
+        tool.area = shape.area
+        tool.lateral = frame.pose[:3, 1]
+        tool.height = shape.height
+        tool.sharp = mechanism.arm.tool in ("scoop", "blade")
+        tool.scoops = mechanism.arm.tool == "scoop"
+        tool.density = density
+        tool.course[0] = -1.0
+    return rows
+
+
+@kernel
+def _lead(
+    row: Rows[ToolTarget], tool: Rows[ArmTool], tip: Array, turn: Array, twist: Array
+) -> None:
+    """Move the set point on, and leave in `twist` the motion that takes the tool after it."""
+    target = row[0]
+    force = vec(tool[0].force)
+    velocity = limit(scale(sub(vec(target.goal), vec(target.point)), _GAIN), target.speed)
+    into = scale(unit(force), -1.0)
+    allowed = (target.force_limit - norm(force)) / (tool[0].stiffness * _YIELD_TIME)
+    velocity = add_scaled(velocity, into, -max(dot(velocity, into) - max(allowed, -0.2), 0.0))
+    ahead = limit(sub(add_scaled(vec(target.point), velocity, PERIOD), vec(tip)), _LEAD)
+    put(target.point, add_scaled(vec(tip), ahead, 1.0))
+    spin = limit(scale(turn_between(quat(target.turn), quat(target.goal_turn)), _GAIN), _TURN_RATE)
+    put(target.turn, turned(quat(target.turn), scale(spin, PERIOD)))
+    put(twist, add_scaled(velocity, add_scaled(ahead, velocity, -PERIOD), _GAIN))
+    askew = limit(turn_between(quat(turn), quat(target.turn)), _LEAD / _LEVER)
+    put(twist[3:], scale(add_scaled(spin, askew, _GAIN), _LEVER))
+
+
+class ArmControl:
+    """Resolved rates, by damped least squares. With fewer than six joints, position comes first."""
+
+    def __init__(
+        self,
+        mechanism: Mechanism,
+        kinematics: Kinematics,
+        drive: DriveState,
+        target: Rows[ToolTarget],
+    ) -> None:
+        self._target = target
+        self._kinematics = kinematics
+        self._servos = servos = drive.servos
+        self._tool = drive.tool
+        self._motors = np.array([list(mechanism.motors).index(j) for j in mechanism.groups["arm"]])
+        own = servos[self._motors]
+        self._dofs = own["dof"]
+        self._speeds = own["max_speed"]
+        self._ranges = (own["low"], own["high"])
+        self._weights = np.repeat([1.0, 1.0 if len(own) > 5 else 0.05], 3)
+
+    def aim(self, position: Array, turn: Array, speed: float, force_limit: float) -> None:
+        target = self._target[0]
+        if not target.following:
+            pose = self._kinematics.link_pose(TOOL_LINK)
+            target.point = pose[:3, 3]
+            target.turn = mat2quat(pose[:3, :3])
+        target.following = True
+        target.goal = position
+        target.goal_turn = turn
+        target.speed = speed
+        target.force_limit = force_limit
+
+    def release(self) -> None:
+        """Brake the joints, if it was leading them."""
+        if self._target[0].following:
+            self._target["following"] = False
+            self._servos["mode"][self._motors] = BRAKE
+
+    def update(self) -> None:
+        if not self._target[0].following:
+            return
+        pose, jacobian = self._kinematics.jacobian(TOOL_LINK)
+        mujoco.mju_mat2Quat(turn := np.empty(4), pose[:3, :3].ravel())
+        _lead(self._target, self._tool, pose[:3, 3].copy(), turn, twist := np.empty(6))
+        jacobian = jacobian[:, self._dofs] * (self._weights * np.repeat([1.0, _LEVER], 3))[:, None]
+        angles = self._servos["reference"][self._motors]
+        low, high = self._ranges
+        for _ in range(2):  # the second time without the joints that are at their stops
+            square = jacobian.T @ jacobian + _DAMPING**2 * np.eye(len(angles))
+            rates = np.linalg.solve(square, jacobian.T @ (twist * self._weights))
+            if not (stopped := np.where(rates > 0, high - angles, angles - low) < 1e-3).any():
+                break
+            jacobian[:, stopped] = 0
+        self._servos["target"][self._motors] = rates / max((abs(rates) / self._speeds).max(), 1.0)
+        self._servos["mode"][self._motors] = VELOCITY

@@ -1,0 +1,1 @@
+"""Commands as plain data, the arbiter between their sources, the executor, and recording."""

@@ -1,0 +1,202 @@
+"""The arrays that one rover's kernels work on."""
+
+from typing import NamedTuple
+
+from sim_nodes.core.jit import Array, subkernel
+from sim_nodes.core.records import Pair, Record, Rows, Triplet
+from sim_nodes.core.vec import Vec, add, cross, quat, rotate, sub, vec
+from sim_nodes.rover.kernels.motors import MotorState
+from sim_nodes.soil.state import ContactState, SoilValues, WheelValues
+
+CHASSIS = 1  # MuJoCo's index of that body
+NONE = -1  # in place of an index
+
+
+class Chassis(Record):
+    """What there is one of on a rover."""
+
+    following_twist: bool
+    leaves_ruts: bool
+    twist: Triplet  # commanded vx, vy, wz
+    twist_scale: float  # the share of it that the motors' speeds allow
+    odometry: Triplet  # x, y, yaw
+    odometry_twist: Triplet
+    tow: Triplet  # an outside force, in the map's axes, N
+    hitch: Triplet  # where it acts, on the base
+    wheel_load: float  # one wheel's even share of the weight, N
+    reach: float  # from the base to the rover's farthest point, m
+    centre: Pair  # of its window
+    sweep: float  # a bound on how far any of its points has moved, m
+    look_at: float  # the sweep at which one of its colliders could first touch the terrain
+    meet_at: float  # the same for another rover
+    belly_force: float  # on all but the wheels, N
+    tallest_rock: float  # among those touched in the last step, m
+    # Since the start:
+    distance: float  # m
+    speed: float  # along the ground, smoothed, m/s
+    top_speed: float
+    slid: float  # m that no wheel rolled
+    least_uprightness: float  # cosine of the greatest tilt
+    deepest_sinkage: float  # m
+    slip_sum: float  # over the steps of each wheel that turned
+    slip_count: int
+
+
+class Hub(Record):
+    """A wheel's place in the mechanism, and the ground that it is on."""
+
+    body: int
+    dof: int
+    drive: int  # index of its servo, or NONE
+    steer: int
+    drive_sense: float  # 1 if the joint's positive turn rolls it forward, else -1
+    steer_sense: float  # 1 if the joint's positive turn is anticlockwise, else -1
+    toe: float  # its heading with the steering at zero, rad
+    axle: Triplet  # to the left, in its body's axes
+    place: Pair  # in the base frame, m
+    region: int  # of the soil ahead
+    trail: Pair  # where it last looked ahead
+    rut: float  # how far earlier wheels have lowered the ground under it, m
+    rut_ahead: float
+    pressed: float  # how far they have compacted it, m
+    pressed_ahead: float
+    usual_sinkage: float  # at rest on fresh soil, m; 0 until it has looked at the ground
+    marked_depth: float  # how deep it was when it last marked the ground, m
+    unslumped: int  # marks since the soil around it last slumped
+    bearing: bool  # whether the soil carries any of its load
+    sinkage: float
+    slip: float
+    sliding: float  # its speed beyond what its rolling explains, m/s
+
+
+class ColliderState(Record):
+    """A convex part, in its body's axes. The first ones are the wheels."""
+
+    body: int
+    first_point: int
+    end_point: int
+    first_plane: int
+    end_plane: int
+    first_face: int
+    end_face: int
+    radius: float  # of a cylinder; 0 for a hull
+    centre: Triplet  # of the sphere around it
+    bound: float  # that sphere's radius
+    outline: float  # the most area that it shows from any side, m²
+    stiffness: float  # the most that the time step bears, N/m
+    damping: float  # N s/m
+    solids_at: float  # the sweep at which it could first touch a solid
+    soil_at: float  # and the soil
+    depth: float  # in the soil, m
+    soil_friction: Triplet  # the force in the spring before the slider, N
+
+
+class Face(Record):
+    """A small piece of a collider's surface, which the soil presses on."""
+
+    point: Triplet
+    normal: Triplet
+    area: float
+    depth: float
+    up: Triplet  # the ground's normal, while it is in the ground
+    soil_at: float  # the sweep before which it cannot be
+
+
+class BodyContact(Record):
+    """Between a collider and a solid, or another rover's collider."""
+
+    age: int  # steps since they last touched
+    collider: int
+    other: int
+    depth: float
+    normal: Triplet  # out of the other
+    point: Triplet
+    friction: Triplet  # the force in the spring before the slider, N
+
+
+class ArmTool(Record):
+    """What an arm holds. Its shape is in its body's axes."""
+
+    body: int
+    tip: Triplet
+    edge: Triplet  # the way that it points
+    face: Triplet  # into its underside
+    lateral: Triplet  # along its width
+    width: float
+    height: float  # over which soil flows
+    length: float  # of the underside
+    area: float
+    sharp: bool  # whether it has a cutting edge
+    scoops: bool
+    stiffness: float  # N/m
+    damping: float  # N s/m
+    density: float  # of the soil, kg/m³
+    trail: Triplet  # where its tip last cut the ground
+    course: Triplet  # the level direction in which it went there
+    bearing: float  # the force in the spring under it, N; negative over its own dent
+    drag: Triplet  # that in the level one
+    depth: float  # in the ground ahead of it, m
+    pile: float  # volume of loose soil ahead of it, m³
+    pile_height: float  # of that at its face, m
+    volume: float  # of soil in it, m³
+    force: Triplet  # of soil and rocks on it, in the map, N
+
+
+class Multibody(NamedTuple):
+    """Views of MuJoCo's own arrays, under its names."""
+
+    qpos: Array
+    qvel: Array
+    qfrc_applied: Array
+    xfrc_applied: Array
+    xpos: Array
+    xquat: Array
+    xipos: Array
+    cvel: Array
+    subtree_com: Array
+
+
+class DriveState(NamedTuple):
+    chassis: Rows[Chassis]  # one row
+    servos: Rows[MotorState]
+    hubs: Rows[Hub]
+    sizes: Rows[WheelValues]
+    contact_states: Rows[ContactState]
+    soils: Rows[SoilValues]  # under each wheel, and then for each wheel that of each region
+    soil_values: Array  # the same memory, as a matrix
+    levers: Array  # for each joint, how far a collider moves for each unit that it does
+    tool: Rows[ArmTool]  # one row, or none
+
+
+class CollisionState(NamedTuple):
+    colliders: Rows[ColliderState]
+    points: Array
+    planes: Array
+    faces: Rows[Face]
+    contacts: Rows[BodyContact]
+
+
+@subkernel
+def spin_of(bodies: Multibody, body: int) -> Vec:
+    return vec(bodies.cvel[body])
+
+
+@subkernel
+def point_of(bodies: Multibody, body: int, own: Vec) -> Vec:
+    """Return where a point of a body is in the map."""
+    return add(vec(bodies.xpos[body]), rotate(quat(bodies.xquat[body]), own))
+
+
+@subkernel
+def velocity_at(bodies: Multibody, body: int, point: Vec) -> Vec:
+    """Return the velocity of a body's material point, all in the map's axes."""
+    arm = sub(point, vec(bodies.subtree_com[CHASSIS]))
+    return add(vec(bodies.cvel[body, 3:]), cross(spin_of(bodies, body), arm))
+
+
+@subkernel
+def apply_force(bodies: Multibody, body: int, point: Vec, force: Vec, torque: Vec) -> None:
+    moment = add(torque, cross(sub(point, vec(bodies.xipos[body])), force))
+    for axis in range(3):
+        bodies.xfrc_applied[body, axis] += force[axis]
+        bodies.xfrc_applied[body, 3 + axis] += moment[axis]

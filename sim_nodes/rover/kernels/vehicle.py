@@ -1,0 +1,59 @@
+"""All that the loop needs of one rover, which reaches it as a row of addresses."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sim_nodes.core.views import viewer
+from sim_nodes.rover.kernels.motors import MotorState
+from sim_nodes.rover.kernels.state import (
+    ArmTool,
+    BodyContact,
+    Chassis,
+    ColliderState,
+    CollisionState,
+    DriveState,
+    Face,
+    Hub,
+    Multibody,
+)
+from sim_nodes.soil.state import ContactState, SoilValues, WheelValues
+from sim_nodes.terrain.memory import Ruts, SoilMemory
+from sim_nodes.terrain.solids import Solid, Solids
+from sim_nodes.terrain.window import Ground
+
+
+class Vehicle(NamedTuple):
+    model: int  # addresses of mjModel and mjData
+    data: int
+    bodies: Multibody
+    drive: DriveState
+    collision: CollisionState
+    solids: Solids
+    ground: Ground
+    ruts: Ruts
+
+
+def _example() -> Vehicle:
+    row = np.zeros(1)
+    matrix = np.zeros((1, 1))
+    records = (
+        Chassis.zeros(1),
+        MotorState.zeros(1),
+        Hub.zeros(1),
+        WheelValues.zeros(1),
+        ContactState.zeros(1),
+    )
+    return Vehicle(
+        0,
+        0,
+        Multibody(row, row, row, matrix, matrix, matrix, matrix, matrix, matrix),
+        DriveState(*records, SoilValues.zeros(1), matrix, row, ArmTool.zeros(1)),
+        CollisionState(ColliderState.zeros(1), matrix, matrix, Face.zeros(1), BodyContact.zeros(1)),
+        Solids(Solid.zeros(1), matrix, matrix, np.zeros((1, 1, 1))),
+        Ground(0.0, 0.0, matrix, matrix.astype(np.int32)),
+        Ruts(0.0, 0.0, matrix.astype(np.int64), SoilMemory().pool, SoilMemory().waiting),
+    )
+
+
+vehicle_at = viewer(_example())

@@ -1,0 +1,91 @@
+"""A mechanism as a MuJoCo model. Soil, contacts and motors act on it as applied forces."""
+
+from xml.etree.ElementTree import Element, SubElement, tostring
+
+import mujoco
+import numpy as np
+
+from sim_nodes.core.jit import Array
+from sim_nodes.mechanism import Mechanism
+from sim_nodes.mechanism.urdf.writing import text
+
+_RIGID = {"solimp": "0.999 0.9999 0.001", "solref": "0.01 1"}
+_UNUSED = "contact autoreset island sensor actuation spring damper frictionloss eulerdamp"
+
+
+def _add_bodies(world: Element, mechanism: Mechanism) -> None:
+    """Each body's axes are the base's while the joints are at zero, and its origin is its
+    joint's.
+    """
+    geared = {gear.follower: gear for gear in mechanism.gears}
+    elements: list[Element] = []
+    for body in mechanism.bodies:
+        parent = mechanism.bodies[max(body.parent, 0)]
+        above = elements[body.parent] if elements else world
+        elements.append(
+            element := SubElement(above, "body", pos=text(*body.anchor - parent.anchor))
+        )
+        inertia = body.inertia[(0, 1, 2, 0, 0, 1), (0, 1, 2, 1, 2, 2)]
+        place = {"pos": text(*body.centre - body.anchor), "mass": text(body.mass)}
+        SubElement(element, "inertial", place, fullinertia=text(*inertia))
+        if not body.joint:
+            SubElement(element, "freejoint")
+            continue
+        kind = "slide" if body.slides else "hinge"
+        joint = SubElement(element, "joint", name=body.joint, type=kind, axis=text(*body.axis))
+        gear = geared.get(body.joint)
+        if motor := mechanism.motors.get(body.joint):
+            joint.set("armature", repr(float(motor.inertia)))
+        elif body.limits and not (gear and gear.leader in mechanism.motors):
+            joint.set("range", text(*body.limits))
+
+
+def build_model(mechanism: Mechanism, gravity: float) -> mujoco.MjModel:
+    """Return the model. Its first equalities are the clutches, which start open."""
+    root = Element("mujoco")
+    SubElement(root, "compiler", angle="radian", balanceinertia="true", boundinertia="1e-9")
+    option = SubElement(root, "option", gravity=text(0, 0, -gravity))
+    option.attrib.update(solver="PGS", jacobian="dense", iterations="20")
+    SubElement(option, "flag", dict.fromkeys(_UNUSED.split(), "disable"))
+    _add_bodies(SubElement(root, "worldbody"), mechanism)
+    equality = SubElement(root, "equality")
+    for clutch in mechanism.clutches:
+        SubElement(equality, "joint", _RIGID, joint1=clutch, active="false")
+    for leader, follower, ratio, offset in mechanism.gears:
+        law = text(offset, ratio, 0, 0, 0)
+        SubElement(equality, "joint", _RIGID, joint1=follower, joint2=leader, polycoef=law)
+    return mujoco.MjModel.from_xml_string(tostring(root, encoding="unicode"))
+
+
+def dof_of(mechanism: Mechanism, joint: str) -> int:
+    """Return a joint's index among the velocities. That among the positions is one more."""
+    return 5 + mechanism.body_of(joint)
+
+
+class ApparentMass:
+    """The mass that a force at a point of the mechanism meets, in its lightest direction.
+
+    That is 1 / λmax(J W Jᵀ), where J is the point's Jacobian and W the inverse mass matrix
+    projected onto the motions that the gears allow.
+    """
+
+    def __init__(self, mechanism: Mechanism, model: mujoco.MjModel) -> None:
+        self._model = model
+        self._data = mujoco.MjData(model)
+        mujoco.mj_forward(model, self._data)
+        inverse = np.zeros((model.nv, model.nv))
+        mujoco.mj_solveM(model, self._data, inverse, np.eye(model.nv))
+        gears = np.zeros((len(mechanism.gears), model.nv))
+        for row, gear in zip(gears, mechanism.gears, strict=True):
+            row[[dof_of(mechanism, gear.follower), dof_of(mechanism, gear.leader)]] = 1, -gear.ratio
+        yielding = gears @ inverse
+        self._inverse = inverse - yielding.T @ np.linalg.pinv(yielding @ gears.T) @ yielding
+
+    def at(self, body: int, points: Array) -> float:
+        """Return the least over some points of a body, given in the base frame, kg."""
+        jacobian = np.zeros((3, self._model.nv))
+        most = 0.0
+        for point in points:
+            mujoco.mj_jac(self._model, self._data, jacobian, None, point, body + 1)
+            most = max(most, np.linalg.eigvalsh(jacobian @ self._inverse @ jacobian.T)[-1])
+        return 1 / most

@@ -1,0 +1,1 @@
+"""Fitting a soil, the mobility report, and inspecting a rover."""

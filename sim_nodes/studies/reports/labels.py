@@ -1,0 +1,69 @@
+"""What figures and soils are called in a report."""
+
+from sim_nodes.soil.soil import Soil, presets
+
+_LABELS = {
+    "seconds": "time, s",
+    "x": "ended east, m",
+    "y": "ended north, m",
+    "yaw": "final heading, rad",
+    "distance": "distance, m",
+    "last_step_speed": "speed in the last step, m/s",
+    "mean_slip": "mean slip, 0 to 1",
+    "max_sinkage": "deepest sinkage, m",
+    "max_tilt_deg": "greatest tilt, °",
+    "energy": "energy, J",
+    "energy_per_metre": "energy for a metre, J/m",
+    "peak_torque": "peak wheel torque, N m",
+    "drift": "odometry's drift, m",
+    "slid": "slid, m",
+    "least_twist_scale": "least share of a twist that was followed",
+    "battery_charge": "battery's charge, 0 to 1",
+    "motor_losses": "losses in the motors, J",
+    "solar_energy": "from the panels, J",
+    "scooped_mass": "in the scoop, kg",
+    "checks_passed": "checks against the recording",
+    "max_energy_error": "greatest change of energy, J",
+    "max_force": "greatest force, N",
+    "max_torque": "greatest torque, N m",
+    "max_shown_error": "screen's greatest error, m",
+    "arrived": "arrived, 0 or 1",
+    "success": "success, 0 or 1",
+    "on_rock": "ended on the rock, 0 or 1",
+    "peak_force": "peak force, N",
+    "last_force": "final force, N",
+    "peak_virtual_force": "model's peak force, N",
+    "peak_master_force": "master's peak force, N",
+    "peak_slave_force": "slave's peak force, N",
+    "master_rms_share": "master's RMS error, share of the peak",
+    "slave_rms_share": "slave's RMS error, share of the peak",
+    "wall_height": "wall's estimated height, m",
+    "wall_mass": "its mass, kg",
+    "wall_damping": "its damping, N s/m",
+    "wall_stiffness": "its stiffness, N/m",
+    "mean_drawbar": "mean drawbar pull, N",
+    "mean_sinkage": "mean sinkage, m",
+    "mean_side_force": "mean side force, N",
+    "mean_torque": "mean torque, N m",
+    "steepest_slope_deg": "steepest slope, at 60% slip, °",
+    "stall_slope_deg": "slope on which it stalls, °",
+    "level_slip": "slip on the level, 0 to 1",
+    "level_sinkage": "sinkage on the level, m",
+    "level_energy_per_metre": "energy for a level metre, J/m",
+    "top_speed": "top speed, m/s",
+    "passed": "chance of passing",
+}
+
+
+def label(key: str) -> str:
+    """A count, which has no unit, keeps its name."""
+    rover, _, name = key.rpartition("/")
+    text = _LABELS.get(name, name.replace("_", " "))
+    return f"{rover}: {text}" if rover else text
+
+
+def soil_label(soil: Soil) -> str:
+    preset = next(
+        (name for name in presets() if Soil.parse(name).model_dump() == soil.model_dump()), None
+    )
+    return preset or f"soil of {soil.friction_deg:g}° and {soil.cohesion:g} Pa"

@@ -1,0 +1,1 @@
+"""Scenario files: a module for each kind."""

@@ -1,0 +1,126 @@
+"""A sweep's page: what passed, the failures, and each result against the first key."""
+
+import textwrap
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from sim_nodes.studies.reports.labels import label
+from sim_nodes.studies.reports.page import Folded, Heading, Part, Table, Verdict
+from sim_nodes.studies.reports.plots import panels, plain
+from sim_nodes.studies.sweeps.intervals import Estimate, average, chance
+
+Row = Mapping[str, Any]
+Rows = Sequence[Row]
+OUTCOMES = ("failed", "diverged", "invalid", "passed")
+_CHANCES = ("passed", "arrived", "success", "on_rock")
+_LISTED = 10  # cases of an outcome, beyond which the rest are folded away
+_MOST_LINES = 10
+
+
+def _groups(rows: Rows, keys: Sequence[str]) -> dict[tuple[object, ...], list[Row]]:
+    groups: dict[tuple[object, ...], list[Row]] = {}
+    for row in rows:
+        groups.setdefault(tuple(row[key] for key in keys), []).append(row)
+    return groups
+
+
+def _estimate(rows: Rows, result: str) -> Estimate | None:
+    values = [row[result] for row in rows if row.get(result) is not None]
+    return (chance if result in _CHANCES else average)(values) if values else None
+
+
+def _title(result: str) -> str:
+    return label(result.removeprefix("result_"))
+
+
+def _wrapped(value: object) -> str:
+    return textwrap.fill(plain(value), 24)
+
+
+def _figure(rows: Rows, result: str, across: str, apart: Sequence[str], joined: bool) -> Part:
+    """Draw each case as a dot and, if `joined`, the means over cases with their intervals."""
+    figure, (axis,) = panels(1, height=2.7, width=4.7)
+    rows = [row for row in rows if row.get(result) is not None]
+    place: Callable[..., object] = (
+        float if all(type(row[across]) in (int, float) for row in rows) else _wrapped
+    )
+    for index, (values, own) in enumerate(_groups(rows, apart).items()):
+        name = _wrapped(", ".join(map(str, values)))
+        if not (joined and result in _CHANCES):
+            dots = [place(row[across]) for row in own], [row[result] for row in own]
+            axis.plot(*dots, f".C{index}", alpha=0.2 if joined else 0.7)
+        if joined:
+            groups = _groups(own, [across])
+            mean, low, high = np.array([_estimate(g, result) for g in groups.values()]).T
+            bars = np.maximum([mean - low, high - mean], 0) if len(own) > len(groups) else None
+            x = [place(value) for (value,) in groups]
+            axis.errorbar(x, mean, bars, fmt=f"o-C{index}", markersize=4, capsize=2, label=name)
+    axis.set(xlabel=plain(across), ylabel=textwrap.fill(_title(result), 28))
+    axis.tick_params("x", labelsize="x-small" if place is _wrapped else None)
+    if apart and rows:
+        small = {"fontsize": "x-small", "title_fontsize": "x-small", "frameon": False}
+        title = plain(",\n".join(apart))
+        axis.legend(title=title, loc="upper left", bbox_to_anchor=(1, 1), **small)
+    return figure
+
+
+def _means(rows: Rows, conditions: Sequence[str], results: Sequence[str]) -> Table:
+    body = (
+        [*values, len(own), *(_estimate(own, result) for result in results)]
+        for values, own in _groups(rows, conditions).items()
+    )
+    return [[*conditions, "cases", *map(_title, results)], *body]
+
+
+def _verdict(rows: Rows, passes: Mapping[str, tuple[float, float]]) -> Verdict:
+    counts = Counter(row["outcome"] for row in rows)
+    ranges = "".join(
+        f", and {key} is from {low:g} to {high:g}" for key, (low, high) in passes.items()
+    )
+    detail = f"A case passes if it ends without a mishap, and reaches any goal{ranges}."
+    if apart := [f"{counts[name]} {name}" for name in ("invalid", "diverged") if counts[name]]:
+        detail += f" Not counted either way: {' and '.join(apart)}."
+    ran = counts["passed"] + counts["failed"]
+    return Verdict(f"{counts['passed']} of {ran} passed", detail, counts["passed"] == len(rows))
+
+
+def sweep_report(
+    grid: list[str],
+    random: list[str],
+    passes: Mapping[str, tuple[float, float]],
+    rows: Rows,
+    table: Table,
+) -> Iterator[Part]:
+    """Yield the page's parts. `grid` and `random` are the keys that were varied."""
+    yield _verdict(rows, passes)
+    warnings = Counter(row["warnings"] for row in rows if row.get("warnings"))
+    yield from (f"In {count} of the cases: {text}" for text, count in warnings.most_common(3))
+    for outcome in OUTCOMES[:-1]:
+        if own := [row for row in rows if row["outcome"] == outcome]:
+            wanted = dict.fromkeys(["case", *grid, *random, *passes, "arrived", "success", "error"])
+            keys = [key for key in wanted if any(row.get(key) is not None for row in own)]
+            cases = [[row.get(key) for key in keys] for row in own]
+            yield Heading(f"{outcome.capitalize()}: {len(own)}")
+            yield [keys, *cases[:_LISTED]]
+            if rest := cases[_LISTED:]:
+                yield Folded(f"The other {len(rest)}", [keys, *rest])
+    ran = [row for row in rows if row["outcome"] in ("passed", "failed")]
+    inputs = {"case", "error", "warnings", "outcome", *grid, *random}
+    results = [key for key in map(str, table[0]) if key not in inputs and ran]
+    varied = [key for key in results if len({row.get(key) for row in ran} - {None}) > 1]
+    results = sorted(varied or results, key=lambda key: key not in _CHANCES)
+    conditions = [key for key in grid if key.rpartition(".")[2].lower() != "seed"]
+    if ran and len(ran) > len(_groups(ran, conditions)):
+        yield Heading("Means over seeds and draws, with 95% intervals")
+        yield _means(ran, conditions, results)
+    across = (conditions + random + grid)[0]
+    apart = conditions[1:]
+    if len(_groups(ran, apart)) > _MOST_LINES:
+        apart = apart[:1]
+    yield Heading("Results")
+    for result in results:
+        yield _figure(ran, result, across, apart, bool(conditions))
+    yield Folded("Every case", table)

@@ -1,0 +1,214 @@
+"""One scenario over a grid or a random sample of its values."""
+
+import contextlib
+import copy
+import hashlib
+import itertools
+import json
+import math
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import Field, ValidationInfo, model_validator
+from typing_extensions import Self
+
+from sim_nodes.core.config import Config, InputFile, canonical, number, read_yaml
+from sim_nodes.core.errors import InputError, unknown_name
+from sim_nodes.core.tables import write_table
+from sim_nodes.mechanism import Description
+from sim_nodes.soil import Soil
+from sim_nodes.studies.folders import claim_folder, replacing
+from sim_nodes.studies.reports.page import write_report
+from sim_nodes.studies.scenarios.loading import parse_scenario
+from sim_nodes.studies.scenarios.results import FORMAT, Summary
+from sim_nodes.studies.sweeps.report import sweep_report
+from sim_nodes.studies.sweeps.workers import fingerprint, run_locally, run_on_cluster, swap
+
+MAX_CASES = 100_000
+FILES = ("table.csv", "report.html")
+_GOALS = ("arrived", "success")  # results that must be 1
+JOURNAL = "cases.jsonl"
+Values = dict[str, Any]
+
+
+class Sweep(Config):
+    """Keys are paths into the scenario, such as `soil.cohesion` or `steps.0.vx`."""
+
+    scenario: InputFile = Field(description="the scenario file")
+    grid: dict[str, list[Any]] = Field(
+        {}, description="values for each key: every combination runs"
+    )
+    random: dict[str, tuple[float, float]] = Field({}, description="[low, high] for each key")
+    samples: int = number(1, 1, MAX_CASES, "even draws of `random`, each run over the whole grid")
+    seed: int = number(0, 0, 2**31 - 1, "of those draws")
+    passes: dict[str, tuple[float, float]] = Field(
+        {}, description="[low, high] for results: adds a `passed` column, and plots its chance"
+    )
+
+    @classmethod
+    def expand(cls, data: object, info: ValidationInfo) -> object:
+        if isinstance(data, Mapping) and "kind" in map(canonical, data):
+            raise InputError("is a scenario, for `sim-nodes run`; a sweep file names a `scenario`")
+        return data
+
+    @model_validator(mode="after")
+    def _has_cases(self) -> Self:
+        if not self.grid and not self.random:
+            raise InputError("needs a grid or random values")
+        for key, (low, high) in (self.random | self.passes).items():
+            if low > high or key in self.grid:
+                raise InputError(f"{key}: needs low before high, and may not be in the grid too")
+        if not 0 < self.samples * math.prod(map(len, self.grid.values())) <= MAX_CASES:
+            raise InputError(f"a sweep must have from 1 to {MAX_CASES} cases")
+        return self
+
+    def cases(self) -> list[Values]:
+        random = np.random.default_rng(self.seed)
+        draws = [
+            {key: random.uniform(*ends) for key, ends in self.random.items()}
+            for _ in range(self.samples)
+        ]
+        points = [
+            dict(zip(self.grid, row, strict=True)) for row in itertools.product(*self.grid.values())
+        ]
+        return [point | draw for point in points for draw in draws]
+
+    def scenario_for(self, base: Any, values: Values) -> Any:
+        """Return the checked scenario as plain data, which names no file but its large inputs."""
+        data = copy.deepcopy(base)
+        # A ghost's soil starts from the real one, so that goes first.
+        for key in sorted(values, key=lambda key: ("ghost" in key.lower(), key.count("."))):
+            self._assign(data, key, copy.deepcopy(values[key]))
+        scenario = parse_scenario(data, self.scenario)
+        return swap(
+            scenario.model_dump(exclude_unset=True, serialize_as_any=True), Path, fingerprint
+        )
+
+    def _implied(self, data: Any, key: str) -> Config | None:
+        """Return the part that a scenario has under a key, even if its file does not name it."""
+        with contextlib.suppress(InputError):  # it may lack what the sweep is about to give
+            part = getattr(parse_scenario(data, self.scenario), canonical(key), None)
+            return part if isinstance(part, Config) else None
+        return None
+
+    def _assign(self, data: Any, key: str, value: object) -> None:
+        whole = data
+        *parents, last = key.split(".")
+        for part in parents:
+            slot = _slot(data, part, key)
+            held = data[slot] if isinstance(data, list) else data.get(slot)
+            if canonical(part).endswith("soil") and not isinstance(held, Mapping):
+                usual = self._implied(whole, "soil") or whole.get(_slot(whole, "soil", key))
+                held = _given(Soil.parse(held or usual or "utopia", self.scenario))
+            elif canonical(part) == "rover" and isinstance(held, str):
+                held = _given(Description.parse(held, self.scenario))
+            elif held is None and data is whole:
+                held = _given(implied) if (implied := self._implied(whole, part)) else None
+            data[slot] = {} if held is None else held
+            data = data[slot]
+        data[_slot(data, last, key)] = value
+
+
+def _given(config: Config) -> Values:
+    return config.model_dump(mode="json", exclude_unset=True)
+
+
+def _slot(data: Any, part: str, key: str) -> Any:
+    if isinstance(data, Mapping):
+        return next((name for name in data if canonical(name) == canonical(part)), part)
+    if isinstance(data, list) and part.isdigit() and int(part) < len(data):
+        return int(part)
+    raise InputError(f"{key}: the scenario has no '{part}' there")
+
+
+def _read_journal(path: Path, identity: str) -> dict[int, Summary]:
+    """Return the finished cases. A last line that a kill cut short is dropped."""
+    content = path.read_bytes() if path.exists() else b""
+    whole = content[: content.rfind(b"\n") + 1]
+    header = {"format": FORMAT, "sweep": identity}
+    if not whole:
+        path.write_text(json.dumps(header) + "\n", encoding="utf-8")
+        return {}
+    try:
+        first, *entries = map(json.loads, whole.splitlines())
+    except ValueError:
+        first = None
+        entries = []
+    if first != header:
+        raise InputError(
+            f"{path.parent} holds another sweep: choose another --out, or add --overwrite"
+        )
+    with path.open("r+b") as file:
+        file.truncate(len(whole))
+    return dict(entries)
+
+
+def run_sweep(
+    path: Path,
+    folder: Path,
+    *,
+    scheduler: str | None = None,
+    jobs: int | None = None,
+    overwrite: bool = False,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> list[Values]:
+    """Run the cases that `folder` lacks, write its table and report, and return the rows."""
+    sweep = Sweep.from_file(path)
+    base = read_yaml(sweep.scenario)
+    values = sweep.cases()
+    scenarios: dict[int, Any] = {}
+    refused: dict[int, Summary] = {}
+    for index, case in enumerate(values):
+        try:
+            scenarios[index] = sweep.scenario_for(base, case)
+        except InputError as error:
+            refused[index] = {"error": str(error)}
+    if not scenarios:
+        raise InputError(f"{path}: no case is valid. The first: {refused[0]['error']}")
+
+    journal = folder / JOURNAL
+    claim_folder(folder, FILES, overwrite or journal.exists())
+    if overwrite:
+        journal.unlink(missing_ok=True)
+    identity = hashlib.sha256(json.dumps([values, scenarios], default=str).encode()).hexdigest()
+    done = _read_journal(journal, identity) | refused
+    left = {index: data for index, data in scenarios.items() if index not in done}
+    progress(len(done), len(values))
+    outcomes = run_on_cluster(left, scheduler) if scheduler else run_locally(left, jobs)
+    with journal.open("a", encoding="utf-8") as file:
+        for index, summary in outcomes:
+            print(json.dumps([index, summary]), file=file, flush=True)
+            done[index] = summary
+            progress(len(done), len(values))
+
+    rows = [_row(sweep, index, case, done[index]) for index, case in enumerate(values)]
+    header = list(dict.fromkeys(key for row in rows for key in row))
+    table = [[row.get(key) for key in header] for row in rows]
+    parts = sweep_report(list(sweep.grid), list(sweep.random), sweep.passes, rows, [header, *table])
+    varied = ", ".join([*sweep.grid, *sweep.random])
+    inputs = f"{len(rows)} cases of {sweep.scenario.name}, over {varied}"
+    with replacing(folder, FILES) as staging:
+        write_table(staging / "table.csv", header, table)
+        write_report(staging / "report.html", path.name, parts, inputs)
+    return rows
+
+
+def _row(sweep: Sweep, index: int, case: Values, summary: Summary) -> Values:
+    row: Values = {"case": index}
+    row |= {k: json.dumps(v) if isinstance(v, dict | list) else v for k, v in case.items()}
+    row |= {f"result_{key}" if key in row else key: value for key, value in summary.items()}
+    for key in sweep.passes:
+        if len(summary) > 1 and key not in summary:
+            raise unknown_name("result in passes", key, summary)
+    ranges: dict[str, tuple[float, float]] = {key: (1, 1) for key in _GOALS if key in summary}
+    ranges |= sweep.passes
+    found = [(summary.get(key), *ends) for key, ends in ranges.items()]
+    within = all(isinstance(v, int | float) and low <= v <= high for v, low, high in found)
+    outcome = "passed" if within and not summary["error"] else "failed"
+    if "diverged" in str(summary["error"]) or len(summary) == 1:
+        outcome = "diverged" if "diverged" in str(summary["error"]) else "invalid"
+    if sweep.passes:
+        row["passed"] = {"passed": 1, "failed": 0}.get(outcome)
+    return row | {"outcome": outcome}

@@ -1,0 +1,276 @@
+"""The console in a real browser, with each effect seen on the topics."""
+
+import math
+import socket
+import urllib.error
+import urllib.request
+from importlib.metadata import version
+
+import numpy as np
+import pytest
+from support.graph import running
+
+# isort: split
+from diagnostic_msgs.msg import DiagnosticStatus
+from std_msgs.msg import String
+from support.browser import choose, inputs, open_page, pixel, press, says
+from websockets.sync.client import connect
+
+from sim_nodes.console.view import BENCH_ZOOM, LOOKS
+from sim_nodes.ros.common import messages
+from sim_nodes.ros.common.rover_messages import read_world
+from sim_nodes.ros.common.supervisor import Nodes
+from sim_nodes.soil import Soil
+from sim_nodes.studies import load_scenario
+
+pytestmark = pytest.mark.xdist_group("processes")
+WORLD = """
+terrain: {slope_deg: 0, rocks: [{x: 1.5, y: -2, height: 0.8, radius: 0.5}]}
+rover: {sensors: [{type: depth_camera, name: depth, size: [64, 48], rate: 2, rpy_deg: [0, 30, 0]}]}
+"""
+AS_A_TAB = {"subprotocols": [f"viser-v{version('viser')}"], "max_size": None}
+EYE, AIM = np.array(LOOKS["Rover"]), np.array((0.2, -0.3, 0.05))
+
+
+def status_of(address, **headers):
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    try:
+        with opener.open(urllib.request.Request(address, headers=headers)) as reply:
+            return reply.status
+    except urllib.error.HTTPError as refusal:
+        with refusal:
+            return refusal.code
+    except OSError:
+        return None
+
+
+@pytest.fixture(scope="module")
+def console(tmp_path_factory):
+    (world := tmp_path_factory.mktemp("console") / "world.yaml").write_text(WORLD)
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    nodes = {
+        "rover": {"world": str(world), "command_timeout": 2, "publish_rate": 20},
+        "navigator": {},
+        "console": {"http_port": port, "shadows": False},
+    }
+    with running(nodes) as graph:
+        graph.address = f"http://127.0.0.1:{port}"
+        graph.newest(DiagnosticStatus, "navigator/status", latched=True)
+        graph.until(lambda: status_of(graph.address), "the page")
+        with open_page(graph.address, 840, 700) as page:
+            says(graph, page, "heading")
+            yield graph, page
+
+
+def rolling(graph):
+    return abs(graph.joints("velocity")["rear_left_wheel"]) > 0.1
+
+
+def world_of(graph):
+    return read_world(graph.newest(String, "rover/world", latched=True))
+
+
+def click_at(graph, page, button, point):
+    """Press a button that asks for a click, and click a point of the map."""
+    press(page, "button", button)
+    says(graph, page, "Click the ground")
+    page.mouse.click(*pixel(page, np.subtract(point, graph.pose[:3]) - AIM, EYE - AIM))
+
+
+def test_only_our_own_page_is_served(console):
+    graph, page = console
+    assert status_of(graph.address, Origin=graph.address) == 200
+    upgrade = {"Connection": "Upgrade", "Upgrade": "websocket"}
+    for stranger in ("http://example.org", "http://127.0.0.1:1", "null"):
+        assert status_of(graph.address, Origin=stranger, **upgrade) == 403
+    assert status_of(graph.address, Host="example.org") == 403
+    assert status_of(f"{graph.address}/drive?ahead=1&left=0&turn=0&count=9") != 200
+    assert all(url.startswith((graph.address, "blob:", "data:")) for url in page.requested)
+
+
+def test_a_click_on_the_sky_or_a_rock_is_answered_and_a_rock_is_placed(console):
+    graph, page = console
+    press(page, "button", "Click a goal")
+    says(graph, page, "Click the ground")
+    page.mouse.click(200, 10)
+    says(graph, page, "That is the sky")
+    click_at(graph, page, "Click a goal", (1.5, -2, 0.6))
+    says(graph, page, "That is a rock")
+    press(page, "tab", "World")
+    click_at(graph, page, "Place rock", (0.5, -2.2, 0))
+    graph.until(lambda: len(world_of(graph).terrain.rocks) == 2, "a second rock")
+    rock = world_of(graph).terrain.rocks[1]
+    assert math.hypot(rock.x - 0.5, rock.y + 2.2) < 0.1
+
+
+def test_keys_and_a_gamepad_drive_until_they_are_let_go(console):
+    graph, page = console
+    page.keyboard.down("w")
+    graph.until(lambda: rolling(graph), "driving")
+    page.keyboard.up("w")
+    graph.until(lambda: not rolling(graph), "the stop", 5)
+    page.evaluate("navigator.getGamepads = () => [{axes: [0, 1, 0]}]")
+    graph.until(lambda: graph.joints("velocity")["rear_left_wheel"] < -0.1, "reversing")
+    page.evaluate("navigator.getGamepads = () => []")
+    graph.until(lambda: not rolling(graph), "the stop", 5)
+
+
+def test_driving_by_hand_cancels_a_goal_and_reset_clears_it(console):
+    graph, page = console
+    press(page, "tab", "Drive")
+
+    def under_way():
+        """A late key of the last test would cancel the goal."""
+        click_at(graph, page, "Click a goal", (-2, 2, 0))
+        graph.spin(2)
+        return messages.read_values(graph.latest["navigator/status"])["state"] == "running"
+
+    graph.until(under_way, "the goal")
+    inputs(page, "Forward, m/s").fill("-0.2")
+    graph.state_is("navigator/status", "cancelled")
+    press(page, "button", "Reset")
+    graph.state_is("navigator/status", "idle")
+    graph.until(lambda: not rolling(graph), "the stop")
+
+
+def test_a_command_given_while_paused_is_refused(console):
+    graph, page = console
+    press(page, "button", "Pause")
+    says(graph, page, "paused")
+    press(page, "tab", "Modes")
+    press(page, "button", "Lift body")
+    says(graph, page, "press Resume first")
+    press(page, "button", "Resume")
+    graph.wait(1)
+    assert abs(graph.joints()["left_adjuster"]) < 0.01
+    press(page, "button", "Lift body")
+    says(graph, page, "lift_body")
+    graph.until(lambda: graph.joints()["left_adjuster"] > 0.02, "the rising body")
+    press(page, "button", "Stop")
+
+
+def test_a_world_is_chosen_and_the_saved_run_repeats_and_plays_back(console, tmp_path):
+    graph, page = console
+    press(page, "tab", "World")
+    for label, option, taken in (
+        ("Soil", "dry_sand", lambda world: world.soil == Soil.parse("dry_sand")),
+        ("Gravity", "moon", lambda world: world.gravity < 2),
+        ("Terrain", "slope of 10°", lambda world: world.terrain.slope_deg == 10),
+    ):
+        choose(page, label, option)
+        graph.until(lambda taken=taken: taken(world_of(graph)), option)
+        shown = inputs(page, label).first.input_value
+        graph.until(lambda shown=shown, option=option: shown() == option, "the page to show it")
+        graph.wait(1)  # for the page to find the new node's services
+    graph.until(lambda: abs(graph.pose.pitch) > 0.1, "the rover on it")
+    click_at(graph, page, "Place rover", (0, 1, 0))
+    graph.until(lambda: abs(graph.pose.y - 1) < 0.15, "the rover's new place")
+    page.evaluate("document.activeElement.blur()")
+    page.keyboard.down("w")
+    graph.until(lambda: graph.pose.x > 0.3, "driving")
+    page.keyboard.up("w")
+    press(page, "button", "Pause")
+    graph.standstill()
+    with page.expect_download() as download:
+        press(page, "button", "Save as a scenario")
+    download.value.save_as(saved := tmp_path / "saved.yaml")
+    log = load_scenario(saved).run().log
+    assert math.dist((log["x"][-1], log["y"][-1]), graph.pose[:2]) < 0.01
+    press(page, "button", "Resume")
+
+    press(page, "tab", "Runs")
+    page.locator("input[type=file]").set_input_files(saved)
+    says(graph, page, "finished run")
+    graph.until(lambda: float(inputs(page, "Time, s").input_value()) > 0.5, "the playback")
+    press(page, "button", "Back to live")
+
+
+def test_a_sensors_picture_and_the_help(console):
+    graph, page = console
+    press(page, "tab", "See")
+    choose(page, "Sensor", "depth")
+    graph.until(page.locator("img[src^='blob:']").count, "a picture")
+    choose(page, "Sensor", "none")
+    press(page, "button", "Help")
+    page.get_by_text("Letting go stops").wait_for()
+    press(page, "button", "Close")
+    page.get_by_role("dialog").wait_for(state="detached")
+
+
+def test_the_page_shows_what_is_so(console):
+    graph, page = console
+    press(page, "tab", "Swing")
+    with Nodes({"pendulum": {}}):
+        graph.until(inputs(page, "Integrator").first.is_enabled, "the pendulum")
+        says(graph, page, "gauss")
+        choose(page, "Integrator", "heun")
+        says(graph, page, "heun")
+        graph.set("pendulum", integrator="rk4")
+        graph.until(lambda: inputs(page, "Integrator").first.input_value() == "rk4", "rk4")
+    says(graph, page, "Pendulum is not running")
+
+
+def test_closing_a_tab_stops_only_what_it_began(console):
+    graph, page = console
+    press(page, "tab", "Drive")
+    inputs(page, "Forward, m/s").fill("0.1")
+    graph.until(lambda: rolling(graph), "driving")
+    with connect(graph.address.replace("http", "ws"), proxy=None, **AS_A_TAB) as onlooker:
+        onlooker.recv(10)
+    graph.wait(0.5)
+    assert rolling(graph)
+    page.reload()
+    graph.until(lambda: not rolling(graph), "the stop")
+    says(graph, page, "heading")
+
+
+@pytest.fixture(scope="module")
+def touching(console):
+    with Nodes({"haptic_bridge": {"publish_rate": 20}}):
+        console[0].bridge_is("active")
+        yield console
+
+
+def press_into_the_rock(graph, page):
+    press(page, "tab", "Touch")
+
+    def pressing():
+        """If the console is held up, its hold lapses, and force returns only out of contact."""
+        for label, millimetres in (("up", 0), ("ahead", 45), ("up", -14)):
+            inputs(page, f"Hand {label}, mm").fill(str(millimetres))
+            graph.spin(0.7)
+        return graph.force[2] > 0.5
+
+    graph.until(pressing, "the rock's force")
+
+
+def test_the_hand_is_dragged_and_stop_cuts_its_force(touching):
+    graph, page = touching
+
+    def drag():
+        """Take one of the handle's arrows. It misses if the page has not caught up."""
+        press(page, "button", "Haptics")
+        graph.spin(1)
+        grip = BENCH_ZOOM * graph.master_position() + (0.27, 0, 0)
+        page.mouse.move(*pixel(page, grip, LOOKS["Haptics"]))
+        page.mouse.down()
+        page.mouse.move(*pixel(page, (0.27 + BENCH_ZOOM * 0.03, 0, 0), LOOKS["Haptics"]), steps=3)
+        page.mouse.up()
+        graph.spin(1)
+        return abs(graph.master_position()[0] - 0.03) < 0.008
+
+    graph.until(drag, "the dragged hand")
+    press_into_the_rock(graph, page)
+    press(page, "button", "Stop")
+    graph.bridge_is("stop")
+    says(graph, page, "on the hand 0.00 N")
+
+
+def test_a_dead_console_lets_go_of_the_hand_and_the_rover_runs_on(touching):
+    graph, page = touching
+    press_into_the_rock(graph, page)
+    graph.processes["console"].kill()
+    graph.until(lambda: not graph.force.any(), "zero force", 5)
+    graph.wait(0.3)
+    assert graph.processes["rover"].poll() is None

@@ -1,0 +1,83 @@
+"""Who commands the rover's node, and for how long, in simulated time alone."""
+
+from types import SimpleNamespace
+
+import pytest
+from pytest import approx
+from support.rovers import angle
+
+from sim_nodes import InputError, RefusedError
+from sim_nodes.ros.common.parameters import RoverParameters
+from sim_nodes.ros.rover.ros2_control import ControlLayout
+from sim_nodes.rover import RoverConfig
+from sim_nodes.rover.control.commands import Hold, JointCommand, Mode, Twist
+from sim_nodes.rover.control.executor import CommandExecutor
+
+
+def commanded():
+    states, world = [], RoverConfig.parse({"terrain": {"slope_deg": 0}})
+    executor = CommandExecutor(world)
+    executor.on_mode = lambda _, status: states.append(status.state)
+    return executor.arbiter().rover, executor, states
+
+
+def test_half_a_second_without_a_twist_sets_the_brakes():
+    rover, executor, _ = commanded()
+    executor.apply(Twist(vx=0.15))
+    executor.advance(0.5)
+    assert rover.wheels.rate == approx([1] * 6, rel=0.02)
+    executor.advance(0.4)
+    assert rover.wheels.rate == approx([0] * 6, abs=0.01)
+
+
+def test_a_velocity_times_out_and_a_position_holds():
+    rover, executor, _ = commanded()
+    executor.apply(JointCommand(group="mast", name=["mast_pan"], velocity=[0.4]))
+    executor.apply(JointCommand(group="mast", name=["mast_tilt"], position=[1.0]))
+    executor.advance(5)
+    assert (angle(rover, "mast_pan"), angle(rover, "mast_tilt")) == approx((0.2, 1), abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("group", "fields", "reason"),
+    [
+        ("wheels", {"name": ["rear_left_wheel"], "position": [9]}, "needs a velocity"),
+        ("joints", {"name": ["mast_pan", "left_bogie"], "position": [1, 0.5]}, "1 to close"),
+        ("wheels", {"name": ["mast_pan"], "velocity": [1]}, "valid: front_left_wheel"),
+    ],
+)
+def test_a_refused_command_moves_nothing(group, fields, reason):
+    rover, executor, _ = commanded()
+    with pytest.raises(InputError, match=reason):
+        executor.apply(JointCommand(group=group, **fields))
+    executor.advance(0.4)
+    assert abs(rover.joints.velocity).max() < 1e-3
+
+
+def test_a_running_mode_owns_the_rover():
+    rover, executor, states = commanded()
+    executor.apply(Mode(step="{do: drive, vx: 0.1, seconds: 3}"))
+    with pytest.raises(RefusedError, match="drive is running"):
+        executor.apply(Twist(vx=-0.1))
+    executor.advance(5)
+    assert states[-1] == "done"
+    assert rover.pose.x == approx(0.3, abs=0.02)
+
+
+def test_ros2_control_may_send_short_arrays_and_then_fall_silent():
+    rover, executor, _ = commanded()
+    layout, wheels = ControlLayout(rover.mechanism), rover.mechanism.groups["wheels"]
+    names = ["left_rocker", *wheels[:3], "mast_pan", *wheels[3:]]
+    message = SimpleNamespace(name=names, position=[0.5], velocity=[1.0] * 6, effort=[])
+    executor.apply(Hold(**layout.read(message)))
+    executor.advance(5)
+    assert rover.wheels.rate == approx([1] * 6, rel=0.02)
+    assert angle(rover, "mast_pan") == approx(0.5, abs=0.01)
+    message.velocity = [1.0] * 4
+    with pytest.raises(InputError, match="4 values of velocity do not fit the 6"):
+        layout.read(message)
+
+
+def test_lockstep_needs_the_clock():
+    with pytest.raises(InputError, match="needs publish_clock"):
+        RoverParameters.parse({"lockstep": True, "publish_clock": False})

@@ -1,0 +1,90 @@
+"""Results are replaced all at once, and earlier ones survive whatever goes wrong."""
+
+import errno
+import json
+import os
+import resource
+import signal
+import subprocess
+import sys
+
+import pytest
+from click.testing import CliRunner
+from support.waiting import wait_until
+
+from sim_nodes import SimNodesError
+from sim_nodes.cli import cli
+from sim_nodes.studies.folders import replacing
+
+DRIVE = "{kind: rover, terrain: {slope_deg: 0}, steps: [{do: drive, wz: 0.1, seconds: %d}]}"
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
+
+
+def run(folder, *flags):
+    (folder / "short.yaml").write_text(DRIVE % 1)
+    words = ["run", folder / "short.yaml", "--out", folder / "out", "--overwrite", *flags]
+    CliRunner().invoke(cli, [*map(str, words)], catch_exceptions=False)
+    return contents(folder / "out")
+
+
+def start(folder, seconds, **options):
+    (folder / "long.yaml").write_text(DRIVE % seconds)
+    words = ["-m", "sim_nodes", "run", "long.yaml", "--out", "out", "--overwrite"]
+    words += ["--bag"] * (not options)
+    return subprocess.Popen(
+        [sys.executable, *words], cwd=folder, stderr=subprocess.PIPE, text=True, **options
+    )
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.slow
+def test_a_killed_run_leaves_earlier_results_whole(tmp_path, number):
+    before, out = run(tmp_path), tmp_path / "out"
+    with start(tmp_path, 90_000) as process:
+        try:
+            wait_until(lambda: any(p.stat().st_size > 2e6 for p in out.glob(".*/bag/*.mcap")))
+        finally:
+            process.send_signal(number)
+        said = process.stderr.read()
+    assert contents(out) == before
+    if number == signal.SIGTERM:
+        summary = json.loads((out / "interrupted/summary.json").read_text())
+        assert "out/interrupted" in said and 0 < summary["seconds"] < 90_000
+        assert (out / "interrupted/bag/metadata.yaml").exists()
+    run(tmp_path)
+    assert not list(out.glob(".*"))
+
+
+@pytest.mark.slow
+def test_a_write_that_fails_leaves_earlier_results_whole(tmp_path):
+    def no_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (500_000, 500_000))
+
+    before = run(tmp_path)
+    with start(tmp_path, 150, preexec_fn=no_room) as process:
+        said = process.stderr.read()
+    assert process.returncode == 1 and "Earlier results there are as they were" in said
+    assert contents(tmp_path / "out") == before and not list(tmp_path.glob("out/.*"))
+
+
+def test_nothing_is_replaced_until_all_is_written(tmp_path):
+    (tmp_path / "a").write_text("old")
+    with pytest.raises(SimNodesError, match="No space"), replacing(tmp_path, "ab") as staging:
+        (staging / "a").write_text("new")
+        with replacing(tmp_path, []):  # another writer takes it for no leftover
+            assert (staging / "a").exists()
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+    assert contents(tmp_path) == {"a": b"old"}
+
+
+@pytest.mark.slow
+def test_a_run_without_a_bag_removes_only_a_bag_of_ours(tmp_path):
+    run(tmp_path, "--bag")
+    run(tmp_path)
+    (tmp_path / "out/bag").mkdir()
+    (theirs := tmp_path / "out/bag/field_test.db3").write_text("mine")
+    run(tmp_path)
+    assert theirs.read_text() == "mine"

@@ -1,0 +1,178 @@
+import contextlib
+import csv
+import json
+import subprocess
+import sys
+
+import pytest
+from support.maps import LEVELS, NORTH_UP, write
+from support.waiting import wait_until
+
+from sim_nodes import InputError
+from sim_nodes.soil import Soil
+from sim_nodes.studies.scenarios.loading import parse_scenario
+from sim_nodes.studies.sweeps.intervals import average, chance
+from sim_nodes.studies.sweeps.sweep import Sweep, run_sweep
+from sim_nodes.studies.sweeps.workers import run_case, run_remote_case
+
+SCENARIO = "kind: rover\nsoil: utopia\nterrain: {file: map.tif}\n"
+SCENARIO += "steps: [{do: drive, vx: 0.1, seconds: 4}]\nlog_every: 1\n"
+pytestmark = [pytest.mark.xdist_group("processes"), pytest.mark.slow]
+SWEEP = """
+scenario: drive.yaml
+grid: {start.x: [0, 5, 10, 99], steps.0.vx: [0.05, 0.1]}
+random: {soil.friction_deg: [21, 34]}
+samples: 12
+passes: {distance: [0.25, 9]}
+"""
+
+
+@pytest.fixture(scope="module")
+def sweep(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sweep")
+    write(folder / "map.tif", LEVELS * 0.01, transform=NORTH_UP)
+    (folder / "drive.yaml").write_text(SCENARIO)
+    (folder / "sweep.yaml").write_text(SWEEP)
+    run_sweep(folder / "sweep.yaml", folder / "local")
+    return folder / "sweep.yaml"
+
+
+def table(folder):
+    return (folder / "table.csv").read_text()
+
+
+def finished(folder):
+    journal = folder / "cases.jsonl"
+    return (
+        [json.loads(line)[0] for line in journal.read_text().split("\n")[1:-1]]
+        if journal.exists()
+        else []
+    )
+
+
+@contextlib.contextmanager
+def started(*words):
+    with subprocess.Popen(
+        [sys.executable, "-m", *map(str, words)], stderr=subprocess.DEVNULL
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def test_each_case_is_a_row_and_a_failure_gives_its_reason(sweep):
+    rows = list(csv.DictReader(table(sweep.parent / "local").splitlines()))
+    assert len(rows) == 96 and len({row["soil.friction_deg"] for row in rows}) == 12
+    for row in rows:
+        assert ("off the map" in row["error"]) == (row["start.x"] == "99")
+        assert (row["passed"] == "1") == (row["start.x"] != "99" and row["steps.0.vx"] == "0.1")
+
+
+def test_a_killed_sweep_resumes_without_losing_or_repeating(sweep, tmp_path):
+    with started("sim_nodes", "sweep", sweep, "--out", tmp_path):
+        wait_until(lambda: len(finished(tmp_path)) >= 8)
+    before = finished(tmp_path)
+    with (tmp_path / "cases.jsonl").open("a") as journal:
+        journal.write('[95, {"err')
+    run_sweep(sweep, tmp_path)
+    assert len(before) < 96 and finished(tmp_path)[: len(before)] == before
+    assert sorted(finished(tmp_path)) == list(range(96))
+    assert table(tmp_path) == table(sweep.parent / "local")
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_same_table(sweep, tmp_path):
+    pytest.importorskip("distributed")
+    contact = tmp_path / "scheduler.json"
+    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(
+            started("dask", "scheduler", "--port", 0, "--scheduler-file", contact, *local)
+        )
+        wait_until(lambda: contact.exists() and contact.read_text().rstrip().endswith("}"))
+        address = json.loads(contact.read_text())["address"]
+        worker = [
+            "dask",
+            "worker",
+            address,
+            "--no-nanny",
+            "--nthreads",
+            1,
+            "--local-directory",
+            tmp_path,
+            *local,
+        ]
+        workers = [stack.enter_context(started(*worker)) for _ in range(2)]
+        client = stack.enter_context(
+            started("sim_nodes", "sweep", sweep, "--out", tmp_path, "--scheduler", address)
+        )
+        wait_until(lambda: len(finished(tmp_path)) >= 16)
+        workers[0].kill()
+        assert len(finished(tmp_path)) < 96
+        assert client.wait(120) == 0
+    assert table(tmp_path) == table(sweep.parent / "local")
+
+
+def test_a_worker_that_lacks_a_file_asks_for_it_once(tmp_path):
+    write(tmp_path / "map.tif", LEVELS * 0.01, transform=NORTH_UP)
+    (tmp_path / "drive.yaml").write_text(SCENARIO)
+    base = {
+        "kind": "rover",
+        "terrain": {"file": "map.tif"},
+        "steps": [{"do": "drive", "vx": 0.1, "seconds": 2}],
+    }
+    case = Sweep(scenario=tmp_path / "drive.yaml", grid={"gravity": [1]}).scenario_for(base, {})
+    expected = run_case(case)
+    content = (tmp_path / "map.tif").read_bytes()
+    store = str(tmp_path / "store")
+    (tmp_path / "map.tif").unlink()
+    (wanted,) = run_remote_case(case, {}, store)
+    assert run_remote_case(case, {wanted.digest: {"map.tif": content}}, store) == expected
+    assert run_remote_case(case, {}, store) == expected
+
+
+def test_another_sweeps_folder_is_left_alone(sweep):
+    (sweep.parent / "other.yaml").write_text("{scenario: drive.yaml, grid: {gravity: [moon]}}")
+    with pytest.raises(InputError, match="holds another sweep"):
+        run_sweep(sweep.parent / "other.yaml", sweep.parent / "local")
+    assert len(finished(sweep.parent / "local")) == 96
+
+
+def test_intervals_agree_with_the_tables():
+    assert chance([1] * 30) == pytest.approx((1, 30 / (30 + 1.96**2), 1), abs=1e-4)
+    assert average([1, 2, 3]) == pytest.approx((2, 2 - 4.303 / 3**0.5, 2 + 4.303 / 3**0.5), 1e-3)
+
+
+def test_the_report_gives_each_conditions_chance_with_its_interval(sweep):
+    page = (sweep.parent / "local/report.html").read_text().replace("\N{NBSP}", " ")
+    assert "<td>5</td><td>0.1</td><td>12</td><td>1 (0.758 to 1)</td>" in page
+    assert "<td>5</td><td>0.05</td><td>12</td><td>0 (0 to 0.242)</td>" in page
+
+
+def case(base, values):
+    data = Sweep(scenario=__file__, grid={"gravity": [1]}).scenario_for(base, values)
+    return parse_scenario(data)
+
+
+def test_a_swept_key_changes_nothing_else(tmp_path):
+    weaker = case({"kind": "probing"}, {"soil.cohesion": 700}).soil
+    assert weaker == Soil.parse("dry_sand").replace(cohesion=700)
+    park = {"kind": "rover", "steps": [{"do": "park", "seconds": 1}]}
+    assert case(park | {"rover": {"arm": {}}}, {"terrain.seed": 2}).terrain.slope_deg == 0
+    both = {"ghost_soil.cohesion": 700, "soil.friction_deg": 40}
+    ghost = case({"kind": "remote_drive", "goal": {"x": 8, "y": 0}}, both).ghost_soil
+    assert (ghost.cohesion, ghost.friction_deg) == (700, 40)
+    (tmp_path / "r.yaml").write_text("sensors: [{type: imu, name: imu}]")
+    filed = case(park | {"rover": str(tmp_path / "r.yaml")}, {"rover.sensors.0.rate": 7})
+    assert filed.rover.sensors[0].rate == 7
+
+
+def test_a_stuck_rover_fails_its_case_and_warnings_are_kept():
+    climb = {"kind": "rover", "soil": "dry_sand", "terrain": {"slope_deg": 28}}
+    assert (
+        "stuck" in run_case(climb | {"steps": [{"do": "drive", "vx": 0.1, "seconds": 30}]})["error"]
+    )
+    assert (
+        "scaled"
+        in run_case(climb | {"steps": [{"do": "drive", "vx": 9, "seconds": 1}]})["warnings"]
+    )
