@@ -22,6 +22,7 @@ from sim_nodes.rover import Rover, RoverConfig
 from sim_nodes.sensors import Sensor
 from sim_nodes.soil import Soil, Trial, Wheel, run_trials
 from sim_nodes.studies import load_scenario
+from sim_nodes.studies.scenarios.loading import parse_scenario
 
 EXAMPLE = ROOT / "examples/my_parts"
 pytestmark = [pytest.mark.xdist_group("plugins"), pytest.mark.slow]
@@ -152,3 +153,55 @@ class Incomplete(Sensor):
 def test_a_wrong_part_says_what_is_wrong(world, cause):
     with pytest.raises(InputError, match=cause):
         Rover(RoverConfig.parse(world))
+
+
+FAULTY = """
+import numba
+from sim_nodes.sensors import Sensor
+from sim_nodes.soil.state import Traction
+
+class Late(Sensor):
+    message_type = "sensor_msgs/Range"
+
+    def measure(self, context):
+        return 1 / (context.time < 1)
+
+    def message(self, reading):
+        return {"range": reading}
+
+@numba.njit
+def raising(soil, wheel, state, motion, firmness, dt):
+    if motion.rim_speed > 0.05:
+        raise ValueError("too fast")
+    return Traction(0, 0, max(motion.sinkage, 0) * 2e4 - 300 * motion.vz, 0, 0, 0)
+
+@numba.njit
+def misspelt(soil, wheel, state, motion, firmness, dt):
+    return Traction(soil.cohesian, 0, 0, 0, 0, 0)
+"""
+DRIVE = {"kind": "rover", "terrain": {"slope_deg": 0}}
+DRIVE["steps"] = [{"do": "drive", "vx": 0.1, "seconds": 2}]
+
+
+@pytest.fixture
+def faulty(tmp_path, monkeypatch):
+    (tmp_path / "faulty.py").write_text(FAULTY)
+    monkeypatch.syspath_prepend(tmp_path)
+
+
+def test_a_sensor_that_fails_in_mid_run_is_named_and_the_log_is_kept(faulty, tmp_path):
+    scenario = parse_scenario(
+        DRIVE | {"rover": {"sensors": [{"type": "faulty:Late", "name": "a"}]}}
+    )
+    result, folder = scenario.run_into(tmp_path / "out", "run", False, bag=True)
+    assert "sensor 'a' (faulty:Late) failed at 1 s" in result.error and "line 10" in result.error
+    assert result.log["t"][-1] == 1 and (folder / "log.csv").exists()
+
+
+def test_a_faulty_law_is_named(faulty):
+    assert (
+        "'faulty:raising' must not raise"
+        in parse_scenario(DRIVE | {"model": "faulty:raising"}).run().error
+    )
+    with pytest.raises(InputError, match="did you mean 'cohesion'"):
+        parse_scenario(DRIVE | {"model": "faulty:misspelt"}).run()

@@ -1,6 +1,6 @@
 """What was written against a release still works.
 
-`released/` holds the files and results of d1cf576, and the public names of 1e85fda.
+`released/` holds the files and results of d1cf576 and b31e1f3, and the public names of 1e85fda.
 """
 
 import importlib
@@ -14,6 +14,8 @@ from support import ROOT
 from sim_nodes.cli import cli
 from sim_nodes.ros.common.parameters import NODES
 from sim_nodes.rover import JOINTS, WHEELS, Rover, RoverConfig
+from sim_nodes.soil import Soil
+from sim_nodes.studies import load_scenario
 from sim_nodes.studies.scenarios.loading import parse_scenario
 
 FOLDER = ROOT / "test/released"
@@ -56,3 +58,14 @@ def test_the_default_rover_gives_the_recorded_log(name):
         assert result.log[column] == approx(values, abs=most)
     if name == "drive":
         assert np.diff(result.log["x"][2:7]) == approx(np.diff(recorded["log"]["x"][2:7]), rel=1e-3)
+
+
+def test_a_recording_from_other_physics_plays_to_its_end_and_says_so():
+    scenario = load_scenario(FOLDER / "recording.yaml")
+    result = scenario.run()
+    assert not result.error and result.summary["seconds"] == 3 and result.summary["checks_failed"]
+    assert "recorded by version 0.1.0" in scenario.notes(result)[0]
+
+
+def test_the_stored_copy_of_a_run_whose_soil_came_from_a_file_opens():
+    assert load_scenario(FOLDER / "as_run.yaml").soil == Soil.from_file(FOLDER / "soil.yaml")

@@ -39,6 +39,8 @@ def main() -> None:
     cut = words.index("--ros-args") if "--ros-args" in words else len(words)
     for number in (signal.SIGINT, signal.SIGTERM):  # a script's background job ignores the first
         signal.signal(number, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
     if "-p" in words[:cut]:
         sys.exit("Error: parameters follow --ros-args, as in `up rover --ros-args -p soil:=lunar`")
     gc.set_threshold(50_000)  # importing makes many objects, and little garbage

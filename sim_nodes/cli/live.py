@@ -7,6 +7,20 @@ import click
 from sim_nodes.cli.common import FILE, need_ros, out_option, port_option, profile_option
 from sim_nodes.master.names import MASTERS
 
+network_option = click.option(
+    "--network",
+    is_flag=True,
+    help="Reach other machines, as your ROS variables say. It can then move a real robot.",
+)
+
+
+def _start_ros(network: bool) -> None:
+    need_ros()
+    from sim_nodes.ros.common.context import keep_to_loopback
+
+    if not network:
+        keep_to_loopback()
+
 
 def _ros_args(context: click.Context) -> list[str]:
     return list(context.obj or [])
@@ -49,12 +63,15 @@ def lockstep(world: Path | None, block: str, period: float, timeout: float) -> N
 @click.option("--urdf", type=FILE, help="Your rover's URDF or xacro file.")
 @click.option("--world", type=FILE, help="A world file, which may have several rovers.")
 @click.option("--record", metavar="FILE", help="A new file for the commands, to `replay`.")
+@network_option
 @click.pass_context
-def up(context: click.Context, /, systems: tuple[str, ...], **options: str | None) -> None:
+def up(
+    context: click.Context, /, systems: tuple[str, ...], network: bool, **options: str | None
+) -> None:
     """Run nodes, by default all but the slave; `dig` runs those for digging.
 
     What follows --ros-args goes to each of them."""
-    need_ros()
+    _start_ros(network)
     from sim_nodes.ros.common.supervisor import run_systems
 
     bridge = {key: str(value) for key, value in options.items() if value}
@@ -75,10 +92,11 @@ def demo(out: Path) -> None:
 
 
 @click.command()
+@network_option
 @click.pass_context
-def keys(context: click.Context) -> None:
+def keys(context: click.Context, network: bool) -> None:
     """Drive the rover and the pendulum from this terminal."""
-    need_ros()
+    _start_ros(network)
     from sim_nodes.ros.commands.keys import run_keys
 
     run_keys(_ros_args(context))

@@ -10,6 +10,7 @@ import click
 
 from sim_nodes.cli.common import FILE, bag_option, out_option, overwrite_option
 from sim_nodes.core.errors import InputError, SimNodesError
+from sim_nodes.core.interrupts import uninterrupted
 
 
 def _warn(warnings: Iterable[str]) -> None:
@@ -70,7 +71,7 @@ def sweep(
     """Run a scenario over a grid or a random sample. Run it again to resume."""
     from tqdm import tqdm
 
-    from sim_nodes.studies.sweeps.sweep import run_sweep
+    from sim_nodes.studies.sweeps.sweep import run_sweep, version_notes
 
     with tqdm(unit="case", delay=0.5, disable=None) as bar:
 
@@ -81,6 +82,7 @@ def sweep(
         rows = run_sweep(
             sweep_file, out, scheduler=scheduler, jobs=jobs, overwrite=overwrite, progress=progress
         )
+    _warn(version_notes(rows))
     counts = Counter(row["outcome"] for row in rows)
     apart = "".join(f", {counts[name]} {name}" for name in ("invalid", "diverged") if counts[name])
     click.echo(
@@ -126,12 +128,11 @@ def fit(out: Path, overwrite: bool, values: str, soil: str, **given: Any) -> Non
     start = Soil.parse(soil, "--soil")
     tables, notes = read_tables(**given)
     click.echo("\n".join(notes))
-    claim_folder(out, FILES, overwrite)
-    outcome = Outcome.of(
-        start, tables, values.replace(",", " ").split(), parse_gravity(given["gravity"])
-    )
-    with replacing(out, FILES) as staging:
-        outcome.save(staging, notes)
+    with claim_folder(out, FILES, overwrite):
+        names = values.replace(",", " ").split()
+        outcome = Outcome.of(start, tables, names, parse_gravity(given["gravity"]))
+        with uninterrupted(), replacing(out, FILES) as staging:
+            outcome.save(staging, notes)
     click.echo("".join(f"\n{as_text(table)}\n" for table in outcome.tables()))
     _warn(outcome.warnings)
     click.echo(f"Soil: {out / 'soil.yaml'}\nReport: {out / 'report.html'}")
@@ -162,10 +163,10 @@ def mobility(
     config = RoverConfig.from_file(terrain) if terrain and is_world else RoverConfig.parse(ground)
     config = config.replace(rover=read_rover(rover), soil=soil, gravity=gravity, rovers={})
     config.make_terrain()  # a wrong map is refused before the trials
-    claim_folder(out, FILES, overwrite)
-    found = Mobility.measure(config)
-    with replacing(out, FILES) as staging:
-        save_mobility(found, staging, soil)
+    with claim_folder(out, FILES, overwrite):
+        found = Mobility.measure(config)
+        with uninterrupted(), replacing(out, FILES) as staging:
+            save_mobility(found, staging, soil)
     click.echo(as_text(answers(found)))
     _warn(config.cautions)
     click.echo(f"Report: {out / 'report.html'}")
@@ -196,10 +197,10 @@ def inspect(rover: str, as_json: bool, out: Path | None) -> None:
         click.echo("\n\n".join(map(as_text, inspection.tables(mechanism))))
         click.echo("".join(f"\nAssumed: {note}" for note in mechanism.notes))
     if out or not as_json:
-        claim_folder(folder := out or Path("out/inspect"), [], True)
-        inspection.drawing(mechanism).savefig(
-            picture := folder / f"{Path(rover).stem}.png", dpi=110
-        )
+        folder = out or Path("out/inspect")
+        picture = folder / f"{Path(rover).stem}.png"
+        with claim_folder(folder, [], True):
+            inspection.drawing(mechanism).savefig(picture, dpi=110)
         click.echo(f"Drawing: {picture}", err=as_json)
 
 
@@ -211,8 +212,7 @@ def figures(out: Path, overwrite: bool) -> None:
     from sim_nodes.studies.analysis.figures import FIGURES
     from sim_nodes.studies.folders import claim_folder, replacing
 
-    claim_folder(out, FIGURES, overwrite)
-    with replacing(out, FIGURES) as staging:
+    with claim_folder(out, FIGURES, overwrite), replacing(out, FIGURES) as staging:
         for name, draw in FIGURES.items():
             draw().savefig(staging / name, dpi=100)
             click.echo(out / name)

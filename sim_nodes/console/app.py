@@ -58,7 +58,7 @@ class ConsoleNode(SimNode[ConsoleParameters]):
     def _act(self) -> None:
         self._client.follow_streams(bool(self._server.get_clients()))
         while not self._keys.empty():
-            self._controls.driving.on_keys(self._keys.get())
+            self._controls.driving.keys.take(self._keys.get())
         self._controls.act()
 
     def _refresh(self) -> None:

@@ -1,6 +1,8 @@
 """The World tab: choose the rover and the ground, place things, and save what was done."""
 
 import json
+import math
+import time
 from collections.abc import Iterable
 from functools import partial
 
@@ -8,6 +10,7 @@ from sim_nodes.console.panel import Event, Panel
 from sim_nodes.core.config import GRAVITIES
 from sim_nodes.core.errors import RefusedError
 from sim_nodes.mechanism import Description
+from sim_nodes.mechanism.description import EQUIPMENT
 from sim_nodes.mechanism.sizing import PRESETS
 from sim_nodes.ros.common.client import Reply
 from sim_nodes.rover import RoverConfig
@@ -15,7 +18,8 @@ from sim_nodes.soil import Soil
 from sim_nodes.soil.soil import presets
 
 _OWN = "as launched"
-_EQUIPMENT = {"sensors", "battery", "arm"}
+_RESEND = 1.0  # s: a node that is handing over to its successor gives no answer
+_SETTLED = 5.0  # s after its answer, by when a node has announced its world
 _GROUNDS: dict[str, dict[str, object]] = {
     "hills": {},
     "rough hills": {"relief": 2.0, "rock_density": 0.15},
@@ -25,10 +29,14 @@ _GROUNDS: dict[str, dict[str, object]] = {
 }
 
 
-class Building:
-    """Each change asks the rover's node for a new world.
+def _as_text(world: RoverConfig) -> str:
+    return world.model_dump_json(exclude={"rovers"})
 
-    The widgets show what it then announces.
+
+class Building:
+    """Asks the rover's node for the world that is wanted, until it announces or refuses it.
+
+    A change builds on those that are still on their way, so none is lost.
     """
 
     def __init__(self, panel: Panel) -> None:
@@ -36,6 +44,9 @@ class Building:
         gui = panel.gui
         self._launched: RoverConfig | None = None
         self._world: RoverConfig | None = None
+        self._wanted: RoverConfig | None = None
+        self._asked_at = -math.inf
+        self._granted_at = math.inf
         options: dict[str, Iterable[str]] = {
             "rover": PRESETS,
             "soil": presets(),
@@ -61,12 +72,17 @@ class Building:
     def _current(self) -> RoverConfig:
         if not self._world or self._world.rovers:
             raise RefusedError("This needs a running world with one rover.")
-        return self._world
+        return self._wanted or self._world
 
     def show(self, world: RoverConfig) -> None:
         self._world = world
         self._launched = self._launched or world
-        shape = world.rover.model_dump(exclude=_EQUIPMENT)
+        if self._wanted and _as_text(self._wanted) == _as_text(world):
+            self._wanted = None
+        self._set_widgets(self._wanted or world)
+
+    def _set_widgets(self, world: RoverConfig) -> None:
+        shape = world.rover.model_dump(exclude=EQUIPMENT)
         ground = world.terrain.model_dump(
             include={"slope_deg", "file", "relief", "rock_density"}, exclude_defaults=True
         )
@@ -74,7 +90,7 @@ class Building:
             "rover": (
                 name
                 for name in PRESETS
-                if Description.parse(name).model_dump(exclude=_EQUIPMENT) == shape
+                if Description.parse(name).model_dump(exclude=EQUIPMENT) == shape
             ),
             "soil": (name for name in presets() if Soil.parse(name) == world.soil),
             "gravity": (name for name, value in GRAVITIES.items() if value == world.gravity),
@@ -85,10 +101,35 @@ class Building:
 
     def _change(self, **changes: object) -> None:
         try:
-            text = self._current.replace(**changes).model_dump_json(exclude={"rovers"})
-            self._panel.set("rover", "world_text", text)
+            self._wanted = self._current.replace(**changes)
+            self._asked_at = -math.inf
+            self._granted_at = math.inf
         finally:
-            self.show(self._current)
+            self._set_widgets(self._current)
+
+    def _give_up(self) -> None:
+        self._wanted = None
+        self._set_widgets(self._current)
+
+    def act(self) -> None:
+        wanted = self._wanted
+        now = time.monotonic()
+        if not wanted:
+            return
+        if now - self._granted_at > _SETTLED:
+            self._give_up()
+        elif self._granted_at == math.inf and now - self._asked_at > _RESEND:
+            self._asked_at = now
+            if future := self._panel.client.set_parameters("rover", world_text=_as_text(wanted)):
+                future.add_done_callback(partial(self._on_answer, wanted))
+
+    def _on_answer(self, asked: RoverConfig, done: Reply) -> None:
+        result = done.result().result
+        if asked is self._wanted and result.successful:
+            self._granted_at = time.monotonic()
+        elif asked is self._wanted:
+            self._panel.say(result.reason)
+            self._give_up()
 
     def _change_ground(self, **changes: object) -> None:
         self._change(terrain=self._current.terrain.replace(**changes))
@@ -104,7 +145,7 @@ class Building:
         if key == "terrain" and name != _OWN:
             value = _GROUNDS[name] | {"rocks": world.terrain.rocks, "seed": world.terrain.seed}
         elif key == "rover" and name != _OWN:
-            value = {"preset": name} | json.loads(world.rover.model_dump_json(include=_EQUIPMENT))
+            value = {"preset": name} | json.loads(world.rover.model_dump_json(include=EQUIPMENT))
         self._change(**{key: value})
 
     def _place_rover(self, point: list[float]) -> None:

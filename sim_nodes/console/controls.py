@@ -32,8 +32,8 @@ scenario* keeps the set-up and all that was done since then, or since Reset.
 
 **See** shows a sensor. **Runs** plays a finished run back.
 
-**Stop** brakes the rover and its arm, cancels goals and modes, and cuts the force on the hand.
-Moving the simulated hand, or *Restore*, brings the force back.
+**Stop** brakes the rover and its arm, cancels goals and modes, drops what is in the delay line, and
+cuts the force on the hand. It holds until you press **Release** or **Reset**.
 """
 
 
@@ -45,8 +45,11 @@ class Controls:
         gui.add_html(gate.EMBED)
         gui.add_button("Stop", color="red").on_click(panel.later(lambda _: self._stop()))
         running = {"Pause": lambda: client.pause(True), "Resume": lambda: client.pause(False)}
-        panel.buttons("Run", running | {"Reset": self._reset, "Help": self._help})
-        panel.buttons("Look at", {what: partial(self._look_at, what) for what in LOOKS})
+        panel.buttons("Run", running | {"Release": self._release, "Reset": self._reset})
+        looks = {what: partial(self._look_at, what) for what in LOOKS}
+        panel.buttons("Look at", looks | {"Help": self._help})
+        delay = gui.add_slider("Delay, s", 0.0, 10.0, 0.5, 0.0, hint="One way, to rover and slave")
+        panel.mirror(delay, ("slave", "teleop"), "delay")
         self.driving = Driving(panel)
         tabs = gui.add_tab_group()
         with tabs.add_tab("Drive"):
@@ -84,7 +87,7 @@ class Controls:
         gui = self.panel.gui
         panel.mirror(
             gui.add_dropdown("Integrator", INTEGRATORS, initial_value="gauss"),
-            "pendulum",
+            ("pendulum",),
             "integrator",
         )
         for label, name in (
@@ -92,7 +95,7 @@ class Controls:
             ("On the mast", "on_rover"),
             ("Touchable", "touch"),
         ):
-            panel.mirror(gui.add_checkbox(label, name == "trace"), "pendulum", name)
+            panel.mirror(gui.add_checkbox(label, name == "trace"), ("pendulum",), name)
         panel.buttons("Pendulum", {"Restart": lambda: self._client.trigger("pendulum/reset")})
 
     def _help(self) -> None:
@@ -106,19 +109,30 @@ class Controls:
             point = self._view.ground_under(
                 np.array(event.ray_origin), np.array(event.ray_direction)
             )
-            self.panel.on_click = None
-            self.panel.say("")
+            self.panel.ask_for_no_click()
             action(point.tolist())
 
+    def _let_go(self) -> None:
+        self.driving.let_go()
+        self._touching.let_go()
+        self.panel.ask_for_no_click()
+
     def _stop(self) -> None:
-        self.driving.stop()
-        self._touching.stop()
+        self._client.emergency_stop()
+        self._touching.cut()
+        self._let_go()
+
+    def _release(self) -> None:
+        if self._client.stopped:
+            self.panel.say("")
+            self._client.trigger_if_there("haptic/release")
+        self._client.release()
 
     def _reset(self) -> None:
-        self.driving.stop()
-        self._touching.let_go()
-        for service in ("rover/reset", "pendulum/reset", "navigator/cancel"):
+        self._let_go()
+        for service in ("teleop/stop", "navigator/cancel", "rover/reset", "pendulum/reset"):
             self._client.trigger_if_there(service)
+        self._release()
 
     def _page_closed(self, page: int) -> None:
         self.driving.page_closed(page)
@@ -129,5 +143,6 @@ class Controls:
         """Run the page's events, and repeat the commands that must be held."""
         self.panel.run_events()
         self.driving.act()
+        self._building.act()
         self._touching.act()
         self._playback.act()

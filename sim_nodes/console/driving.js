@@ -7,6 +7,7 @@ const KEYS = {
 };
 const DEAD_ZONE = 0.15;
 const held = new Set();
+const id = Math.random().toString(36).slice(2);
 let moving = false;
 let count = 0;
 
@@ -20,14 +21,18 @@ function send() {
   const [ahead, left, turn] = wish();
   const wanted = Boolean(ahead || left || turn);
   if (wanted || moving) {
-    page.fetch(`drive?ahead=${ahead}&left=${left}&turn=${turn}&count=${++count}`,
+    page.fetch(`drive?ahead=${ahead}&left=${left}&turn=${turn}&count=${++count}&page=${id}`,
                { headers: { "X-Console": "1" }, cache: "no-store" }).catch(() => {});
   }
   moving = wanted;
 }
 
 function onKey(event) {
-  const typing = event.target.matches?.("input:not([type=checkbox]), textarea, [role=slider]");
+  // A list that is open takes every key, and a slider or a number takes the arrows.
+  const busy = event.code.startsWith("Arrow")
+    ? "[data-expanded], input:not([type=checkbox], [aria-haspopup]), [role=slider]"
+    : "[data-expanded]";
+  const typing = event.target.matches?.(busy);
   const down = event.type === "keydown";
   if (!(event.code in KEYS) || (down && (typing || event.ctrlKey || event.metaKey))) return;
   event.preventDefault();

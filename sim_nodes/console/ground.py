@@ -22,6 +22,8 @@ _RUT = (134, 88, 58)
 _STONE = (112, 88, 76)
 _STRUCTURE = (158, 163, 173)
 _REDRAW = 5.0  # m of travel
+_WIDEST_RELIEF = 4.0  # m
+_DARK_DEPTH = 0.02  # m
 _SIGHT = 70.0  # m within which a click counts
 _ROCK_REACH = 45.0  # m
 # Fine under the rover and coarse towards the horizon.
@@ -30,38 +32,47 @@ _SUN = np.array([0.5, -0.6, 0.62])
 
 
 class GroundMesh:
-    def __init__(self, scene: viser.SceneApi, parent: str, terrain: Terrain) -> None:
+    """Trenches and heaps are in relief within `relief` metres. Further off, ruts are dark."""
+
+    def __init__(self, scene: viser.SceneApi, parent: str, terrain: Terrain, relief: float) -> None:
         self._scene = scene
         self._parent = parent
         self._terrain = terrain
+        self._relief = min(relief, _WIDEST_RELIEF)
         self._centre = (math.inf, math.inf)
-        self._ruts = np.full((1, 3), np.nan)
+        self._changes = np.zeros((0, 3))
         self._sight: RayScene | None = None
-        self.draw_ruts(np.zeros((0, 3)))
         self._draw_solids("structures", [each.surface for each in terrain.structures], _STRUCTURE)
 
     def follow(self, x: float, y: float) -> None:
-        if math.dist(self._centre, (x, y)) > _REDRAW:
+        if math.dist(self._centre, (x, y)) > (self._relief / 4 or _REDRAW):
             self._centre = (x, y)
-            self._draw_soil(x + _OFFSETS, y + _OFFSETS)
+            self._draw_soil("soil", x + _OFFSETS, y + _OFFSETS, hole=self._relief)
             self._draw_solids("rocks", self._terrain.rock_shapes(around(x, y, _ROCK_REACH)), _STONE)
+            self._draw_moved_soil()
 
-    def _draw_soil(self, x: Array, y: Array) -> None:
+    def _draw_soil(
+        self, name: str, x: Array, y: Array, depths: Array | float = 0.0, hole: float = 0.0
+    ) -> None:
+        """Draw a grid, but for a square around the centre whose half-side is `hole`."""
         east, north = np.meshgrid(x, y, indexing="ij")
-        heights = self._terrain.height(east, north)
+        heights = self._terrain.height(east, north) - depths
         slope_x, slope_y = np.nan_to_num(np.gradient(heights, x, y))
         shade = (
             0.92
-            - 0.9 * (slope_x * _SUN[0] + slope_y * _SUN[1])
+            - 0.9 * (slope_x * _SUN[0] + slope_y * _SUN[1]).clip(-0.3, 0.3)
             - 0.12 * (self._terrain.region(east, north) > 0)
+            - 0.2 * np.tanh(np.maximum(depths, 0) / _DARK_DEPTH)
         )
         shade += 0.012 * np.random.default_rng(0).standard_normal(shade.shape)
         faces = grid_triangles(np.arange(heights.size).reshape(heights.shape))
         faces = faces[np.isfinite(heights.ravel()[faces]).all(axis=1)]
         vertices = np.column_stack([east.ravel(), north.ravel(), np.nan_to_num(heights).ravel()])
+        inside = abs(vertices[:, :2] - self._centre).max(axis=1) < hole
+        faces = faces[~inside[faces].all(axis=1)]
         colours = linear_colours(shade.reshape(-1, 1) * _SAND)
         mesh = trimesh.Trimesh(vertices, faces, vertex_colors=colours, process=False)
-        self._scene.add_mesh_trimesh(f"{self._parent}/soil", matte(mesh), cast_shadow=False)
+        self._scene.add_mesh_trimesh(f"{self._parent}/{name}", matte(mesh), cast_shadow=False)
 
     def _draw_solids(self, name: str, hulls: Sequence[Hull], colour: tuple[int, int, int]) -> None:
         corners = np.vstack([np.zeros((3, 3)), *(hull.triangles.reshape(-1, 3) for hull in hulls)])
@@ -70,11 +81,27 @@ class GroundMesh:
             f"{self._parent}/{name}", corners, faces, color=colour, flat_shading=True, side="double"
         )
 
-    def draw_ruts(self, cells: Array) -> None:
-        """Darken the ground at rows of (x, y, z)."""
-        if np.array_equal(cells, self._ruts):
-            return
-        self._ruts = cells
+    def draw_changes(self, cells: Array) -> None:
+        """Show soil that was moved, from rows of (x, y, depth). A heap's depth is negative."""
+        if not np.array_equal(cells, self._changes):
+            self._changes = cells
+            self._draw_moved_soil()
+
+    def _draw_moved_soil(self) -> None:
+        cells = self._changes
+        if self._relief and math.isfinite(self._centre[0]):
+            count = 2 * math.ceil(self._relief / RUT_CELL) + 1
+            first = np.floor(np.divide(self._centre, RUT_CELL)) - count // 2
+            nodes = (np.floor(cells[:, :2] / RUT_CELL) - first).astype(int)
+            near = ((nodes >= 0) & (nodes < count)).all(axis=1)
+            depths = np.zeros((count, count))
+            depths[tuple(nodes[near].T)] = cells[near, 2]
+            x, y = (first[:, None] + np.arange(count) + 0.5) * RUT_CELL
+            self._draw_soil("relief", x, y, depths)
+            cells = cells[~near]
+        self._draw_ruts(cells[cells[:, 2] > 0])
+
+    def _draw_ruts(self, cells: Array) -> None:
         square = RUT_CELL / 2 * np.array([[-1, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0]])
         corners = (cells[:, None] + square).reshape(-1, 3)
         corners[:, 2] = np.nan_to_num(self._terrain.height(corners[:, 0], corners[:, 1])) + 0.006

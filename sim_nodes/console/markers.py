@@ -60,6 +60,7 @@ class MarkerView:
         )
         size = zoom * messages.xyz(marker.scale)
         rgb = np.array([255 * marker.color.r, 255 * marker.color.g, 255 * marker.color.b], np.uint8)
+        opacity = marker.color.a if marker.color.a < 1 else None
         make: Any
         fixed: dict[str, object]
         changing: dict[str, object]
@@ -71,6 +72,7 @@ class MarkerView:
                 "faces": shape.faces,
                 "flat_shading": len(shape.faces) < 20,
                 "lod": "off",
+                "opacity": opacity,
             }
             changing = {
                 "batched_wxyzs": np.tile(np.array([1, 0, 0, 0], np.float32), (len(points), 1)),
@@ -86,6 +88,7 @@ class MarkerView:
                 "faces": np.arange(len(points)).reshape(-1, 3),
                 "color": rgb,
                 "flat_shading": True,
+                "opacity": opacity,
             }
         elif marker.type == Marker.ARROW:
             make = self._scene.add_arrows

@@ -1,7 +1,7 @@
 """What the page's tabs share. Its events arrive on viser's threads, and run later on the node's."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from queue import SimpleQueue
 from typing import Any
 
@@ -25,8 +25,10 @@ class Panel:
         """The one whose event is being run."""
         self.on_click: Callable[[list[float]], None] | None = None
         """Gets the point of the ground that is clicked next."""
+        self.playback = ""
+        """The name of the finished run that is shown in place of the live one."""
         self._events: SimpleQueue[Callable[[], object]] = SimpleQueue()
-        self._mirrors: list[tuple[Widget, str, str]] = []
+        self._mirrors: list[tuple[Widget, Sequence[str], str]] = []
         self._notice = "", 0.0
 
     def say(self, text: str) -> None:
@@ -35,6 +37,16 @@ class Panel:
     @property
     def notice(self) -> str:
         return self._notice[0] if time.monotonic() - self._notice[1] < _NOTICE_TIME else ""
+
+    @property
+    def hindrance(self) -> str:
+        """Why the page may move nothing now. It stays on show for as long as it is so."""
+        if self.playback:
+            return (
+                f"This is a playback of {self.playback}, a finished run. The live one goes on "
+                "unseen: press Back to live, under Runs."
+            )
+        return "Stopped. Nothing moves until you press Release." if self.client.stopped else ""
 
     def post(self, action: Callable[[], object]) -> None:
         self._events.put(action)
@@ -67,6 +79,10 @@ class Panel:
         self.on_click = then
         self.say(f"Click the ground for {what}.")
 
+    def ask_for_no_click(self) -> None:
+        self.on_click = None
+        self.say("")
+
     def set(self, node: str, name: str, value: object) -> None:
         """Set a parameter, and show any refusal."""
         if future := self.client.set_parameters(node, **{name: value}):
@@ -74,21 +90,30 @@ class Panel:
         else:
             self.say(f"The {node} node is not running.")
 
-    def mirror(self, widget: Widget, node: str, name: str) -> None:
-        """Tie a widget to a parameter, in both directions."""
-        widget.on_update(self.later(lambda _: self.set(node, name, widget.value)))
-        self._mirrors.append((widget, node, name))
+    def mirror(self, widget: Widget, nodes: Sequence[str], name: str) -> None:
+        """Tie a widget to a parameter. It sets that of each running node, and shows the first's."""
+
+        def set_all(_: Event) -> None:
+            for node in self._running(nodes) or nodes[:1]:
+                self.set(node, name, widget.value)
+
+        widget.on_update(self.later(set_all))
+        self._mirrors.append((widget, nodes, name))
+
+    def _running(self, nodes: Sequence[str]) -> list[str]:
+        running = self.client.node.get_node_names()
+        return [node for node in nodes if node in running]
 
     def read_back(self) -> None:
         """Show the parameters as they are, whoever has changed them."""
-        running = set(self.client.node.get_node_names())
-        for widget, node, name in self._mirrors:
-            widget.disabled = node not in running
-            if node in running:
+        for widget, nodes, name in self._mirrors:
+            running = self._running(nodes)
+            widget.disabled = not running
+            if running:
                 stamp = widget.update_timestamp
 
                 def show(value: object, widget: Widget = widget, stamp: float = stamp) -> None:
                     if widget.update_timestamp == stamp and self._events.empty():
                         widget.value = value
 
-                self.client.get_parameter(node, name, show)
+                self.client.get_parameter(running[0], name, show)

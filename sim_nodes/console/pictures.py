@@ -12,8 +12,8 @@ from sim_nodes.sensors.cameras import Pinhole
 from sim_nodes.sensors.lidar import Lidar
 
 _NONE = "none"
-_WIDE = 320  # pixels
-_HIGH = 160  # pixels
+_WIDE = 420  # pixels, which fill the panel
+_HIGH = 280  # pixels
 _NEAR = np.array([255, 236, 160])
 _FAR = np.array([30, 40, 110])
 
@@ -49,13 +49,15 @@ def draw(message: Image | LaserScan | PointCloud2) -> Array:
             np.column_stack([np.cos(angles), np.sin(angles), 0 * angles]) * ranges[seen, None]
         )
     depth = message.encoding == "32FC1"
-    stride = -(-message.height // _HIGH)
     pixels = np.frombuffer(message.data, "f4" if depth else "u1").reshape(
         message.height, message.width, -1
     )
-    pixels = pixels[::stride, ::stride]
-    pixels = _shades(pixels[..., 0]) if depth else np.broadcast_to(pixels, (*pixels.shape[:2], 3))
-    return np.pad(pixels, [(0, 0), (max(2 * len(pixels) - pixels.shape[1], 0) // 2,) * 2, (0, 0)])
+    rows, columns = (
+        np.linspace(0, size, round(size * _WIDE / message.width), endpoint=False).astype(int)
+        for size in (message.height, message.width)
+    )
+    pixels = pixels[np.ix_(rows, columns)]
+    return _shades(pixels[..., 0]) if depth else np.repeat(pixels, 3 // pixels.shape[2], axis=2)
 
 
 class Pictures:

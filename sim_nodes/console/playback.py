@@ -6,10 +6,12 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
 import viser
 
 from sim_nodes.console.panel import Panel
 from sim_nodes.console.view import Frame, SceneView
+from sim_nodes.core.config import AS_RUN
 from sim_nodes.core.errors import InputError, RefusedError, SimNodesError
 from sim_nodes.core.jit import Array
 from sim_nodes.rover import RoverConfig, World
@@ -19,12 +21,12 @@ _MOST_FRAMES = 36_000  # an hour
 
 
 def _frames_of(name: str, content: bytes) -> tuple[RoverConfig, list[Frame], Array]:
-    """Return a scenario's world, its first rover at each period, and the ruts at the end."""
+    """Return a scenario's world, its first rover at each period, and the soil's last state."""
     from sim_nodes.studies import load_scenario
     from sim_nodes.studies.scenarios.rover_log import WorldScenario
 
     with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder, "scenario")).write_bytes(content)
+        (path := Path(folder, AS_RUN if name == AS_RUN else "scenario")).write_bytes(content)
         try:
             scenario = load_scenario(path)
         except InputError as error:
@@ -50,7 +52,8 @@ def _frames_of(name: str, content: bytes) -> tuple[RoverConfig, list[Frame], Arr
         keep()
 
     scenario.run(watch)
-    return scenario.world, frames, next(iter(worlds[0].rovers.values())).ruts()
+    first = next(iter(worlds[0].rovers.values()))
+    return scenario.world, frames, np.vstack([first.ruts(), first.heaps() * (1, 1, -1)])
 
 
 class Playback:
@@ -80,19 +83,20 @@ class Playback:
         def load() -> None:
             try:
                 found = _frames_of(file.name, file.content)
-                self._panel.post(lambda: self._show(*found))
+                self._panel.post(lambda: self._show(file.name, *found))
             except SimNodesError as error:
                 self._panel.say(str(error))
 
         self._panel.say(f"Running {file.name} again…")
         threading.Thread(target=load, daemon=True).start()
 
-    def _show(self, world: RoverConfig, frames: list[Frame], ruts: Array) -> None:
+    def _show(self, name: str, world: RoverConfig, frames: list[Frame], ruts: Array) -> None:
         self._frames = frames
         self._slider.disabled = False
         self._slider.max = max(round(_PERIOD * (len(frames) - 1), 1), _PERIOD)
         self._view.begin_playback(world, ruts)
-        self._panel.say("This is a finished run. The live one goes on unseen.")
+        self._panel.ask_for_no_click()
+        self._panel.playback = name
         self._seek(0.0, True)
 
     def _play(self) -> None:
@@ -111,6 +115,8 @@ class Playback:
         self._frames = []
         self._playing = False
         self._slider.disabled = True
+        self._panel.playback = ""
+        self._panel.say("")
         self._view.end_playback()
 
     def act(self) -> None:

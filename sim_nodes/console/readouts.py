@@ -20,8 +20,9 @@ _SOFT = {"pad": 0.1, "mode": 1}  # the axis spans at least its soft limits
 _ENERGIES = {
     "kinetic": "pendulum/kinetic_energy",
     "potential": "pendulum/potential_energy",
-    "total": "pendulum/energy",
+    "total less that at the start": "pendulum/energy_error",
 }
+_ERROR_PLOT = "Its error, J"
 _COLOURS = ("#4dabf7", "#ffa94d", "#69db7c", "#ff8787", "#b197fc", "#e9ecef", "#f783ac", "#63e6be")
 
 
@@ -51,7 +52,8 @@ class Readouts:
         return {
             "Wheel slip": self._initials,
             "Force on the hand, N": ["x", "y", "z"],
-            "Pendulum energy, J": list(_ENERGIES),
+            "Pendulum energy, J": list(_ENERGIES)[:2],
+            _ERROR_PLOT: list(_ENERGIES)[2:],
         }
 
     def name_wheels(self, wheels: Sequence[str]) -> None:
@@ -79,12 +81,13 @@ class Readouts:
                 )
                 + "</div>"
             )
+            top = 0.01 if title == _ERROR_PLOT else 0.2
             plot = self._gui.add_uplot(
                 tuple(np.zeros((len(names) + 1, 2))),
                 ({"label": "s"}, *lines),
                 scales={
                     "x": {"time": False},
-                    "y": {"range": {"min": _SOFT | {"soft": 0}, "max": _SOFT | {"soft": 0.2}}},
+                    "y": {"range": {"min": _SOFT | {"soft": 0}, "max": _SOFT | {"soft": top}}},
                 },
                 axes=(axis | {"size": 25}, axis | {"space": 14}),
                 legend={"show": False},
@@ -111,4 +114,5 @@ class Readouts:
         for plot, names in zip(self._plots, self._titles.values(), strict=True):
             plot.data = (times - times[-1], *columns[: len(names)])
             columns = columns[len(names) :]
-        self._text.content = self._status.as_html(self._initials, self._panel.notice)
+        notices = self._panel.hindrance, self._panel.notice
+        self._text.content = self._status.as_html(self._initials, notices)

@@ -14,7 +14,13 @@ from sim_nodes.ros.common.client import RosClient
 from sim_nodes.ros.common.rover_messages import read_pose
 
 _LEVELS = {messages.OK: "#69db7c", messages.WARN: "#ffd43b"}
-_NODES = {"Rover": "rover", "Master": "haptic_bridge", "Slave": "slave", "Pendulum": "pendulum"}
+_NODES = {
+    "Rover": "rover",
+    "Link": "teleop",
+    "Master": "haptic_bridge",
+    "Slave": "slave",
+    "Pendulum": "pendulum",
+}
 _LATCHED = {"Mode": ("rover/mode/status", "rover"), "Navigator": ("navigator/status", "navigator")}
 
 
@@ -98,9 +104,12 @@ class Status:
             f'<table style="width:100%;text-align:right">{"".join(cells)}</table>' if shown else ""
         )
 
-    def as_html(self, initials: Sequence[str], notice: str) -> str:
+    def as_html(self, initials: Sequence[str], notices: Sequence[str]) -> str:
         parts = [
-            f'<b style="color:#ffd43b">{html.escape(notice)}</b>' if notice else "",
+            *(
+                f'<b style="color:#ffd43b">{html.escape(notice)}</b>'
+                for notice in dict.fromkeys(filter(None, notices))
+            ),
             *self._lines(),
         ]
         figures = " · ".join(

@@ -7,9 +7,11 @@ from transforms3d.euler import euler2quat
 
 from sim_nodes.console.panel import Panel
 from sim_nodes.console.view import BENCH_ZOOM, SceneView
+from sim_nodes.core.errors import RefusedError
 from sim_nodes.core.jit import Array
 from sim_nodes.ros.common import messages
 from sim_nodes.ros.haptic_bridge.markers import FRAME
+from sim_nodes.ros.slave.arm import HAND_VALUES
 
 
 class Touching:
@@ -19,12 +21,15 @@ class Touching:
         self._handle = view.handle
         self.holder: int | None = None
         """The page that has the hand."""
+        self._resting: list[int] | None = None  # what the sliders were last set to
         self._client.advertise(PoseStamped, "haptic/hold")
         self._client.advertise(Bool, "haptic/button")
         gui = panel.gui
         later = panel.later
         panel.mirror(
-            gui.add_dropdown("Acts as", ("touch", "drive", "probe", "arm")), "haptic_bridge", "mode"
+            gui.add_dropdown("Acts as", ("touch", "drive", "probe", "arm")),
+            ("haptic_bridge",),
+            "mode",
         )
         ways = ("Hand ahead, mm", "Hand left, mm", "Hand up, mm")
         self._hand = [gui.add_slider(label, -100, 100, 1, 0) for label in ways]
@@ -35,7 +40,7 @@ class Touching:
         for widget in (*self._hand, self._tilt, self._button):
             widget.on_update(later(lambda _: self._take_hold()))
         self._handle.on_update(later(self._dragged))
-        switches = {"Cut": self._cut, "Restore": lambda: self._client.trigger("haptic/release")}
+        switches = {"Cut": self.cut, "Restore": self._restore}
         panel.buttons("Force", switches)
 
     def _dragged(self, _: object) -> None:
@@ -43,7 +48,17 @@ class Touching:
             slider.value = round(min(max(value, -100), 100))
         self._take_hold()
 
+    def _refuse_if_hindered(self) -> None:
+        if self._panel.hindrance:
+            self.let_go()
+            raise RefusedError(self._panel.hindrance)
+
+    def _restore(self) -> None:
+        self._refuse_if_hindered()
+        self._client.trigger("haptic/release")
+
     def _take_hold(self) -> None:
+        self._refuse_if_hindered()
         if self.holder is None and self._client.value("haptic_bridge", "master") == "simulated":
             self._client.trigger_if_there("haptic/release")
         self.holder = self._panel.page.client_id
@@ -53,22 +68,32 @@ class Touching:
     def _position(self) -> Array:
         return np.array([slider.value for slider in self._hand]) / 1e3
 
-    def _cut(self) -> None:
+    def cut(self) -> None:
         self._client.trigger_if_there("haptic/emergency_stop")
 
     def let_go(self) -> None:
         self.holder = None
         self._button.value = False
         self._handle.position = (0.0, 0.0, 0.0)
-        for slider in (*self._hand, self._tilt):
-            slider.value = 0
+        self._resting = None
+        self._rest()
 
-    def stop(self) -> None:
-        self._cut()
-        self.let_go()
+    def _rest(self) -> None:
+        """With nobody holding the hand, the sliders show where an arm is, so that it is found."""
+        said = [float(self._client.value("slave", key) or 0) for key in HAND_VALUES]
+        resting = [*(1e3 * np.array(said[:3])).clip(-100, 100), np.degrees(said[3]).clip(-80, 80)]
+        rounded = [round(value) for value in resting]
+        if rounded != self._resting:
+            self._resting = rounded
+            for slider, value in zip((*self._hand, self._tilt), rounded, strict=True):
+                slider.value = value
 
     def act(self) -> None:
-        if self.holder is not None:
+        if self.holder is not None and self._panel.hindrance:
+            self.let_go()
+        if self.holder is None:
+            self._rest()
+        else:
             turn = euler2quat(0, np.radians(self._tilt.value), 0)
             self._client.send(
                 "haptic/hold", messages.pose(messages.to_stamp(0), FRAME, self._position, turn)

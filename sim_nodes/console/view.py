@@ -29,8 +29,9 @@ BENCH_ZOOM = 5.0
 _BENCH = (0.9, -2.5, 0.0)  # from the rover, m
 _SKY = np.array([176, 140, 116])
 _HAZE = np.array([226, 188, 152])
-_LIVE_MARKERS = ("rover/wheel_markers", "pendulum/markers", "haptic/markers")
+_LIVE_MARKERS = ("rover/wheel_markers", "arm/markers", "pendulum/markers", "haptic/markers")
 _USUAL_REACH = 1.16  # m: of the default rover
+_DUG_REACH = 2.2  # of a rover with an arm, within which the soil is drawn in relief
 _AIM = (0.2, -0.3, 0.05)
 _DIGGING = (3.0, -2.4, 1.0)
 _AT_TOOL = (0.9, 0.0, -0.1)
@@ -85,6 +86,7 @@ class SceneView:
         client.watch(String, "rover/world", self._on_world, latched=True)
         client.watch(String, "haptic/mode", latched=True)
         client.watch(PointCloud2, "rover/ruts", latched=True)
+        client.watch(PointCloud2, "rover/heaps", latched=True)
         client.watch(Path, "navigator/plan", self._on_plan, latched=True)
         client.watch(Odometry, "rover/ground_truth")
         client.watch(JointState, "joint_states")
@@ -140,7 +142,8 @@ class SceneView:
         for view in self._markers.values():
             view.forget()
         self._drawn.clear()
-        self._ground = GroundMesh(self._scene, "/world", world.make_terrain())
+        dug = mechanisms[0].reach * _DUG_REACH if mechanisms[0].arm else 0.0
+        self._ground = GroundMesh(self._scene, "/world", world.make_terrain(), dug)
         self._robots = [Robot(self._scene, f"/world/rover{i}", m) for i, m in enumerate(mechanisms)]
         size = round(mechanisms[0].reach / _USUAL_REACH, 1) or 0.1
         self._eye = size * np.array(_DIGGING if mechanisms[0].arm else LOOKS["Rover"])
@@ -148,13 +151,13 @@ class SceneView:
         self._server.initial_camera.position = self._eye
         self._server.initial_camera.look_at = self._aim
 
-    def begin_playback(self, world: RoverConfig, ruts: Array) -> None:
+    def begin_playback(self, world: RoverConfig, changes: Array) -> None:
         self._playing = True
         self._build(
             world, [load_mechanism(m.rover) for m in world.rovers.values()] or [world.mechanism]
         )
         assert self._ground
-        self._ground.draw_ruts(ruts)
+        self._ground.draw_changes(changes)
 
     def show_frame(self, frame: Frame) -> None:
         for robot, (position, turn, angles) in zip(self._robots, frame, strict=True):
@@ -217,8 +220,10 @@ class SceneView:
             if joints := self._news(f"{namespace}joint_states"):
                 each.bend(dict(zip(joints.name, joints.position, strict=False)))
         self._follow()
-        if ruts := self._news("rover/ruts"):
-            ground.draw_ruts(messages.read_cloud(ruts))
+        if (ruts := self._news("rover/ruts")) and (heaps := self._client.latest.get("rover/heaps")):
+            lowered = messages.read_cloud(ruts, ("x", "y", "depth"))
+            raised = messages.read_cloud(heaps, ("x", "y", "height"))
+            ground.draw_changes(np.vstack([lowered, raised * (1, 1, -1)]))
         if ghost := self._news("teleop/ghost"):
             _place(robot.ghost, ghost.pose)
             self._ghost_at = time.monotonic()

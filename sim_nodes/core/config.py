@@ -21,14 +21,16 @@ from pydantic_core import ErrorDetails
 from ruamel.yaml import YAML
 from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import YAMLError
-from ruamel.yaml.nodes import MappingNode
+from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 from ruamel.yaml.representer import RoundTripRepresenter, SafeRepresenter
 from typing_extensions import Self
 
 from sim_nodes.core.errors import InputError, unknown_name
+from sim_nodes.core.inputs import note_input
 from sim_nodes.core.plugins import HINT, is_plugin, load_subclass
 
 MAX_YAML_BYTES = 2_000_000
+_MOST_VALUES = 1_000_000
 AS_RUN = "as_run.yaml"
 GRAVITIES = {"mars": 3.71, "moon": 1.62, "earth": 9.81}
 _Model = TypeVar("_Model", bound="Config")
@@ -148,6 +150,9 @@ def by_tag(
         raise InputError(f"must be a mapping whose '{tag}' is one of {', '.join(models)}")
     if base and is_plugin(names[0]):
         return load_subclass(str(names[0]), base)
+    if base and "." in str(names[0]):
+        meant = ":".join(str(names[0]).rsplit(".", 1))
+        raise InputError(f"'{tag}': a colon goes before the class, as in '{meant}'")
     if canonical(names[0]) not in models:
         raise unknown_name(f"'{tag}'", names[0], [*models, HINT] if base else models)
     return models[canonical(names[0])]
@@ -158,7 +163,25 @@ def spell_plugin(name: str) -> str:
     return name.strip() if is_plugin(name) else canonical(name)
 
 
-class _Constructor(SafeConstructor):
+def _expanded_size(node: Node, sizes: dict[int, int]) -> int:
+    """Return how many values a node stands for, once its aliases are written out."""
+    if id(node) not in sizes:
+        sizes[id(node)] = _MOST_VALUES  # which one that holds itself gets
+        children = node.value if isinstance(node, SequenceNode) else []
+        if isinstance(node, MappingNode):
+            children = [part for pair in node.value for part in pair]
+        sizes[id(node)] = 1 + sum(_expanded_size(child, sizes) for child in children)
+    return sizes[id(node)]
+
+
+class _BoundedConstructor(SafeConstructor):
+    def construct_document(self, node: Node) -> object:
+        if _expanded_size(node, {}) > _MOST_VALUES:
+            raise InputError(f"its aliases stand for over {_MOST_VALUES} values")
+        return super().construct_document(node)
+
+
+class _Constructor(_BoundedConstructor):
     """Refuses a blank `slope_deg`. It looks like level ground, but would mean `null`: hills."""
 
     def construct_mapping(self, node: MappingNode, deep: bool = False) -> object:
@@ -188,8 +211,8 @@ def parse_yaml(content: bytes | str, source: Path | str) -> Any:
     if len(content) > MAX_YAML_BYTES:
         raise InputError(f"{source}: YAML may have at most {MAX_YAML_BYTES} bytes")
     yaml = YAML(typ="safe", pure=True)
-    if Path(source).name != AS_RUN:  # stored ones have a blank for each null
-        yaml.Constructor = _Constructor
+    # A stored as_run.yaml has a blank for each null.
+    yaml.Constructor = _BoundedConstructor if Path(source).name == AS_RUN else _Constructor
     try:  # odd tags and directives make the parser raise more than its own errors
         return yaml.load(content)
     except InputError as error:
@@ -221,7 +244,9 @@ def find_file(path: Path | str, folder: Path = Path()) -> Path:
 
 def input_file(path: Path | str, info: ValidationInfo) -> Path:
     """Find a file relative to the one that names it."""
-    return find_file(path, (info.context or {}).get("folder", Path())).resolve()
+    found = find_file(path, (info.context or {}).get("folder", Path())).resolve()
+    note_input(found)
+    return found
 
 
 def parse_gravity(value: object) -> float:

@@ -16,6 +16,10 @@ class RefusedError(SimNodesError):
     """A valid request cannot be carried out safely, or at all."""
 
 
+class SensorError(RefusedError):
+    """A user's sensor raised, or made a message that does not fit its type."""
+
+
 class SimulationError(SimNodesError):
     """The simulation cannot go on: it diverged, or left the known ground."""
 

@@ -69,6 +69,20 @@ def _cache_of(module: str) -> Iterator[None]:
         config.CACHE_DIR = theirs
 
 
+def _forgiving(kernel_cache: Any) -> None:
+    """Have a damaged cache entry compiled again, where Numba would raise."""
+    load = kernel_cache.load_overload
+
+    def load_or_forget(*arguments: object) -> object:
+        try:
+            return load(*arguments)
+        except Exception:  # unpickling damaged bytes may raise anything
+            kernel_cache.flush()
+            return None
+
+    kernel_cache.load_overload = load_or_forget
+
+
 def _options(module: str) -> dict[str, object]:
     freedoms = _REORDERING if module.startswith(_REORDERED) else False
     return {"nogil": True, "error_model": "numpy", "fastmath": freedoms}
@@ -78,20 +92,26 @@ def _compile(function: _Function, **options: bool) -> _Function:
     jit: Any = numba.njit
     with _cache_of(function.__module__):
         compiler = jit(no_cfunc_wrapper=True, **_options(function.__module__), **options)
-        return cast(_Function, compiler(function))
+        dispatcher = compiler(function)
+    if options.get("cache"):
+        _forgiving(dispatcher._cache)
+    return cast(_Function, dispatcher)
 
 
-def callback(function: Dispatcher, signature: Signature) -> CFunc:
-    """Compile a Numba function so that a kernel can call it by its address.
+def callback(function: Callable[..., object], signature: Signature, own: bool) -> CFunc:
+    """Compile a function so that a kernel can call it by its address.
 
-    Only the package's own are cached, since we cannot tell when a user's helpers have changed.
+    Only the package's `own` are cached, since we cannot tell when a user's helpers have changed.
     """
-    module = function.py_func.__module__
-    own = module.startswith("sim_nodes.")
-    cfunc: Any = numba.cfunc
-    with _cache_of(module):
-        compiler = cfunc(signature, cache=own, _nrt=not own, **_options(module))
-        return cast(CFunc, compiler(function.py_func))
+    module = function.__module__ if own else ""
+    types = signature.args, signature.return_type
+    compiled = CFunc(function, types, {}, {"_nrt": not own, **_options(module)})
+    if own:
+        with _cache_of(module):
+            compiled.enable_caching()
+        _forgiving(cast(Any, compiled)._cache)
+    compiled.compile()
+    return compiled
 
 
 def kernel(function: _Function) -> _Function:

@@ -1,16 +1,22 @@
 """CSV tables: reading what spreadsheets save, and writing what they can open safely."""
 
+import contextlib
 import csv
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from charset_normalizer import from_bytes
+
 from sim_nodes.core.columns import Column, is_unit, read_title
 from sim_nodes.core.config import canonical
 from sim_nodes.core.errors import InputError
 
 MAX_TABLE_BYTES = 5_000_000
+_Dialect = type[csv.Dialect]
+_DELIMITERS = "\t;|,"  # a title may hold a comma, as in `Load, N`
+_DASHES = re.compile(r"[(\[:]?[-\N{EN DASH}\N{EM DASH}]+[)\]:]?")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,.])\d{3}")
 _NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?[\d.,]+(e[-+]?\d+)?", re.IGNORECASE)
 _NO_VALUE = {
@@ -34,31 +40,30 @@ class Table(NamedTuple):
     unused: list[str]  # the other titles
 
 
-def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """Yield each row and its line.
+def _decode(content: bytes) -> str:
+    """Spreadsheets save UTF-8, UTF-16, or Windows' own encoding."""
+    found = from_bytes(content, threshold=1.0, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    return str(found or "")
 
-    A quote that is never closed as it should be ends with its line.
-    """
-    lines = text.splitlines(keepends=True)
-    done = 0
-    while done < len(lines):
-        reader = csv.reader(
-            lines[done : done + 20], delimiter=delimiter, skipinitialspace=True, strict=True
-        )
-        try:
-            row = next(reader)
-            span = reader.line_num
-        except csv.Error:
-            row = next(
-                csv.reader([lines[done].rstrip("\r\n")], delimiter=delimiter, skipinitialspace=True)
-            )
-            span = 1
-        swallowed = [line.count(delimiter) for line in lines[done + 1 : done + span]]
-        if span > 1 and min(swallowed) >= len(row) - 1 > 0:
-            raise InputError(f'line {done + 1}: a " here takes in the rows below it: remove it')
+
+def _rows(lines: Sequence[str], first: int, dialect: _Dialect) -> Iterator[tuple[int, list[str]]]:
+    """Yield each row that is not empty, from the line `first` on, with its line."""
+    reader = csv.reader(lines[first - 1 :], dialect, doublequote=True, skipinitialspace=True)
+    line = first
+    for row in reader:
+        last = first + reader.line_num - 1
+        taken_in = [text for text in lines[line:last] if text.strip()]
+        if taken_in and all(
+            text.count(dialect.delimiter) >= max(len(row) - 1, 1) for text in taken_in
+        ):
+            raise InputError(f'line {line}: a " here takes in the rows below it: remove it')
         if any(cells := [cell.strip() for cell in row]):
-            yield done + 1, cells
-        done += span
+            yield line, cells
+        line = last + 1
+
+
+def _with_point(number: str) -> str:
+    return number.replace(",", ".").replace("\N{MINUS SIGN}", "-")
 
 
 def _value(cell: str, column: Column, decimal_comma: bool) -> str:
@@ -67,24 +72,23 @@ def _value(cell: str, column: Column, decimal_comma: bool) -> str:
         column = column.in_unit("%")
     if (grouped := _GROUPED.fullmatch(cell)) and (grouped[1] == ",") != decimal_comma:
         raise InputError(f"'{cell}' could be thousands or decimals: use only decimal points")
-    cell = cell.replace(",", ".").replace("\N{MINUS SIGN}", "-")
+    cell = _with_point(cell)
     if column.factor != 1 and _NUMBER.fullmatch(cell) and cell.count(".") < 2:
         return f"{float(cell) * column.factor:.15g}"
     return cell
 
 
-def _header(text: str, names: Collection[str]) -> tuple[int, str, list[str]]:
-    top = "".join(text.splitlines(keepends=True)[:50]).replace('"', "")
-    headers = [
-        (line, delimiter)
-        for delimiter in ",;\t|"
-        for line, cells in _rows(top, delimiter)
-        if len({read_title(cell, names).name for cell in cells} & set(names)) >= 2
-    ]
-    if not headers:
-        raise InputError(f"no header row with at least two of: {', '.join(names)}")
-    line, delimiter = min(headers)
-    return line, delimiter, next(cells for first, cells in _rows(text, delimiter) if first >= line)
+def _header(lines: Sequence[str], names: Collection[str]) -> tuple[int, _Dialect, list[str]]:
+    """Return the first line that has two of the titles, with its dialect and all its titles."""
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(_DELIMITERS)
+    for number, line in enumerate(lines[:50], 1):
+        with contextlib.suppress(csv.Error):
+            dialect = sniffer.sniff(line[:2000].strip("\r\n"), _DELIMITERS)
+            titles = next(csv.reader(lines[number - 1 :], dialect, skipinitialspace=True))
+            if len({read_title(title, names).name for title in titles} & set(names)) >= 2:
+                return number, dialect, [title.strip() for title in titles]
+    raise InputError(f"no header row with at least two of: {', '.join(names)}")
 
 
 def _is_comment(cells: Sequence[str], first_is_used: bool) -> bool:
@@ -97,12 +101,13 @@ def _is_comment(cells: Sequence[str], first_is_used: bool) -> bool:
 
 def _matches(cell: str, wanted: str) -> bool:
     if _NUMBER.fullmatch(cell) and _NUMBER.fullmatch(wanted):
-        return cell.replace(",", ".").rstrip("0").rstrip(".") == wanted or cell == wanted
+        with contextlib.suppress(ValueError):
+            return float(_with_point(cell)) == float(_with_point(wanted))
     return canonical(cell) == canonical(wanted)
 
 
-def _parse(text: str, names: Collection[str], only: Mapping[str, str]) -> Table:
-    first, delimiter, titles = _header(text, names)
+def _parse(lines: Sequence[str], names: Collection[str], only: Mapping[str, str]) -> Table:
+    first, dialect, titles = _header(lines, names)
     columns = [read_title(title, names) for title in titles]
     found = [column.name for column in columns]
     if twice := [name for name in names if found.count(name) > 1]:
@@ -110,13 +115,21 @@ def _parse(text: str, names: Collection[str], only: Mapping[str, str]) -> Table:
     used = [i for i, name in enumerate(found) if name in names]
     body = [
         (line, cells)
-        for line, cells in _rows(text, delimiter)
+        for line, cells in _rows(lines, first, dialect)
         if line > first
         and [read_title(cell, names).name for cell in cells] != found
         and not _is_comment(cells, used[0] == 0)
     ]
-    below = dict(enumerate(body[0][1])) if body else {}
-    if any(below.get(i) for i in used) and all(is_unit(below.get(i, "")) for i in used):
+    below = (
+        {i: "" if _DASHES.fullmatch(cell) else cell for i, cell in enumerate(body[0][1])}
+        if body
+        else {}
+    )
+    if (
+        body
+        and any(body[0][1][i] for i in used if i in below)
+        and all(is_unit(below.get(i, "")) for i in used)
+    ):
         columns = [
             c._replace(unit=below.get(i, "").strip("()[] ") or c.unit)
             for i, c in enumerate(columns)
@@ -159,9 +172,7 @@ def read_table(path: Path, names: Collection[str], only: Mapping[str, str] | Non
     try:
         if path.stat().st_size > MAX_TABLE_BYTES:
             raise InputError(f"a table may have at most {MAX_TABLE_BYTES} bytes")
-        return _parse(path.read_text(encoding="utf-8-sig"), names, only or {})
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: is not UTF-8 text; save it as 'CSV UTF-8'") from None
+        return _parse(_decode(path.read_bytes()).splitlines(keepends=True), names, only or {})
     except (OSError, InputError, csv.Error) as error:
         raise InputError(f"{path}: {error}") from None
 
@@ -169,8 +180,8 @@ def read_table(path: Path, names: Collection[str], only: Mapping[str, str] | Non
 def read_titles(path: Path, names: Collection[str]) -> set[str]:
     """Return which of these names a table's header has. One that cannot be read has none."""
     try:
-        with path.open(encoding="utf-8-sig") as file:
-            titles = _header(file.read(100_000), names)[2]
+        with path.open("rb") as file:
+            titles = _header(_decode(file.read(MAX_TABLE_BYTES)).splitlines(), names)[2]
     except (OSError, ValueError, StopIteration, csv.Error):
         return set()
     return {read_title(title, names).name for title in titles} & set(names)

@@ -9,7 +9,7 @@ import functools
 import multiprocessing
 import os
 import signal
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from multiprocessing.connection import Connection
 from typing import Any, cast
 
@@ -18,6 +18,7 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 from gymnasium.vector.utils import batch_space, concatenate, create_empty_array, iterate
 
 from sim_nodes.core.errors import InputError, LinkError
+from sim_nodes.core.interrupts import uninterrupted
 from sim_nodes.core.jit import Array
 from sim_nodes.learning.goal import RoverGoal
 from sim_nodes.learning.task import Info, RoverTask
@@ -37,23 +38,6 @@ def _serve(pipe: Connection, theirs: list[Connection], count: int, make: _Task) 
                 pipe.send(getattr(batch, method)(**arguments))
             except Exception as error:  # the owner raises it
                 pipe.send(error)
-
-
-@contextlib.contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """Defer Ctrl-C until the block ends, or a reply would stay in its pipe for the next call."""
-    caught: list[int] = []
-    try:
-        handler = signal.signal(signal.SIGINT, lambda number, _: caught.append(number))
-    except ValueError:  # only the main thread is ever interrupted
-        yield
-        return
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, handler)
-        if caught:
-            signal.raise_signal(signal.SIGINT)
 
 
 class RoverVector(VectorEnv[Any, Array, Array]):
@@ -96,7 +80,7 @@ class RoverVector(VectorEnv[Any, Array, Array]):
 
     def _ask(self, method: str, arguments: list[dict[str, object]]) -> Any:
         try:
-            with _uninterrupted():
+            with uninterrupted(then_raise=True):  # or a reply would stay for the next call
                 for pipe, own in zip(self._pipes, arguments, strict=True):
                     pipe.send((method, own))
                 replies = [pipe.recv() for pipe in self._pipes]

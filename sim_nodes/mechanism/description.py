@@ -30,6 +30,8 @@ from sim_nodes.sensors.kinds import AnySensor
 from sim_nodes.sensors.power import Battery
 from sim_nodes.sensors.sensor import MAX_SENSORS
 
+EQUIPMENT = {"sensors", "battery", "arm", "payloads"}
+"""The keys for what a rover carries, which stay when it is swapped for another."""
 _URDF_ONLY = {"urdf", "robot_description", "packages", "xacro_args", "wheels", "forward"}
 _EITHER = {"mass", "centre_of_mass", "payloads", "couplings", "held", "grousers", "grouser_height"}
 _EITHER |= {"wheel_radius", "wheel_width", "wheel_torque", "wheel_speed"}

@@ -114,6 +114,11 @@ class RoverData:
         windings = servos["heating"] @ (servos["max_speed"] / servos["max_torque"])
         return float(servos["energy"].sum()), float(windings)
 
+    def restart_path(self) -> None:
+        """Measure its distance on from where it is now, since it did not drive there."""
+        self.chassis.waypoint = self.bodies.qpos[:3]
+        self.chassis.moved = self.chassis.moved_sliding = 0.0
+
     def set_window(self, window: Window) -> None:
         """Take a new window of terrain. Its solids have new indices, so contacts start afresh."""
         self.window = window

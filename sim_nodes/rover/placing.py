@@ -41,6 +41,7 @@ def standing_pose(rover: RoverData, terrain: Terrain, x: float, y: float, yaw: f
 def put_at(rover: RoverData, pose: Array) -> None:
     """Put it at rest at a position and quaternion, with no memory of the ground that it left."""
     rover.mj_data.qpos[:7] = pose
+    rover.restart_path()
     rover.mj_data.qvel[:] = rover.mj_data.qacc_warmstart[:] = 0.0
     hubs = rover.drive.hubs
     soils = rover.drive.soils

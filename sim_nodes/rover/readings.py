@@ -98,13 +98,17 @@ class ToolState(NamedTuple):
 class Totals(NamedTuple):
     """Since the start, over every time step."""
 
-    distance: float  # of the base's path seen from above, m
+    distance: float  # along the base's path, without shaking of under half a wheel radius, m
     slid: float  # the part of it that no wheel rolled, m
     mean_slip: float  # of the wheels while they turned
     max_sinkage: float  # m
     max_tilt: float  # from the vertical, rad
     peak_torque: float  # with which a wheel was driven, N m
     top_speed: float  # of the base along the ground, over about a quarter of a second, m/s
+    ahead: float  # along the base's own x, less any way back, m
+    commanded: float  # the rim travel that was asked of a driven wheel, on average, m
+    rolled: float  # that which its motor gave, in the direction asked, m
+    advanced: float  # the same for its hub's travel, m
 
 
 @kernel
@@ -249,14 +253,27 @@ class RoverReadings:
         """Figures since the start: `distance`, `max_sinkage` and `slid` in m, `mean_slip`."""
         chassis = self._data.chassis
         return Totals(
-            float(chassis.distance),
+            float(chassis.distance) + math.dist(chassis.waypoint, self._data.bodies.qpos[:3]),
             float(chassis.slid),
             float(chassis.slip_sum / max(chassis.slip_count, 1)),
             float(chassis.deepest_sinkage),
             math.acos(min(max(chassis.least_uprightness, -1), 1)),
             float(self._data.drive.servos["peak"][: len(self.mechanism.groups["wheels"])].max()),
             float(chassis.top_speed),
+            float(chassis.ahead),
+            float(chassis.commanded),
+            float(chassis.rolled),
+            float(chassis.advanced),
         )
+
+    @property
+    def stalled_joints(self) -> list[str]:
+        """The motors that give their whole torque, and yet lag far behind their commands."""
+        servos = self._data.drive.servos
+        wanted = servos["reference_speed"]
+        lagging = self._data.bodies.qvel[servos["dof"]] * np.sign(wanted) < 0.1 * abs(wanted)
+        stalled = lagging & (wanted != 0) & (abs(servos["torque"]) >= 0.99 * servos["max_torque"])
+        return [joint for joint, it_is in zip(self.mechanism.motors, stalled, strict=True) if it_is]
 
     @property
     def trouble(self) -> str | None:

@@ -19,6 +19,7 @@ from sim_nodes.rover.kernels.state import DriveState
 from sim_nodes.rover.placing import put_at, standing_pose
 from sim_nodes.rover.sensing import Sensing
 from sim_nodes.sensors import power
+from sim_nodes.soil.laws import advice_on
 from sim_nodes.terrain import Terrain
 from sim_nodes.terrain.memory import TILE, SoilMemory
 from sim_nodes.terrain.window import window_at
@@ -38,8 +39,9 @@ class Periodic(NamedTuple):
 class Stepper:
     """Runs the compiled loop on `data`, and does what the loop cannot, such as loading terrain."""
 
-    def __init__(self, terrain: Terrain) -> None:
+    def __init__(self, terrain: Terrain, law: str) -> None:
         self.data = WorldData(terrain)
+        self._law = law  # its name, for messages
         self.sensing = Sensing(self.data)
         self.callbacks: list[Periodic] = []
         self._cached_rows: Array | None = None
@@ -134,7 +136,7 @@ class Stepper:
         else:
             raise SimulationError(
                 f"{who}'s simulation diverged at t = {data.time:.2f} s: check the soil's units, "
-                f"or use a step below {data.step:g} s"
+                f"or use a step below {data.step:g} s{advice_on(self._law)}"
             )
 
     def next_due(self, period: float, after: int) -> int:
@@ -225,6 +227,7 @@ class Stepper:
         qpos = rover.bodies.qpos
         before, after = self.data.terrain.height(qpos[0] + [0, east], qpos[1] + [0, north])
         qpos[:3] += east, north, after - before
+        rover.chassis.waypoint += east, north, after - before
         qpos[3:7] = qmult(axangle2quat((0, 0, 1), yaw), qpos[3:7])
         moved = math.hypot(east, north, after - before) + abs(yaw) * rover.chassis.reach
         rover.chassis.sweep += moved
@@ -257,7 +260,8 @@ class Stepper:
         qpos = rover.bodies.qpos
         chassis.odometry = np.array([*qpos[:2], yaw])
         chassis.distance = chassis.slid = chassis.slip_sum = chassis.slip_count = 0
-        chassis.speed = chassis.top_speed = 0.0
+        chassis.speed = chassis.top_speed = chassis.ahead = 0.0
+        rover.restart_path()
         chassis.deepest_sinkage = rover.drive.hubs["sinkage"].max()
         chassis.least_uprightness = 1 - 2 * np.square(qpos[4:6]).sum()
         chassis.meet_at = 0.0

@@ -37,7 +37,7 @@ class World:
 
     def __init__(self, config: RoverConfig | None = None, terrain: Terrain | None = None) -> None:
         self.config = config or RoverConfig()
-        self.stepper = Stepper(terrain or self.config.make_terrain())
+        self.stepper = Stepper(terrain or self.config.make_terrain(), self.config.model)
         self._rovers: dict[str, Rover] = {}
         for name, member in self.config.rovers.items():
             try:
@@ -177,7 +177,7 @@ class World:
 
     def __setstate__(self, state: _Pickled) -> None:
         self.config, rovers, snapshot = state
-        self.stepper = Stepper(snapshot.terrain)
+        self.stepper = Stepper(snapshot.terrain, self.config.model)
         self._rovers = {}
         self._at_start = None
         for name, (config, mechanism) in rovers.items():

@@ -61,7 +61,7 @@ class Sensor(Config):
     seed: int = number(0, 0, 2**31 - 1, "of its noise, with its name and `terrain.seed`")
 
     @model_validator(mode="after")
-    def _is_a_topic(self) -> Self:
+    def _has_a_topic(self) -> Self:
         word = r"[A-Za-z](_?[A-Za-z0-9]){0,60}"
         if not re.fullmatch(f"{word}(/{word}){{0,3}}", self.name):
             raise InputError(
@@ -70,6 +70,11 @@ class Sensor(Config):
             )
         if re.fullmatch(_TAKEN, self.name) or (self.name == "imu/data" and self.type != "imu"):
             raise InputError(f"name: the rover already has a topic '{self.name}'")
+        unset = not self.message_type and type(self).topics is Sensor.topics
+        if unset or not isinstance(self.message_type, str):
+            raise InputError(
+                f"{self.type} must set `message_type` to text, such as 'sensor_msgs/Range'"
+            )
         return self
 
     @property

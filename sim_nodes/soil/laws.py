@@ -1,5 +1,6 @@
 """Wheel-soil laws by name. Ours and users' are compiled alike, and called by their address."""
 
+import math
 from functools import cache
 from typing import Annotated, cast
 
@@ -16,8 +17,17 @@ from sim_nodes.core.config import spell_plugin
 from sim_nodes.core.errors import InputError, unknown_name
 from sim_nodes.core.jit import callback
 from sim_nodes.core.plugins import HINT, is_plugin, load_plugin
-from sim_nodes.soil.state import SIGNATURE, SoilLaw, WheelValues
+from sim_nodes.soil.state import (
+    SIGNATURE,
+    ContactState,
+    Motion,
+    SoilLaw,
+    SoilValues,
+    Traction,
+    WheelValues,
+)
 
+_FAILED = Traction(*[math.nan] * len(Traction._fields))
 LAWS = {
     "wong_reece": "sim_nodes.soil.traction:traction",
     "bekker": "sim_nodes.soil.traction:traction",  # on the values that `pack_wheel` gives it
@@ -42,15 +52,48 @@ def _checked(name: str) -> str:
 ModelName = Annotated[str, AfterValidator(_checked)]
 
 
+def _guarded(law: SoilLaw) -> SoilLaw:
+    """Wrap a user's law. No exception can leave a compiled loop, so one becomes NaN."""
+
+    def guarded(
+        soil: SoilValues,
+        wheel: WheelValues,
+        state: ContactState,
+        motion: Motion,
+        firmness: float,
+        dt: float,
+    ) -> Traction:
+        try:
+            a, b, c, d, e, f = law(soil, wheel, state, motion, firmness, dt)
+        except Exception:
+            return _FAILED
+        return Traction(float(a), float(b), float(c), float(d), float(e), float(f))
+
+    return guarded
+
+
 @cache
 def _compiled(law: Dispatcher) -> CFunc:
-    return callback(law, SIGNATURE)
+    if law.py_func.__module__.startswith("sim_nodes."):
+        return callback(law.py_func, SIGNATURE, own=True)
+    return callback(_guarded(cast(SoilLaw, law)), SIGNATURE, own=False)
+
+
+def advice_on(name: str) -> str:
+    """Return what to add to a failure that a user's law may have caused."""
+    if not is_plugin(name):
+        return ""
+    return f". The law '{name}' must not raise, and must be finite at rest and in the air too"
 
 
 def law_address(name: str) -> int:
     """Compile a law once, and return its address, which is good in this process alone."""
     try:
         return cast(int, _compiled(_find(name)).address)
+    except KeyError as error:
+        records = SoilValues, WheelValues, ContactState
+        fields = [field for record in records for field in record.layout.names or ()]
+        raise unknown_name(f"field, in the law '{name}':", error.args[0], fields) from None
     except (NumbaError, TypeError) as error:
         raise InputError(
             f"model: '{name}' cannot be compiled as `law(soil, wheel, state, motion, firmness, dt) "

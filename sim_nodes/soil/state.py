@@ -176,8 +176,9 @@ class SoilLaw(Protocol):
     """The signature of a wheel-soil law: a Numba function, named in a file under `model`.
 
     It is called for each wheel at every time step, also in the air and at rest, so it must not
-    divide by a speed. The testbed and the planner call it once with `dt` = 1e12 s for the steady
-    state. So advance any state x′ = a − b x implicitly, as x = (x + a dt) / (1 + b dt).
+    divide by a speed. If it raises or gives NaN, the run ends as diverged. The testbed and the
+    planner call it once with `dt` = 1e12 s for the steady state. So advance any state
+    x′ = a − b x implicitly, as x = (x + a dt) / (1 + b dt).
 
     Args:
         soil: The soil under this wheel.

@@ -13,19 +13,29 @@ from sim_nodes.core.errors import InputError, SimNodesError
 _HIDDEN = ".writing-"
 
 
-def claim_folder(folder: Path, names: Iterable[str], overwrite: bool) -> None:
-    """Make sure, before the work, that these files can be written without losing any."""
-    present = [name for name in names if (folder / name).exists()]
-    if present and not overwrite:
-        raise InputError(
-            f"{folder} already has {', '.join(present)}: choose another --out, or add --overwrite"
-        )
+@contextlib.contextmanager
+def claim_folder(folder: Path, names: Iterable[str], overwrite: bool) -> Iterator[None]:
+    """Hold a folder while the work is done, once it is sure that writing these files loses none."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"{folder}: cannot be used as a folder: {error.strerror}") from None
     if not os.access(folder, os.W_OK):
         raise InputError(f"{folder}: is not writable")
+    with contextlib.ExitStack() as stack:
+        try:
+            stack.enter_context(_locked(folder))
+        except BlockingIOError:
+            raise InputError(f"{folder} is in use by another run: choose another --out") from None
+        except OSError:  # some network file systems have no locks
+            pass
+        present = [name for name in names if (folder / name).exists()]
+        if present and not overwrite:
+            raise InputError(
+                f"{folder} already has {', '.join(present)}: "
+                "choose another --out, or add --overwrite"
+            )
+        yield
 
 
 @contextlib.contextmanager

@@ -1,15 +1,17 @@
 """Messages as bytes, in ROS's wire format (CDR), for nodes and bags alike. It needs no ROS."""
 
+import traceback
 from collections.abc import Callable, Mapping
+from difflib import get_close_matches
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from rosbags.interfaces import Nodetype
 from rosbags.typesys import Stores, TypesysError, get_types_from_msg, get_typestore
 
 from sim_nodes.core import fields
-from sim_nodes.core.errors import InputError, unknown_name
+from sim_nodes.core.errors import InputError, SensorError, unknown_name
 from sim_nodes.core.fields import Fields
 
 STORE: Any = get_typestore(Stores.ROS2_JAZZY)
@@ -25,14 +27,21 @@ class Topic(NamedTuple):
     make: Callable[[Fields], Mapping[str, object]]
     latched: bool = False
     best_effort: bool = False
+    owner: str = ""  # names the user's sensor that makes it, which may raise anything
 
     def serialise(self, seconds: float) -> memoryview:
         kind = full_name(self.kind)
-        values = self.make(fields.stamp(seconds))
         try:
-            return STORE.serialize_cdr(_message(kind, values), kind)
-        except (TypeError, ValueError) as error:
-            raise InputError(f"{self.name}: not a {self.kind}: {error}") from None
+            return STORE.serialize_cdr(_message(kind, self.make(fields.stamp(seconds))), kind)
+        except Exception as error:
+            if not self.owner:
+                raise
+            frames = traceback.extract_tb(error.__traceback__)
+            theirs = [frame for frame in frames if frame.name in ("measure", "message")]
+            place = f" ({theirs[-1].filename}, line {theirs[-1].lineno})" if theirs else ""
+            raise SensorError(
+                f"{self.owner} failed at {seconds:g} s, making a {self.kind}: {error}{place}"
+            ) from None
 
 
 def full_name(kind: str) -> str:
@@ -47,8 +56,10 @@ def field_names(kind: str, definition: str = "") -> list[str]:
     except TypesysError as error:
         raise InputError(f"the definition of {kind} cannot be used: {error}") from None
     if full_name(kind) not in STORE.fielddefs:
+        near = get_close_matches(full_name(kind), STORE.fielddefs, n=1)
+        hint = f" (did you mean '{near[0].replace('/msg/', '/')}'?)" if near else ""
         raise InputError(
-            f"'{kind}' is not a standard message type: check `message_type`, "
+            f"'{kind}' is not a standard message type{hint}: check `message_type`, "
             "or give `message_definition`"
         )
     return [name for name, _ in STORE.fielddefs[full_name(kind)][1]]
@@ -85,4 +96,7 @@ def _message(kind: str, values: Mapping[str, object]) -> object:
         if name not in converters:
             raise unknown_name("field", name, converters)
         filled[name] = converters[name](value)
+        blank = blanks[name]
+        if isinstance(blank, np.ndarray) and blank.size not in (0, np.size(cast(Any, value))):
+            raise InputError(f"{name} needs {blank.size} values")
     return STORE.types[kind](**filled)

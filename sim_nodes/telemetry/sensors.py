@@ -4,7 +4,9 @@ import functools
 from collections.abc import Mapping
 
 from sim_nodes.core import fields
+from sim_nodes.core.errors import InputError
 from sim_nodes.core.fields import Fields
+from sim_nodes.core.plugins import is_plugin
 from sim_nodes.rover import Rover
 from sim_nodes.sensors import Sensor, SensorTopic
 from sim_nodes.telemetry.cdr import Topic, field_names
@@ -19,12 +21,18 @@ def sensor_topics(rover: Rover, names: Names, sensor: Sensor) -> list[Topic]:
 
     def make(topic: SensorTopic, stamped: bool, stamp: Fields) -> Mapping[str, object]:
         message = topic.message(rover.sense(sensor.name) if topic.measured else None)
+        if not isinstance(message, Mapping):
+            raise InputError("`message` must return a dict")
         return {"header": fields.header(stamp, frame), **message} if stamped else message
 
+    owner = f"sensor '{sensor.name}' ({sensor.type})" if is_plugin(sensor.type) else ""
     topics = []
     for topic in sampled.topics([*rover.mechanism.sensors.values()]):
-        stamped = "header" in field_names(topic.message_type, sensor.message_definition)
+        try:
+            stamped = "header" in field_names(topic.message_type, sensor.message_definition)
+        except InputError as error:
+            raise InputError(f"{owner}: {error}") from None
         maker = functools.partial(make, topic, stamped)
         name = names.topics + topic.name
-        topics.append(Topic(name, topic.message_type, maker, best_effort=topic.best_effort))
+        topics.append(Topic(name, topic.message_type, maker, False, topic.best_effort, owner))
     return topics

@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 from sim_nodes import InputError
 from sim_nodes.cli import cli
-from sim_nodes.core.tables import write_table
+from sim_nodes.core.tables import read_table, write_table
 from sim_nodes.soil import Soil, Trial, Wheel
 from sim_nodes.soil.measurements import Measurements, read_trials
 from sim_nodes.studies import load_scenario
@@ -93,6 +93,9 @@ def test_spelling_does_not_matter(tmp_path):
         "\ufeffLoad;Slip\r\n150,5;0,2\r\n;\r\n80;-0,125\r\n",
         "Run of 3 May\n\nslip\tnote\tLoad (N)\n2e-1\tdry, loose\t150.5\n\u22120.125\t\t8E1\n",
         '# exported\n"load", "slip",\n"150.5", "0.2",\n\n80, -.125,\n',
+        "load\tslip\r\n150.5\t0.2\r\n80\t-0.125\r\n".encode("utf-16"),
+        "load;slip;air (°C)\r\n150,5;0,2;21\r\n80;-0,125;22\r\n".encode("cp1252"),
+        "load,slip\n-,-\n150.5,0.2\n80,-0.125\n",
     ],
 )
 def test_a_table_may_be_saved_in_many_ways(text, tmp_path):
@@ -112,7 +115,6 @@ def test_a_table_may_be_saved_in_many_ways(text, tmp_path):
         ("load (deg),slip\n1,0\n", "must be in N"),
         ("load,slip,slip\n1,0,0\n", "twice"),
         ("weight,skid\n1,0\n", "no header row"),
-        ("load,slip\n1,0\n".encode("utf-16"), "CSV UTF-8"),
     ],
 )
 def test_an_ambiguous_table_is_refused_with_the_cause(text, message, tmp_path):
@@ -163,3 +165,9 @@ def test_users_text_stays_text(tmp_path):
 def test_a_blank_angle_is_refused(ground, tmp_path):
     with pytest.raises(InputError, match="is empty"):
         load_scenario(saved(tmp_path, f"{PARK}\nterrain: {ground}"))
+
+
+def test_only_takes_whole_values(tmp_path):
+    table = saved(tmp_path, "run,load,slip\n1,5,0\n10,6,0\n1.0,7,0\n100,8,0\n", "t.csv")
+    rows = read_table(table, ["load", "slip"], {"run": "1"}).rows
+    assert [cells["load"] for _, cells in rows] == ["5", "7"]

@@ -1,6 +1,7 @@
 """The console in a real browser, with each effect seen on the topics."""
 
 import math
+import os
 import socket
 import urllib.error
 import urllib.request
@@ -147,26 +148,55 @@ def test_a_command_given_while_paused_is_refused(console):
     press(page, "button", "Lift body")
     says(graph, page, "lift_body")
     graph.until(lambda: graph.joints()["left_adjuster"] > 0.02, "the rising body")
-    press(page, "button", "Stop")
+    press(page, "button", "Reset")
+
+
+def test_stop_holds_through_a_held_key_and_a_stalled_page(console):
+    graph, page = console
+    press(page, "tab", "Drive")
+    for _ in range(int(os.environ.get("STOP_TRIES", "1"))):
+        page.keyboard.down("w")
+        graph.until(lambda: rolling(graph), "driving")
+        press(page, "button", "Stop")
+        says(graph, page, "until you press Release")
+        graph.wheel_stops()
+        braked = graph.pose
+        page.evaluate("for (const end = Date.now() + 900; Date.now() < end; );")
+        press(page, "button", "Release")
+        says(graph, page, "Let go of the key")
+        graph.wait(0.5)
+        assert graph.pose.x == pytest.approx(braked.x, abs=2e-3)
+        page.keyboard.up("w")
+    press(page, "button", "Reset")
+
+
+@pytest.mark.parametrize("button", ["Stop", "Reset"])
+def test_a_goal_is_no_longer_asked_for_after(console, button):
+    graph, page = console
+    press(page, "button", "Click a goal")
+    says(graph, page, "Click the ground")
+    press(page, "button", button)
+    graph.until(lambda: "Click the" not in page.locator("#status").inner_text(), "its end")
+    press(page, "button", "Release")
+    page.mouse.click(*pixel(page, np.subtract((-2, 2, 0), AIM), EYE - AIM))
+    graph.wait(1)
+    assert messages.read_values(graph.latest["navigator/status"])["state"] == "idle"
 
 
 def test_a_world_is_chosen_and_the_saved_run_repeats_and_plays_back(console, tmp_path):
     graph, page = console
     press(page, "tab", "World")
-    for label, option, taken in (
-        ("Soil", "dry_sand", lambda world: world.soil == Soil.parse("dry_sand")),
-        ("Gravity", "moon", lambda world: world.gravity < 2),
-        ("Terrain", "slope of 10°", lambda world: world.terrain.slope_deg == 10),
-    ):
+    choices = {"Soil": "dry_sand", "Gravity": "moon", "Terrain": "slope of 10°"}
+    for label, option in choices.items():
         choose(page, label, option)
-        graph.until(lambda taken=taken: taken(world_of(graph)), option)
-        shown = inputs(page, label).first.input_value
-        graph.until(lambda shown=shown, option=option: shown() == option, "the page to show it")
-        graph.wait(1)  # for the page to find the new node's services
     graph.until(lambda: abs(graph.pose.pitch) > 0.1, "the rover on it")
+    graph.until(lambda: world_of(graph).terrain.slope_deg == 10, "the last choice")
+    assert (world_of(graph).soil, world_of(graph).gravity) == (Soil.parse("dry_sand"), 1.62)
+    assert {label: inputs(page, label).first.input_value() for label in choices} == choices
+    says(graph, page, "tilt 10")
     click_at(graph, page, "Place rover", (0, 1, 0))
     graph.until(lambda: abs(graph.pose.y - 1) < 0.15, "the rover's new place")
-    page.evaluate("document.activeElement.blur()")
+    inputs(page, "Soil").first.focus()
     page.keyboard.down("w")
     graph.until(lambda: graph.pose.x > 0.3, "driving")
     page.keyboard.up("w")
@@ -183,6 +213,10 @@ def test_a_world_is_chosen_and_the_saved_run_repeats_and_plays_back(console, tmp
     page.locator("input[type=file]").set_input_files(saved)
     says(graph, page, "finished run")
     graph.until(lambda: float(inputs(page, "Time, s").input_value()) > 0.5, "the playback")
+    page.keyboard.down("w")
+    graph.wait(1)
+    assert not rolling(graph) and "playback of saved.yaml" in page.locator("#status").inner_text()
+    page.keyboard.up("w")
     press(page, "button", "Back to live")
 
 
@@ -191,6 +225,7 @@ def test_a_sensors_picture_and_the_help(console):
     press(page, "tab", "See")
     choose(page, "Sensor", "depth")
     graph.until(page.locator("img[src^='blob:']").count, "a picture")
+    graph.until(lambda: page.locator("img[src^='blob:']").bounding_box()["width"] > 350, "its size")
     choose(page, "Sensor", "none")
     press(page, "button", "Help")
     page.get_by_text("Letting go stops").wait_for()
@@ -209,6 +244,8 @@ def test_the_page_shows_what_is_so(console):
         graph.set("pendulum", integrator="rk4")
         graph.until(lambda: inputs(page, "Integrator").first.input_value() == "rk4", "rk4")
     says(graph, page, "Pendulum is not running")
+    with Nodes({"pendulum": {"on_rover": True}}, ["--ros-args", "-r", "rover/payload_mount:=none"]):
+        says(graph, page, "no rover is running")
 
 
 def test_closing_a_tab_stops_only_what_it_began(console):
@@ -269,6 +306,7 @@ def test_the_hand_is_dragged_and_stop_cuts_its_force(touching):
 
 def test_a_dead_console_lets_go_of_the_hand_and_the_rover_runs_on(touching):
     graph, page = touching
+    press(page, "button", "Release")
     press_into_the_rock(graph, page)
     graph.processes["console"].kill()
     graph.until(lambda: not graph.force.any(), "zero force", 5)

@@ -373,3 +373,8 @@ def test_the_rclpy_example(graph, real_time):
     assert "Arrived" in output
     graph.until(lambda: graph.pose.x == approx(1, abs=0.1), "the goal")
     assert json.loads(graph.newest(String, "rover/world", True).data)["terrain"]["slope_deg"] == 0
+
+
+def test_a_cloud_in_another_frame_is_refused(graph):
+    graph.tell("haptic/cloud", messages.cloud(messages.to_stamp(0), "camera", "xyz", np.eye(3)))
+    graph.until(lambda: "in the frame 'camera'" in graph.log(), "the refusal")

@@ -4,14 +4,18 @@ from types import SimpleNamespace
 
 import pytest
 from pytest import approx
+from support import ROOT
 from support.rovers import angle
 
 from sim_nodes import InputError, RefusedError
-from sim_nodes.ros.common.parameters import RoverParameters
+from sim_nodes.haptics.rendering.slave import SlaveConfig
+from sim_nodes.ros.common.parameters import RoverParameters, SlaveParameters
 from sim_nodes.ros.rover.ros2_control import ControlLayout
 from sim_nodes.rover import RoverConfig
+from sim_nodes.rover.control import commands
 from sim_nodes.rover.control.commands import Hold, JointCommand, Mode, Twist
 from sim_nodes.rover.control.executor import CommandExecutor
+from sim_nodes.teleop.arm.station import ArmLink
 
 
 def commanded():
@@ -81,3 +85,47 @@ def test_ros2_control_may_send_short_arrays_and_then_fall_silent():
 def test_lockstep_needs_the_clock():
     with pytest.raises(InputError, match="needs publish_clock"):
         RoverParameters.parse({"lockstep": True, "publish_clock": False})
+
+
+def test_an_emergency_stop_refuses_every_kind_of_order_through_a_reset():
+    executor = CommandExecutor(
+        RoverConfig.parse({"terrain": {"slope_deg": 0}, "rover": {"arm": {}}})
+    )
+    rover = executor.arbiter().rover
+    tool = rover.tool
+    orders = [
+        commands.Twist(vx=0.2, held=True),
+        commands.JointCommand(group="wheels", name=["front_left_wheel"], velocity=[1]),
+        commands.Hold(torques={"rear_left_wheel": 20}, positions={"mast_pan": 1}),
+        commands.Aim(position=(tool.position + 0.2).tolist(), turn=tool.turn.tolist()),
+        commands.Mode(step="{do: lift_body, height: 0.1}"),
+    ]
+    for moving in orders:
+        executor.apply(moving)
+        executor.advance(0.4)
+        executor.apply(commands.EmergencyStop())
+        executor.advance(1)
+        for reset in (False, True):
+            if reset:
+                executor.apply(commands.Reset())
+            before = rover.joints.position.copy()
+            for order in orders:
+                with pytest.raises(RefusedError, match="rover/release"):
+                    executor.apply(order)
+            executor.advance(1)
+            assert rover.joints.position == pytest.approx(before, abs=2e-3)
+        executor.apply(commands.Release())
+        executor.advance(1)
+        assert rover.joints.position == pytest.approx(before, abs=2e-3)
+
+
+def test_each_kind_of_slave_has_its_own_force_limit():
+    assert SlaveParameters(remote="arm").part(ArmLink).force_limit == ArmLink().force_limit
+    assert SlaveParameters().part(SlaveConfig).force_limit == SlaveConfig().force_limit
+
+
+def test_a_urdf_keeps_its_worlds_sensors_and_battery():
+    world = "{rover: {sensors: [{type: imu, name: own}], battery: {capacity_wh: 9}}}"
+    urdf = str(ROOT / "examples/cart.urdf.xacro")
+    mechanism = RoverParameters(world_text=world, urdf=urdf).make_world(None).mechanism
+    assert len(mechanism.wheels) == 4 and "own" in mechanism.sensors and mechanism.battery

@@ -14,7 +14,8 @@ from support.waiting import wait_until
 
 from sim_nodes import SimNodesError
 from sim_nodes.cli import cli
-from sim_nodes.studies.folders import replacing
+from sim_nodes.studies.folders import claim_folder, replacing
+from sim_nodes.studies.scenarios.loading import parse_scenario
 
 DRIVE = "{kind: rover, terrain: {slope_deg: 0}, steps: [{do: drive, wz: 0.1, seconds: %d}]}"
 
@@ -39,7 +40,7 @@ def start(folder, seconds, **options):
     )
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 @pytest.mark.slow
 def test_a_killed_run_leaves_earlier_results_whole(tmp_path, number):
     before, out = run(tmp_path), tmp_path / "out"
@@ -50,7 +51,7 @@ def test_a_killed_run_leaves_earlier_results_whole(tmp_path, number):
             process.send_signal(number)
         said = process.stderr.read()
     assert contents(out) == before
-    if number == signal.SIGTERM:
+    if number != signal.SIGKILL:
         summary = json.loads((out / "interrupted/summary.json").read_text())
         assert "out/interrupted" in said and 0 < summary["seconds"] < 90_000
         assert (out / "interrupted/bag/metadata.yaml").exists()
@@ -88,3 +89,34 @@ def test_a_run_without_a_bag_removes_only_a_bag_of_ours(tmp_path):
     (theirs := tmp_path / "out/bag/field_test.db3").write_text("mine")
     run(tmp_path)
     assert theirs.read_text() == "mine"
+
+
+def test_a_second_run_into_one_folder_is_refused(tmp_path):
+    scenario = parse_scenario({"kind": "pendulum", "seconds": 1})
+    with claim_folder(tmp_path, [], False), pytest.raises(SimNodesError, match="another"):
+        scenario.run_into(tmp_path, "second", True, False)
+
+
+def test_ctrl_c_while_the_report_is_drawn_loses_nothing(tmp_path, monkeypatch):
+    scenario = parse_scenario({"kind": "pendulum", "seconds": 1})
+    monkeypatch.setattr(
+        type(scenario), "plots", lambda *_: signal.raise_signal(signal.SIGINT) or []
+    )
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        scenario.run_into(tmp_path, "run", False, False)
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    assert {"log.csv", "summary.json", "report.html"} <= set(contents(tmp_path))
+
+
+@pytest.mark.slow
+def test_a_damaged_kernel_cache_is_compiled_again(tmp_path):
+    words = [sys.executable, "-c", "from sim_nodes.pendulum import *; Pendulum().advance(0.1)"]
+    variables = os.environ | {"XDG_CACHE_HOME": str(tmp_path)}
+    subprocess.run(words, env=variables, check=True)
+    cached = list(tmp_path.rglob("*.nb[ci]"))
+    assert cached
+    for path in cached:
+        path.write_bytes(path.read_bytes()[:40])
+    subprocess.run(words, env=variables, check=True)

@@ -1,10 +1,12 @@
 import contextlib
 import csv
 import json
+import shutil
 import subprocess
 import sys
 
 import pytest
+from support import ROOT
 from support.maps import LEVELS, NORTH_UP, write
 from support.waiting import wait_until
 
@@ -12,7 +14,7 @@ from sim_nodes import InputError
 from sim_nodes.soil import Soil
 from sim_nodes.studies.scenarios.loading import parse_scenario
 from sim_nodes.studies.sweeps.intervals import average, chance
-from sim_nodes.studies.sweeps.sweep import Sweep, run_sweep
+from sim_nodes.studies.sweeps.sweep import Sweep, run_sweep, version_notes
 from sim_nodes.studies.sweeps.workers import run_case, run_remote_case
 
 SCENARIO = "kind: rover\nsoil: utopia\nterrain: {file: map.tif}\n"
@@ -43,11 +45,8 @@ def table(folder):
 
 def finished(folder):
     journal = folder / "cases.jsonl"
-    return (
-        [json.loads(line)[0] for line in journal.read_text().split("\n")[1:-1]]
-        if journal.exists()
-        else []
-    )
+    lines = journal.read_text().split("\n")[:-1] if journal.exists() else []
+    return [json.loads(line)[0] for line in lines if line.startswith("[")]
 
 
 @contextlib.contextmanager
@@ -127,8 +126,8 @@ def test_a_worker_that_lacks_a_file_asks_for_it_once(tmp_path):
     store = str(tmp_path / "store")
     (tmp_path / "map.tif").unlink()
     (wanted,) = run_remote_case(case, {}, store)
-    assert run_remote_case(case, {wanted.digest: {"map.tif": content}}, store) == expected
-    assert run_remote_case(case, {}, store) == expected
+    assert run_remote_case(case, {wanted.digest: {"map.tif": content}}, store).summary == expected
+    assert run_remote_case(case, {}, store).summary == expected
 
 
 def test_another_sweeps_folder_is_left_alone(sweep):
@@ -176,3 +175,51 @@ def test_a_stuck_rover_fails_its_case_and_warnings_are_kept():
         "scaled"
         in run_case(climb | {"steps": [{"do": "drive", "vx": 9, "seconds": 1}]})["warnings"]
     )
+
+
+@pytest.fixture
+def carts(tmp_path):
+    """A sweep whose rover's file includes another."""
+    shutil.copy(ROOT / "examples/cart.urdf.xacro", tmp_path / "part.xacro")
+    include = '<xacro:include filename="part.xacro"/>'
+    robot = f'<robot name="a" xmlns:xacro="http://www.ros.org/wiki/xacro">{include}</robot>'
+    (tmp_path / "cart.xacro").write_text(robot)
+    drive = "{kind: rover, rover: {urdf: cart.xacro}, steps: [{do: park, seconds: 0.1}]}"
+    (tmp_path / "drive.yaml").write_text(drive)
+    (tmp_path / "sweep.yaml").write_text("{scenario: drive.yaml, grid: {start.x: [0, 1, 2, 3]}}")
+    return tmp_path / "sweep.yaml"
+
+
+@pytest.mark.parametrize("meanwhile", [False, True])
+def test_a_changed_include_is_noticed_between_runs_and_during_one(carts, meanwhile):
+    part = carts.with_name("part.xacro")
+
+    def edit(done=1, _total=None):
+        if done:
+            part.write_text(part.read_text().replace('"16"', '"30"'))
+
+    if not meanwhile:
+        run_sweep(carts, carts.parent / "out", jobs=1)
+        edit()
+    with pytest.raises(InputError, match=r"part\.xacro has changed"):
+        run_sweep(carts, carts.parent / "out", jobs=1, progress=edit)
+
+
+def test_a_case_whose_file_was_missing_is_tried_again(tmp_path):
+    (tmp_path / "drive.yaml").write_text("{kind: rover, steps: [{do: park, seconds: 0.1}]}")
+    (tmp_path / "sweep.yaml").write_text("{scenario: drive.yaml, grid: {soil: [lunar, own.yaml]}}")
+    rows = run_sweep(tmp_path / "sweep.yaml", tmp_path / "out", jobs=1)
+    assert [row["outcome"] for row in rows] == ["passed", "invalid"]
+    (tmp_path / "own.yaml").write_text("preset: dry_sand")
+    rows = run_sweep(tmp_path / "sweep.yaml", tmp_path / "out", jobs=1)
+    assert [row["outcome"] for row in rows] == ["passed", "passed"]
+
+
+def test_half_a_sweep_of_an_earlier_release_is_kept_and_finished(tmp_path):
+    folder = shutil.copytree(ROOT / "test/released/sweep", tmp_path / "sweep")
+    stored = [json.loads(line) for line in (folder / "cases.jsonl").read_text().splitlines()[1:]]
+    for _ in range(2):
+        rows = run_sweep(folder / "sweep.yaml", folder, jobs=1)
+        assert [row["version"] == "0.1.0" for row in rows] == [True, True, False, False]
+        assert [row["energy"] for row in rows[:2]] == [summary["energy"] for _, summary in stored]
+        assert "2 of the cases were run by version 0.1.0" in version_notes(rows)[0]

@@ -21,6 +21,7 @@ _HOLD = 0.05  # s for which the arm runs on along its last command, when no new 
 _SMOOTHING = 0.05  # of each new sample, in the estimator's filter
 _MEMORY = 1 - _TICK / 60  # it forgets over a minute of contact
 _CONTACT_SIGMAS = 5
+_LEAST_SAMPLES = 20
 
 
 class Wall(Impedance):
@@ -61,14 +62,21 @@ class WallEstimator:
         self._prior = np.array([0.0, k, model.damping, model.mass])
         doubts = np.array([0.05 * k, k, model.damping + 10, model.mass + 0.1])
         self._prior_weight = np.diag(doubts**-2)
+        self._samples = 0
         self._filtered = np.zeros(5)
         self._sums = np.zeros((5, 5))
 
     def observe(self, z: float, rate: float, acceleration: float, force: float) -> None:
         """Take one sample in contact. Filtering both sides alike leaves the law intact."""
         sample = np.array([1.0, self._model.height - z, -rate, -acceleration, force])
+        self._samples += 1
         self._filtered += _SMOOTHING * (sample - self._filtered)
         self._sums = _MEMORY * self._sums + self._filtered[:, None] * self._filtered
+
+    @property
+    def has_met_wall(self) -> bool:
+        """Until it has, `wall` is only the model. Noise alone may give a sample or two."""
+        return self._samples >= _LEAST_SAMPLES
 
     @property
     def wall(self) -> Wall:
@@ -98,6 +106,10 @@ class Slave:
     def command(self, target: Target) -> None:
         self._target = target
         self._age = 0.0
+
+    def halt(self) -> None:
+        """Stay where it is, and press no harder."""
+        self.command(Target(self.position.copy(), np.zeros(3), self.force))
 
     def _effort(self) -> Array:
         config = self.config

@@ -10,6 +10,7 @@ from urllib.parse import unquote
 from xml.etree.ElementTree import Element, ParseError, fromstring, parse
 
 from sim_nodes.core.errors import InputError
+from sim_nodes.core.inputs import note_input
 
 MAX_URDF_BYTES = 5_000_000
 _ONE_XACRO_AT_A_TIME = threading.Lock()  # it keeps its state in globals
@@ -64,7 +65,9 @@ class Packages:
             folder = package
             rest = rest.lstrip("/")
         places = (folder / spelt for spelt in (rest, unquote(rest)))
-        return next((place.resolve() for place in places if place.is_file()), None)
+        found = next((place.resolve() for place in places if place.is_file()), None)
+        note_input(found or folder / rest)
+        return found
 
 
 def _is_named(folder: Path, name: str) -> bool:
@@ -82,6 +85,7 @@ def _expand(
         _ONE_XACRO_AT_A_TIME,
         mock.patch.object(substitution_args, "_eval_find", packages.need),
         mock.patch.dict(substitution_args._eval_dict, find=packages.need),
+        mock.patch.object(xacro, "all_includes", list[str]()) as included,
     ):
         try:
             xacro.init_stacks(str(path) if path else None)
@@ -91,6 +95,8 @@ def _expand(
             reason = " ".join(str(error).replace(f"{InputError}: ", "").split())
             hint = "; give it under `xacro_args`" if "substitution argument" in reason else ""
             raise InputError(f"xacro failed: {reason}{hint}") from None
+    for name in included:
+        note_input(Path(name))
     return str(document.toxml())
 
 

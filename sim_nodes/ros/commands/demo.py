@@ -118,7 +118,6 @@ class _Mission:
 
 
 def run_demo(folder: Path, say: Callable[[str], None]) -> None:
-    claim_folder(folder, [], True)
     keep_to_loopback()
     os.environ.setdefault("ROS_DOMAIN_ID", str(60 + os.getpid() % 40))
     nodes: dict[str, dict[str, object]] = {
@@ -127,7 +126,7 @@ def run_demo(folder: Path, say: Callable[[str], None]) -> None:
         "pendulum": {},
     }
     started = time.monotonic()
-    with ros_running([]):
+    with claim_folder(folder, [], True), ros_running([]):
         client = RosClient(Node("demo"))
         try:
             mission = _Mission(client, say)

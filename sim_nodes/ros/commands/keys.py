@@ -20,7 +20,8 @@ from sim_nodes.ros.common.client import RosClient
 from sim_nodes.ros.common.context import ros_running
 
 HELP = """\
-Rover     w s  forward, back    a d  turn    z x  crab    (hold the key)    space  stop
+Rover     w s  forward, back    a d  turn    z x  crab    (hold the key)
+          space  stop, until r releases it
 Modes     u  body up    j  body level    m  body down    c  creep    v  creep back
           k  lift the middle left wheel    o  lower it
 Pendulum  1 Euler   2 Heun   3 RK4   4 Verlet   5 Gauss   i  reset   l  trace
@@ -51,7 +52,11 @@ def _press(client: RosClient, key: str) -> None:
     if key in _MODES:
         client.send("rover/mode/command", String(data=json.dumps(_MODES[key])))
     elif key == " ":
-        client.stop_rover()
+        client.emergency_stop()
+        print("stopped: r releases it")
+    elif key == "r":
+        client.release()
+        print("released")
     elif key in "12345":
         found = client.set_parameters("pendulum", integrator=INTEGRATORS[int(key) - 1])
         print(f"integrator: {INTEGRATORS[int(key) - 1]}" if found else "no pendulum is running")
@@ -74,7 +79,7 @@ def _listen(client: RosClient) -> None:
         for key in typed.partition(b"\x1b")[0].decode(errors="ignore").lower():
             if key == "q":
                 return
-            if key in _TWISTS:
+            if key in _TWISTS and not client.stopped:
                 twist = _TWISTS[key]
                 until = time.monotonic() + _HOLD
             else:

@@ -10,13 +10,14 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import Twist
 from rcl_interfaces.srv import GetParameters, SetParametersAtomically
 from rclpy.client import Client
+from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.parameter import Parameter, parameter_value_to_python
 from rclpy.publisher import Publisher
 from rclpy.subscription import Subscription
 from rclpy.task import Future
-from std_msgs.msg import String
+from std_msgs.msg import Bool, String
 from std_srvs.srv import SetBool, Trigger
 
 from sim_nodes.core.errors import LinkError, SimNodesError
@@ -27,8 +28,17 @@ from sim_nodes.ros.common.node import LATCHED
 _Value = TypeVar("_Value")
 Reply = Future
 _SILENCE = 4.0  # s
-_STOPS = ("navigator/cancel", "teleop/stop", "slave/stop", "rover/stop")
-_OTHERS = ("rover/reset", "pendulum/reset", "haptic/emergency_stop", "haptic/release")
+_STOPS = ("rover/emergency_stop", "slave/stop")
+_RELEASES = ("rover/release", "slave/release")
+_OTHERS: tuple[str, ...] = (
+    "rover/reset",
+    "pendulum/reset",
+    "haptic/emergency_stop",
+    "haptic/release",
+)
+_OTHERS += ("navigator/cancel", "teleop/stop")
+_RETRY = 0.25  # s
+_INSISTENCE = 1.0  # s for which a stop is repeated at least, in case a release overtakes it
 
 
 class RosClient:
@@ -45,6 +55,7 @@ class RosClient:
         self._streams: dict[str, Callable[[], Subscription]] = {}
         self._subscriptions: dict[str, Subscription] = {}
         self._following = True
+        self._stopped_at: float | None = None  # while a stop is being repeated
         self._executor: SingleThreadedExecutor | None = None
         node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 10)
 
@@ -150,8 +161,12 @@ class RosClient:
     def prepare_driving(self) -> None:
         self.advertise(Twist, "teleop/cmd_vel")
         self.advertise(String, "rover/mode/command")
-        for name in (*_STOPS, *_OTHERS):
+        for name in (*_STOPS, *_RELEASES, *_OTHERS):
             self.service(Trigger, name)
+        self.watch(Bool, "rover/stopped", latched=True)
+        self.node.create_timer(
+            _RETRY, self._repeat_stop, clock=Clock(clock_type=ClockType.STEADY_TIME)
+        )
 
     def drive(self, twist: Numbers) -> None:
         """Send (vx, vy, wz) through the delayed link if there is one, and else to the rover."""
@@ -163,9 +178,31 @@ class RosClient:
             stamped = listeners[0].topic_type.endswith("Stamped")
             self.send("cmd_vel", messages.twist(twist, messages.to_stamp(0) if stamped else None))
 
-    def stop_rover(self) -> None:
-        """Stop the rover and all that would drive it on."""
+    @property
+    def stopped(self) -> bool:
+        """Whether an emergency stop is in force, or on its way."""
+        latched = self.latest.get("rover/stopped")
+        return self._stopped_at is not None or bool(latched and latched.data)
+
+    def emergency_stop(self) -> None:
+        """Latch the rover and the slave. It is repeated until the rover says that it holds."""
+        self._stopped_at = time.monotonic()
+        self._repeat_stop()
+
+    def _repeat_stop(self) -> None:
+        if self._stopped_at is None:
+            return
+        latched = self.latest.get("rover/stopped")
+        if latched and latched.data and time.monotonic() - self._stopped_at > _INSISTENCE:
+            self._stopped_at = None
+            return
         for name in _STOPS:
+            self.trigger_if_there(name)
+
+    def release(self) -> None:
+        """End an emergency stop."""
+        self._stopped_at = None
+        for name in _RELEASES:
             self.trigger_if_there(name)
 
     def trigger_if_there(self, name: str) -> None:

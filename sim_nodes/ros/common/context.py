@@ -9,12 +9,21 @@ from rclpy.signals import SignalHandlerOptions
 
 from sim_nodes.core.errors import InputError
 
+_OTHER_MACHINES = ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER")
+
+
+def loopback_environment() -> dict[str, str]:
+    """Return the variables with which ROS finds no other machine."""
+    variables = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}
+    variables |= {name: "" for name in _OTHER_MACHINES if name in os.environ}
+    if os.environ.get("ROS_DISTRO") == "humble":
+        variables["ROS_LOCALHOST_ONLY"] = "1"
+    return variables
+
 
 def keep_to_loopback() -> None:
     """This holds for ROS as it starts from now on, here and in child processes."""
-    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-    if os.environ.get("ROS_DISTRO") == "humble":
-        os.environ["ROS_LOCALHOST_ONLY"] = "1"
+    os.environ.update(loopback_environment())
 
 
 @contextlib.contextmanager

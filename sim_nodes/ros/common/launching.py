@@ -8,12 +8,17 @@ from launch_ros.parameter_descriptions import ParameterValue
 
 from launch import Action, LaunchContext, LaunchDescription
 from sim_nodes.master.names import MASTERS
+from sim_nodes.ros.common.context import loopback_environment
 from sim_nodes.ros.common.rviz import layout_file
 from sim_nodes.ros.common.supervisor import clock_parameters, digging, namespace_of, rovers_in
 
 Settings = Mapping[str, Mapping[str, object]]
 _CHOICES = ["true", "false", "True", "False"]
-_SWITCHES = {"rviz": "Open RViz", "console": "Serve the browser console"}
+_SWITCHES = {
+    "rviz": "Open RViz",
+    "console": "Serve the browser console",
+    "network": "Reach other machines, as your ROS variables say",
+}
 _COMMON = {
     "namespace": "For every node",
     "params_file": "A ROS parameter file, such as config/params.yaml",
@@ -68,7 +73,14 @@ def _actions(context: LaunchContext, nodes: Sequence[str], settings: Settings) -
         namespace = "/".join(
             filter(None, (given["namespace"].rstrip("/"), namespace_of(name, rovers)))
         )
-        return Node(executable=name, namespace=namespace, output="screen", **options)
+        variables = {} if given["network"].lower() == "true" else loopback_environment()
+        return Node(
+            executable=name,
+            namespace=namespace,
+            output="screen",
+            additional_env=variables,
+            **options,
+        )
 
     names = [name for name in nodes if name != "navigator" or given[name].lower() == "true"]
     if given["console"].lower() == "true":

@@ -1,6 +1,6 @@
 """Every node's parameters. It needs no ROS, so that the docs can be made from it."""
 
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, TypeVar
 
 from pydantic import Field, field_validator, model_validator
 from typing_extensions import Self
@@ -11,6 +11,7 @@ from sim_nodes.haptics.rendering.delay import DelayConfig
 from sim_nodes.haptics.rendering.slave import SlaveConfig
 from sim_nodes.master.names import MasterName
 from sim_nodes.mechanism import Description
+from sim_nodes.mechanism.description import EQUIPMENT
 from sim_nodes.pendulum import PendulumConfig
 from sim_nodes.pendulum.integrators import IntegratorName
 from sim_nodes.rover import RoverConfig
@@ -19,6 +20,7 @@ from sim_nodes.rover.navigation import NavigatorConfig
 from sim_nodes.teleop.arm.station import ArmLink
 from sim_nodes.teleop.driving import DrivingConfig
 
+_Part = TypeVar("_Part", SlaveConfig, ArmLink)
 _SWING = (2.0, 2.6, 1.5)  # rad
 
 
@@ -113,7 +115,9 @@ class RoverParameters(_Driving):
             urdf=self.urdf, robot_description=heard_urdf or self.robot_description or None
         )
         rover = Description.parse(self.description) if self.description else base.rover
-        keys = rover.model_dump(exclude={"urdf", "robot_description"}) if rover.imported else {}
+        keys = rover.model_dump(include=rover.model_fields_set & EQUIPMENT)
+        if rover.imported:
+            keys = rover.model_dump(exclude={"urdf", "robot_description"})
         start = given(x=self.start_x, y=self.start_y, yaw_deg=self.start_yaw_deg)
         world = base.replace(
             terrain=terrain | given(seed=self.seed, rock_density=self.rock_density),
@@ -216,11 +220,21 @@ class SlaveParameters(Parameters, DelayConfig, SlaveConfig, ArmLink):
         "wall",
         description="a level wall, or the rover's arm",
     )
+    force_limit: float | None = number(  # type: ignore[assignment]
+        None, 0.1, 1e4, "the most that it presses with, N; 40 for the wall, and 100 for the arm"
+    )
+    force_margin: float | None = number(  # type: ignore[assignment]
+        None, 0.1, 1e4, "the most beyond what the operator feels, N; 5 and 10 likewise"
+    )
     model_height: float = number(-0.03, -10, 10, "of the top of the scene's first object, m")
     wall_height: float = number(-0.03, -10, 10, "of the real wall, m")
     wall_mass: float = number(0.36, 0, 1e4, "of the real wall, kg")
     wall_damping: float = number(326.0, 0, 1e6, "of the real wall, N s/m")
     wall_stiffness: float = number(1225.0, 1, 1e7, "of the real wall, N/m")
+
+    def part(self, kind: type[_Part]) -> _Part:
+        """Return those for one far end, with its own defaults."""
+        return kind.parse(self.model_dump(include=set(kind.model_fields), exclude_none=True))
 
 
 class ConsoleParameters(Parameters):

@@ -24,7 +24,7 @@ from sim_nodes.ros.common.node import AnyNode
 FRAME = "haptic_base"
 _MOST_CUBES = 6000  # an object; a finer one is drawn from a coarser level of its tree
 _COLOURS = ((0.55, 0.62, 0.7), (0.75, 0.5, 0.35), (0.45, 0.7, 0.5), (0.7, 0.6, 0.8))
-_TOOL = (1.0, 0.4, 0.1)
+_TOOL = (1.0, 0.4, 0.1, 0.45)  # see-through, for the contacts inside it
 _FORCE = (1.0, 0.9, 0.2)
 _HAND = (0.3, 0.7, 1.0)
 _HALF = 0.5**0.5

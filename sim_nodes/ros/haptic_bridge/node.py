@@ -11,7 +11,7 @@ from sensor_msgs.msg import Joy, PointCloud2
 from std_msgs.msg import Bool, Float64, Float64MultiArray, Header, String
 from visualization_msgs.msg import MarkerArray
 
-from sim_nodes.core.config import parse_yaml
+from sim_nodes.core.config import Triple, parse_yaml
 from sim_nodes.core.errors import InputError, LinkError
 from sim_nodes.core.fields import MAP
 from sim_nodes.core.jit import Array
@@ -132,11 +132,17 @@ class HapticBridge(SimNode[BridgeParameters]):
             self._scenes.request("own", partial(build_scene, read_scene(params.scene)))
         self._set_mode(params.mode)
 
+    def _origin_in(self, frame: str) -> Triple:
+        """Return where `haptic_base` is in a message's frame. Their axes are parallel."""
+        name = frame.strip("/")
+        if name not in ("", FRAME, MAP):
+            raise InputError(f"is in the frame '{frame}': transform it to {FRAME} or {MAP} first")
+        return self.params.position if name == MAP else (0.0, 0.0, 0.0)
+
     def _on_hand(self, message: PoseStamped, lease: float = math.inf) -> None:
+        position = messages.xyz(message.pose.position) - self._origin_in(message.header.frame_id)
         self._held_until = time.monotonic() + lease
-        self._orders.move_hand(
-            messages.xyz(message.pose.position), messages.turn(message.pose.orientation)
-        )
+        self._orders.move_hand(position, messages.turn(message.pose.orientation))
 
     def _on_wall(self, message: Float64MultiArray) -> None:
         if len(message.data) != len(WALL_VALUES):
@@ -155,7 +161,7 @@ class HapticBridge(SimNode[BridgeParameters]):
     def _on_cloud(self, message: PointCloud2) -> None:
         if message.width * message.height > _MOST_CLOUD_POINTS:
             raise InputError(f"a cloud may have at most {_MOST_CLOUD_POINTS} points")
-        points = messages.read_cloud(message)
+        points = messages.read_cloud(message) - self._origin_in(message.header.frame_id)
         self._scenes.request("own", partial(build_cloud, points, self.params.cloud_resolution))
 
     def _publish(self) -> None:
@@ -169,8 +175,11 @@ class HapticBridge(SimNode[BridgeParameters]):
             out["pose"].publish(messages.pose(stamp, frame, report.position, report.turn))
         if out["force"].get_subscription_count():
             out["force"].publish(messages.wrench(stamp, frame, report.force, report.sent_torque))
-        if self.params.mode == "arm" and report.state not in (safety.ACTIVE, safety.WAITING):
-            return  # no arm is to follow a master that is stopped or at fault
+        # A hand that feels nothing sinks into the wall, and no slave is to follow it there. An arm
+        # limits its force to what the hand feels, and must be led out of the ground.
+        waiting = self.params.mode == "arm" and report.state == safety.WAITING
+        if report.state != safety.ACTIVE and not waiting:
+            return
         if out["tool"].get_subscription_count() or out["contact_force"].get_subscription_count():
             wrench = report.contact_force, report.torque
             out["contact_force"].publish(messages.wrench(stamp, frame, *wrench))

@@ -9,7 +9,7 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import PointStamped, PoseStamped
 from nav_msgs.msg import Odometry, Path
 from rclpy.subscription import Subscription
-from std_msgs.msg import Header, String
+from std_msgs.msg import Bool, Header, String
 from std_srvs.srv import Trigger
 
 from sim_nodes.core.errors import InputError, RefusedError, SimNodesError
@@ -57,6 +57,8 @@ class Pilot:
         self._status = node.create_publisher(DiagnosticStatus, f"{prefix}navigator/status", LATCHED)
         node.listen(String, f"{prefix}rover/world", self._on_world, LATCHED)
         node.listen(DiagnosticStatus, f"{prefix}rover/mode/status", self._on_mode, LATCHED)
+        self._stopped = False
+        node.listen(Bool, f"{prefix}rover/stopped", self._on_stopped, LATCHED)
         self._prefix = prefix
         self._poses = self._listen_for_poses(node.params)
         node.listen(PoseStamped, f"{prefix}goal_pose", lambda m: self.go(m.header.frame_id, [m]))
@@ -91,6 +93,11 @@ class Pilot:
         if self._world:
             self.cancel()
         self._world = read_world(message)
+
+    def _on_stopped(self, message: Bool) -> None:
+        self._stopped = message.data
+        if self._stopped and self._navigator:
+            self.cancel()
 
     def _on_point(self, message: PointStamped) -> None:
         frame = message.header.frame_id
@@ -142,6 +149,8 @@ class Pilot:
                 raise InputError(f"needs at least one pose, in the frame {' or '.join(frames)}")
             if not (self._world and self._pose):
                 raise RefusedError("the rover has not been heard from yet")
+            if self._stopped:
+                raise RefusedError("the rover is stopped until `rover/release`")
             navigator = Navigator(self._world, self._world.make_terrain(), self._node.params)
             navigator.set_goals(self._pose[:2], _waypoints(poses))
         except SimNodesError as error:

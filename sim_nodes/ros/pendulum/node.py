@@ -19,7 +19,7 @@ from sim_nodes.core.fields import MAP
 from sim_nodes.core.jit import Array
 from sim_nodes.pendulum import Pendulum
 from sim_nodes.ros.common import messages
-from sim_nodes.ros.common.messages import ERROR, OK
+from sim_nodes.ros.common.messages import ERROR, OK, WARN
 from sim_nodes.ros.common.node import SimNode, run_node
 from sim_nodes.ros.common.parameters import PendulumParameters
 from sim_nodes.ros.common.rover_messages import read_pose
@@ -30,6 +30,7 @@ _PERIOD = 0.02  # s
 _DRAW_PERIOD = 0.05  # s
 _LONGEST_CATCH_UP = 5.0  # s
 _TOOL_GONE = 0.2  # real seconds without its pose
+_MAST_GONE = 1.0  # likewise
 _TRACE_POINTS = 160
 # The master's workspace, twice life size, beside the hanging chain. The hand gets a fifth of the
 # force, since a stiffer contact would buzz across the delay of two topics.
@@ -43,7 +44,9 @@ class PendulumNode(SimNode[PendulumParameters]):
     def __init__(self) -> None:
         super().__init__("pendulum", PendulumParameters)
         topics = {"joint_states": JointState, "pivot": PoseStamped, "markers": MarkerArray}
-        topics |= dict.fromkeys(("energy", "kinetic_energy", "potential_energy"), Float64)
+        topics |= dict.fromkeys(
+            ("energy", "kinetic_energy", "potential_energy", "energy_error"), Float64
+        )
         self._out = self.advertise(topics, "pendulum/")
         self._reaction = self.create_publisher(WrenchStamped, "haptic/external_force", 10)
         self._inputs: list[Subscription] = []
@@ -56,6 +59,8 @@ class PendulumNode(SimNode[PendulumParameters]):
 
     def _start(self, params: PendulumParameters) -> None:
         self._pendulum = Pendulum(params.make_pendulum())
+        self._first_energy = self._pendulum.energy
+        self._mounted_at = -math.inf  # when the mast was last heard of, in real time
         self._fault = ""
         self._traces: list[deque[Point]] = [
             deque(maxlen=_TRACE_POINTS) for _ in params.lengths[-3:]
@@ -91,6 +96,7 @@ class PendulumNode(SimNode[PendulumParameters]):
 
     def _on_mount(self, message: Odometry) -> None:
         """The chain swings in the upright plane along the mast's heading."""
+        self._mounted_at = time.monotonic()
         pose = read_pose(message.pose.pose)
         now = messages.from_stamp(message.header.stamp)
         velocity = rotate_vector(
@@ -145,6 +151,7 @@ class PendulumNode(SimNode[PendulumParameters]):
         self._out["joint_states"].publish(state)
         for name in ("energy", "kinetic_energy", "potential_energy"):
             self._out[name].publish(Float64(data=getattr(pendulum, name)))
+        self._out["energy_error"].publish(Float64(data=pendulum.energy - self._first_energy))
 
     def _transforms(self, joints: Array) -> list[TransformStamped]:
         stamp = self.stamp()
@@ -168,7 +175,12 @@ class PendulumNode(SimNode[PendulumParameters]):
 
     def _diagnose(self) -> None:
         values = {"integrator": self._pendulum.integrator, "time": self._pendulum.time}
-        self.diagnose(ERROR if self._fault else OK, self._fault or "running", values)
+        if self._fault:
+            self.diagnose(ERROR, self._fault, values)
+        elif self.params.on_rover and time.monotonic() - self._mounted_at > _MAST_GONE:
+            self.diagnose(WARN, "frozen: it hangs on the mast, and no rover is running", values)
+        else:
+            self.diagnose(OK, "running", values)
 
 
 def main() -> None:

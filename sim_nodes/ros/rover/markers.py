@@ -1,14 +1,17 @@
 """The rover's ground, ruts, wheel loads and ghost, as RViz shows them."""
 
 import itertools
+import math
 
 import numpy as np
 from builtin_interfaces.msg import Time
 from sensor_msgs.msg import PointCloud2
+from transforms3d.euler import euler2quat
 from transforms3d.quaternions import rotate_vector
 from visualization_msgs.msg import Marker, MarkerArray
 
 from sim_nodes.core.fields import MAP
+from sim_nodes.mechanism.arm import TOOL_LINK, Arm, arm_scale, tool_shape
 from sim_nodes.ros.common import messages
 from sim_nodes.ros.common.node import LATCHED, AnyNode
 from sim_nodes.rover import Rover
@@ -21,6 +24,7 @@ _TILE_CELLS = 10
 _TILES_AROUND = 3
 _REACH = _TILE * _TILES_AROUND
 _SAND = (0.72, 0.47, 0.3)
+_SCOOPED = (0.55, 0.36, 0.22)
 _STONE = (0.36, 0.29, 0.25)
 _STRUCTURE = (0.62, 0.64, 0.68)
 _GHOST = (0.4, 0.8, 1.0, 0.35)
@@ -63,6 +67,21 @@ def _wheel_markers(rover: Rover, prefix: str) -> MarkerArray:
     return MarkerArray(markers=bars)
 
 
+def _scoop_markers(rover: Rover, arm: Arm, prefix: str) -> MarkerArray:
+    """The soil in a scoop, as a mound of its true volume."""
+    shape = tool_shape(arm, arm_scale(rover.mechanism))
+    volume = rover.tool.scooped_mass / rover.config.soil.density
+    height = volume / (math.pi / 6 * shape.length * shape.width)
+    size = (shape.length, shape.width, max(height, 1e-4))
+    mound = messages.marker(prefix + TOOL_LINK, ("soil", 0), Marker.SPHERE, size, _SCOOPED)
+    back = -np.array(shape.edge)
+    messages.set_xyz(mound.pose.position, back * shape.length / 2 + (0, 0, height / 2))
+    messages.set_turn(mound.pose.orientation, euler2quat(0, -math.asin(back[2]), 0))
+    mound.frame_locked = True
+    mound.action = Marker.ADD if volume else Marker.DELETE
+    return MarkerArray(markers=[mound])
+
+
 class RoverMarkers:
     """Drawing holds up the clock, so it draws only what is watched, and each tile of soil once."""
 
@@ -71,8 +90,12 @@ class RoverMarkers:
         self._frame_prefix = names.frames
         self._out = node.advertise({"wheel_markers": MarkerArray}, f"{names.topics}rover/")
         self._out |= node.advertise(
-            {"terrain": MarkerArray, "ruts": PointCloud2}, f"{names.topics}rover/", LATCHED
+            {"terrain": MarkerArray, "ruts": PointCloud2, "heaps": PointCloud2},
+            f"{names.topics}rover/",
+            LATCHED,
         )
+        if rover.mechanism.arm and rover.mechanism.arm.tool == "scoop":
+            self._out |= node.advertise({"markers": MarkerArray}, f"{names.topics}arm/")
         self._centre: tuple[int, int] | None = None
         self._tiles: dict[tuple[int, int], Marker] = {}
 
@@ -112,9 +135,13 @@ class RoverMarkers:
         if out["terrain"].get_subscription_count() and centre != self._centre:
             self._centre = centre
             out["terrain"].publish(self._ground(*centre))
-        if out["ruts"].get_subscription_count():
-            x, y, depth = rover.ruts(_REACH).T
-            rows = np.column_stack([x, y, rover.terrain.height(x, y), depth])
-            out["ruts"].publish(messages.cloud(stamp, MAP, ("x", "y", "z", "depth"), rows))
+        for name, field, cells in (("heaps", "height", rover.heaps), ("ruts", "depth", rover.ruts)):
+            if out[name].get_subscription_count():
+                x, y, change = cells(_REACH).T
+                rows = np.column_stack([x, y, rover.terrain.height(x, y), change])
+                out[name].publish(messages.cloud(stamp, MAP, ("x", "y", "z", field), rows))
+        arm = rover.mechanism.arm
+        if arm and "markers" in out and out["markers"].get_subscription_count():
+            out["markers"].publish(_scoop_markers(rover, arm, self._frame_prefix))
         if out["wheel_markers"].get_subscription_count():
             out["wheel_markers"].publish(_wheel_markers(rover, self._frame_prefix))

@@ -2,12 +2,14 @@
 
 import functools
 import time
+from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
-from std_msgs.msg import String
+from rclpy.publisher import Publisher
+from std_msgs.msg import Bool, String
 from std_srvs.srv import SetBool
 
 from sim_nodes.core.errors import RefusedError
@@ -53,13 +55,16 @@ class RoverNode(WorldHost):
         self._ports = {
             name: RoverPort(self, rover, self._release) for name, rover in world.rovers.items()
         }
-        self._offer_clock("")
+        self._next: Callable[[], RoverNode] | None = None  # what makes the node of a new world
+        self._stopped_out: list[Publisher] = []
+        self._offer_world("")
         self.offer("rover/scenario", History(self.control).scenario)
         if world.config.rovers:
             Outlet(self, [world_topic("rover/world", world)]).publish()
             self.offer("rover/stop", lambda: self.obey(commands.Stop()))
             for name in self._ports:
-                self._offer_clock(name)
+                self._offer_world(name)
+        self._tell_stopped()
         if find_spec("simulation_interfaces"):
             from sim_nodes.ros.rover.standard import StandardServices
 
@@ -90,13 +95,26 @@ class RoverNode(WorldHost):
         self.destroy_subscription(subscription)
         return str(heard[0].data)
 
-    def _offer_clock(self, rover: str) -> None:
+    def _offer_world(self, rover: str) -> None:
+        """Offer what goes for the whole world, in its own namespace or in a rover's."""
         prefix = f"{rover}/" if rover else ""
         self.offer(f"{prefix}rover/step", lambda: self.step(self.params.period))
         self.offer(
             f"{prefix}rover/reset", functools.partial(self.obey, commands.Reset(rover=rover))
         )
         self.create_service(SetBool, f"{prefix}rover/pause", self._pause)
+        self.offer(f"{prefix}rover/emergency_stop", lambda: self._latch(commands.EmergencyStop()))
+        self.offer(f"{prefix}rover/release", lambda: self._latch(commands.Release()))
+        self._stopped_out.append(self.create_publisher(Bool, f"{prefix}rover/stopped", LATCHED))
+
+    def _latch(self, command: commands.EmergencyStop | commands.Release) -> None:
+        if self.control.stopped != isinstance(command, commands.EmergencyStop):
+            self.obey(command)
+            self._tell_stopped()
+
+    def _tell_stopped(self) -> None:
+        for publisher in self._stopped_out:
+            publisher.publish(Bool(data=self.control.stopped))
 
     def reconfigure(self, params: RoverParameters, given: set[str]) -> None:
         if not hasattr(self, "_ports"):  # it is still waiting for its URDF
@@ -120,19 +138,16 @@ class RoverNode(WorldHost):
         overrides = [Parameter(name, value=value) for name, value in values.items()]
 
         def take_over() -> RoverNode:
+            if self.control.stopped:
+                control.apply(commands.EmergencyStop())
             node = RoverNode(control, parameter_overrides=overrides)
             node.paused = self.paused
             node._heard_urdf = self._heard_urdf
             return node
 
-        # The old one stays for a moment, or its answer would be lost.
-        self.paused, was_paused = True, self.paused
-
-        def hand_over() -> None:
-            self.paused = was_paused
-            self.successor = take_over
-
-        self.every(0.2, hand_over)
+        if not self._next:  # the old one stays for a moment, or its answer would be lost
+            self.every(0.2, lambda: setattr(self, "successor", self._next))
+        self._next = take_over
 
     @property
     def _fault(self) -> str:
@@ -163,7 +178,7 @@ class RoverNode(WorldHost):
         now = time.monotonic()
         elapsed = min(now - self._ticked, _LONGEST_CATCH_UP)
         self._ticked = now
-        running = not (self.paused or self.params.lockstep)
+        running = not (self.paused or self.params.lockstep or self._next)
         self.advance(elapsed * self.params.real_time_factor * running)
         self._ticks += 1
         if self._ticks % 2:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from rclpy.qos import qos_profile_sensor_data
 
+from sim_nodes.core.errors import SensorError
 from sim_nodes.ros.common.messages import from_stamp
 from sim_nodes.ros.common.node import LATCHED, AnyNode
 from sim_nodes.telemetry.cdr import Topic
@@ -35,4 +36,7 @@ class Outlet:
         ]
         now = from_stamp(self._node.stamp()) if wanted else 0.0
         for topic, publisher in wanted:
-            publisher.publish(bytes(topic.serialise(now)))
+            try:
+                publisher.publish(bytes(topic.serialise(now)))
+            except SensorError as error:
+                self._node.warn(topic.name, str(error))

@@ -120,6 +120,8 @@ class RoverPort:
         """Return what is amiss with the rover, if anything, and how badly."""
         if trouble := self.rover.trouble:
             return ERROR if trouble == "overturned" else WARN, trouble
+        if self._node.control.stopped:
+            return WARN, "stopped until it is released"
         if (share := self.rover.twist_scale) < 0.99:
             return WARN, f"the twist is too fast for the motors, and is scaled to {share:.0%}"
         if too_fast := speed_cautions(math.hypot(*self.rover.twist[:2])):

@@ -14,6 +14,7 @@ from transforms3d.quaternions import rotate_vector
 
 from sim_nodes.core.fields import MAP
 from sim_nodes.core.jit import Array
+from sim_nodes.core.vec import IDENTITY
 from sim_nodes.haptics.rendering.delay import DelayLine
 from sim_nodes.ros.common import messages
 from sim_nodes.ros.common.messages import OK, WARN
@@ -23,6 +24,8 @@ from sim_nodes.ros.common.rover_messages import read_pose
 from sim_nodes.rover.readings import Pose
 from sim_nodes.teleop.arm.station import ArmLink, ArmStation, ArmTarget
 
+HAND_VALUES = ("hand_x", "hand_y", "hand_z", "hand_pitch")
+"""On /diagnostics: the master's pose that matches the arm's, m and rad."""
 _MOVED = 0.1  # m or rad by which the rover moves before the master's centre is placed anew
 _STILL = 0.005  # m/s
 # Of the master: how near the arm it takes hold, m, and how fast it can be trusted to move, m/s.
@@ -37,7 +40,7 @@ class ArmSlave:
     def __init__(self, node: SimNode[SlaveParameters]) -> None:
         self._node = node
         params = node.params
-        self._link = ArmLink.parse(params.model_dump(include=set(ArmLink.model_fields)))
+        self._link = params.part(ArmLink)
         self._outward: DelayLine[ArmTarget] = DelayLine(params, 0)
         self._back: DelayLine[Callable[[], None]] = DelayLine(params, 1)
         self.lines = (self._outward, self._back)
@@ -49,7 +52,11 @@ class ArmSlave:
         self._cursor_at = -math.inf
         self._arrivals = (-math.inf, -math.inf)  # of its last two messages, in real time
         self._engaged = False
-        self._stopped_at = -math.inf
+        self._must_rest = False  # before it takes hold again
+        self._turn = np.array(IDENTITY)  # of the arm's tool, as last heard of
+        self._present: tuple[Array, Array] | None = None  # its pose, with no delay
+        self._ordered_at = -math.inf
+        self.stopped = False
         self._out = node.advertise(
             {
                 "arm/servo": PoseStamped,
@@ -67,7 +74,6 @@ class ArmSlave:
         )
         node.listen(Odometry, "rover/ground_truth", lambda m: self._later(self._on_base, m), 1)
         node.listen(String, "haptic/mode", self._on_mode, LATCHED)
-        node.offer("slave/stop", self._stop)
         node.every(0.02, self._tick)
         node.every(0.5, self._tell)
 
@@ -81,11 +87,12 @@ class ArmSlave:
         self._sensed = messages.xyz(message.wrench.force)
 
     def _on_pose(self, message: PoseStamped) -> None:
-        force = rotate_vector(self._sensed, messages.turn(message.pose.orientation))
-        self._later(self._feel, messages.xyz(message.pose.position), force)
+        self._present = messages.xyz(message.pose.position), messages.turn(message.pose.orientation)
+        self._later(self._feel, *self._present, rotate_vector(self._sensed, self._present[1]))
 
-    def _feel(self, tip: Array, force: Array) -> None:
+    def _feel(self, tip: Array, turn: Array, force: Array) -> None:
         self._tip = tip
+        self._turn = turn
         self._force = force
         if self._station:
             self._station.feel(tip, force)
@@ -121,11 +128,14 @@ class ArmSlave:
         if self._station:  # the bridge keeps the model only while it is in arm mode
             self._station.changed = True
 
-    def _stop(self) -> None:
-        """Drop the orders in flight. A real link could not, but a stop button here should."""
+    def halt(self) -> None:
+        """The last order would last for the rover's time-out, so it is replaced by one to stay."""
         self._outward.clear()
         self._engaged = False
-        self._stopped_at = self._node.seconds()
+        self._must_rest = True
+        if self.stopped and self._present and self._node.seconds() - self._ordered_at < _SILENCE:
+            self._out["arm/servo"].publish(messages.pose(self._node.stamp(), MAP, *self._present))
+        self._ordered_at = -math.inf
 
     def _on_tool(self, message: Odometry) -> None:
         """Orders begin when the master's tool is near the arm's, and end if it jumps."""
@@ -137,8 +147,10 @@ class ArmSlave:
         if self._has_jumped(position):
             self._engaged = False
         near = math.dist(position, self._tip) < _NEAR * self._link.scale
-        if near and now > self._stopped_at + _SILENCE:
+        speed = math.hypot(*messages.xyz(message.twist.twist.linear)) / self._link.scale
+        if near and not self.stopped and (speed < _STILL or not self._must_rest):
             self._engaged = True
+            self._must_rest = False
         if self._engaged and now > self._cursor_at:
             turn = messages.turn(message.pose.pose.orientation)
             self._outward.send(now, self._station.order(position, turn, self._felt))
@@ -158,6 +170,7 @@ class ArmSlave:
         for action in self._back.receive(now):
             action()
         for order in self._outward.receive(now)[-1:]:
+            self._ordered_at = now
             self._out["arm/limits"].publish(
                 Float64MultiArray(data=[float(value) for value in order[2:]])
             )
@@ -173,6 +186,14 @@ class ArmSlave:
             text = "waiting for a sound master in arm mode"
             if self._node.seconds() - self._cursor_at < _SILENCE:
                 text = f"bring the tool to the arm, {math.dist(self._cursor, self._tip):.2f} m away"
+        force = math.hypot(*self._force)
+        delay = self._node.params.delay
         if following:
-            text = f"following, with {math.hypot(*self._force):.0f} N on the tool"
-        self._node.diagnose(OK if following else WARN, text, {"force": math.hypot(*self._force)})
+            text = f"following {delay:g} s late, with {force:.0f} N on the tool"
+        if self.stopped:
+            text = "stopped until it is released"
+        values = {"force": force, "delay": delay}
+        if self._station and self._tip is not None:
+            place, pitch = self._station.hand_at(self._tip, self._turn)
+            values |= dict(zip(HAND_VALUES, (*place, pitch), strict=True))
+        self._node.diagnose(OK if following else WARN, text, values)

@@ -1,6 +1,8 @@
 """The `slave` node: the far end of the master, and the delay line to it in both directions."""
 
-from sim_nodes.ros.common.node import SimNode, run_node
+from std_msgs.msg import Bool
+
+from sim_nodes.ros.common.node import LATCHED, SimNode, run_node
 from sim_nodes.ros.common.parameters import SlaveParameters
 
 
@@ -11,6 +13,20 @@ class SlaveNode(SimNode[SlaveParameters]):
 
         super().__init__("slave", SlaveParameters)
         self._far_end = ArmSlave(self) if self.params.remote == "arm" else WallSlave(self)
+        self._latches = {"own": False, "rover": False}
+        self.offer("slave/stop", lambda: self._latch("own", True))
+        self.offer("slave/release", lambda: self._latch("own", False))
+        self.listen(Bool, "rover/stopped", self._on_rover_stopped, LATCHED)
+
+    def _on_rover_stopped(self, message: Bool) -> None:
+        if message.data != self._latches["rover"]:
+            self._latch("rover", message.data)
+
+    def _latch(self, whose: str, stopped: bool) -> None:
+        """Drop the orders in flight. A real link could not, but a stop button here should."""
+        self._latches[whose] = stopped
+        self._far_end.stopped = any(self._latches.values())
+        self._far_end.halt()
 
     def reconfigure(self, params: SlaveParameters, given: set[str]) -> None:
         for line in self._far_end.lines:

@@ -6,7 +6,7 @@ from std_msgs.msg import Float64MultiArray
 
 from sim_nodes.haptics.contact.state import TICK
 from sim_nodes.haptics.rendering.delay import DelayLine
-from sim_nodes.haptics.rendering.slave import WALL_VALUES, Slave, Target, Wall
+from sim_nodes.haptics.rendering.slave import WALL_VALUES, Slave, SlaveConfig, Target, Wall
 from sim_nodes.ros.common import messages
 from sim_nodes.ros.common.node import SimNode
 from sim_nodes.ros.common.parameters import SlaveParameters
@@ -26,10 +26,12 @@ class WallSlave:
             stiffness=p.wall_stiffness,
         )
         start = (0.0, 0.0, max(p.wall_height, 0.0))
-        self._slave = Slave(p, wall, Wall(height=p.model_height), start, p.seed)
+        self._slave = Slave(p.part(SlaveConfig), wall, Wall(height=p.model_height), start, p.seed)
         self._outward: DelayLine[Target] = DelayLine(p, 0)
         self._back: DelayLine[tuple[float, Wall]] = DelayLine(p, 1)
         self.lines = (self._outward, self._back)
+        self.stopped = False
+        self._led = False  # since the last halt
         self._now = self._node.seconds()
         self._felt = 0.0
         self._heard = 0.0
@@ -45,9 +47,16 @@ class WallSlave:
     def _on_force(self, message: WrenchStamped) -> None:
         self._felt = max(float(messages.xyz(message.wrench.force)[2]), 0.0)
 
+    def halt(self) -> None:
+        self._outward.clear()
+        if self._led:
+            self._slave.halt()
+        self._led = False
+
     def _on_tool(self, message: Odometry) -> None:
-        if self._node.seconds() == self._heard:  # the clock stands still
+        if self.stopped or self._node.seconds() == self._heard:  # or the clock stands still
             return
+        self._led = True
         self._heard = self._node.seconds()
         motion = messages.xyz(message.pose.pose.position), messages.xyz(message.twist.twist.linear)
         felt = self._felt if self._node.params.feedback == "virtual" else None
@@ -56,11 +65,18 @@ class WallSlave:
     def _diagnose(self) -> None:
         force = self._slave.force
         wall = self._slave.estimator.wall
-        text = (
-            f"pressing with {force:.1f} N; takes the wall to be at {1e3 * wall.height:.1f} mm, "
-            f"and {wall.stiffness:.0f} N/m"
-        )
-        self._node.diagnose(messages.OK, text, dict(zip(WALL_VALUES, wall.row(), strict=True)))
+        delay = self._node.params.delay
+        values: dict[str, object] = {"delay": delay}
+        text = f"follows {delay:g} s late, and has not met the wall"
+        if self._slave.estimator.has_met_wall:
+            values |= zip(WALL_VALUES, wall.row(), strict=True)
+            text = (
+                f"follows {delay:g} s late, pressing with {force:.1f} N; takes the wall to be at "
+                f"{1e3 * wall.height:.1f} mm, and {wall.stiffness:.0f} N/m"
+            )
+        if self.stopped:
+            text = f"stopped until it is released, with {force:.1f} N on the wall"
+        self._node.diagnose(messages.WARN if self.stopped else messages.OK, text, values)
 
     def _tick(self) -> None:
         now = self._node.seconds()

@@ -8,7 +8,7 @@ import numpy as np
 from geometry_msgs.msg import PoseStamped, Twist, WrenchStamped
 from nav_msgs.msg import Odometry
 from sensor_msgs.msg import JointState, Joy
-from std_msgs.msg import Float64, Float64MultiArray, String
+from std_msgs.msg import Bool, Float64, Float64MultiArray, String
 from visualization_msgs.msg import MarkerArray
 
 from sim_nodes.core.errors import InputError, SimNodesError
@@ -42,6 +42,7 @@ class TeleopNode(SimNode[TeleopParameters]):
         self._wished_at = -math.inf
         self._held = self._locked = False  # the dead-man button, and whether it must be let go
         self._sending = False
+        self._stopped = False  # by the rover's emergency stop
         self._mode = "touch"
         self._probed_at = _NOWHERE
         self._wheels = {"slip": np.zeros(1), "sinkage": np.zeros(1)}
@@ -66,7 +67,9 @@ class TeleopNode(SimNode[TeleopParameters]):
         self.listen(JointState, "joint_states", self._on_joints, 1)
         for name in self._wheels:
             self.listen(Float64MultiArray, f"rover/{name}", partial(self._on_wheels, name), 1)
+        self.listen(Bool, "rover/stopped", self._on_stopped, LATCHED)
         self.offer("teleop/stop", self._stop)
+        self.every(0.5, self._diagnose)
 
     def reconfigure(self, params: TeleopParameters, given: set[str]) -> None:
         if (params.delay, params.prediction) != (self.params.delay, self.params.prediction):
@@ -85,6 +88,18 @@ class TeleopNode(SimNode[TeleopParameters]):
         self._wished_at = -math.inf
         self._sending = False
         self._station = None
+
+    def _on_stopped(self, message: Bool) -> None:
+        if message.data != self._stopped:
+            self._stopped = message.data
+            self._stop()
+
+    def _diagnose(self) -> None:
+        delay = self.params.delay
+        if self._locked:
+            self.diagnose(messages.WARN, "let go of the stick's button to drive again", {})
+        else:
+            self.diagnose(messages.OK, f"driving is {delay:g} s late", {"delay": delay})
 
     def _on_world(self, message: String) -> None:
         self._world = read_world(message)
@@ -105,14 +120,15 @@ class TeleopNode(SimNode[TeleopParameters]):
         self._wheels[name] = read_wheels(message)
 
     def _want(self, twist: ghost.Twist) -> None:
-        self._wish = twist
-        self._wished_at = time.monotonic()
+        if not self._stopped:
+            self._wish = twist
+            self._wished_at = time.monotonic()
 
     def _on_stick(self, message: Joy) -> None:
         if len(message.axes) < 2 or not message.buttons or not np.isfinite(message.axes).all():
             raise InputError("needs two finite axes and a button")
         self._held = bool(message.buttons[0])
-        self._locked = self._locked and self._held
+        self._locked = (self._locked or self._stopped) and self._held
         if self._held and not self._locked:
             self._want(stick_twist(self.params, message.axes[0], message.axes[1]))
 

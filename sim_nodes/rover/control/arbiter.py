@@ -33,6 +33,8 @@ class Arbiter:
 
     def __init__(self, rover: Rover, on_mode: Callable[[ModeStatus], None]) -> None:
         self.rover = rover
+        self.latched = False
+        """Whether an emergency stop is in force."""
         self._on_mode = on_mode
         self._groups = rover.mechanism.groups
         self._drivetrain = rover.mechanism.drivetrain
@@ -53,7 +55,9 @@ class Arbiter:
         times = [*self._moving.values(), math.inf if self._twist_at is None else self._twist_at]
         return bool(self._mode) or min(times) < math.inf
 
-    def _refuse_during_mode(self) -> None:
+    def _refuse_if_taken(self) -> None:
+        if self.latched:
+            raise RefusedError("the rover is stopped until `rover/release`")
         if self._mode:
             raise RefusedError(f"the mode {self._name} is running; `rover/stop` cancels it")
 
@@ -62,14 +66,16 @@ class Arbiter:
             self._moving.pop(joint, None)
 
     def twist(self, command: Twist) -> None:
-        self._refuse_during_mode()
+        if self.latched and not (command.vx or command.vy or command.wz):
+            return  # with which a driver ends
+        self._refuse_if_taken()
         self.rover.drive(command.vx, command.vy, command.wz)
         self._twist_at = math.inf if command.held else self.rover.time
         self._forget(self._drivetrain)
 
     def joints(self, command: JointCommand) -> None:
         """Obey a JointState. Velocities and torques time out, and positions do not."""
-        self._refuse_during_mode()
+        self._refuse_if_taken()
         targets = self._targets(command)
         self._set(targets)
         self._forget(targets.positions)
@@ -104,7 +110,7 @@ class Arbiter:
         return targets
 
     def hold(self, command: Hold) -> None:
-        self._refuse_during_mode()
+        self._refuse_if_taken()
         self._moving |= dict.fromkeys(self._set(command), math.inf)
 
     def _set(self, targets: Hold) -> set[str]:
@@ -125,7 +131,7 @@ class Arbiter:
         return joints
 
     def aim(self, command: Aim) -> None:
-        self._refuse_during_mode()
+        self._refuse_if_taken()
         limit = command.force_limit or math.inf
         self.rover.reach(command.position, command.turn, command.speed, limit)
         given_at = math.inf if command.held else self.rover.time
@@ -137,7 +143,7 @@ class Arbiter:
         try:
             step = Request.parse({"mode": parse_yaml(text, "mode")}).mode
             name = step.do
-            self._refuse_during_mode()
+            self._refuse_if_taken()
             step.check(self.rover.mechanism)
             mode = step.start(self.rover)
         except SimNodesError as error:
@@ -163,6 +169,12 @@ class Arbiter:
         self.rover.command(brake=self._moving)
         self._twist_at = None
         self._moving = {}
+
+    def latch(self) -> None:
+        """Brake every motor, and refuse commands for as long as `latched` is set."""
+        self.stop()
+        self.rover.command(brake=self.rover.mechanism.motors)
+        self.latched = True
 
     def _step_mode(self, mode: modes.Mode) -> None:
         try:

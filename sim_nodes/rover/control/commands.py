@@ -68,6 +68,18 @@ class Stop(Command):
     do: Name = "stop"
 
 
+class EmergencyStop(Command):
+    """Brake every motor of every rover, and refuse all motion until `release`."""
+
+    do: Name = "emergency_stop"
+
+
+class Release(Command):
+    """End an emergency stop. Nothing moves until it is commanded anew."""
+
+    do: Name = "release"
+
+
 class Reset(Command):
     """Go back to the start."""
 
@@ -100,7 +112,7 @@ class Fault(Command):
 
 
 class Check(Command):
-    """Fail unless every rover's joints and pose are, bit for bit, what they were."""
+    """Check that every rover's joints and pose are, bit for bit, what they were."""
 
     do: Name = "check"
     digest: str = Field("", description="of that state; without one, it only marks the time")

@@ -50,6 +50,11 @@ class CommandExecutor:
         """Simulated seconds, which never go back."""
         return round(self._epoch + self.world.time, 9)
 
+    @property
+    def stopped(self) -> bool:
+        """Whether an emergency stop is in force. A reset does not end it."""
+        return any(arbiter.latched for arbiter in self.arbiters.values())
+
     def arbiter(self, rover: str = "") -> Arbiter:
         """Return a rover's arbiter. A lone rover needs no name."""
         if not rover and len(self.arbiters) == 1:
@@ -73,6 +78,12 @@ class CommandExecutor:
                 self.arbiter(command.rover).start_mode(command.step)
             case commands.Stop():
                 self._stop(command.rover)
+            case commands.EmergencyStop():
+                for arbiter in self.arbiters.values():
+                    arbiter.latch()
+            case commands.Release():
+                for arbiter in self.arbiters.values():
+                    arbiter.latched = False
             case commands.Reset():
                 self._reset(command.rover)
             case commands.PlaceRover():
@@ -82,8 +93,6 @@ class CommandExecutor:
                 self.timeout = command.seconds
             case commands.Fault():
                 self.advance_to(self.time + self.world.step)
-            case commands.Check():
-                self._check(command)
         for listener in self.listeners:
             listener(command.model_copy(update={"at": self.time}))
 
@@ -101,8 +110,10 @@ class CommandExecutor:
         self._epoch = self.time
         self.fault = ""
         self.world.reset()
-        for name in self.arbiters:
+        for name, arbiter in self.arbiters.items():
             self.on_mode(name, IDLE)
+            if arbiter.latched:
+                arbiter.latch()
 
     def digest(self) -> str:
         """Return a hash of every rover's pose and joints."""
@@ -112,13 +123,6 @@ class CommandExecutor:
             for values in (*rover.placement, rover.twist, joints.position, joints.velocity):
                 state.update(values.tobytes())
         return state.hexdigest()[:16]
-
-    def _check(self, check: commands.Check) -> None:
-        if check.digest and check.digest != self.digest():
-            raise SimulationError(
-                f"the state at {check.at:g} s is not the recorded one: the files that it names, "
-                "the package's version or the processor must differ"
-            )
 
     def advance(self, seconds: float) -> None:
         self.advance_to(self._epoch + self.world.stepper.data.until + seconds)

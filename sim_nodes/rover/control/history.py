@@ -2,9 +2,10 @@
 
 import json
 
+from sim_nodes import __version__
 from sim_nodes.core.config import MAX_YAML_BYTES
 from sim_nodes.core.errors import RefusedError
-from sim_nodes.rover.control.commands import Check, Command, Reset, Timeout
+from sim_nodes.rover.control.commands import Check, Command, EmergencyStop, Reset, Timeout
 from sim_nodes.rover.control.executor import CommandExecutor
 from sim_nodes.rover.control.recording import as_data, world_data
 
@@ -22,6 +23,8 @@ class History:
         self._lines = list[str]()
         self._size = 0
         self._add(Timeout(seconds=self._executor.timeout))
+        if self._executor.stopped:
+            self._add(EmergencyStop())
 
     def _line(self, command: Command) -> str:
         return f"  - {json.dumps(as_data(command) | {'at': self._executor.world.time})}\n"
@@ -45,4 +48,5 @@ class History:
         world = "".join(
             f"{key}: {json.dumps(value)}\n" for key, value in world_data(self._executor).items()
         )
-        return f"kind: replay\n{world}commands:\n{''.join(self._lines)}{self._line(Check())}"
+        head = f"kind: replay\nrecorded_with: {__version__}\n"
+        return f"{head}{world}commands:\n{''.join(self._lines)}{self._line(Check())}"

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from sim_nodes.rover import Rover, modes
+from sim_nodes.rover.control.progress import ProgressJudge
 from sim_nodes.rover.control.steps import Step, Timed
 
 
@@ -15,8 +16,9 @@ class Program:
         self.steps = steps
         self.index = 0
         """Of the step that is running."""
-        self.began = rover.time, rover.pose
-        """The time and the pose at that step's start."""
+        self.judge = ProgressJudge(rover)
+        self.failures: list[str] = []
+        """A sentence for each step that did not do what it was told. The later ones still run."""
         self.least_twist_scale = 1.0
         self.due = rover.time
         """When `update` is next to be called; infinite once all steps are done."""
@@ -26,18 +28,24 @@ class Program:
         rover = self.rover
         for index, step in enumerate(self.steps):
             self.index = index
-            began = rover.time, rover.pose
             if isinstance(step, Timed):
                 step.command(rover)
-                self.began = began
+                self.judge.begin()
                 yield step.seconds
+                self._judge(step)
                 step.finish(rover)
             else:
-                for _ in step.start(rover):
-                    self.began = began
+                mode = step.start(rover)
+                self.judge.begin()
+                for _ in mode:
                     yield modes.PERIOD
+                self._judge(step)
         if len(rover.world.rovers) > 1:
             rover.stop()
+
+    def _judge(self, step: Step) -> None:
+        if failure := self.judge.judge(step):
+            self.failures.append(f"{self.place}: the rover {failure}")
 
     def update(self) -> None:
         """Give the commands that are due. Raises RefusedError if a step cannot go on."""

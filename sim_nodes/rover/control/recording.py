@@ -6,6 +6,7 @@ Each line is written at once, so a run that is killed leaves a record up to ther
 import json
 from pathlib import Path
 
+from sim_nodes import __version__
 from sim_nodes.core.errors import InputError
 from sim_nodes.rover.control.commands import Check, Command
 from sim_nodes.rover.control.executor import CommandExecutor
@@ -38,7 +39,10 @@ class Recorder:
             self._file = path.open("xb", buffering=0)
         except OSError as error:
             raise InputError(f"record: {path}: {error.strerror}") from None
-        self._write({"recording": FORMAT, "kind": "replay"} | world_data(executor))
+        self._write(
+            {"recording": FORMAT, "kind": "replay", "recorded_with": __version__}
+            | world_data(executor)
+        )
         executor.listeners.append(lambda command: self._write(as_data(command)))
 
     def _write(self, data: dict[str, object]) -> None:
@@ -78,4 +82,4 @@ def read_recording(path: Path) -> dict[str, object]:
                 raise InputError(f"{path}: line {number} is not JSON: {error}") from None
     if (version := rows[0].pop("recording")) != FORMAT:
         raise InputError(f"{path}: is a recording of format {version}, from a later release")
-    return rows[0] | {"commands": rows[1:]}
+    return {"recorded_with": "0.1.0"} | rows[0] | {"commands": rows[1:]}

@@ -59,7 +59,13 @@ class Park(Timed):
         rover.stop()
 
 
-class Drive(Timed):
+class Advancing(Config):
+    least_progress: float = number(
+        0.1, 0, 1, "share of the rim's travel below which it fails as stuck; 0 if that is expected"
+    )
+
+
+class Drive(Advancing, Timed):
     """Follow a twist: forward, crab, turn, or any mix of them."""
 
     vx: float = number(0.0, -10, 10, "forward, m/s")
@@ -156,7 +162,7 @@ class FailWheel(_OnWheel):
         yield 0.0
 
 
-class Creep(Step):
+class Creep(Advancing, Step):
     """Inch along by raising and lowering the body."""
 
     cycles: int = number(..., -10_000, 10_000, "negative to go backwards")

@@ -16,16 +16,15 @@ from sim_nodes.rover.kernels.collisions import FAR, age_contacts, meet_rover, me
 from sim_nodes.rover.kernels.digging import dig
 from sim_nodes.rover.kernels.links import meet_ground
 from sim_nodes.rover.kernels.motors import drive_motor
-from sim_nodes.rover.kernels.state import CHASSIS, DriveState, Multibody, apply_force, point_of
+from sim_nodes.rover.kernels.state import CHASSIS, apply_force, point_of
 from sim_nodes.rover.kernels.steering import count_odometry, follow_twist
+from sim_nodes.rover.kernels.totals import update_totals
 from sim_nodes.rover.kernels.vehicle import vehicle_at
 from sim_nodes.rover.kernels.wheels import meet_soil
 from sim_nodes.terrain.memory import TILE
 
 DONE, LEFT_WINDOW, NO_GROUND, DIVERGED = range(4)
 _WILDEST_RATE = 1000.0  # m/s or rad/s
-_SPEED_TIME = 0.25  # s over which the speed is smoothed
-_TURNING = 0.01  # rad/s above which a wheel's slip counts towards the mean
 
 _LIBRARY = str(next(Path(mujoco.__file__).parent.glob("libmujoco.so*")))
 
@@ -97,31 +96,6 @@ def _meet_each_other(rows: Array, scratch: Scratch, dt: float) -> None:
 
 
 @subkernel
-def _keep_accounts(bodies: Multibody, drive: DriveState, dt: float) -> None:
-    chassis = drive.chassis[0]
-    qvel = bodies.qvel
-    speed = norm(vec(qvel)) + norm(vec(qvel[3:])) * chassis.reach
-    for joint in range(len(drive.levers)):
-        speed += abs(qvel[6 + joint]) * drive.levers[joint]
-    chassis.sweep += speed * dt
-    level_speed = math.sqrt(qvel[0] ** 2 + qvel[1] ** 2)
-    chassis.distance += level_speed * dt
-    chassis.speed += (level_speed - chassis.speed) * dt / _SPEED_TIME
-    chassis.top_speed = max(chassis.top_speed, chassis.speed)
-    uprightness = 1 - 2 * (bodies.qpos[4] ** 2 + bodies.qpos[5] ** 2)
-    chassis.least_uprightness = min(chassis.least_uprightness, uprightness)
-    sliding = math.inf
-    for i in range(len(drive.hubs)):
-        hub = drive.hubs[i]
-        sliding = min(sliding, hub.sliding)
-        chassis.deepest_sinkage = max(chassis.deepest_sinkage, hub.sinkage)
-        if abs(qvel[hub.dof]) > _TURNING:
-            chassis.slip_sum += hub.slip
-            chassis.slip_count += 1
-    chassis.slid += sliding * dt
-
-
-@subkernel
 def _drive(row: Array, dt: float) -> bool:
     """Add the soil's forces on the wheels, and the motors'. Return False off the known ground."""
     _, _, bodies, drive, _, _, ground, ruts = vehicle_at(row)
@@ -174,5 +148,5 @@ def run_steps(
         for i in range(len(rows)):
             rover = vehicle_at(rows[i])
             _dynamics(rover.model, rover.data)
-            _keep_accounts(rover.bodies, rover.drive, dt)
+            update_totals(rover.bodies, rover.drive, dt)
     return DONE, 0, count

@@ -32,7 +32,16 @@ class Chassis(Record):
     belly_force: float  # on all but the wheels, N
     tallest_rock: float  # among those touched in the last step, m
     # Since the start:
-    distance: float  # m
+    distance: float  # along its path, up to `waypoint`, m
+    waypoint: Triplet  # where the base was when the path was last extended
+    moved: float  # since then, shaking included, m
+    moved_sliding: float  # the part of that which no wheel rolled
+    stride: float  # m from the waypoint at which the path is extended
+    ahead: float  # along its own x, less any way back, m
+    # Means over the driven wheels, in the direction that each was told to roll, m:
+    commanded: float  # the rim travel that was asked for
+    rolled: float  # that the motors gave
+    advanced: float  # the hubs' travel
     speed: float  # along the ground, smoothed, m/s
     top_speed: float
     slid: float  # m that no wheel rolled
@@ -66,6 +75,7 @@ class Hub(Record):
     bearing: bool  # whether the soil carries any of its load
     sinkage: float
     slip: float
+    speed: float  # of its centre, along its heading, m/s
     sliding: float  # its speed beyond what its rolling explains, m/s
 
 

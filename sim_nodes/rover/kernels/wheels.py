@@ -76,6 +76,7 @@ def meet_soil(
     moving = abs(faster) > _STILL and sinkage > 0
     hub.slip = max((rim_speed - vx) / faster, -1.0) if moving else 0.0
     hub.sinkage = max(sinkage, 0.0)
+    hub.speed = vx
     rolling = abs(rim_speed) if rim_speed * vx > 0 else 0.0
     hub.sliding = max(math.sqrt(vx * vx + vy * vy) - 2 * rolling, 0.0)
     return True

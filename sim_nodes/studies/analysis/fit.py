@@ -20,6 +20,7 @@ from sim_nodes.soil.fitting import Fit, fit_soil, rms_by_regime
 from sim_nodes.soil.measurements import Measurements, Vehicle
 from sim_nodes.soil.plates import PlateFit, PlateTests, fit_plates
 from sim_nodes.soil.soil import Uncertainty
+from sim_nodes.studies.reports.labels import soil_label
 from sim_nodes.studies.reports.page import Folded, Part, Table, Verdict, write_report
 from sim_nodes.studies.reports.plots import panels, plain
 
@@ -74,6 +75,7 @@ class Outcome:
     plate_fit: PlateFit | None
     run_fit: Fit | None
     soil: Soil
+    start_name: str
 
     @classmethod
     def of(
@@ -86,6 +88,7 @@ class Outcome:
         """Fit `values`, or the usual ones, to tables that were measured under `gravity`, m/s²."""
         plates = [table for table in tables if isinstance(table, PlateTests)]
         runs = [table for table in tables if isinstance(table, Measurements)]
+        start_name = soil_label(start)
         if not start.measured_at:  # the fitted soil is to take the shared constants
             start = start.textbook().replace(measured_at=gravity, repose_deg=start.repose_deg)
         soil = start = start.at(gravity)
@@ -97,7 +100,7 @@ class Outcome:
         run_fit = fit_soil(soil, runs, values, ("n", "kphi") if plates else ()) if runs else None
         soil = run_fit.soil if run_fit else soil
         soil = soil.model_copy(update={"uncertainty": _uncertainty(soil, plate_fit, run_fit)})
-        return cls(start, plates, runs, plate_fit, run_fit, soil)
+        return cls(start, plates, runs, plate_fit, run_fit, soil, start_name)
 
     @property
     def _fits(self) -> list[PlateFit | Fit]:
@@ -185,8 +188,26 @@ class Outcome:
         parts += [compare(part, soils) for part in self.runs]
         parts += [Folded("Slip against slope", curve)] if rows else []
         parts.append(Folded("Columns that were used", "\n".join(notes)))
-        files = ", ".join([*(test.name for test in self.plates), *(run.name for run in self.runs)])
-        write_report(folder / "report.html", "Soil fit", parts, f"Measurements: {files}")
+        parts.append(Folded("The fitted soil", (folder / "soil.yaml").read_text(encoding="utf-8")))
+        write_report(folder / "report.html", "Soil fit", parts, self._describe())
+
+    def _describe(self) -> str:
+        tables = [test.name for test in self.plates]
+        for run in self.runs:
+            wheel = run.wheel
+            grousers = "no grousers"
+            if wheel.grouser_height and wheel.grousers != 0:
+                count = wheel.grousers or "closely spaced"
+                grousers = f"{count} grousers of {1e3 * wheel.grouser_height:.3g} mm"
+            tables.append(
+                f"{run.name}, of {'a whole rover with wheels' if run.vehicle else 'a wheel'} "
+                f"{1e3 * wheel.radius:.4g} mm in radius and {1e3 * wheel.width:.4g} mm wide, "
+                f"with {grousers}"
+            )
+        return (
+            f"Starting from {self.start_name}, at {self.soil.measured_at:g} m/s². "
+            f"Measurements: {'; '.join(tables)}."
+        )
 
     def _verdict(self) -> Verdict:
         if self.failure:
@@ -287,7 +308,7 @@ def compare(data: Measurements, soils: Mapping[str, Soil]) -> "Figure":
     figure.legend(
         *axes[0].get_legend_handles_labels(),
         loc="outside lower center",
-        ncols=3,
+        ncols=2,
         frameon=False,
         fontsize="small",
     )

@@ -12,6 +12,7 @@ from sim_nodes.rover.navigation.planner import MAX_SLIP
 from sim_nodes.rover.trials import Run
 from sim_nodes.studies.analysis.mobility import HEADINGS, Mobility
 from sim_nodes.studies.climbing import STALL, limit_of
+from sim_nodes.studies.reports.labels import rover_label
 from sim_nodes.studies.reports.page import Part, Table, Verdict, write_report
 from sim_nodes.studies.reports.plots import panels
 from sim_nodes.studies.scenarios.results import FORMAT
@@ -174,7 +175,7 @@ def save_mobility(mobility: Mobility, folder: Path, soil_name: str) -> None:
     config = mobility.config
     summary = mobility.summary()
     mechanism = config.mechanism
-    name = mechanism.name if config.rover.imported else config.rover.preset
+    name = rover_label(config.rover)
     inputs = (
         f"{name} of {mechanism.mass:g} kg, on {len(mechanism.wheels)} wheels of "
         f"{mechanism.wheel.radius:g} m radius, at {config.gravity:g} m/s², on {soil_name}, "

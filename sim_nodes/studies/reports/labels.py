@@ -1,5 +1,7 @@
 """What figures and soils are called in a report."""
 
+from sim_nodes.mechanism import Description, load_mechanism
+from sim_nodes.mechanism.description import EQUIPMENT
 from sim_nodes.soil.soil import Soil, presets
 
 _LABELS = {
@@ -17,6 +19,11 @@ _LABELS = {
     "peak_torque": "peak wheel torque, N m",
     "drift": "odometry's drift, m",
     "slid": "slid, m",
+    "least_progress": "least share of a step's way that was made",
+    "max_tool_depth": "tool's greatest depth, m",
+    "peak_tool_force": "peak force on the tool, N",
+    "checks_failed": "checks that differ from the recording",
+    "chatter": "greatest swing of a chattering force, N",
     "least_twist_scale": "least share of a twist that was followed",
     "battery_charge": "battery's charge, 0 to 1",
     "motor_losses": "losses in the motors, J",
@@ -67,3 +74,13 @@ def soil_label(soil: Soil) -> str:
         (name for name in presets() if Soil.parse(name).model_dump() == soil.model_dump()), None
     )
     return preset or f"soil of {soil.friction_deg:g}° and {soil.cohesion:g} Pa"
+
+
+def rover_label(rover: Description) -> str:
+    """Return a URDF's own name, a preset's if the rover is that, and else its layout."""
+    if rover.imported:
+        return load_mechanism(rover).name
+    preset = Description.parse(rover.preset)
+    if rover.model_dump(exclude=EQUIPMENT) == preset.model_dump(exclude=EQUIPMENT):
+        return rover.preset
+    return f"{2 * rover.axles}-wheeled {rover.suspension.replace('_', '-')} layout"

@@ -30,14 +30,14 @@ KINDS: dict[str, type[Scenario]] = {
 }
 
 
-def parse_scenario(data: object, source: Path | str = "scenario") -> Scenario:
+def parse_scenario(data: object, source: Path | str = "scenario", **context: object) -> Scenario:
     try:
         kind = by_tag("kind", KINDS, data)
     except InputError as error:
         if isinstance(data, Mapping) and "scenario" in map(canonical, data):
             raise InputError(f"{source}: is a sweep file, for `sim-nodes sweep`") from None
         raise InputError(f"{source}: {error}") from None
-    return kind.parse(data, source)
+    return kind.parse(data, source, **context)
 
 
 def load_scenario(path: Path | str) -> Scenario:

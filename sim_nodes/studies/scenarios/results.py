@@ -1,5 +1,6 @@
 """What every scenario is, and what it leaves behind."""
 
+import contextlib
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -9,8 +10,10 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 from pydantic import Field
 
+from sim_nodes import __version__
 from sim_nodes.core.config import AS_RUN, Config, Name, write_yaml
 from sim_nodes.core.errors import InputError
+from sim_nodes.core.interrupts import uninterrupted
 from sim_nodes.core.jit import Array
 from sim_nodes.core.tables import write_table
 from sim_nodes.studies.folders import claim_folder, replacing
@@ -29,11 +32,15 @@ _ENDINGS = {
     "overturned": "Overturned",
     "diverged": "Diverged",
     "interrupted": "Interrupted",
+    "ran away": "Ran away",
+    "never met": "Never met the wall",
+    "chatters": "Chatters",
+    "cut the force": "Force cut",
     "stuck": "Stuck",
     "on its belly": "Stuck",
     "short, with": "Stuck",
     " slid ": "Slid",
-    "power": "Out of power",
+    "out of power": "Out of power",
     "is flat": "Out of power",
     "map's edge": "Left the map",
     "cannot carry": "Sunk",
@@ -51,17 +58,20 @@ class Result:
         log: An array for each column of `log.csv`.
         summary: The figures of `summary.json`, in SI units.
         error: Why the run stopped early or failed, or None.
+        ground: With an arm, rows of (x, y, depth) for the soil that was moved, m.
     """
 
     log: dict[str, Array]
     summary: Summary
     error: str | None = None
+    ground: Array | None = None
 
     def ending(
         self, summary: Mapping[str, float | int | str | None], error: str | None = None
     ) -> "Result":
         tidy = {k: (v.item() if isinstance(v, np.generic) else v) for k, v in summary.items()}
-        return Result(self.log, {k: None if v != v else v for k, v in tidy.items()}, error)
+        finite = {key: None if value != value else value for key, value in tidy.items()}
+        return replace(self, summary=finite, error=error)
 
 
 def _rows(log: dict[str, Array]) -> Iterator[tuple[float, ...]]:
@@ -88,20 +98,33 @@ class Scenario(Config):
     def run_into(self, folder: Path, title: str, overwrite: bool, bag: bool) -> tuple[Result, Path]:
         """Run and save. Return the result, and the folder that has it.
 
-        That is `folder`, unless an interrupted run would replace earlier results there.
+        That is `folder`, unless Ctrl-C or a sensor's error cut short a run that would replace
+        earlier results there.
         """
-        names = [*FILES, *["bag"] * (bag or (folder / "bag/bag.mcap").exists())]
-        claim_folder(folder, names, overwrite)
-        with replacing(folder, earlier := [n for n in names if (folder / n).exists()]) as staging:
-            result = self.run_into_bag(staging / "bag") if bag else self.run()
-            aside = "interrupted" * bool(earlier and (result.error or "").startswith("interrupted"))
-            if aside:
-                earlier.clear()
-                (staging / aside).mkdir()
-                if bag:
-                    (staging / "bag").rename(staging / aside / "bag")
-            self.save(result, staging / aside, title)
+        names = list(FILES)
+        if bag or (folder / "bag/bag.mcap").exists():
+            names.append("bag")
+        with claim_folder(folder, names, overwrite), contextlib.ExitStack() as saving:
+            earlier = [name for name in names if (folder / name).exists()]
+            with replacing(folder, earlier) as staging:
+                result = self.run_into_bag(staging / "bag") if bag else self.run()
+                saving.enter_context(uninterrupted())
+                aside = ""
+                if earlier and (result.error or "").startswith(("interrupted", "sensor '")):
+                    aside = "interrupted"
+                    earlier.clear()
+                    (staging / aside).mkdir()
+                    if bag:
+                        (staging / "bag").rename(staging / aside / "bag")
+                self.save(result, staging / aside, title)
         return result, folder / aside
+
+    def headlines(self, result: Result) -> Summary:
+        """Return the figures that its report opens with."""
+        summary = result.summary
+        return {
+            k: v for k, v in summary.items() if k.rpartition("/")[2] in self.HEADLINES
+        } or summary
 
     def plots(self, result: Result) -> list["Figure"]:
         raise NotImplementedError
@@ -129,6 +152,7 @@ class Scenario(Config):
         write_table(folder / "log.csv", list(result.log), _rows(result.log))
         summary: dict[str, object] = {
             "format": FORMAT,
+            "version": __version__,
             "kind": self.kind,
             "error": result.error,
         } | result.summary
@@ -138,10 +162,9 @@ class Scenario(Config):
         write_yaml(folder / AS_RUN, as_run)
         stride = 1 + len(next(iter(result.log.values()))) // _PLOTTED
         thinned = replace(result, log={name: rows[::stride] for name, rows in result.log.items()})
-        few = {k: v for k, v in result.summary.items() if k.rpartition("/")[2] in self.HEADLINES}
         parts: list[Part] = [
             self.verdict(result),
-            Figures({label(key): value for key, value in (few or result.summary).items()}),
+            Figures({label(key): value for key, value in self.headlines(result).items()}),
             *self.notes(result),
             *self.plots(thinned),
             Folded(

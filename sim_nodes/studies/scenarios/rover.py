@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, model_validator
 from typing_extensions import Self
 
 from sim_nodes.core.errors import InputError, RefusedError
@@ -12,10 +12,12 @@ from sim_nodes.mechanism import load_mechanism
 from sim_nodes.rover.config import Member
 from sim_nodes.rover.control.executor import CommandExecutor
 from sim_nodes.rover.control.program import Program
-from sim_nodes.rover.control.steps import AnyStep, Drive, Goto, Timed
+from sim_nodes.rover.control.steps import AnyStep, Goto, Timed
 from sim_nodes.studies.scenarios.log import Log
 from sim_nodes.studies.scenarios.results import MAX_ROWS, Result, Summary, limit_rows
-from sim_nodes.studies.scenarios.rover_log import STUCK, RoverLog, Watch, WorldScenario
+from sim_nodes.studies.scenarios.rover_log import RoverLog, Watch, WorldScenario, dug_ground
+
+_LISTED = 3  # failed steps in a message
 
 
 class _ProgramLog(RoverLog):
@@ -30,16 +32,15 @@ class _ProgramLog(RoverLog):
         return super().row()
 
     def summary(self) -> Summary:
-        self.began = self.program.began
         self.least_scale = self.program.least_twist_scale
-        return super().summary()
+        judge = self.program.judge
+        own: Summary = {"last_step_speed": judge.speed, "least_progress": judge.least}
+        return super().summary() | {self.prefix + name: value for name, value in own.items()}
 
     def mishap(self) -> str | None:
-        kinds = {type(step) for step in self.program.steps}
-        slip = self.rover.totals.mean_slip
-        stuck = Drive in kinds and Goto not in kinds and slip > STUCK
-        who = self.prefix.rstrip("/") or "the rover"
-        return super().mishap() or (f"{who} was stuck, at {slip:.0%} slip" if stuck else None)
+        failures = self.program.failures
+        more = f"{len(failures) - _LISTED} more steps failed" if len(failures) > _LISTED else None
+        return "; ".join(filter(None, (super().mishap(), *failures[:_LISTED], more))) or None
 
 
 class DrivenMember(Member):
@@ -57,7 +58,7 @@ class RoverScenario(WorldScenario):
     )
 
     @model_validator(mode="after")
-    def _can_be_run(self) -> Self:
+    def _can_be_run(self, info: ValidationInfo) -> Self:
         self.refuse_both_kinds()
         members: Mapping[str, DrivenMember | Self]
         members = {f"rovers.{name}.": member for name, member in self.rovers.items()} or {"": self}
@@ -65,6 +66,8 @@ class RoverScenario(WorldScenario):
             raise InputError("steps: is missing, or empty")
         for place, member in members.items():
             limit_rows(sum(s.seconds for s in member.steps if isinstance(s, Timed)), self.log_every)
+            if (info.context or {}).get("outline"):  # a sweep's worker will check it in full
+                continue
             mechanism = load_mechanism(member.rover)
             for index, step in enumerate(member.steps):
                 try:
@@ -116,4 +119,6 @@ class RoverScenario(WorldScenario):
         for rover in rovers:
             summary |= rover.summary()
         errors = filter(None, (error, *(rover.mishap() for rover in rovers if sound)))
-        return Result(log.close(), {}).ending(summary, "; ".join(errors) or None)
+        return Result(log.close(), {}, None, dug_ground(world)).ending(
+            summary, "; ".join(errors) or None
+        )

@@ -14,9 +14,10 @@ from sim_nodes.mechanism import load_mechanism
 from sim_nodes.rover import Rover, RoverConfig, World
 from sim_nodes.rover.readings import Pose, Wheels
 from sim_nodes.soil.cautions import speed_cautions
-from sim_nodes.studies.reports.labels import soil_label
+from sim_nodes.studies.reports.labels import rover_label, soil_label
 from sim_nodes.studies.reports.page import Verdict
 from sim_nodes.studies.reports.plots import curves, track_map
+from sim_nodes.studies.reports.trench import trench_map
 from sim_nodes.studies.scenarios.results import Result, Scenario, Summary
 
 if TYPE_CHECKING:
@@ -25,7 +26,8 @@ if TYPE_CHECKING:
 Watch = Callable[[World, Callable[[], float]], None]
 """Is given a run's world before it starts, and its clock."""
 _TOOL = [*(f"tool_{part}" for part in ("x", "y", "z", "fx", "fy", "fz")), "scooped_mass"]
-STUCK = 0.9  # mean slip
+_DIGGING = ("seconds", "max_tool_depth", "peak_tool_force", "scooped_mass")
+_PARKED = 0.1  # m
 _SLID = 1.0  # m that a rover may slide before its run counts as failed
 
 
@@ -39,17 +41,19 @@ def by_wheel(log: Mapping[str, Array], quantity: str, factor: float = 1.0) -> di
 def describe_world(world: RoverConfig) -> str:
     """Return a world's rovers, soil, gravity and ground, in a line."""
     rovers = [member.rover for member in world.rovers.values()] or [world.rover]
-    names = (
-        f"{m.name if r.imported else r.preset} of {m.mass:.3g} kg"
-        for r in rovers
-        for m in [load_mechanism(r)]
-    )
+    names = (f"{rover_label(each)} of {load_mechanism(each).mass:.3g} kg" for each in rovers)
     soil = soil_label(world.soil)
     terrain = world.terrain
     ground = terrain.file.name if terrain.file else f"hills of seed {terrain.seed}"
     if terrain.slope_deg is not None:
         ground = f"a slope of {terrain.slope_deg:g}°" if terrain.slope_deg else "level ground"
     return f"{', '.join(names)}, on {soil}, at {world.gravity:g} m/s², over {ground}"
+
+
+def dug_ground(world: World) -> Array | None:
+    """Return rows of (x, y, depth) for the soil that has been moved, if a rover has an arm."""
+    armed = [rover for rover in world.rovers.values() if rover.mechanism.arm]
+    return np.vstack([armed[0].ruts(), armed[0].heaps() * (1, 1, -1)]) if armed else None
 
 
 class RoverLog:
@@ -59,9 +63,8 @@ class RoverLog:
         self.rover = rover
         self.prefix = f"{rover.name}/" if rover.world.config.rovers else ""
         self.step = 0
-        self.began = rover.time, rover.pose
-        """Of the last step."""
         self.least_scale = 1.0
+        self._deepest_tool = self._peak_tool_force = 0.0  # among the logged rows
 
     @property
     def columns(self) -> list[str]:
@@ -85,22 +88,22 @@ class RoverLog:
             parts.append((power.stored, power.solar_power, power.drawn_power))
         if rover.mechanism.arm:
             tool = rover.tool
+            depth = float(rover.terrain.height(*tool.position[:2])) - tool.position[2]
+            self._deepest_tool = max(self._deepest_tool, depth)
+            self._peak_tool_force = max(self._peak_tool_force, math.hypot(*tool.force))
             parts += [tool.position, tool.force, [tool.scooped_mass]]
         return np.concatenate(parts)
 
     def summary(self) -> Summary:
         rover = self.rover
-        began, before = self.began
         pose = rover.pose
         totals = rover.totals
-        moved = complex(pose.x - before.x, pose.y - before.y)
-        advance = moved.real * math.cos(before.yaw) + moved.imag * math.sin(before.yaw)
         figures: Summary = {
             "x": pose.x,
             "y": pose.y,
             "yaw": pose.yaw,
             "distance": totals.distance,
-            "last_step_speed": advance / (rover.time - began) if rover.time > began else 0.0,
+            "last_step_speed": totals.ahead / rover.time if rover.time else 0.0,
             "mean_slip": totals.mean_slip,
             "max_sinkage": totals.max_sinkage,
             "max_tilt_deg": math.degrees(totals.max_tilt),
@@ -120,6 +123,8 @@ class RoverLog:
             }
         if rover.mechanism.arm:
             figures["scooped_mass"] = rover.tool.scooped_mass
+            figures["max_tool_depth"] = self._deepest_tool
+            figures["peak_tool_force"] = self._peak_tool_force
         return {self.prefix + name: value for name, value in figures.items()}
 
     def mishap(self) -> str | None:
@@ -138,8 +143,18 @@ class WorldScenario(Scenario, RoverConfig):
 
     HEADLINES = (
         *("seconds", "distance", "mean_slip", "max_sinkage", "max_tilt_deg", "energy_per_metre"),
-        *("peak_torque", "drift", "battery_charge", "scooped_mass"),
+        *("peak_torque", "drift", "battery_charge"),
     )
+
+    def headlines(self, result: Result) -> Summary:
+        """A rover that dug and never drove has only its tool's figures."""
+        summary = result.summary
+        driving = any(
+            key.endswith("energy_per_metre") and summary[key] is not None for key in summary
+        )
+        digging = any(key.endswith("peak_tool_force") for key in summary)
+        names = (*_DIGGING, *(self.HEADLINES if driving or not digging else ("battery_charge",)))
+        return {key: value for key, value in summary.items() if key.rpartition("/")[2] in names}
 
     @property
     def goals(self) -> list[tuple[float, float]]:
@@ -151,13 +166,6 @@ class WorldScenario(Scenario, RoverConfig):
     def verdict(self, result: Result) -> Verdict:
         if result.error:
             return super().verdict(result)
-        stuck = [
-            key
-            for key, slip in result.summary.items()
-            if key.endswith("mean_slip") and float(slip or 0) > STUCK
-        ]
-        if stuck and not self.goals:
-            return Verdict("Stuck", f"The wheels slipped by over {STUCK:.0%}, on average.", False)
         return Verdict("Reached its goal" if self.goals else "Finished", "", True)
 
     @property
@@ -202,7 +210,14 @@ class WorldScenario(Scenario, RoverConfig):
                 for name in self.rovers
             }
         tracks = {name: np.column_stack([log["x"], log["y"]]) for name, log in logs.items()}
-        figures = [track_map(terrain, tracks, self.goals)]
+        parked = all(np.ptp(track, axis=0).max() < _PARKED for track in tracks.values())
+        figures = [
+            trench_map(terrain, result.ground, log)
+            for log in logs.values()
+            if "tool_x" in log and result.ground is not None
+        ]
+        if not (figures and parked):
+            figures.append(track_map(terrain, tracks, self.goals))
         for name, log in logs.items():
             groups = {
                 "slip": by_wheel(log, "slip"),
@@ -215,10 +230,10 @@ class WorldScenario(Scenario, RoverConfig):
             if "tool_x" in log:
                 ground = terrain.height(log["tool_x"], log["tool_y"])
                 groups = {
-                    "tool above ground, m": {"": log["tool_z"] - ground},
+                    "tool's depth, mm": {"": 1e3 * (ground - log["tool_z"])},
                     "force on the tool, N": {axis: log[f"tool_f{axis}"] for axis in "xyz"},
                     "in the scoop, kg": {"": log["scooped_mass"]},
-                } | groups
+                } | ({} if parked else groups)
             if "battery_energy" in log:
                 groups["power, W"] = {kind: log[f"{kind}_power"] for kind in ("solar", "drawn")}
                 groups["battery, W h"] = {"": log["battery_energy"] / 3600}

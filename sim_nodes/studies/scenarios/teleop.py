@@ -17,7 +17,7 @@ from sim_nodes.haptics.rendering.coupling import VirtualCoupling
 from sim_nodes.haptics.rendering.delay import DelayConfig, DelayLine
 from sim_nodes.haptics.rendering.slave import Slave, SlaveConfig, Target, Wall
 from sim_nodes.master.profile import Profile, Ratings
-from sim_nodes.master.safety import Guard
+from sim_nodes.master.safety import ACTIVE, REASONS, WAITING, Guard
 from sim_nodes.master.simulated import Hand, SimulatedMaster
 from sim_nodes.studies.reports.plots import curves
 from sim_nodes.studies.scenarios.log import Log
@@ -32,6 +32,21 @@ COLUMNS = (
 )
 _HOVER = 0.008  # m above the modelled wall
 _ESTIMATE_EVERY = 50  # ticks
+_LEAST_SWING = 0.3  # N: less is the force sensor's noise
+
+
+def chatter(forces: Array, press_period: float) -> float:
+    """Return the greatest swing of a force that is given at each tick, N, or 0 if it is steady.
+
+    A press has one peak, and its impact may add another. More than that is chatter. Peaks that
+    stand out by under a tenth of the greatest do not count.
+    """
+    from scipy.signal import find_peaks
+
+    peaks, found = find_peaks(forces, prominence=max(0.1 * forces.max(), _LEAST_SWING))
+    presses = peaks // round(press_period / TICK)
+    swings = [np.sort(found["prominences"][presses == press]) for press in np.unique(presses)]
+    return float(max((each[-2] for each in swings if len(each) > 2), default=0.0))
 
 
 class TeleopScenario(Scenario, DelayConfig):
@@ -91,6 +106,8 @@ class TeleopScenario(Scenario, DelayConfig):
         reported = 0.0
         known = model
         estimate = model
+        tick_forces = np.zeros((max(logged) + 1, 2))
+        cut = ""
         with log.until_stopped():
             for tick in range(max(logged) + 1):
                 t = tick / round(1 / TICK)
@@ -117,11 +134,23 @@ class TeleopScenario(Scenario, DelayConfig):
                 estimate = slave.estimator.wall if tick % _ESTIMATE_EVERY == 0 else estimate
                 back.send(t, (slave.force, estimate))
                 reported, known = (back.receive(t) or [(reported, known)])[-1]
+                tick_forces[tick] = master.force[2], slave.force
+                if guard.state not in (ACTIVE, WAITING) and not cut:
+                    cut = f"the safety layer cut the force at {t:g} s ({REASONS[guard.state]})"
                 if tick in logged:
                     forces = virtual, master.force[2], slave.force
                     log.add((t, *forces, master.position[2], slave.position[2], *estimate.row()))
         result = Result(log.close(), {})
-        return result.ending(self._summary(result), log.error)
+        errors = [log.error, cut]
+        if not slave.estimator.has_met_wall:
+            errors.append("the slave never met the wall, so it has no estimates")
+            for name in COLUMNS[6:]:
+                result.log[name][:] = math.nan
+        swing = max(chatter(forces, self.press_period) for forces in tick_forces.T)
+        if swing:
+            errors.append(f"the force chatters by up to {swing:.3g} N")
+        summary = self._summary(result) | {"chatter": swing}
+        return result.ending(summary, "; ".join(filter(None, errors)) or None)
 
     def _summary(self, result: Result) -> Summary:
         log = result.log

@@ -8,7 +8,7 @@ from pydantic import Field, ValidationInfo, field_validator
 from sim_nodes.core.config import Gravity, input_file
 from sim_nodes.soil import Soil, Trial, Wheel, run_trials
 from sim_nodes.soil.cautions import cautions, speed_cautions
-from sim_nodes.soil.laws import ModelName
+from sim_nodes.soil.laws import ModelName, advice_on
 from sim_nodes.soil.measurements import read_trials
 from sim_nodes.studies.reports.labels import soil_label
 from sim_nodes.studies.reports.plots import panels
@@ -46,7 +46,8 @@ class WheelScenario(Scenario):
             "slip_angle_deg": np.array([trial.slip_angle_deg for trial in self.trials]),
         } | steady._asdict()
         sunk = np.flatnonzero(np.isnan(steady.sinkage))
-        error = f"trials[{sunk[0]}]: the soil cannot carry this load" if len(sunk) else None
+        reason = f"the soil cannot carry this load{advice_on(self.model)}"
+        error = f"trials[{sunk[0]}]: {reason}" if len(sunk) else None
         means = {f"mean_{name}": values.mean() for name, values in steady._asdict().items()}
         return Result(log, {}).ending({"trials": len(self.trials)} | means, error)
 

@@ -108,7 +108,7 @@ def sweep_report(
             if rest := cases[_LISTED:]:
                 yield Folded(f"The other {len(rest)}", [keys, *rest])
     ran = [row for row in rows if row["outcome"] in ("passed", "failed")]
-    inputs = {"case", "error", "warnings", "outcome", *grid, *random}
+    inputs = {"case", "error", "warnings", "outcome", "version", *grid, *random}
     results = [key for key in map(str, table[0]) if key not in inputs and ran]
     varied = [key for key in results if len({row.get(key) for row in ran} - {None}) > 1]
     results = sorted(varied or results, key=lambda key: key not in _CHANCES)

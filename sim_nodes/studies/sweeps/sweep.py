@@ -6,7 +6,8 @@ import hashlib
 import itertools
 import json
 import math
-from collections.abc import Callable, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,22 +15,26 @@ import numpy as np
 from pydantic import Field, ValidationInfo, model_validator
 from typing_extensions import Self
 
+from sim_nodes import __version__
 from sim_nodes.core.config import Config, InputFile, canonical, number, read_yaml
 from sim_nodes.core.errors import InputError, unknown_name
+from sim_nodes.core.inputs import noting_inputs
+from sim_nodes.core.interrupts import uninterrupted
 from sim_nodes.core.tables import write_table
 from sim_nodes.mechanism import Description
 from sim_nodes.soil import Soil
 from sim_nodes.studies.folders import claim_folder, replacing
 from sim_nodes.studies.reports.page import write_report
 from sim_nodes.studies.scenarios.loading import parse_scenario
-from sim_nodes.studies.scenarios.results import FORMAT, Summary
+from sim_nodes.studies.scenarios.results import Summary
+from sim_nodes.studies.sweeps import journal
+from sim_nodes.studies.sweeps.journal import FIRST_VERSION, Journal
 from sim_nodes.studies.sweeps.report import sweep_report
-from sim_nodes.studies.sweeps.workers import fingerprint, run_locally, run_on_cluster, swap
+from sim_nodes.studies.sweeps.workers import Input, fingerprint, run_locally, run_on_cluster, swap
 
 MAX_CASES = 100_000
 FILES = ("table.csv", "report.html")
 _GOALS = ("arrived", "success")  # results that must be 1
-JOURNAL = "cases.jsonl"
 Values = dict[str, Any]
 
 
@@ -76,12 +81,12 @@ class Sweep(Config):
         return [point | draw for point in points for draw in draws]
 
     def scenario_for(self, base: Any, values: Values) -> Any:
-        """Return the checked scenario as plain data, which names no file but its large inputs."""
+        """Return the scenario as plain data, which names no file but its large inputs."""
         data = copy.deepcopy(base)
         # A ghost's soil starts from the real one, so that goes first.
         for key in sorted(values, key=lambda key: ("ghost" in key.lower(), key.count("."))):
             self._assign(data, key, copy.deepcopy(values[key]))
-        scenario = parse_scenario(data, self.scenario)
+        scenario = parse_scenario(data, self.scenario, outline=True)
         return swap(
             scenario.model_dump(exclude_unset=True, serialize_as_any=True), Path, fingerprint
         )
@@ -89,7 +94,7 @@ class Sweep(Config):
     def _implied(self, data: Any, key: str) -> Config | None:
         """Return the part that a scenario has under a key, even if its file does not name it."""
         with contextlib.suppress(InputError):  # it may lack what the sweep is about to give
-            part = getattr(parse_scenario(data, self.scenario), canonical(key), None)
+            part = getattr(parse_scenario(data, self.scenario, outline=True), canonical(key), None)
             return part if isinstance(part, Config) else None
         return None
 
@@ -123,28 +128,6 @@ def _slot(data: Any, part: str, key: str) -> Any:
     raise InputError(f"{key}: the scenario has no '{part}' there")
 
 
-def _read_journal(path: Path, identity: str) -> dict[int, Summary]:
-    """Return the finished cases. A last line that a kill cut short is dropped."""
-    content = path.read_bytes() if path.exists() else b""
-    whole = content[: content.rfind(b"\n") + 1]
-    header = {"format": FORMAT, "sweep": identity}
-    if not whole:
-        path.write_text(json.dumps(header) + "\n", encoding="utf-8")
-        return {}
-    try:
-        first, *entries = map(json.loads, whole.splitlines())
-    except ValueError:
-        first = None
-        entries = []
-    if first != header:
-        raise InputError(
-            f"{path.parent} holds another sweep: choose another --out, or add --overwrite"
-        )
-    with path.open("r+b") as file:
-        file.truncate(len(whole))
-    return dict(entries)
-
-
 def run_sweep(
     path: Path,
     folder: Path,
@@ -158,50 +141,100 @@ def run_sweep(
     sweep = Sweep.from_file(path)
     base = read_yaml(sweep.scenario)
     values = sweep.cases()
-    scenarios: dict[int, Any] = {}
-    refused: dict[int, Summary] = {}
-    for index, case in enumerate(values):
+    _refuse_if_all_invalid(sweep, base, values, path)
+    identity = hashlib.sha256(json.dumps([values, base], default=str).encode()).hexdigest()
+    journal_path = folder / journal.NAME
+    with claim_folder(folder, FILES, overwrite or journal_path.exists()):
+        if overwrite:
+            journal_path.unlink(missing_ok=True)
+        cases = Journal(folder, path.parent, identity, [*map(_cells, values)])
+        left = {index for index in range(len(values)) if not cases.has_result(index)}
+
+        def finish(index: int, summary: Summary) -> None:
+            cases.add(index, summary)
+            left.remove(index)
+            progress(len(values) - len(left), len(values))
+
+        def prepared() -> Iterator[tuple[int, object]]:
+            for index in sorted(left):
+                try:
+                    with noting_inputs() as inputs:
+                        data = sweep.scenario_for(base, values[index])
+                except InputError as error:
+                    cases.note_inputs({})
+                    finish(index, {"error": str(error)})
+                else:
+                    cases.note_inputs(inputs)
+                    yield index, data
+
+        progress(len(values) - len(left), len(values))
+        ran = run_on_cluster(prepared(), scheduler) if scheduler else run_locally(prepared(), jobs)
+        for index, finished in ran:
+            cases.note_inputs(finished.inputs)
+            finish(index, finished.summary)
+        if not any(map(cases.has_result, range(len(values)))):
+            raise InputError(f"{path}: no case is valid. The first: {cases.summaries[0]['error']}")
+        with uninterrupted():
+            return _write_results(sweep, path.name, values, cases, folder)
+
+
+def _refuse_if_all_invalid(sweep: Sweep, base: object, values: list[Values], path: Path) -> None:
+    """Do so before earlier results are touched."""
+    first = None
+    for case in values:
         try:
-            scenarios[index] = sweep.scenario_for(base, case)
+            parse_scenario(swap(sweep.scenario_for(base, case), Input, lambda file: file.path))
         except InputError as error:
-            refused[index] = {"error": str(error)}
-    if not scenarios:
-        raise InputError(f"{path}: no case is valid. The first: {refused[0]['error']}")
+            first = first or error
+        else:
+            return
+    raise InputError(f"{path}: no case is valid. The first: {first}")
 
-    journal = folder / JOURNAL
-    claim_folder(folder, FILES, overwrite or journal.exists())
-    if overwrite:
-        journal.unlink(missing_ok=True)
-    identity = hashlib.sha256(json.dumps([values, scenarios], default=str).encode()).hexdigest()
-    done = _read_journal(journal, identity) | refused
-    left = {index: data for index, data in scenarios.items() if index not in done}
-    progress(len(done), len(values))
-    outcomes = run_on_cluster(left, scheduler) if scheduler else run_locally(left, jobs)
-    with journal.open("a", encoding="utf-8") as file:
-        for index, summary in outcomes:
-            print(json.dumps([index, summary]), file=file, flush=True)
-            done[index] = summary
-            progress(len(done), len(values))
 
-    rows = [_row(sweep, index, case, done[index]) for index, case in enumerate(values)]
+def version_notes(rows: Sequence[Values]) -> list[str]:
+    """Return a sentence for each other release whose cases are among these."""
+    counts = Counter(row["version"] for row in rows if row["version"] != __version__)
+    unchecked = " That release kept no record of its files, so they are taken to be unchanged."
+    return [
+        f"{count} of the cases were run by version {version}, whose physics may differ from "
+        f"{__version__}: see the column `version`.{unchecked if version == FIRST_VERSION else ''}"
+        for version, count in counts.items()
+    ]
+
+
+def _write_results(
+    sweep: Sweep, title: str, values: list[Values], cases: Journal, folder: Path
+) -> list[Values]:
+    results = dict.fromkeys(key for summary in cases.summaries.values() for key in summary)
+    for key in sweep.passes:
+        if key not in results:
+            raise unknown_name("result in passes", key, results)
+    rows = [
+        _row(sweep, index, case, cases.summaries[index]) | {"version": cases.versions[index]}
+        for index, case in enumerate(values)
+    ]
     header = list(dict.fromkeys(key for row in rows for key in row))
     table = [[row.get(key) for key in header] for row in rows]
-    parts = sweep_report(list(sweep.grid), list(sweep.random), sweep.passes, rows, [header, *table])
+    verdict, *parts = sweep_report(
+        list(sweep.grid), list(sweep.random), sweep.passes, rows, [header, *table]
+    )
     varied = ", ".join([*sweep.grid, *sweep.random])
     inputs = f"{len(rows)} cases of {sweep.scenario.name}, over {varied}"
     with replacing(folder, FILES) as staging:
         write_table(staging / "table.csv", header, table)
-        write_report(staging / "report.html", path.name, parts, inputs)
+        write_report(
+            staging / "report.html", title, [verdict, *version_notes(rows), *parts], inputs
+        )
     return rows
 
 
+def _cells(case: Values) -> Values:
+    return {key: json.dumps(v) if isinstance(v, dict | list) else v for key, v in case.items()}
+
+
 def _row(sweep: Sweep, index: int, case: Values, summary: Summary) -> Values:
-    row: Values = {"case": index}
-    row |= {k: json.dumps(v) if isinstance(v, dict | list) else v for k, v in case.items()}
+    row: Values = {"case": index} | _cells(case)
     row |= {f"result_{key}" if key in row else key: value for key, value in summary.items()}
-    for key in sweep.passes:
-        if len(summary) > 1 and key not in summary:
-            raise unknown_name("result in passes", key, summary)
     ranges: dict[str, tuple[float, float]] = {key: (1, 1) for key in _GOALS if key in summary}
     ranges |= sweep.passes
     found = [(summary.get(key), *ends) for key, ends in ranges.items()]

@@ -1,19 +1,20 @@
 """Run cases on local processes or on a dask cluster, with the same result either way."""
 
 import hashlib
+import itertools
 import multiprocessing
 import os
 import pickle
 import signal
 import tempfile
 import threading
-from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from sim_nodes.core.errors import LinkError, SimNodesError
+from sim_nodes.core.inputs import digest, note_input, noting_inputs
 from sim_nodes.studies.scenarios.loading import parse_scenario
 from sim_nodes.studies.scenarios.results import Summary
 
@@ -36,18 +37,19 @@ class Input(NamedTuple):
         return sorted(p for p in kin if p == path or p.suffix.lower() not in (".yaml", ".yml"))
 
 
-@lru_cache(256)
-def _digest(path: Path, _changed: int) -> str:
-    digest = hashlib.sha256()
-    with path.open("rb") as file:
-        while block := file.read(2**20):
-            digest.update(block)
-    return digest.hexdigest()
+class Finished(NamedTuple):
+    summary: Summary
+    inputs: dict[str, str]  # the digest of each file that the case read, by its path
+
+
+Cases = Iterable[tuple[int, object]]
 
 
 def fingerprint(path: Path) -> Input:
     files = Input(str(path), "").companions()
-    digests = " ".join(_digest(file, file.stat().st_mtime_ns) for file in files)
+    for file in files:
+        note_input(file)
+    digests = " ".join(map(digest, files))
     return Input(str(path), hashlib.sha256(digests.encode()).hexdigest())
 
 
@@ -72,6 +74,11 @@ def run_case(data: object) -> Summary:
     return {"error": result.error} | result.summary | {"warnings": " ".join(notes) or None}
 
 
+def _run_noting_inputs(data: object) -> Finished:
+    with noting_inputs() as inputs:
+        return Finished(run_case(data), inputs)
+
+
 def _die_with_parent() -> None:
     def watch() -> None:
         if parent := multiprocessing.parent_process():
@@ -82,13 +89,20 @@ def _die_with_parent() -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def run_locally(cases: Mapping[int, object], jobs: int | None) -> Iterator[tuple[int, Summary]]:
+def run_locally(cases: Cases, jobs: int | None) -> Iterator[tuple[int, Finished]]:
+    """Cases are taken a few at a time, so that the first runs before the last is prepared."""
     jobs = jobs or len(os.sched_getaffinity(0))
     pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _die_with_parent)
+    waiting = iter(cases)
+    running: dict[Future[Finished], int] = {}
     try:
-        futures = {pool.submit(run_case, data): index for index, data in cases.items()}
-        for future in as_completed(futures):
-            yield futures[future], future.result()
+        while True:
+            for index, data in itertools.islice(waiting, 2 * jobs - len(running)):
+                running[pool.submit(_run_noting_inputs, data)] = index
+            if not running:
+                return
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                yield running.pop(future), future.result()
     except BrokenExecutor:
         raise LinkError(f"a worker process was killed: {_RESUME}") from None
     finally:
@@ -97,7 +111,7 @@ def run_locally(cases: Mapping[int, object], jobs: int | None) -> Iterator[tuple
 
 def run_remote_case(
     data: object, parcels: Mapping[str, Mapping[str, bytes]], store: str
-) -> Summary | list[Input]:
+) -> Finished | list[Input]:
     """On a worker: run the case, or return the inputs that have to be sent first."""
     missing = []
 
@@ -120,18 +134,23 @@ def run_remote_case(
 
     found = swap(data, Input, find)
     if robots := [file.path for file in missing if file.path.lower().endswith((".urdf", ".xacro"))]:
-        return {"error": f"{robots[0]} must be at that path on each worker, with its package"}
-    return missing or run_case(found)
+        reason = f"{robots[0]} must be at that path on each worker, with its package"
+        return Finished({"error": reason}, {})
+    if missing:
+        return missing
+    summary, inputs = _run_noting_inputs(found)
+    copies = Path(store).resolve()
+    return Finished(summary, {k: v for k, v in inputs.items() if copies not in Path(k).parents})
 
 
-def _on_worker(pickled: bytes) -> Summary | list[Input]:
+def _on_worker(pickled: bytes) -> Finished | list[Input]:
     from distributed import get_worker
 
     data, parcels = pickle.loads(pickled)
     return run_remote_case(data, parcels, str(Path(get_worker().local_directory, "sim_nodes")))
 
 
-def run_on_cluster(cases: Mapping[int, object], scheduler: str) -> Iterator[tuple[int, Summary]]:
+def run_on_cluster(cases: Cases, scheduler: str) -> Iterator[tuple[int, Finished]]:
     """The workers need sim_nodes installed. A case whose worker dies is run again on another."""
     try:
         import distributed
@@ -144,29 +163,33 @@ def run_on_cluster(cases: Mapping[int, object], scheduler: str) -> Iterator[tupl
     with client:
         running = distributed.as_completed()
         indices = {}
-        waiting = list(cases)[::-1]
+        waiting = iter(cases)
 
-        def submit(index: int, inputs: list[Input]) -> None:
+        def submit(index: int, data: object, inputs: list[Input]) -> None:
             parcels = {
                 file.digest: {p.name: p.read_bytes() for p in file.companions()} for file in inputs
             }
             # As bytes, which dask will not search for tasks of its own.
-            future = client.submit(_on_worker, pickle.dumps((cases[index], parcels)), pure=False)
-            indices[future] = index
+            future = client.submit(_on_worker, pickle.dumps((data, parcels)), pure=False)
+            indices[future] = index, data
             running.add(future)
 
-        while waiting or indices:
+        while True:
             # Few at a time, so that a worker that lacks a file asks for it only a few times.
-            while waiting and len(indices) < 2 * max(sum(client.nthreads().values()), 1):
-                submit(waiting.pop(), [])
-            index = indices.pop(future := next(running))
+            room = 2 * max(sum(client.nthreads().values()), 1) - len(indices)
+            for index, data in itertools.islice(waiting, max(room, 0)):
+                submit(index, data, [])
+            if not indices:
+                return
+            future = next(running)
+            index, data = indices.pop(future)
             try:
                 outcome = future.result()
             except distributed.KilledWorker:
-                outcome = {"error": "every worker that ran this case died"}
+                outcome = Finished({"error": "every worker that ran this case died"}, {})
             except Exception as error:
                 raise LinkError(f"the cluster failed ({error!r}): {_RESUME}") from None
             if isinstance(outcome, list):
-                submit(index, outcome)
+                submit(index, data, outcome)
             else:
                 yield index, outcome

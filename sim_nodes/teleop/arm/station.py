@@ -9,6 +9,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
+from transforms3d.euler import euler2mat, mat2euler
+from transforms3d.quaternions import quat2mat
 
 from sim_nodes.core.config import Config, number
 from sim_nodes.core.jit import Array
@@ -178,6 +180,12 @@ class ArmStation:
         return SceneFile.parse(
             stage | {"scene": [self._solid()] if modelled else [], "frame": "map"}
         )
+
+    def hand_at(self, tip: Array, turn: Array) -> tuple[Array, float]:
+        """Return the master's position and pitch at which its tool has the arm's pose."""
+        unturn = euler2mat(0, 0, -self._yaw)
+        pitch = mat2euler(unturn @ quat2mat(turn))[1]
+        return unturn @ (tip - self._origin) / self._link.scale, pitch
 
     def order(self, position: Array, turn: Array, felt: Array) -> ArmTarget:
         """Return the order for the tool's pose in the model, and the force on the hand."""

@@ -1,0 +1,75 @@
+"""A rover's running totals: how far it has gone, and how well it has followed its commands."""
+
+import math
+
+from sim_nodes.core.jit import subkernel
+from sim_nodes.core.vec import clamp, dot, norm, put, quat, rotate, sub, vec
+from sim_nodes.rover.kernels.motors import HEALTHY, VELOCITY
+from sim_nodes.rover.kernels.state import NONE, Chassis, DriveState, Multibody
+
+_SPEED_TIME = 0.25  # s over which the speed is smoothed
+_TURNING = 0.01  # rad/s above which a wheel's slip counts towards the mean
+
+
+@subkernel
+def _extend_path(bodies: Multibody, chassis: Chassis, sliding: float, dt: float) -> None:
+    """The path is a line through waypoints a stride apart, so that shaking adds nothing to it."""
+    velocity = vec(bodies.qvel)
+    chassis.moved += norm(velocity) * dt
+    chassis.moved_sliding += sliding * dt
+    chassis.ahead += dot(velocity, rotate(quat(bodies.qpos[3:]), (1.0, 0.0, 0.0))) * dt
+    chord = norm(sub(vec(bodies.qpos), vec(chassis.waypoint)))
+    if chord >= chassis.stride:
+        chassis.distance += chord
+        chassis.slid += chord * min(chassis.moved_sliding / chassis.moved, 1.0)
+        chassis.moved = chassis.moved_sliding = 0.0
+        put(chassis.waypoint, vec(bodies.qpos))
+
+
+@subkernel
+def _count_progress(bodies: Multibody, drive: DriveState, dt: float) -> None:
+    commanded = rolled = advanced = 0.0
+    driven = 0
+    for i in range(len(drive.hubs)):
+        hub = drive.hubs[i]
+        if hub.drive == NONE:
+            continue
+        driven += 1
+        servo = drive.servos[hub.drive]
+        rate = servo.reference_speed
+        if servo.fault != HEALTHY:
+            rate = clamp(servo.target, -servo.max_speed, servo.max_speed)
+        if servo.mode == VELOCITY and rate:
+            sign = math.copysign(1.0, rate)
+            commanded += abs(rate) * drive.sizes[i].radius
+            rolled += sign * bodies.qvel[hub.dof] * drive.sizes[i].radius
+            advanced += sign * hub.drive_sense * hub.speed
+    chassis = drive.chassis[0]
+    chassis.commanded += commanded / driven * dt
+    chassis.rolled += rolled / driven * dt
+    chassis.advanced += advanced / driven * dt
+
+
+@subkernel
+def update_totals(bodies: Multibody, drive: DriveState, dt: float) -> None:
+    chassis = drive.chassis[0]
+    qvel = bodies.qvel
+    speed = norm(vec(qvel)) + norm(vec(qvel[3:])) * chassis.reach
+    for joint in range(len(drive.levers)):
+        speed += abs(qvel[6 + joint]) * drive.levers[joint]
+    chassis.sweep += speed * dt
+    level_speed = math.sqrt(qvel[0] ** 2 + qvel[1] ** 2)
+    chassis.speed += (level_speed - chassis.speed) * dt / _SPEED_TIME
+    chassis.top_speed = max(chassis.top_speed, chassis.speed)
+    uprightness = 1 - 2 * (bodies.qpos[4] ** 2 + bodies.qpos[5] ** 2)
+    chassis.least_uprightness = min(chassis.least_uprightness, uprightness)
+    sliding = math.inf
+    for i in range(len(drive.hubs)):
+        hub = drive.hubs[i]
+        sliding = min(sliding, hub.sliding)
+        chassis.deepest_sinkage = max(chassis.deepest_sinkage, hub.sinkage)
+        if abs(qvel[hub.dof]) > _TURNING:
+            chassis.slip_sum += hub.slip
+            chassis.slip_count += 1
+    _extend_path(bodies, chassis, sliding, dt)
+    _count_progress(bodies, drive, dt)
