@@ -26,7 +26,7 @@
   <exec_depend>xacro</exec_depend>
 
   <!-- MuJoCo, Embree, rosbags, trimesh, Numba and pydantic come from pip, in a venv: see docs/install.md. -->
-  <exec_depend>python3-charset-normalizer</exec_depend>
+  <exec_depend>python3-bs4</exec_depend>
   <exec_depend>python3-click</exec_depend>
   <exec_depend>python3-collada</exec_depend>
   <exec_depend>python3-jinja2</exec_depend>

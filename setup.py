@@ -29,7 +29,7 @@ setup(
     ],
     # docs/architecture.md lists the ties that the upper bounds protect.
     install_requires=[
-        "charset-normalizer>=3.0",
+        "beautifulsoup4>=4.10",
         "click>=8.1",
         "embreex>=4.4,<5",
         "jinja2>=3.1",

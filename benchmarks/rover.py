@@ -52,6 +52,13 @@ def beside_chrono() -> None:
     print(f"  Ours is {theirs['cost'] / cost:.0f} times as fast")
 
 
+def outside_law() -> None:
+    sys.path.insert(0, str(ROOT / "examples/my_parts"))
+    ours, _ = drive(FLAT, 200)
+    theirs, _ = drive(FLAT | {"model": "my_parts.soil:with_drag"}, 200)
+    print(f"The example's soil law costs {theirs / ours:.2f} times ours")
+
+
 def on_gale() -> None:
     if not GALE.exists():
         print("Gale crater: skipped, without ../shared/data")
@@ -138,5 +145,6 @@ def long_drive() -> None:
 
 
 if __name__ == "__main__":
-    for measure in (beside_chrono, on_gale, ten_rovers, reset, second_start, lockstep, long_drive):
+    speeds = beside_chrono, outside_law, on_gale, ten_rovers
+    for measure in (*speeds, reset, second_start, lockstep, long_drive):
         measure()

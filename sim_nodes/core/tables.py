@@ -7,8 +7,6 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from charset_normalizer import from_bytes
-
 from sim_nodes.core.columns import Column, is_unit, read_title
 from sim_nodes.core.config import canonical
 from sim_nodes.core.errors import InputError
@@ -42,8 +40,9 @@ class Table(NamedTuple):
 
 def _decode(content: bytes) -> str:
     """Spreadsheets save UTF-8, UTF-16, or Windows' own encoding."""
-    found = from_bytes(content, threshold=1.0, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    return str(found or "")
+    from bs4 import UnicodeDammit
+
+    return UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
 
 
 def _rows(lines: Sequence[str], first: int, dialect: _Dialect) -> Iterator[tuple[int, list[str]]]:

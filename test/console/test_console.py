@@ -165,7 +165,7 @@ def test_stop_holds_through_a_held_key_and_a_stalled_page(console):
         press(page, "button", "Release")
         says(graph, page, "Let go of the key")
         graph.wait(0.5)
-        assert graph.pose.x == pytest.approx(braked.x, abs=2e-3)
+        assert graph.pose.x == pytest.approx(braked.x, abs=0.01)  # the braking distance
         page.keyboard.up("w")
     press(page, "button", "Reset")
 

@@ -15,6 +15,7 @@ from sim_nodes.ros.common import messages
 pytestmark = pytest.mark.xdist_group("processes")
 TRIES = int(os.environ.get("STOP_TRIES", "1"))
 DELAY = 4.0
+BRAKING = 0.01  # m: v² / (2 μ g) from 0.2 m/s on Mars
 
 
 def latched(graph):
@@ -69,7 +70,7 @@ def test_no_way_of_driving_undoes_a_stop(driving, topic):
         graph.spin(0.1)
         release(graph)
         graph.wait(DELAY + 1)
-        assert graph.pose[:2] == pytest.approx(braked[:2], abs=2e-3) and motion() < 0.01
+        assert graph.pose[:2] == pytest.approx(braked[:2], abs=BRAKING) and motion() < 0.01
 
 
 def test_a_stick_that_is_held_through_a_release_is_dead_and_says_so(driving):
@@ -80,7 +81,7 @@ def test_a_stick_that_is_held_through_a_release_is_dead_and_says_so(driving):
     start = graph.pose
     graph.keep("haptic/stick", stick, DELAY + 1)
     graph.until(lambda: "let go" in graph.condition("teleop"), "the reason")
-    assert graph.pose.x == pytest.approx(start.x, abs=2e-3)
+    assert graph.pose.x == pytest.approx(start.x, abs=BRAKING)
 
 
 def test_a_stop_outlasts_a_change_of_world(driving):

@@ -124,8 +124,10 @@ def test_each_kind_of_slave_has_its_own_force_limit():
     assert SlaveParameters().part(SlaveConfig).force_limit == SlaveConfig().force_limit
 
 
-def test_a_urdf_keeps_its_worlds_sensors_and_battery():
-    world = "{rover: {sensors: [{type: imu, name: own}], battery: {capacity_wh: 9}}}"
+def test_a_urdf_keeps_its_worlds_sensors_and_battery(tmp_path):
+    world = tmp_path / "world.yaml"
+    text = "{rover: {sensors: [{type: imu, name: own}], battery: {capacity_wh: 9}}}"
+    world.write_text(text)
     urdf = str(ROOT / "examples/cart.urdf.xacro")
-    mechanism = RoverParameters(world_text=world, urdf=urdf).make_world(None).mechanism
+    mechanism = RoverParameters(world=world, urdf=urdf).make_world(None).mechanism
     assert len(mechanism.wheels) == 4 and "own" in mechanism.sensors and mechanism.battery

@@ -66,9 +66,10 @@ CASES = {
 def test_each_step_is_judged_by_its_progress_at_any_time_step(name, step):
     data, word, reason = CASES[name]
     verdict, result = judged(data | {"step": step})
-    assert verdict[0] == word and reason in (result.error or "")
+    assert verdict.word == word and reason in (result.error or "")
     if name == "against a wall":
-        assert result.summary["distance"] == approx(result.log["x"][-1], abs=0.1)
+        way = result.log["x"][-1] + abs(result.log["y"][-1])  # it may crawl along the wall
+        assert result.summary["distance"] == approx(way, abs=0.1)
 
 
 def test_distance_and_speed_are_along_the_slope():
@@ -80,13 +81,13 @@ def test_distance_and_speed_are_along_the_slope():
 
 def test_a_slave_that_never_met_the_wall_has_no_estimates():
     verdict, result = judged({"kind": "teleop", "delay": 1, "wall": {"height": -0.02}})
-    assert verdict[0] == "Never met the wall" and np.isnan(result.log["wall_height"]).all()
+    assert verdict.word == "Never met the wall" and np.isnan(result.log["wall_height"]).all()
     assert not [k for k, v in result.summary.items() if k.startswith("wall_") and v is not None]
 
 
 def test_chatter_is_no_success():
     verdict, result = judged({"kind": "teleop", "delay": 0.1, "feedback": "direct"})
-    assert not verdict[2] and result.summary["chatter"] > 1
+    assert not verdict.good and result.summary["chatter"] > 1
 
 
 @pytest.mark.parametrize("preset", ["scarecrow", "scarab"])
