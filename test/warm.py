@@ -5,7 +5,7 @@ from sim_nodes.haptics.contact.environment import pack_scene
 from sim_nodes.haptics.geometry.scene import default_scene
 from sim_nodes.haptics.geometry.tool import polyhedra
 from sim_nodes.master.direct import DirectMaster
-from sim_nodes.master.exchange import Stage
+from sim_nodes.master.exchange import Setup, Stage
 from sim_nodes.master.profile import load_profile
 from sim_nodes.master.simulated import Hand
 from sim_nodes.pendulum import Pendulum
@@ -21,4 +21,7 @@ pendulum.advance(0.01)
 assert pendulum.kinetic_energy >= 0
 compile_hazards()
 Environment([])
-DirectMaster(load_profile("simulated"), Hand(), polyhedra([]), Stage(pack_scene(default_scene())))
+DirectMaster(
+    Setup(load_profile("simulated"), None, polyhedra([]), Hand()),
+    Stage(pack_scene(default_scene())),
+)

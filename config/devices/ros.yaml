@@ -2,6 +2,7 @@
 protocol: ros_wrench
 pose_topic: measured_cp
 force_topic: body/servo_cf
+button_topic: button1
 axes: [-z, -x, y]  # its x points to the right, its y up, and its z at the user
 workspace_scale: 1.0
 reach: 0.3

@@ -19,6 +19,7 @@ from sim_nodes.core.errors import SimNodesError
         studies.fit,
         studies.mobility,
         studies.inspect,
+        studies.characterise,
         studies.figures,
         live.lockstep,
         live.up,

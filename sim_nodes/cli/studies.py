@@ -216,3 +216,42 @@ def figures(out: Path, overwrite: bool) -> None:
         for name, draw in FIGURES.items():
             draw().savefig(staging / name, dpi=100)
             click.echo(out / name)
+
+
+@click.command()
+@click.argument("scenario", type=FILE)
+@click.option("--profile", default="simulated", show_default=True, help="A device's ratings.")
+@click.option(
+    "--mass",
+    type=click.FloatRange(0.005, 50),
+    default=0.06,
+    show_default=True,
+    help="Of the device's handle, kg.",
+)
+@click.option(
+    "--friction",
+    type=click.FloatRange(0.01, 100),
+    default=0.4,
+    show_default=True,
+    help="The device's own viscous friction, N s/m.",
+)
+@out_option("out/characterise")
+@overwrite_option
+def characterise(
+    scenario: Path, profile: str, mass: float, friction: float, out: Path, overwrite: bool
+) -> None:
+    """Measure a manipulation scenario's controller, and a simulated device's stable walls."""
+    from sim_nodes.master.profile import find_profile
+    from sim_nodes.studies import load_scenario
+    from sim_nodes.studies.analysis.characterise import FILES, Characteristics
+    from sim_nodes.studies.folders import claim_folder, replacing
+    from sim_nodes.studies.scenarios.manipulation import ManipulationScenario
+
+    config = load_scenario(scenario)
+    if not isinstance(config, ManipulationScenario):
+        raise InputError(f"{scenario}: must be of `kind: manipulation`")
+    with claim_folder(out, FILES, overwrite):
+        found = Characteristics(config, find_profile(profile), mass, friction)
+        with uninterrupted(), replacing(out, FILES) as staging:
+            found.save(staging, scenario.name)
+    click.echo(f"Report: {out / 'report.html'}")

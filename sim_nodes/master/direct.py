@@ -3,25 +3,23 @@
 from collections.abc import Sequence
 
 from sim_nodes.core.jit import Array
-from sim_nodes.haptics.geometry.tool import Polyhedra
 from sim_nodes.master.device import Device, Reading
 from sim_nodes.master.exchange import ServoOrders, Setup, Stage
-from sim_nodes.master.profile import Profile
 from sim_nodes.master.servo import Servo
-from sim_nodes.master.simulated import Hand, SimulatedMaster
+from sim_nodes.master.simulated import SimulatedMaster
 
 
 class DirectMaster(Device):
     """It is the servo's device. Move `master.target` and `master.target_turn`, and `tick`."""
 
-    def __init__(self, profile: Profile, hand: Hand, tool: Polyhedra, stage: Stage) -> None:
-        super().__init__("", profile)
-        self.master = SimulatedMaster(hand, profile.max_force)
+    def __init__(self, setup: Setup, stage: Stage) -> None:
+        super().__init__("", setup.profile)
+        self.master = SimulatedMaster(setup.hand, setup.profile.max_force)
         self._orders = ServoOrders.zeros(1)[0]
         self._orders.heartbeat = self._orders.outside_until = float("inf")
         self.outside_force: Array = self._orders.outside_force
         """Added to the scene's."""
-        self.servo = Servo(Setup(profile, None, tool, hand), stage, self, self._orders)
+        self.servo = Servo(setup, stage, self, self._orders)
 
     def read(self, now: float) -> Reading:
         return Reading(self.master.encoders().tolist(), turn=self.master.turn.tolist())

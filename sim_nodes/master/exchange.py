@@ -5,6 +5,8 @@ import mmap
 import os
 import pickle
 import socket
+from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -14,7 +16,7 @@ from sim_nodes.core.jit import Array
 from sim_nodes.core.records import Quartet, Record, Triplet
 from sim_nodes.haptics.contact.state import PackedScene
 from sim_nodes.haptics.geometry.tool import Polyhedra
-from sim_nodes.master.profile import Profile
+from sim_nodes.master.profile import Profile, Ratings
 from sim_nodes.master.simulated import Hand, Script
 
 SHOWN_CONTACTS = 8
@@ -64,6 +66,8 @@ class ServoReport(Record):
     torque: Triplet
     contact_points: Annotated[Array, SHOWN_CONTACTS, 3]
     shifts: Annotated[Array, 64, 3]  # of the first objects
+    arm_points: Annotated[Array, 16, 3]  # of a `Remote`
+    arm_point_count: int
     problem: Annotated[bytes, "S256"]
 
 
@@ -85,6 +89,22 @@ class Stage(NamedTuple):
     yaw: float = 0.0  # of the master's axes in the scene, rad
 
 
+class Remote(ABC):
+    """A far end that the servo steps in place of its scene, at the servo's own rate."""
+
+    tool: Array  # the position of its tool's tip, m
+    orientation: Array  # of that tool
+    force: Array  # on it, N
+
+    @abstractmethod
+    def tick(self, position: Array, velocity: Array, led: bool) -> Array:
+        """Take the master's motion, and return the force for it. Unless `led`, stand still."""
+
+    @abstractmethod
+    def points(self) -> Array:
+        """Return the places of its arm's base and joints."""
+
+
 class Setup(NamedTuple):
     profile: Profile
     port: str | None  # None for the simulated master; a ROS device's namespace
@@ -92,6 +112,7 @@ class Setup(NamedTuple):
     hand: Hand
     script: Script | None = None
     tick_log: str = ""
+    remote: Callable[[Ratings], Remote] | None = None
 
 
 def memory_file() -> int:

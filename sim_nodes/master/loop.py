@@ -14,6 +14,7 @@ from typing import TextIO
 
 import numpy as np
 
+from sim_nodes.core.errors import SimulationError
 from sim_nodes.core.jit import Array
 from sim_nodes.haptics.contact.state import TICK
 from sim_nodes.master.device import Device, driver_of, zeroing
@@ -114,7 +115,10 @@ def main() -> None:
             if setup.tick_log:
                 log = stack.enter_context(Path(setup.tick_log).open("a", encoding="ascii"))
             device = stack.enter_context(zeroing(driver_of(setup.profile)(port, setup.profile)))
-            _loop(channel, board, setup, device, pty, log)
+            try:
+                _loop(channel, board, setup, device, pty, log)
+            except SimulationError as error:
+                sys.exit(f"Error: {error}")
 
 
 if __name__ == "__main__":

@@ -58,6 +58,9 @@ class Profile(Ratings):
     baud: int = number(1_000_000, 9600, 12_000_000, "of the serial port")
     pose_topic: str = Field("measured_cp", description="`ros` only: PoseStamped")
     force_topic: str = Field("body/servo_cf", description="`ros` only")
+    button_topic: str = Field(
+        "", description="`ros` only: a Joy with `ros_wrench`, and a Bool with `ros_array`"
+    )
 
     @model_validator(mode="after")
     def _uses_each_axis(self) -> Self:
@@ -111,16 +114,20 @@ class Profile(Ratings):
         return self.protocol in ("ros_wrench", "ros_array")
 
 
-def load_profile(master: str, profile: str = "") -> Profile:
-    """Return a profile by name or path, or else the one that goes with `master`."""
+def find_profile(name: str) -> Profile:
+    """Return a profile by name or path."""
+    if Path(name).suffix.lower() in (".yaml", ".yml"):
+        return Profile.from_file(name)
     shipped = {path.stem: path for path in sorted((config_folder() / "devices").glob("*.yaml"))}
+    if canonical(name) not in shipped:
+        raise unknown_name("device profile", name, shipped)
+    return Profile.from_file(shipped[canonical(name)])
+
+
+def load_profile(master: str, profile: str = "") -> Profile:
+    """Return a profile that suits `master`, or else the one that goes with it."""
     master = "serial" if master == "auto" else master
-    if Path(profile).suffix.lower() in (".yaml", ".yml"):
-        found = Profile.from_file(profile)
-    elif (name := canonical(profile or master)) in shipped:
-        found = Profile.from_file(shipped[name])
-    else:
-        raise unknown_name("device profile", profile or master, shipped)
+    found = find_profile(profile or master)
     if is_plugin(found.protocol):
         fits = master == "serial"
     else:

@@ -19,7 +19,7 @@ from sim_nodes.master.exchange import (
     Setup,
     Stage,
 )
-from sim_nodes.master.safety import STALE, Guard
+from sim_nodes.master.safety import ACTIVE, STALE, Guard
 from sim_nodes.master.stick import stick_force
 
 NODE_PATIENCE = 1.0  # s: a node that is silent for longer could not pass on an emergency stop
@@ -78,6 +78,9 @@ class Servo:
         turning = setup.profile.turn_stiffness if setup.profile.max_torque else math.inf
         ratings = setup.profile.stiffness, setup.profile.damping, turning
         self.coupling = VirtualCoupling(stage.world, setup.tool, *ratings)
+        self.remote = setup.remote(setup.profile) if setup.remote else None
+        self.tool = self.remote.tool if self.remote else self.coupling.position
+        """The position of the tool that the master leads."""
         self._placing = _Placing.zeros(1)
         self._wall = orders.wall
         placing = self._placing[0]
@@ -124,6 +127,9 @@ class Servo:
         if self.button:  # indexing, which gives no force
             self.guard.restart()
         self._follow_handle(self.button, not continuous)
+        if self.remote:
+            led = continuous and self._readings > 0 and self.guard.state in (ACTIVE, STALE)
+            return self.remote.tick(self.position, self._velocity, led).dot(self._to_map)
         if not continuous:
             self.coupling.put(self.position)
         if self._wall[3] > 0 and len(self.coupling.world.bodies):
@@ -197,6 +203,11 @@ class Servo:
             "link_errors": self._device.errors,
             "latency": self.latency,
         }
+        if self.remote:
+            points = self.remote.points()
+            out.arm_points[: len(points)] = points
+            values |= {"tool": self.tool, "tool_turn": self.remote.orientation}
+            values |= {"contact_force": self.remote.force, "arm_point_count": len(points)}
         for name, value in values.items():
             out[name] = value
         out.shifts[: len(bodies)] = bodies["shift"]

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 COLUMNS = (
     *("t", "state", "button", "x", "y", "z", "qw", "qx", "qy", "qz"),
     *("tool_x", "tool_y", "tool_z", "fx", "fy", "fz", "tx", "ty", "tz"),
+    *("cursor_x", "cursor_y", "cursor_z"),
 )
 _ROW = "%.4f" + ",%.9g" * (len(COLUMNS) - 1) + "\n"
 
@@ -26,6 +27,7 @@ def start_tick_log(path: Path) -> None:
 
 
 def tick_row(time: float, servo: "Servo") -> str:
-    """Return a line: the master's pose in the scene, the tool's place, and what was sent."""
-    arrays = servo.position, servo.turn, servo.coupling.position, servo.force, servo.guard.torque
+    """Return a line. The handle's position goes with the force that was sent, at one scale."""
+    guard = servo.guard
+    arrays = guard.position, servo.turn, servo.tool, servo.force, guard.torque, servo.position
     return _ROW % (time, servo.guard.state, servo.button, *(v for a in arrays for v in a.tolist()))

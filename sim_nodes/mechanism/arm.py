@@ -43,7 +43,7 @@ _X = (1.0, 0.0, 0.0)
 _Y = (0.0, 1.0, 0.0)
 _Z = (0.0, 0.0, 1.0)
 # Each joint's axis, its range, the far end of its link, and its share of the strongest's torque.
-_JOINTS = {
+JOINTS = {
     "arm_yaw": (_Z, (-1.6, 1.6), (0.03, 0.0, 0.0), 0.6),
     "arm_shoulder": (_Y, (-0.9, 1.8), (0.27, 0.0, 0.47), 1.0),
     "arm_elbow": (_Y, (-1.6, 0.9), (0.34, 0.0, -0.44), 0.8),
@@ -188,7 +188,7 @@ def _add_chain(robot: Element, arm: Arm, bare: Carrier, parent: str) -> tuple[li
     shoulder = arm.position or (front + 0.04 * scale, 0.0, above_ground - bare.standing_height)
     origin = np.linalg.inv(bare.link_pose(parent)) @ placement(shoulder)
     links = []
-    for name, (axis, (low, high), (x, y, z), share) in _JOINTS.items():
+    for name, (axis, (low, high), (x, y, z), share) in JOINTS.items():
         end = (x * scale, y * scale, z * scale)
         torque = share * (arm.torque or 200 * heft * scale)
         half = 0.035 * scale * np.array(axis)

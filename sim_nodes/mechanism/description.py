@@ -26,6 +26,7 @@ from sim_nodes.core.config import (
 from sim_nodes.core.errors import InputError, unknown_name
 from sim_nodes.mechanism.arm import Arm
 from sim_nodes.mechanism.sizing import AXLES, PRESETS, sizes_to_suit
+from sim_nodes.mechanism.urdf.files import PackageFolders
 from sim_nodes.sensors.kinds import AnySensor
 from sim_nodes.sensors.power import Battery
 from sim_nodes.sensors.sensor import MAX_SENSORS
@@ -77,7 +78,7 @@ class Description(Config):
 
     urdf: InputFile | None = Field(None, description="a URDF or xacro file")
     robot_description: str | None = Field(None, description="a URDF's text, in place of its file")
-    packages: dict[str, str] = Field({}, description="the folder of each ROS package that it names")
+    packages: PackageFolders = Field({}, description="the folder of each ROS package that it names")
     xacro_args: dict[str, str | float | bool] = Field({}, description="for its `xacro:arg` tags")
     wheels: tuple[str, ...] = Field((), description="its wheel joints, if they are not found")
     forward: str | None = Field(None, description="its base's forward axis, such as `x` or `-y`")
@@ -138,17 +139,6 @@ class Description(Config):
         usual = {name: field.default for name, field in cls.model_fields.items()}
         filled = sizes_to_suit(preset | given, usual) | preset
         return {key: value for key, value in filled.items() if key not in given} | dict(data)
-
-    @field_validator("packages")
-    @classmethod
-    def _folders(cls, packages: dict[str, str], info: ValidationInfo) -> dict[str, str]:
-        here = (info.context or {}).get("folder", Path())
-        found = {
-            name: (here / Path(path).expanduser()).resolve() for name, path in packages.items()
-        }
-        if missing := [folder for folder in found.values() if not folder.is_dir()]:
-            raise InputError(f"no folder at {missing[0]}")
-        return {name: str(folder) for name, folder in found.items()}
 
     @field_validator("forward")
     @classmethod

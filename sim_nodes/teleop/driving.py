@@ -9,7 +9,6 @@ from sim_nodes.core.config import number
 from sim_nodes.core.jit import Array
 from sim_nodes.haptics import Material, Octree
 from sim_nodes.haptics.geometry.scene import cloud_octree
-from sim_nodes.haptics.rendering.delay import DelayConfig
 from sim_nodes.rover import RoverConfig
 from sim_nodes.rover.navigation.planner import (
     MAX_ROCK,
@@ -19,6 +18,7 @@ from sim_nodes.rover.navigation.planner import (
 )
 from sim_nodes.rover.readings import Pose
 from sim_nodes.teleop.ghost import Twist
+from sim_nodes.teleop.link import LinkConfig
 from sim_nodes.terrain import Terrain
 from sim_nodes.terrain.terrain import around
 
@@ -30,7 +30,7 @@ _RESURVEY = 2.0  # m of travel after which it is done again
 _WARNING = 0.7  # m from a hazard at which the force sets in
 
 
-class DrivingConfig(DelayConfig):
+class DrivingConfig(LinkConfig):
     """Driving through a delay."""
 
     prediction: bool = Field(True, description="whether a ghost shows where the rover will be")

@@ -45,12 +45,12 @@ class Station:
         self._now = now
         self._twist = twist
         config = self._config
-        if not (config.prediction and (config.delay or config.jitter or config.loss)):
+        if not (config.prediction and (config.round_trip or config.loss or config.outages)):
             return
         try:
             self._ghost = self._ghost or Ghost(self._model, self.telemetry)
             self._ghost.correct(self.telemetry)
-            self._ghost.command(now + config.delay, twist)
+            self._ghost.command(now + config.mean_delay, twist)
         except SimNodesError:
             self._ghost = None
             raise
@@ -65,7 +65,7 @@ class Station:
 
     @property
     def _gives_force(self) -> bool:
-        overdue = self._now - self.telemetry.time - self._config.delay - self._config.jitter
+        overdue = self._now - self.telemetry.time - self._config.back_delay - self._config.jitter
         return self._config.force and overdue < _STALE
 
     @property

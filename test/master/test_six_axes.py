@@ -18,7 +18,7 @@ from sim_nodes.master import axes, protocol
 from sim_nodes.master.codecs import SimNodesCodec
 from sim_nodes.master.device import NO_FORCE
 from sim_nodes.master.direct import DirectMaster
-from sim_nodes.master.exchange import Stage
+from sim_nodes.master.exchange import Setup, Stage
 from sim_nodes.master.profile import load_profile
 from sim_nodes.master.protocol import FORCE, INFO, STATE, TORQUE, TURN, Frame, Parser
 from sim_nodes.master.pty_master import PtyMaster
@@ -67,7 +67,7 @@ def test_torque_guides_a_tilted_peg_into_its_hole(shared):
     for torque in (0.15, 0):
         profile = load_profile("simulated").replace(max_torque=torque)
         stage = Stage(pack_scene([SceneObject.parse(hole)]), (0.0044, 0, 0.08))
-        desk, tilts = DirectMaster(profile, Hand(), tool, stage), []
+        desk, tilts = DirectMaster(Setup(profile, None, tool, Hand()), stage), []
         desk.master.target_turn[:] = euler2quat(0, math.radians(5), 0)
         for tick in range(7000):
             if tick > 700:  # the hand goes down, and gives way to what it feels
@@ -112,7 +112,10 @@ def test_full_force_waits_for_the_axes_to_be_confirmed(fault, monkeypatch, tmp_p
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
     monkeypatch.setattr(axes, "_PUSH_TIME", 0.05)
     profile = load_profile("serial").replace(stale_after=0.5, max_speed=10)
-    desk, forces = DirectMaster(profile, Hand(), polyhedra([]), Stage(pack_scene([]))), []
+    desk, forces = (
+        DirectMaster(Setup(profile, None, polyhedra([]), Hand()), Stage(pack_scene([]))),
+        [],
+    )
     desk.write = lambda _, force: forces.append(force)
 
     def wait(text):

@@ -14,7 +14,8 @@ from support.graph import running
 from geometry_msgs.msg import PoseStamped, WrenchStamped
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
-from std_msgs.msg import Float64MultiArray
+from sensor_msgs.msg import Joy
+from std_msgs.msg import Bool, Float64MultiArray
 from support.drivers import DRIVERS
 from support.emulators import Emulator
 from support.processes import alive, children
@@ -30,14 +31,15 @@ class RosDriver(Emulator):
     def __init__(self, profile):
         self.pressed = tuple(profile.to_scene().T @ self.pressed)
         self.position, self.forces, self._plugged, self._ending = self.rest, [], True, False
+        self.stamp = lambda: messages.to_stamp(time.time())
         node = self._node = Node("driver")
+        self.buttons = node.create_publisher(
+            Bool if profile.protocol == "ros_array" else Joy, profile.button_topic, 1
+        )
         poses = node.create_publisher(PoseStamped, profile.pose_topic, 1)
         node.create_timer(
             0.004,
-            lambda: (
-                self._plugged
-                and poses.publish(messages.pose(messages.to_stamp(0), "", self.position))
-            ),
+            lambda: self._plugged and poses.publish(messages.pose(self.stamp(), "", self.position)),
         )
         if profile.protocol == "ros_array":
             node.create_subscription(
@@ -186,3 +188,13 @@ def test_a_frozen_servo_is_ended_and_the_force_zeroed(tmp_path):
         os.kill(children(node.pid)[0], signal.SIGSTOP)
         graph.until(lambda: node.poll() is not None, "the node to end")
         ends_at_zero(graph, device)
+
+
+@pytest.mark.parametrize("driver", ROS_DRIVERS)
+def test_a_ros_devices_button_is_read_and_an_invalid_pose_is_stale(driver, tmp_path):
+    with bridged(driver, tmp_path) as (graph, device):
+        press(graph, device)
+        device.buttons.publish(Joy(buttons=[1]) if driver == "crtk" else Bool(data=True))
+        graph.settles(lambda: not graph.force.any(), "indexing, which gives no force")
+        device.stamp = lambda: messages.to_stamp(0)
+        graph.bridge_is("no valid pose")

@@ -12,7 +12,6 @@ from pytest import approx
 from sim_nodes import InputError
 from sim_nodes.cli import cli
 from sim_nodes.core.share import config_folder
-from sim_nodes.haptics.rendering.delay import DelayConfig, DelayLine
 from sim_nodes.rover import WHEELS, Rover, RoverConfig
 from sim_nodes.soil.testbed import slip_on_slopes
 from sim_nodes.studies import load_scenario
@@ -151,20 +150,6 @@ def test_direct_feedback_comes_a_round_trip_late():
     )
     touched, felt = (log["t"][log[name] > 0.2][0] for name in ("virtual_force", "master_force"))
     assert felt - touched == approx(2, abs=0.05)
-
-
-def test_a_lossy_line_is_seeded_and_keeps_order():
-    def arrivals(seed):
-        line, heard = DelayLine(DelayConfig(delay=1, jitter=0.005, loss=0.25, seed=seed), 0), []
-        for tick in range(4000):
-            line.send(tick / 100, tick)
-            heard += [(sent, tick) for sent in line.receive(tick / 100)]
-        return np.array(heard)
-
-    sent, heard = arrivals(1).T
-    assert np.array_equal(arrivals(1), arrivals(1)) and not np.array_equal(arrivals(1), arrivals(2))
-    assert (np.diff(sent) > 0).all() and set(heard - sent) == {101}
-    assert len(sent) == approx(0.75 * 3900, rel=0.03)
 
 
 @pytest.mark.slow

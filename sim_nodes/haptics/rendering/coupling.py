@@ -13,8 +13,8 @@ from sim_nodes.haptics.contact.state import TICK, PackedScene, new_work
 from sim_nodes.haptics.geometry.tool import Polyhedra
 
 # Shares of the device's ratings. The rest of its damping is kept for the passivity guard.
-_STIFFNESS_SHARE = 0.75
-_DAMPING_SHARE = 0.8
+STIFFNESS_SHARE = 0.75
+DAMPING_SHARE = 0.8
 _RATED_LATENCY = 0.005  # s up to which the spring is whole
 _DAMPER_LATENCY = 0.010  # the same for the damper
 _LEVEL = np.array(IDENTITY)
@@ -139,9 +139,9 @@ class VirtualCoupling:
         link = self._link
         spring, kept = softening(self._latency)
         zoom = link.scale
-        link.most_guard = (1 - _DAMPING_SHARE) * kept * damping / zoom
-        link.stiffness = _STIFFNESS_SHARE * stiffness * spring / zoom
-        link.damping = _DAMPING_SHARE * damping * kept / zoom
+        link.most_guard = (1 - DAMPING_SHARE) * kept * damping / zoom
+        link.stiffness = STIFFNESS_SHARE * stiffness * spring / zoom
+        link.damping = DAMPING_SHARE * damping * kept / zoom
         link.mass = _TOOL_MASS / zoom
         link.lever = max(min(2 * self.tool.radius, zoom * math.sqrt(turning / stiffness)), 1e-3)
 

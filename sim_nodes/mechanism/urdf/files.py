@@ -5,9 +5,12 @@ import os
 import threading
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Annotated
 from unittest import mock
 from urllib.parse import unquote
 from xml.etree.ElementTree import Element, ParseError, fromstring, parse
+
+from pydantic import AfterValidator, ValidationInfo
 
 from sim_nodes.core.errors import InputError
 from sim_nodes.core.inputs import note_input
@@ -20,6 +23,17 @@ def _package_name(folder: Path) -> str | None:
     with contextlib.suppress(OSError, ParseError):
         return parse(folder / "package.xml").findtext("name", "").strip()
     return None
+
+
+def _folders(packages: dict[str, str], info: ValidationInfo) -> dict[str, str]:
+    here = (info.context or {}).get("folder", Path())
+    found = {name: (here / Path(path).expanduser()).resolve() for name, path in packages.items()}
+    if missing := [folder for folder in found.values() if not folder.is_dir()]:
+        raise InputError(f"no folder at {missing[0]}")
+    return {name: str(folder) for name, folder in found.items()}
+
+
+PackageFolders = Annotated[dict[str, str], AfterValidator(_folders)]
 
 
 class Packages:

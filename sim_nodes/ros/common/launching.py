@@ -40,6 +40,7 @@ _SHORTCUTS = {
         "port": "The master's serial port",
         "profile": "A device profile's name or file",
         "scene": "A scene file",
+        "task": "A scenario of `kind: manipulation`, whose arm takes the slave's place",
     },
     "teleop": {"delay": "One way, s"},
     "slave": {
@@ -67,6 +68,8 @@ def _actions(context: LaunchContext, nodes: Sequence[str], settings: Settings) -
     if given.get("remote") == "arm":
         nodes = ["rover", *nodes]
         settings = digging()
+    if given.get("task"):
+        nodes = [name for name in nodes if name != "slave"]
     rovers = rovers_in(given.get("world")) if "rover" in nodes else []
 
     def start(name: str, **options: object) -> Node:

@@ -7,7 +7,6 @@ from typing_extensions import Self
 
 from sim_nodes.core.config import Config, Gravity, InputFile, Triple, number, parse_yaml
 from sim_nodes.core.errors import InputError
-from sim_nodes.haptics.rendering.delay import DelayConfig
 from sim_nodes.haptics.rendering.slave import SlaveConfig
 from sim_nodes.master.names import MasterName
 from sim_nodes.mechanism import Description
@@ -19,6 +18,7 @@ from sim_nodes.rover.control.arbiter import TIMEOUT
 from sim_nodes.rover.navigation import NavigatorConfig
 from sim_nodes.teleop.arm.station import ArmLink
 from sim_nodes.teleop.driving import DrivingConfig
+from sim_nodes.teleop.link import LinkConfig
 
 _Part = TypeVar("_Part", SlaveConfig, ArmLink)
 _SWING = (2.0, 2.6, 1.5)  # rad
@@ -201,6 +201,13 @@ class BridgeParameters(Parameters):
     hand_script: InputFile | None = Field(
         None, description="a file with the `path` of the simulated hand"
     )
+    task: InputFile | None = Field(
+        None, description="a scenario of `kind: manipulation`, whose arm the master then leads"
+    )
+    joy_axes: tuple[int, int, int, int] = Field(
+        (1, 0, 4, 3), description="of `haptic/joy`, for ahead, left, up and pitch; −1 for none"
+    )
+    joy_speed: float = number(0.03, 0.001, 0.25, "of the simulated hand at full deflection, m/s")
     tick_log: str = Field("", description="a new CSV file, for a row at every tick of the servo")
     cloud_resolution: float = number(
         0.005, 1e-4, 1, "side of the cubes that a point cloud fills, m"
@@ -213,8 +220,8 @@ class TeleopParameters(_Driving, DrivingConfig):
     LIVE = tuple(name for name in DrivingConfig.model_fields if name != "seed")
 
 
-class SlaveParameters(Parameters, DelayConfig, SlaveConfig, ArmLink):
-    LIVE = ("delay", "jitter", "loss")
+class SlaveParameters(Parameters, LinkConfig, SlaveConfig, ArmLink):
+    LIVE = tuple(name for name in LinkConfig.model_fields if name != "seed")
 
     remote: Literal["wall", "arm"] = Field(
         "wall",

@@ -32,6 +32,7 @@ from sim_nodes.ros.common import messages
 from sim_nodes.ros.common.messages import ERROR, OK, WARN
 from sim_nodes.ros.common.node import LATCHED, SimNode, run_node
 from sim_nodes.ros.common.parameters import BridgeParameters
+from sim_nodes.ros.haptic_bridge.joy import JoyHand
 from sim_nodes.ros.haptic_bridge.markers import (
     FRAME,
     offer_handle,
@@ -86,7 +87,14 @@ class HapticBridge(SimNode[BridgeParameters]):
         self._workspace_scale = profile.workspace_scale
         self._tool = Tool.parse(parse_yaml(params.tool, "tool"), "tool").build()
         script = Script.from_file(params.hand_script) if params.hand_script else None
-        self._shown = build_scene(read_scene(params.scene))
+        self._task = None
+        if params.task:
+            from sim_nodes.ros.haptic_bridge.task import LiveTask
+
+            self._task = LiveTask(params.task, profile)
+        self._max_force = profile.max_force
+        self._joy: JoyHand | None = None
+        self._shown = build_scene(read_scene("empty" if self._task else params.scene))
         self._scenes = Scenes(self._shown, lambda text: self.warn("haptic/scene", text))
         self._shifts: Array | None = None  # of the objects, as last drawn
         self._condition = ""
@@ -95,7 +103,8 @@ class HapticBridge(SimNode[BridgeParameters]):
         self._out |= self.advertise(_LATCHED_TOPICS, "haptic/", LATCHED)
         self._connect()
 
-        setup = Setup(profile, port, self._tool, Hand(), script, params.tick_log)
+        remote = self._task.make_remote if self._task else None
+        setup = Setup(profile, port, self._tool, Hand(), script, params.tick_log, remote)
         self._servo = ServoProcess(setup, self._shown.stage)
         self._orders = self._servo.orders
         self._monitor = Monitor(self._servo)
@@ -115,6 +124,7 @@ class HapticBridge(SimNode[BridgeParameters]):
         self.offer("haptic/release", lambda: self._orders.stop(False))
         if self._master == "simulated":
             offer_handle(self, self._on_hand)
+            self._joy = JoyHand(self, lambda *pose: self._orders.move_hand(*pose))
         self._publishing = self.every(1 / self.params.publish_rate, self._publish)
         self.every(0.05, self._tend)
         self.every(1.0, self._diagnose)
@@ -205,6 +215,8 @@ class HapticBridge(SimNode[BridgeParameters]):
             self._shifts = None
         report = self._servo.report()
         self._draw(report)
+        if self._joy:
+            self._joy.rumble(math.hypot(*report.force) / self._max_force)
         live = time.monotonic() - report.time < FRESH and report.state == safety.ACTIVE
         if self.params.mode == "drive" and live:
             axes = stick_axes(report.handle)
@@ -222,7 +234,9 @@ class HapticBridge(SimNode[BridgeParameters]):
             self._out["octree"].publish(scene_markers(cubes, report.shifts))
         if self._out["markers"].get_subscription_count():
             scale = shown.stage.scale * self._workspace_scale
-            self._out["markers"].publish(tool_markers(shown.frame, scale, self._tool, report))
+            drawn = tool_markers(shown.frame, scale, self._tool, report)
+            drawn.markers += self._task.markers(report) if self._task else []
+            self._out["markers"].publish(drawn)
 
     def _diagnose(self) -> None:
         health = self._monitor.check()
@@ -236,7 +250,7 @@ class HapticBridge(SimNode[BridgeParameters]):
         level = OK if health.sound else ERROR if health.faulty else WARN
         self.diagnose(
             level,
-            health.text,
+            f"{health.text}; {self._task.describe()}" if self._task else health.text,
             {"master": self._master, "axes_confirmed": not self._held_back, **health.figures},
         )
 

@@ -6,11 +6,13 @@ import time
 from collections.abc import Callable, Sequence
 
 import rclpy
+from builtin_interfaces.msg import Time
 from geometry_msgs.msg import PoseStamped, WrenchStamped
 from rclpy.duration import Duration
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import Joy
 from std_msgs.msg import Bool, Float64MultiArray
 
 from sim_nodes.master.device import NO_FORCE, Device, Reading
@@ -94,24 +96,48 @@ class RosDevice(Device):
         poses = self._node.create_subscription(
             PoseStamped, profile.pose_topic, self._on_pose, newest
         )
+        if profile.button_topic:
+            kind = Bool if profile.protocol == "ros_array" else Joy
+            self._node.create_subscription(kind, profile.button_topic, self._on_button, 1)
+        self._pressed = False
+        self._stamp: Time | None = None  # of the last pose that had one
+        self._follows_crtk = profile.pose_topic.endswith("measured_cp")
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(self._node)
         self._reading: Reading | None = None
         self._heard_at = -1e9
-        self.problem = self._silence = f"nothing is heard on {poses.topic_name}"
+        self.problem = self._silence = f"no valid pose is heard on {poses.topic_name}"
+
+    def _on_button(self, message: Bool | Joy) -> None:
+        self._pressed = message.data if isinstance(message, Bool) else any(message.buttons[:1])
+
+    def _is_valid(self, stamp: Time) -> bool:
+        """CRTK marks an invalid pose by a zero stamp. Another driver may never stamp any."""
+        if not (stamp.sec or stamp.nanosec):
+            return not (self._follows_crtk or self._stamp)
+        repeated = stamp == self._stamp
+        self._stamp = stamp
+        return not repeated
 
     def _on_pose(self, message: PoseStamped) -> None:
+        if not self._is_valid(message.header.stamp):
+            return
         position = message.pose.position
         self._reading = Reading(
             (position.x, position.y, position.z),
+            self._pressed,
             turn=messages.turn(message.pose.orientation).tolist(),
         )
 
     def read(self, now: float) -> Reading | None:
         self._reading = None
         self._executor.spin_once(0)
+        if self.profile.button_topic and not self._reading:  # that turn may have gone to the button
+            self._executor.spin_once(0)
         self._heard_at = now if self._reading else self._heard_at
-        self.problem = self._silence if now - self._heard_at > LOST_AFTER else ""
+        lost = now - self._heard_at > LOST_AFTER
+        self.problem = self._silence if lost else ""
+        self._pressed = self._pressed and not lost  # its release may never be heard
         return self._reading
 
     def write(self, now: float, force: Sequence[float]) -> None:

@@ -15,7 +15,6 @@ from transforms3d.quaternions import rotate_vector
 from sim_nodes.core.fields import MAP
 from sim_nodes.core.jit import Array
 from sim_nodes.core.vec import IDENTITY
-from sim_nodes.haptics.rendering.delay import DelayLine
 from sim_nodes.ros.common import messages
 from sim_nodes.ros.common.messages import OK, WARN
 from sim_nodes.ros.common.node import LATCHED, SimNode
@@ -23,6 +22,7 @@ from sim_nodes.ros.common.parameters import SlaveParameters
 from sim_nodes.ros.common.rover_messages import read_pose
 from sim_nodes.rover.readings import Pose
 from sim_nodes.teleop.arm.station import ArmLink, ArmStation, ArmTarget
+from sim_nodes.teleop.link import USUAL_SIZE, DelayedLink
 
 HAND_VALUES = ("hand_x", "hand_y", "hand_z", "hand_pitch")
 """On /diagnostics: the master's pose that matches the arm's, m and rad."""
@@ -40,10 +40,8 @@ class ArmSlave:
     def __init__(self, node: SimNode[SlaveParameters]) -> None:
         self._node = node
         params = node.params
-        self._link = params.part(ArmLink)
-        self._outward: DelayLine[ArmTarget] = DelayLine(params, 0)
-        self._back: DelayLine[Callable[[], None]] = DelayLine(params, 1)
-        self.lines = (self._outward, self._back)
+        self._settings = params.part(ArmLink)
+        self.link: DelayedLink[ArmTarget, Callable[[], None]] = DelayedLink(params, node.seconds())
         self._station: ArmStation | None = None
         self._base: Pose | None = None  # when the station was made
         self._tip: Array | None = None  # as last heard of
@@ -78,7 +76,8 @@ class ArmSlave:
         node.every(0.5, self._tell)
 
     def _later(self, action: Callable[..., None], *arguments: object) -> None:
-        self._back.send(self._node.seconds(), partial(action, *arguments))
+        size = max(USUAL_SIZE, sum(getattr(each, "nbytes", 0) for each in arguments))
+        self.link.back.send(self._node.seconds(), partial(action, *arguments), size)
 
     def _on_felt(self, message: WrenchStamped) -> None:
         self._felt = messages.xyz(message.wrench.force)
@@ -96,9 +95,9 @@ class ArmSlave:
         self._force = force
         if self._station:
             self._station.feel(tip, force)
-        if self._link.feedback == "direct" and self._engaged and self._base:
+        if self._settings.feedback == "direct" and self._engaged and self._base:
             turned = complex(*force[:2]) * np.exp(-1j * self._base.yaw)
-            felt = np.array([turned.real, turned.imag, force[2]]) / self._link.force_scale
+            felt = np.array([turned.real, turned.imag, force[2]]) / self._settings.force_scale
             self._out["haptic/external_force"].publish(
                 messages.wrench(self._node.stamp(), "slave", felt)
             )
@@ -120,7 +119,7 @@ class ArmSlave:
             self._station = self._base = None
         twist = messages.read_twist(message.twist.twist)
         if not self._station and self._tip is not None and math.hypot(*twist) < _STILL:
-            self._station = ArmStation(self._link, self._tip, pose.yaw)
+            self._station = ArmStation(self._settings, self._tip, pose.yaw)
             self._base = pose
             self._engaged = False
 
@@ -130,7 +129,7 @@ class ArmSlave:
 
     def halt(self) -> None:
         """The last order would last for the rover's time-out, so it is replaced by one to stay."""
-        self._outward.clear()
+        self.link.outward.clear()
         self._engaged = False
         self._must_rest = True
         if self.stopped and self._present and self._node.seconds() - self._ordered_at < _SILENCE:
@@ -146,14 +145,14 @@ class ArmSlave:
             return
         if self._has_jumped(position):
             self._engaged = False
-        near = math.dist(position, self._tip) < _NEAR * self._link.scale
-        speed = math.hypot(*messages.xyz(message.twist.twist.linear)) / self._link.scale
+        near = math.dist(position, self._tip) < _NEAR * self._settings.scale
+        speed = math.hypot(*messages.xyz(message.twist.twist.linear)) / self._settings.scale
         if near and not self.stopped and (speed < _STILL or not self._must_rest):
             self._engaged = True
             self._must_rest = False
         if self._engaged and now > self._cursor_at:
             turn = messages.turn(message.pose.pose.orientation)
-            self._outward.send(now, self._station.order(position, turn, self._felt))
+            self.link.outward.send(now, self._station.order(position, turn, self._felt))
         self._cursor = position
         self._cursor_at = now
 
@@ -163,13 +162,13 @@ class ArmSlave:
         gap = now - self._arrivals[0]
         self._arrivals = (self._arrivals[1], now)
         stride = _NEAR + (_HAND_SPEED * gap if gap < _SILENCE else 0)
-        return math.dist(position, self._cursor) > stride * self._link.scale
+        return math.dist(position, self._cursor) > stride * self._settings.scale
 
     def _tick(self) -> None:
         now = self._node.seconds()
-        for action in self._back.receive(now):
+        for action in self.link.back.receive(now):
             action()
-        for order in self._outward.receive(now)[-1:]:
+        for order in self.link.outward.receive(now)[-1:]:
             self._ordered_at = now
             self._out["arm/limits"].publish(
                 Float64MultiArray(data=[float(value) for value in order[2:]])
@@ -192,7 +191,7 @@ class ArmSlave:
             text = f"following {delay:g} s late, with {force:.0f} N on the tool"
         if self.stopped:
             text = "stopped until it is released"
-        values = {"force": force, "delay": delay}
+        values = {"force": force, **self.link.figures()}
         if self._station and self._tip is not None:
             place, pitch = self._station.hand_at(self._tip, self._turn)
             values |= dict(zip(HAND_VALUES, (*place, pitch), strict=True))

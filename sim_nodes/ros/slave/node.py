@@ -29,8 +29,7 @@ class SlaveNode(SimNode[SlaveParameters]):
         self._far_end.halt()
 
     def reconfigure(self, params: SlaveParameters, given: set[str]) -> None:
-        for line in self._far_end.lines:
-            line.config = params
+        self._far_end.link.configure(params)
 
 
 def main() -> None:

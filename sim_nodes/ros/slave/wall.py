@@ -5,12 +5,12 @@ from nav_msgs.msg import Odometry
 from std_msgs.msg import Float64MultiArray
 
 from sim_nodes.haptics.contact.state import TICK
-from sim_nodes.haptics.rendering.delay import DelayLine
 from sim_nodes.haptics.rendering.slave import WALL_VALUES, Slave, SlaveConfig, Target, Wall
 from sim_nodes.ros.common import messages
 from sim_nodes.ros.common.node import SimNode
 from sim_nodes.ros.common.parameters import SlaveParameters
 from sim_nodes.ros.haptic_bridge.markers import FRAME
+from sim_nodes.teleop.link import DelayedLink
 
 _LONGEST_CATCH_UP = 0.2  # s
 
@@ -27,9 +27,7 @@ class WallSlave:
         )
         start = (0.0, 0.0, max(p.wall_height, 0.0))
         self._slave = Slave(p.part(SlaveConfig), wall, Wall(height=p.model_height), start, p.seed)
-        self._outward: DelayLine[Target] = DelayLine(p, 0)
-        self._back: DelayLine[tuple[float, Wall]] = DelayLine(p, 1)
-        self.lines = (self._outward, self._back)
+        self.link: DelayedLink[Target, tuple[float, Wall]] = DelayedLink(p, node.seconds())
         self.stopped = False
         self._led = False  # since the last halt
         self._now = self._node.seconds()
@@ -48,7 +46,7 @@ class WallSlave:
         self._felt = max(float(messages.xyz(message.wrench.force)[2]), 0.0)
 
     def halt(self) -> None:
-        self._outward.clear()
+        self.link.outward.clear()
         if self._led:
             self._slave.halt()
         self._led = False
@@ -60,13 +58,13 @@ class WallSlave:
         self._heard = self._node.seconds()
         motion = messages.xyz(message.pose.pose.position), messages.xyz(message.twist.twist.linear)
         felt = self._felt if self._node.params.feedback == "virtual" else None
-        self._outward.send(self._heard, Target(*motion, felt))
+        self.link.outward.send(self._heard, Target(*motion, felt))
 
     def _diagnose(self) -> None:
         force = self._slave.force
         wall = self._slave.estimator.wall
         delay = self._node.params.delay
-        values: dict[str, object] = {"delay": delay}
+        values: dict[str, object] = {**self.link.figures()}
         text = f"follows {delay:g} s late, and has not met the wall"
         if self._slave.estimator.has_met_wall:
             values |= zip(WALL_VALUES, wall.row(), strict=True)
@@ -88,13 +86,13 @@ class WallSlave:
             return
         while self._now + TICK <= now:
             self._now += TICK
-            for target in self._outward.receive(self._now):
+            for target in self.link.outward.receive(self._now):
                 slave.command(target)
             slave.tick()
         self._pose.publish(messages.pose(stamp, FRAME, slave.position))
         self._force.publish(messages.wrench(stamp, FRAME, (0, 0, slave.force)))
-        self._back.send(now, (slave.force, slave.estimator.wall))
-        for force, wall in self._back.receive(now)[-1:]:
+        self.link.back.send(now, (slave.force, slave.estimator.wall))
+        for force, wall in self.link.back.receive(now)[-1:]:
             if params.feedback == "direct":
                 self._feedback.publish(messages.wrench(stamp, "slave", (0, 0, force)))
             elif params.feedback == "virtual" and params.estimate:

@@ -12,7 +12,6 @@ from std_msgs.msg import Bool, Float64, Float64MultiArray, String
 from visualization_msgs.msg import MarkerArray
 
 from sim_nodes.core.errors import InputError, SimNodesError
-from sim_nodes.haptics.rendering.delay import DelayLine
 from sim_nodes.ros.common import messages
 from sim_nodes.ros.common.node import LATCHED, SimNode, run_node
 from sim_nodes.ros.common.parameters import TeleopParameters
@@ -23,6 +22,7 @@ from sim_nodes.rover.readings import Pose
 from sim_nodes.teleop import ghost
 from sim_nodes.teleop.driving import PERIOD, compile_hazards, drag_share, stick_twist
 from sim_nodes.teleop.ghost import STOP, Telemetry
+from sim_nodes.teleop.link import DelayedLink
 from sim_nodes.teleop.probe import probe_scene
 from sim_nodes.teleop.station import Station
 
@@ -36,8 +36,7 @@ class TeleopNode(SimNode[TeleopParameters]):
         super().__init__("teleop", TeleopParameters)
         self._world: RoverConfig | None = None
         self._station: Station | None = None  # from the first telemetry on
-        self._outward: DelayLine[ghost.Twist] = DelayLine(self.params, 0)
-        self._back: DelayLine[Telemetry] = DelayLine(self.params, 1)
+        self.link: DelayedLink[ghost.Twist, Telemetry] = DelayedLink(self.params, self.seconds())
         self._wish = STOP
         self._wished_at = -math.inf
         self._held = self._locked = False  # the dead-man button, and whether it must be let go
@@ -72,18 +71,18 @@ class TeleopNode(SimNode[TeleopParameters]):
         self.every(0.5, self._diagnose)
 
     def reconfigure(self, params: TeleopParameters, given: set[str]) -> None:
-        if (params.delay, params.prediction) != (self.params.delay, self.params.prediction):
+        timing = ("delay", "return_delay", "prediction")
+        if any(getattr(params, name) != getattr(self.params, name) for name in timing):
             self._stop()
-        self._outward.config = self._back.config = params
+        self.link.configure(params)
         if self._station:
             self._station.configure(params)
 
     def _stop(self) -> None:
         """Drop all that is in flight. A real link could not, but a stop button here should."""
-        if self._sending or self._outward.busy:
+        if self._sending or self.link.outward.busy:
             self._deliver(STOP)
-        self._outward.clear()
-        self._back.clear()
+        self.link.clear()
         self._locked = self._held
         self._wished_at = -math.inf
         self._sending = False
@@ -99,7 +98,7 @@ class TeleopNode(SimNode[TeleopParameters]):
         if self._locked:
             self.diagnose(messages.WARN, "let go of the stick's button to drive again", {})
         else:
-            self.diagnose(messages.OK, f"driving is {delay:g} s late", {"delay": delay})
+            self.diagnose(messages.OK, f"driving is {delay:g} s late", self.link.figures())
 
     def _on_world(self, message: String) -> None:
         self._world = read_world(message)
@@ -145,15 +144,15 @@ class TeleopNode(SimNode[TeleopParameters]):
             twist = self._command(now)
             if self._station:
                 self._assist(self._world, self._station, now, twist)
-        for twist in self._outward.receive(now):
+        for twist in self.link.outward.receive(now):
             self._deliver(twist)
 
     def _relay_telemetry(self, world: RoverConfig, now: float, pose: Pose) -> None:
         drag = drag_share(
             self._wheels["slip"], self._wheels["sinkage"], world.mechanism.wheel.radius
         )
-        self._back.send(now, Telemetry(now, pose, self._adjusters, drag))
-        for telemetry in self._back.receive(now):
+        self.link.back.send(now, Telemetry(now, pose, self._adjusters, drag))
+        for telemetry in self.link.back.receive(now):
             self._station = self._station or Station(self.params, world, telemetry)
             self._station.telemetry = telemetry
 
@@ -162,7 +161,7 @@ class TeleopNode(SimNode[TeleopParameters]):
         fresh = time.monotonic() - self._wished_at < _OPERATOR_TIMEOUT
         twist = self._wish if fresh else STOP
         if fresh or self._sending:
-            self._outward.send(now, twist)
+            self.link.outward.send(now, twist)
         self._sending = fresh
         return twist
 

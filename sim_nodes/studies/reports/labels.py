@@ -58,6 +58,17 @@ _LABELS = {
     "level_sinkage": "sinkage on the level, m",
     "level_energy_per_metre": "energy for a level metre, J/m",
     "top_speed": "top speed, m/s",
+    "delivered": "orders delivered, 0 to 1",
+    "mean_delay": "their mean delay, s",
+    "max_delay": "their longest delay, s",
+    "return_delivered": "reports delivered, 0 to 1",
+    "return_mean_delay": "reports' mean delay, s",
+    "return_max_delay": "reports' longest delay, s",
+    "depth": "peg's final depth, m",
+    "contact_share": "share of the stroke in contact",
+    "master_energy": "work done on the hand, at the tool's scale, J",
+    "slave_energy": "work done on the arm, J",
+    "peak_energy_made": "most energy that the controller had made, J",
     "passed": "chance of passing",
 }
 

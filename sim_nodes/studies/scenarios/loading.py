@@ -7,6 +7,7 @@ from sim_nodes.core.config import by_tag, canonical, read_yaml
 from sim_nodes.core.errors import InputError
 from sim_nodes.rover.control.recording import is_recording, read_recording
 from sim_nodes.studies.scenarios.climb import ClimbScenario
+from sim_nodes.studies.scenarios.manipulation import ManipulationScenario
 from sim_nodes.studies.scenarios.pendulum import PendulumScenario
 from sim_nodes.studies.scenarios.probing import ProbingScenario
 from sim_nodes.studies.scenarios.remote_drive import RemoteDriveScenario
@@ -26,6 +27,7 @@ KINDS: dict[str, type[Scenario]] = {
     "teleop": TeleopScenario,
     "remote_drive": RemoteDriveScenario,
     "probing": ProbingScenario,
+    "manipulation": ManipulationScenario,
     "replay": ReplayScenario,
 }
 

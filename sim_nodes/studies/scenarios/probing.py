@@ -12,10 +12,9 @@ from sim_nodes.core.jit import Array
 from sim_nodes.haptics.contact.environment import pack_scene
 from sim_nodes.haptics.contact.state import TICK
 from sim_nodes.haptics.geometry.tool import polyhedra
-from sim_nodes.haptics.rendering.delay import DelayConfig, DelayLine
 from sim_nodes.master import ticks
 from sim_nodes.master.direct import DirectMaster
-from sim_nodes.master.exchange import Stage
+from sim_nodes.master.exchange import Setup, Stage
 from sim_nodes.master.profile import load_profile
 from sim_nodes.master.simulated import Hand
 from sim_nodes.rover import Rover, RoverConfig
@@ -29,6 +28,7 @@ from sim_nodes.studies.scenarios.results import Result, Scenario
 from sim_nodes.teleop.arm.operator import PERIOD, Operator, OperatorView
 from sim_nodes.teleop.arm.sight import ground_cloud
 from sim_nodes.teleop.arm.station import ArmLink, ArmStation, ArmTarget, follow
+from sim_nodes.teleop.link import DelayedLink, LinkConfig
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -43,7 +43,7 @@ _ON_IT = 0.003  # m above the rock that count as on it
 _DAMAGE = 2.0  # times `force`
 
 
-class ProbingScenario(Scenario, DelayConfig, ArmLink):
+class ProbingScenario(Scenario, LinkConfig, ArmLink):
     """The seed draws the rock, the camera's error and the operator. It succeeds if the probe ends
     on the rock, to within 3 mm, and never pressed with twice `force`.
     """
@@ -98,13 +98,13 @@ class ProbingScenario(Scenario, DelayConfig, ArmLink):
         def stage() -> Stage:
             return Stage(pack_scene((scene := station.scene()).scene), scene.origin, scene.scale)
 
-        desk = DirectMaster(load_profile("simulated"), self.hand, polyhedra([]), first := stage())
+        first = stage()
+        desk = DirectMaster(Setup(load_profile("simulated"), None, polyhedra([]), self.hand), first)
         servo = desk.servo
         start = np.array(first.origin)
         seen = rover.tool
-        operator = operator or Operator(start, self.force, 2 * self.delay, self.seed)
-        outward: DelayLine[ArmTarget] = DelayLine(self, 0)
-        back: DelayLine[ToolState] = DelayLine(self, 1)
+        operator = operator or Operator(start, self.force, self.round_trip, self.seed)
+        link: DelayedLink[ArmTarget, ToolState] = DelayedLink(self)
         log = Log(COLUMNS)
         ground = station.pictured_height(start)
         aim: Array | None = start
@@ -112,7 +112,7 @@ class ProbingScenario(Scenario, DelayConfig, ArmLink):
         if tick_log:
             print(*ticks.COLUMNS, sep=",", file=tick_log)
         with log.until_stopped():
-            for count in range(round((self.seconds or 20 + 16 * self.delay) / PERIOD)):
+            for count in range(round((self.seconds or 20 + 8 * self.round_trip) / PERIOD)):
                 now = count * PERIOD
                 cursor = servo.coupling.position.copy()
                 felt = servo.force * self.force_scale
@@ -127,14 +127,16 @@ class ProbingScenario(Scenario, DelayConfig, ArmLink):
                     desk.tick(now + tick * TICK)
                     if tick_log:
                         tick_log.write(ticks.tick_row(now + tick * TICK, servo))
-                outward.send(now, station.order(servo.coupling.position, servo.turn, servo.force))
-                for order in outward.receive(now):
+                link.outward.send(
+                    now, station.order(servo.coupling.position, servo.turn, servo.force)
+                )
+                for order in link.outward.receive(now):
                     controller(rover, order)
                 rover.advance(PERIOD)
-                back.send(now, tool := rover.tool)
+                link.back.send(now, tool := rover.tool)
                 if rock == -math.inf and rover.touches_rock:
                     rock = tool.position[2]
-                for seen in back.receive(now):
+                for seen in link.back.receive(now):
                     station.feel(seen.position, seen.force)
                 if self.feedback == "direct":
                     desk.outside_force[:] = seen.force / self.force_scale
@@ -152,9 +154,8 @@ class ProbingScenario(Scenario, DelayConfig, ArmLink):
         last = math.hypot(*rover.tool.force)
         found = aim is None and rover.tool.position[2] < rock + _ON_IT
         summary = {"success": int(found and peak < _DAMAGE * self.force), "on_rock": int(found)}
-        return result.ending(
-            summary | {"seconds": log.time, "peak_force": peak, "last_force": last}, log.error
-        )
+        forces = {"seconds": log.time, "peak_force": peak, "last_force": last}
+        return result.ending(summary | forces | link.figures(), log.error)
 
     def verdict(self, result: Result) -> Verdict:
         if result.error:

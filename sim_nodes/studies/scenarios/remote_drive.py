@@ -10,7 +10,6 @@ from pydantic import Field
 from sim_nodes.core.config import number
 from sim_nodes.core.errors import InputError, RefusedError
 from sim_nodes.core.jit import Array
-from sim_nodes.haptics.rendering.delay import DelayLine
 from sim_nodes.rover import RoverConfig
 from sim_nodes.rover.control import commands
 from sim_nodes.rover.control.executor import CommandExecutor
@@ -24,6 +23,7 @@ from sim_nodes.studies.scenarios.results import Result, Scenario
 from sim_nodes.studies.scenarios.rover_log import describe_world
 from sim_nodes.teleop.driving import PERIOD, DrivingConfig, hazardous_rock, stick_twist
 from sim_nodes.teleop.ghost import STOP, Telemetry, Twist
+from sim_nodes.teleop.link import DelayedLink
 from sim_nodes.teleop.station import Station, drag_on
 from sim_nodes.terrain.config import Place
 
@@ -77,8 +77,7 @@ class RemoteDriveScenario(Scenario, RoverConfig, DrivingConfig):
             raise InputError(f"goal: {refusal}") from None
         operator = _Operator(route)
         station = Station(self, self, Telemetry(0.0, rover.pose), self.ghost_soil)
-        outward: DelayLine[Twist] = DelayLine(self, 0)
-        back: DelayLine[Telemetry] = DelayLine(self, 1)
+        link: DelayedLink[Twist, Telemetry] = DelayedLink(self)
         log = Log(COLUMNS)
         twist = STOP
         collisions = 0
@@ -90,17 +89,17 @@ class RemoteDriveScenario(Scenario, RoverConfig, DrivingConfig):
         with log.until_stopped():
             while (t := rover.time) <= self.seconds and not (arrived() or executor.fault):
                 pose = rover.pose
-                back.send(t, Telemetry(t, pose, drag=drag_on(rover)))
-                for telemetry in back.receive(t):
+                link.back.send(t, Telemetry(t, pose, drag=drag_on(rover)))
+                for telemetry in link.back.receive(t):
                     station.telemetry = telemetry
                 station.command(t, twist)  # brings the screen up to date for the operator
                 shown = station.pose
                 force = station.force()
                 twist = stick_twist(self, *operator.stick(shown, force))
                 station.command(t, twist)
-                outward.send(t, twist)
+                link.outward.send(t, twist)
 
-                for order in outward.receive(t):
+                for order in link.outward.receive(t):
                     vx, vy, wz = order
                     executor.apply(commands.Twist(vx=vx, vy=vy, wz=wz))
                 if rover.tallest_rock > tallest:
@@ -116,7 +115,7 @@ class RemoteDriveScenario(Scenario, RoverConfig, DrivingConfig):
             "collisions": collisions,
             "max_shown_error": self._shown_error(result).max(initial=0),
         }
-        return result.ending(summary, log.error or executor.fault or None)
+        return result.ending(summary | link.figures(), log.error or executor.fault or None)
 
     def describe(self) -> str:
         return f"{describe_world(self)}, driven through {self.delay:g} s of delay"
@@ -130,7 +129,7 @@ class RemoteDriveScenario(Scenario, RoverConfig, DrivingConfig):
     def _shown_error(self, result: Result) -> Array:
         """From what the screen showed to where the rover was when that moment's command arrived."""
         log = result.log
-        lag = round(self.delay / PERIOD)
+        lag = round(self.mean_delay / PERIOD)
         count = max(len(log["t"]) - lag, 0)
         return np.hypot(
             log["shown_x"][:count] - log["x"][lag:], log["shown_y"][:count] - log["y"][lag:]

@@ -14,7 +14,6 @@ from sim_nodes.haptics.contact.state import TICK
 from sim_nodes.haptics.geometry.sources import Box
 from sim_nodes.haptics.geometry.tool import polyhedra
 from sim_nodes.haptics.rendering.coupling import VirtualCoupling
-from sim_nodes.haptics.rendering.delay import DelayConfig, DelayLine
 from sim_nodes.haptics.rendering.slave import Slave, SlaveConfig, Target, Wall
 from sim_nodes.master.profile import Profile, Ratings
 from sim_nodes.master.safety import ACTIVE, REASONS, WAITING, Guard
@@ -22,6 +21,7 @@ from sim_nodes.master.simulated import Hand, SimulatedMaster
 from sim_nodes.studies.reports.plots import curves
 from sim_nodes.studies.scenarios.log import Log
 from sim_nodes.studies.scenarios.results import Result, Scenario, Summary, log_ticks
+from sim_nodes.teleop.link import DelayedLink, LinkConfig
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -49,7 +49,7 @@ def chatter(forces: Array, press_period: float) -> float:
     return float(max((each[-2] for each in swings if len(each) > 2), default=0.0))
 
 
-class TeleopScenario(Scenario, DelayConfig):
+class TeleopScenario(Scenario, LinkConfig):
     """An operator presses a level wall, modelled at height 0, again and again."""
 
     feedback: Literal["virtual", "direct"] = Field(
@@ -99,8 +99,7 @@ class TeleopScenario(Scenario, DelayConfig):
         device = {"protocol": "sim_nodes", "reach": 2, "resolution": self.hand.encoder_step}
         guard = Guard(Profile.parse(device | self.master.model_dump()))
         slave = Slave(self.slave, real, model, start, self.seed)
-        outward: DelayLine[Target] = DelayLine(self, 0)
-        back: DelayLine[tuple[float, Wall]] = DelayLine(self, 1)
+        link: DelayedLink[Target, tuple[float, Wall]] = DelayedLink(self)
         logged = set(log_ticks(self.seconds, self.log_every, TICK))
         log = Log(COLUMNS)
         reported = 0.0
@@ -120,20 +119,20 @@ class TeleopScenario(Scenario, DelayConfig):
                 hold = coupling.hold
                 virtual = float(hold["force"][2])
                 if predicting:
-                    outward.send(
+                    link.outward.send(
                         t, Target(hold["position"].copy(), hold["velocity"].copy(), virtual)
                     )
                 else:
-                    outward.send(t, Target(guard.position.copy(), guard.velocity.copy(), None))
+                    link.outward.send(t, Target(guard.position.copy(), guard.velocity.copy(), None))
                     felt = np.array([0, 0, reported])
                 master.set_force(guard.limit(t, felt, coupling.touching, False))
 
-                for target in outward.receive(t):
+                for target in link.outward.receive(t):
                     slave.command(target)
                 slave.tick()
                 estimate = slave.estimator.wall if tick % _ESTIMATE_EVERY == 0 else estimate
-                back.send(t, (slave.force, estimate))
-                reported, known = (back.receive(t) or [(reported, known)])[-1]
+                link.back.send(t, (slave.force, estimate))
+                reported, known = (link.back.receive(t) or [(reported, known)])[-1]
                 tick_forces[tick] = master.force[2], slave.force
                 if guard.state not in (ACTIVE, WAITING) and not cut:
                     cut = f"the safety layer cut the force at {t:g} s ({REASONS[guard.state]})"
@@ -149,18 +148,18 @@ class TeleopScenario(Scenario, DelayConfig):
         swing = max(chatter(forces, self.press_period) for forces in tick_forces.T)
         if swing:
             errors.append(f"the force chatters by up to {swing:.3g} N")
-        summary = self._summary(result) | {"chatter": swing}
+        summary = self._summary(result) | {"chatter": swing} | link.figures()
         return result.ending(summary, "; ".join(filter(None, errors)) or None)
 
     def _summary(self, result: Result) -> Summary:
         log = result.log
         t = log["t"]
         virtual = log["virtual_force"]
-        seen = t + self.delay <= t[-1]
+        seen = t + self.mean_delay <= t[-1]
         peak = max(virtual.max(), 1e-9)
         gaps = {
             "master": log["master_force"] - virtual,
-            "slave": (np.interp(t + self.delay, t, log["slave_force"]) - virtual)[seen],
+            "slave": (np.interp(t + self.mean_delay, t, log["slave_force"]) - virtual)[seen],
         }
         shares = {
             f"{name}_rms_share": np.sqrt(np.mean(g**2)) / peak if g.size else None

@@ -65,3 +65,23 @@ class Operator:
         elif view.time - since > self._wait:
             return None
         return self._aim + self._random.normal(0, _TREMOR, 3)
+
+
+class StrokingOperator(Operator):
+    """The same, but once it has seen or felt the surface, it also moves along x."""
+
+    def __init__(
+        self, start: Array, force: float, round_trip: float, seed: int, stroke: float
+    ) -> None:
+        super().__init__(start, force, round_trip, seed)
+        self._end = start[0] + stroke
+        self._stroking = False
+
+    def __call__(self, view: OperatorView) -> Array | None:
+        aim = super().__call__(view)
+        sensed = max(self._hand[0].felt[2], self._eye[0].readout[2])
+        self._stroking = self._stroking or sensed > self._force / 2
+        if self._stroking and self._aim[0] < self._end:
+            self._aim[0] += _SPEED * PERIOD
+            self._rest = view.time, self._aim[2], self._eye[0].tool[2]
+        return aim

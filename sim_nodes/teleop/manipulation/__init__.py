@@ -1,0 +1,1 @@
+"""An arm on a fixed base, led through a delay, among solids."""

@@ -1,0 +1,26 @@
+"""The measures, against closed forms."""
+
+import math
+
+import numpy as np
+import pytest
+from pytest import approx
+
+from sim_nodes.master.profile import Ratings
+from sim_nodes.teleop.manipulation.scheme import ManipulationConfig
+from sim_nodes.teleop.measures import respond, stiffest_walls
+
+
+@pytest.mark.parametrize(("mass", "friction"), [(0.06, 0.4), (0.5, 5)])
+def test_the_stable_region_is_colgates(mass, friction):
+    dampings = friction * np.array([0, 0.25, 0.5, 0.75])
+    bound = 2 * (friction - dampings) / 1e-3
+    assert stiffest_walls(mass, friction, dampings) == approx(bound, rel=0.2)
+
+
+def test_on_a_surface_the_hand_feels_three_springs_in_series():
+    """The link's and the wrist's, at a frequency too low for masses to count."""
+    response = respond(ManipulationConfig(controller="direct"), Ratings(), 0.3, touching=True)
+    stiffness = (response.impedance * 1j * math.tau * 0.3).real
+    assert stiffness == approx(1 / (1 / 2000 + 1 / 10_000), rel=0.03)
+    assert response.master_energy + response.slave_energy < 0
