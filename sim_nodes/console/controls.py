@@ -49,6 +49,7 @@ class Controls:
         looks = {what: partial(self._look_at, what) for what in LOOKS}
         panel.buttons("Look at", looks | {"Help": self._help})
         delay = gui.add_slider("Delay, s", 0.0, 10.0, 0.5, 0.0, hint="One way, to rover and slave")
+        self._delay = delay
         panel.mirror(delay, ("slave", "teleop"), "delay")
         self.driving = Driving(panel)
         tabs = gui.add_tab_group()
@@ -142,6 +143,7 @@ class Controls:
     def act(self) -> None:
         """Run the page's events, and repeat the commands that must be held."""
         self.panel.run_events()
+        self._delay.visible = not self._delay.disabled  # a task's link has a delay of its own
         self.driving.act()
         self._building.act()
         self._touching.act()

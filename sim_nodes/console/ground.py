@@ -23,7 +23,7 @@ _STONE = (112, 88, 76)
 _STRUCTURE = (158, 163, 173)
 _REDRAW = 5.0  # m of travel
 _WIDEST_RELIEF = 4.0  # m
-_DARK_DEPTH = 0.02  # m
+_DARK_DEPTH = 0.015  # m
 _SIGHT = 70.0  # m within which a click counts
 _ROCK_REACH = 45.0  # m
 # Fine under the rover and coarse towards the horizon.
@@ -60,9 +60,9 @@ class GroundMesh:
         slope_x, slope_y = np.nan_to_num(np.gradient(heights, x, y))
         shade = (
             0.92
-            - 0.9 * (slope_x * _SUN[0] + slope_y * _SUN[1]).clip(-0.3, 0.3)
+            - 0.9 * (slope_x * _SUN[0] + slope_y * _SUN[1]).clip(-0.1, 0.3)
             - 0.12 * (self._terrain.region(east, north) > 0)
-            - 0.2 * np.tanh(np.maximum(depths, 0) / _DARK_DEPTH)
+            - 0.45 * np.tanh(np.maximum(depths, 0) / _DARK_DEPTH)
         )
         shade += 0.012 * np.random.default_rng(0).standard_normal(shade.shape)
         faces = grid_triangles(np.arange(heights.size).reshape(heights.shape))

@@ -51,7 +51,7 @@ def respond(config: ManipulationConfig, master: Ratings, hertz: float, touching:
 
 
 def stiffest_walls(mass: float, friction: float, dampings: Sequence[float]) -> Array:
-    """Return the stiffest stable wall for each virtual damping, N/m, whatever the grip.
+    """Return the stiffest stable wall for each virtual damping, N/m, under any springy grip.
 
     The device is a mass with viscous friction, in kg and N s/m. It is sampled and its force held
     for a tick, and velocity is a backward difference. Each grip is a spring with no damping, up to
@@ -88,3 +88,20 @@ def stiffest_walls(mass: float, friction: float, dampings: Sequence[float]) -> A
                 high = middle
         found.append(low)
     return np.array(found)
+
+
+def stiffest_passive_walls(friction: float, dampings: Sequence[float]) -> Array:
+    """Return the stiffest wall, for each virtual damping, from which no motion draws energy, N/m.
+
+    Such a wall is stable with every passive operator. The same device is moved through whole
+    periods of each frequency, straight between samples, which loses the least to friction.
+    """
+    ticks = np.arange(_GRIPS + 1)
+    positions = np.cos(math.tau * np.arange(1, _GRIPS // 2 + 1)[:, None] * ticks / _GRIPS)
+    strides = np.diff(positions)
+    lost = friction * (strides**2).sum(axis=1) / TICK
+    made_by_spring = -(positions[:, :-1] * strides).sum(axis=1)
+    made_by_damper = -(np.roll(strides, 1, axis=1) * strides).sum(axis=1) / TICK
+    return np.array(
+        [max(((lost - damping * made_by_damper) / made_by_spring).min(), 0) for damping in dampings]
+    )

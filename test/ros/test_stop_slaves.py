@@ -12,6 +12,7 @@ from support.graph import running
 
 # isort: split
 from geometry_msgs.msg import PoseStamped, WrenchStamped
+from nav_msgs.msg import Odometry
 from support import ROOT
 from support.processes import children
 from support.waiting import wait_until
@@ -34,6 +35,9 @@ def test_a_scoop_stops_in_mid_stroke_and_is_found_again():
         def tool():
             return messages.xyz(graph.newest(PoseStamped, "arm/pose").pose.position)
 
+        def pose_time():
+            return messages.from_stamp(graph.latest["arm/pose"].header.stamp)
+
         def find_the_arm():
             graph.hand(*(float(graph.value("slave", key) or 0) for key in HAND_VALUES[:3]))
             return "following" in graph.condition("slave")
@@ -49,11 +53,15 @@ def test_a_scoop_stops_in_mid_stroke_and_is_found_again():
             graph.until(lambda s=start, d=least: np.linalg.norm(tool() - s) > d, "the stroke")
             by_the_rover = attempt % 2
             graph.call("rover/emergency_stop" if by_the_rover else "slave/stop")
-            graph.wait(0.3)
+            graph.until(lambda: graph.latest["rover/stopped"].data, "the latch")
+            after = graph.fresh(Odometry, "rover/ground_truth").header.stamp
+            graph.until(
+                lambda after=after: pose_time() > messages.from_stamp(after) + 0.2, "braking"
+            )
             braked = tool()
             graph.wait(DELAY + 1)
             assert tool() == pytest.approx(braked, abs=3e-3)
-            assert "stopped" in graph.condition("slave")
+            graph.until(lambda: "stopped" in graph.condition("slave"), "its report")
             graph.call("rover/release" if by_the_rover else "slave/release")
             graph.wait(DELAY + 1)
             away = "bring the tool" in graph.condition("slave")

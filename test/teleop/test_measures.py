@@ -8,14 +8,18 @@ from pytest import approx
 
 from sim_nodes.master.profile import Ratings
 from sim_nodes.teleop.manipulation.scheme import ManipulationConfig
-from sim_nodes.teleop.measures import respond, stiffest_walls
+from sim_nodes.teleop.measures import respond, stiffest_passive_walls, stiffest_walls
 
 
 @pytest.mark.parametrize(("mass", "friction"), [(0.06, 0.4), (0.5, 5)])
-def test_the_stable_region_is_colgates(mass, friction):
+def test_the_stable_regions_are_colgates_and_that_of_one_resonance(mass, friction):
+    """A spring has only the first of the odd harmonics whose sum, π² / 8, gives Colgate's bound."""
     dampings = friction * np.array([0, 0.25, 0.5, 0.75])
-    bound = 2 * (friction - dampings) / 1e-3
-    assert stiffest_walls(mass, friction, dampings) == approx(bound, rel=0.2)
+    passive = stiffest_passive_walls(friction, dampings)
+    assert passive == approx(2 * (friction - dampings) / 1e-3, rel=0.01)
+    sprung = stiffest_walls(mass, friction, dampings)
+    assert sprung[0] == approx(passive[0], rel=0.01)
+    assert sprung[1:] == approx(2 * (math.pi**2 / 8 * friction - dampings[1:]) / 1e-3, rel=0.01)
 
 
 def test_on_a_surface_the_hand_feels_three_springs_in_series():

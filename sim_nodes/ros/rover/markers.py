@@ -71,8 +71,9 @@ def _scoop_markers(rover: Rover, arm: Arm, prefix: str) -> MarkerArray:
     """The soil in a scoop, as a mound of its true volume."""
     shape = tool_shape(arm, arm_scale(rover.mechanism))
     volume = rover.tool.scooped_mass / rover.config.soil.density
-    height = volume / (math.pi / 6 * shape.length * shape.width)
-    size = (shape.length, shape.width, max(height, 1e-4))
+    length = 0.75 * shape.length  # which keeps it clear of the tilted back plate
+    height = volume / (math.pi / 6 * length * shape.width)
+    size = (length, shape.width, max(height, 1e-4))
     mound = messages.marker(prefix + TOOL_LINK, ("soil", 0), Marker.SPHERE, size, _SCOOPED)
     back = -np.array(shape.edge)
     messages.set_xyz(mound.pose.position, back * shape.length / 2 + (0, 0, height / 2))

@@ -52,8 +52,6 @@ class ArmSlave:
         self._engaged = False
         self._must_rest = False  # before it takes hold again
         self._turn = np.array(IDENTITY)  # of the arm's tool, as last heard of
-        self._present: tuple[Array, Array] | None = None  # its pose, with no delay
-        self._ordered_at = -math.inf
         self.stopped = False
         self._out = node.advertise(
             {
@@ -86,8 +84,9 @@ class ArmSlave:
         self._sensed = messages.xyz(message.wrench.force)
 
     def _on_pose(self, message: PoseStamped) -> None:
-        self._present = messages.xyz(message.pose.position), messages.turn(message.pose.orientation)
-        self._later(self._feel, *self._present, rotate_vector(self._sensed, self._present[1]))
+        turn = messages.turn(message.pose.orientation)
+        force = rotate_vector(self._sensed, turn)
+        self._later(self._feel, messages.xyz(message.pose.position), turn, force)
 
     def _feel(self, tip: Array, turn: Array, force: Array) -> None:
         self._tip = tip
@@ -128,13 +127,9 @@ class ArmSlave:
             self._station.changed = True
 
     def halt(self) -> None:
-        """The last order would last for the rover's time-out, so it is replaced by one to stay."""
         self.link.outward.clear()
         self._engaged = False
         self._must_rest = True
-        if self.stopped and self._present and self._node.seconds() - self._ordered_at < _SILENCE:
-            self._out["arm/servo"].publish(messages.pose(self._node.stamp(), MAP, *self._present))
-        self._ordered_at = -math.inf
 
     def _on_tool(self, message: Odometry) -> None:
         """Orders begin when the master's tool is near the arm's, and end if it jumps."""
@@ -169,7 +164,6 @@ class ArmSlave:
         for action in self.link.back.receive(now):
             action()
         for order in self.link.outward.receive(now)[-1:]:
-            self._ordered_at = now
             self._out["arm/limits"].publish(
                 Float64MultiArray(data=[float(value) for value in order[2:]])
             )

@@ -1,6 +1,7 @@
 """The `slave` node: the far end of the master, and the delay line to it in both directions."""
 
 from std_msgs.msg import Bool
+from std_srvs.srv import Trigger
 
 from sim_nodes.ros.common.node import LATCHED, SimNode, run_node
 from sim_nodes.ros.common.parameters import SlaveParameters
@@ -14,9 +15,19 @@ class SlaveNode(SimNode[SlaveParameters]):
         super().__init__("slave", SlaveParameters)
         self._far_end = ArmSlave(self) if self.params.remote == "arm" else WallSlave(self)
         self._latches = {"own": False, "rover": False}
-        self.offer("slave/stop", lambda: self._latch("own", True))
-        self.offer("slave/release", lambda: self._latch("own", False))
+        self.offer("slave/stop", lambda: self._on_own(True))
+        self.offer("slave/release", lambda: self._on_own(False))
+        self._rover_latch = {
+            stopped: self.create_client(Trigger, name)
+            for stopped, name in ((True, "rover/emergency_stop"), (False, "rover/release"))
+        }
         self.listen(Bool, "rover/stopped", self._on_rover_stopped, LATCHED)
+
+    def _on_own(self, stopped: bool) -> None:
+        """An arm is moved by the rover's node, so that is where its stop is latched."""
+        if self.params.remote == "arm" and (stopped or self._latches["own"]):
+            self._rover_latch[stopped].call_async(Trigger.Request())
+        self._latch("own", stopped)
 
     def _on_rover_stopped(self, message: Bool) -> None:
         if message.data != self._latches["rover"]:

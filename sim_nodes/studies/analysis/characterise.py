@@ -10,7 +10,7 @@ from sim_nodes.master.profile import Ratings
 from sim_nodes.studies.reports.page import Folded, Part, write_report
 from sim_nodes.studies.reports.plots import panels
 from sim_nodes.teleop.manipulation.scheme import ManipulationConfig
-from sim_nodes.teleop.measures import respond, stiffest_walls
+from sim_nodes.teleop.measures import respond, stiffest_passive_walls, stiffest_walls
 
 FILES = ("impedance.csv", "stability.csv", "report.html")
 FREQUENCIES = (0.3, 0.7, 1.3, 2.3, 4.7, 9.7, 19.7)  # Hz, unlike the echoes of a round delay
@@ -36,11 +36,12 @@ class Characteristics:
                 self.responses.append((hertz, int(touching), abs(impedance), phase, *energies))
         dampings = np.linspace(0, friction, 11)
         found = stiffest_walls(mass, friction, dampings.tolist())
-        self.walls = np.column_stack([dampings, found, 2 * (friction - dampings) / TICK])
+        passive = stiffest_passive_walls(friction, dampings.tolist())
+        self.walls = np.column_stack([dampings, found, passive, 2 * (friction - dampings) / TICK])
 
     def save(self, folder: Path, title: str) -> None:
         write_table(folder / "impedance.csv", _RESPONSE, self.responses)
-        columns = ("damping", "stiffest_wall", "colgate_bound")
+        columns = ("damping", "stable_with_a_spring", "passive", "colgate_bound")
         write_table(folder / "stability.csv", columns, self.walls.tolist())
         figure, (felt, stable) = panels(1, 2, height=3.2)
         rows = np.array(self.responses)
@@ -48,8 +49,9 @@ class Characteristics:
             own = rows[rows[:, 1] == touching]
             felt.loglog(own[:, 0], np.maximum(own[:, 2], 1e-3), "o-", label=name)
         felt.set(xlabel="frequency, Hz", ylabel="transmitted impedance, N s/m")
-        damping, found, bound = self.walls.T
-        stable.fill_between(damping, found, alpha=0.3, label="stable for any grip")
+        damping, found, passive, bound = self.walls.T
+        stable.fill_between(damping, found, alpha=0.3, label="stable with a springy grip")
+        stable.fill_between(damping, passive, alpha=0.3, label="passive: stable with any")
         stable.plot(damping, bound, "k--", label="Colgate's b > KT/2 + B")
         stable.set(xlabel="wall's damping B, N s/m", ylabel="its stiffness K, N/m")
         for axis in (felt, stable):
