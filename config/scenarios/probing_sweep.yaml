@@ -1,7 +1,7 @@
-# Does force feedback help to set a probe on a rock? docs/validation.md has the answer.
-scenario: probing.yaml
+# Every controller probes a rock, with one operator model and one force limit.
+scenario: probing_fixed_arm.yaml
 grid:
-  delay: [0, 1, 4]
-  task: [rock, buried]
-  feedback: [none, direct, virtual]
-  seed: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29]
+  delay: [0, 1]
+  controller: [model_mediated, direct, wave, passivity]
+  task.name: [probing, probing_buried]
+  seed: [100, 101, 102, 103, 104, 105, 106, 107, 108, 109, 110, 111, 112, 113, 114, 115, 116, 117, 118, 119, 120, 121, 122, 123, 124, 125, 126, 127, 128, 129]

@@ -114,6 +114,13 @@ class Servo:
         self._stage = stage
         self.scenes = self.scenes + 1
 
+    @property
+    def tool_force(self) -> Array:
+        """Of the contacts, on the tool that the master leads."""
+        if self.remote:
+            return self.remote.force
+        return self.coupling.hold.force * self.coupling.touching
+
     def _follow_handle(self, indexing: bool, regrasp: bool) -> None:
         guard = self.guard
         _place(self._placing, guard.position, guard.velocity, guard.turn, indexing, regrasp)

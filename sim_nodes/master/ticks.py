@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 COLUMNS = (
     *("t", "state", "button", "x", "y", "z", "qw", "qx", "qy", "qz"),
     *("tool_x", "tool_y", "tool_z", "fx", "fy", "fz", "tx", "ty", "tz"),
-    *("cursor_x", "cursor_y", "cursor_z"),
+    *("cursor_x", "cursor_y", "cursor_z", "tool_fx", "tool_fy", "tool_fz"),
 )
 _ROW = "%.4f" + ",%.9g" * (len(COLUMNS) - 1) + "\n"
 
@@ -30,4 +30,5 @@ def tick_row(time: float, servo: "Servo") -> str:
     """Return a line. The handle's position goes with the force that was sent, at one scale."""
     guard = servo.guard
     arrays = guard.position, servo.turn, servo.tool, servo.force, guard.torque, servo.position
-    return _ROW % (time, servo.guard.state, servo.button, *(v for a in arrays for v in a.tolist()))
+    values = (value for array in (*arrays, servo.tool_force) for value in array.tolist())
+    return _ROW % (time, guard.state, servo.button, *values)

@@ -35,15 +35,20 @@ COLUMNS = (
 )
 _AIM = 5e-4  # m by which an operator misses what it aims at, on each level axis
 _HOME = 0.0015  # m short of the hole's bottom that count as in
+_ON_ROCK = 0.003  # m above it that count as on it
 _DAMAGE = 2.0  # times `force`
 _TOUCHING = 0.5  # N
 _ENOUGH = 0.9  # of a stroke, and of it in contact
+_ENDINGS = {
+    "peg_in_hole": ("The peg went in", "The peg stayed out"),
+    "surface_following": ("Followed it", "Lost the surface"),
+}
 
 
 class ManipulationScenario(Scenario, ManipulationConfig):
     """The seed draws the task's errors, the operator and the link. It succeeds if the peg ends
-    within 1.5 mm of the bottom, or the ball touches for 90% of its stroke, and it never pressed
-    with twice `force`.
+    within 1.5 mm of the bottom, or the ball touches for 90% of its stroke or ends within 3 mm of
+    the rock, and it never pressed with twice `force`.
     """
 
     force: float = number(15.0, 1, 100, "that the operator wants to press with, N")
@@ -56,9 +61,13 @@ class ManipulationScenario(Scenario, ManipulationConfig):
 
     def _operator(self) -> Operator:
         start = np.add(START, [*np.random.default_rng([self.seed, 6]).normal(0, _AIM, 2), 0])
-        if self.task.has_peg:
-            return Operator(start, self.force, self.round_trip, self.seed)
-        return StrokingOperator(start, self.force, self.round_trip, self.seed, STROKE)
+        if self.task.has_stroke:
+            return StrokingOperator(start, self.force, self.round_trip, self.seed, STROKE)
+        return Operator(start, self.force, self.round_trip, self.seed)
+
+    @property
+    def time_limit(self) -> float:
+        return self.seconds or 20 + 8 * self.round_trip
 
     def run(
         self,
@@ -83,14 +92,14 @@ class ManipulationScenario(Scenario, ManipulationConfig):
         if tick_log:
             print(*ticks.COLUMNS, sep=",", file=tick_log)
         with log.until_stopped():
-            for count in range(round((self.seconds or 20 + 8 * self.round_trip) / PERIOD)):
+            for count in range(round(self.time_limit / PERIOD)):
                 now = count * PERIOD
                 felt = desk.servo.force * self.force_scale
                 forces = math.hypot(*felt), math.hypot(*scheme.force)
                 energies = scheme.master_energy, scheme.slave_energy
                 log.add((now, *scheme.cursor, *scheme.tool, *forces, *energies))
                 screen.append((scheme.tool.copy(), scheme.force))
-                aim = operator(OperatorView(now, scheme.cursor, felt, *screen[0], 0.0))
+                aim = operator(OperatorView(now, scheme.cursor, felt, *screen[0], self.task.ground))
                 if aim is None:
                     break
                 desk.master.target[:] = aim - START
@@ -103,7 +112,7 @@ class ManipulationScenario(Scenario, ManipulationConfig):
         done, figures = self._achieved(result.log)
         made = result.log["master_energy"] + result.log["slave_energy"]
         summary: Summary = {
-            "success": int(done and peak < _DAMAGE * self.force and not log.error),
+            "success": int(done and self.is_gentle(peak) and not log.error),
             "seconds": log.time,
             "peak_force": peak,
             **figures,
@@ -113,23 +122,36 @@ class ManipulationScenario(Scenario, ManipulationConfig):
         }
         return result.ending(summary | scheme.link.figures(), log.error)
 
+    def is_gentle(self, peak_force: float) -> bool:
+        return peak_force < _DAMAGE * self.force
+
+    def progress(self, tips: Array, forces: Array) -> tuple[Array, Array]:
+        """Return, for each of a trial's rows, whether the task was then done, and its measure.
+
+        That is the depth below the solids' top, m, or the share of the stroke made in contact.
+        """
+        if self.task.has_stroke:
+            gained = np.diff(np.maximum.accumulate(tips[:, 0].clip(0, STROKE)), prepend=0.0)
+            shares = np.cumsum(gained * (forces > _TOUCHING)) / STROKE
+            return shares > _ENOUGH, shares
+        pose = self.task.real_pose(self.seed)
+        depths = (pose[:3, 3] - tips) @ pose[:3, 2]
+        return depths > (HOLE_DEPTH - _HOME if self.task.has_peg else -_ON_ROCK), depths
+
     def _achieved(self, log: dict[str, Array]) -> tuple[bool, dict[str, float]]:
         tips = np.column_stack([log[f"tool_{axis}"] for axis in "xyz"])
-        if self.task.has_peg:
-            depth = -(np.linalg.inv(self.task.real_pose(self.seed)) @ [*tips[-1], 1])[2]
-            return depth > HOLE_DEPTH - _HOME, {"depth": depth}
-        gained = np.diff(np.maximum.accumulate(tips[:, 0].clip(0, STROKE)))
-        share = gained @ (log["tool_force"][1:] > _TOUCHING) / STROKE
-        return share > _ENOUGH, {"contact_share": share}
+        done, measure = self.progress(tips, log["tool_force"])
+        return done[-1], {"contact_share" if self.task.has_stroke else "depth": measure[-1]}
 
     def verdict(self, result: Result) -> Verdict:
         if result.error:
             return super().verdict(result)
+        done, missed = _ENDINGS.get(self.task.name, ("Set on the rock", "Did not reach the rock"))
         if result.summary["success"]:
-            return Verdict("The peg went in" if self.task.has_peg else "Followed it", "", True)
+            return Verdict(done, "", True)
         if self._achieved(result.log)[0]:
             return Verdict("Pressed too hard", f"over {_DAMAGE * self.force:g} N", False)
-        return Verdict("The peg stayed out" if self.task.has_peg else "Lost the surface", "", False)
+        return Verdict(missed, "", False)
 
     def describe(self) -> str:
         arm = self.arm.urdf.name if self.arm.urdf else "the built-in arm"

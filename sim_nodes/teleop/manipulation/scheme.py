@@ -17,12 +17,18 @@ from sim_nodes.haptics.contact.state import TICK
 from sim_nodes.haptics.rendering.coupling import DAMPING_SHARE, STIFFNESS_SHARE
 from sim_nodes.master.exchange import Remote
 from sim_nodes.master.profile import Ratings
+from sim_nodes.mechanism.urdf.shapes import placement
 from sim_nodes.teleop.controllers.base import SLAVE_MASS, Movement, Setting
 from sim_nodes.teleop.controllers.names import ControllerName, find_controller
 from sim_nodes.teleop.link import DelayedLink, LinkConfig
 from sim_nodes.teleop.manipulation.arm import ArmKinematics, FixedArm
 from sim_nodes.teleop.manipulation.tasks import Cuboid, Task
-from sim_nodes.teleop.manipulation.workpiece import WRIST_DAMPING, WRIST_STIFFNESS, Workpiece
+from sim_nodes.teleop.manipulation.workpiece import (
+    WRIST_DAMPING,
+    WRIST_STIFFNESS,
+    SoilCover,
+    Workpiece,
+)
 
 START = (0.0, 0.0, 0.01)  # of the tool's tip, when the master is at its centre
 _JOINT_TICKS = 4  # between the joints' moves
@@ -56,14 +62,16 @@ class Manipulation(Remote):
         damping = min(DAMPING_SHARE * master.damping * config.force_scale, WRIST_DAMPING)
 
         def model() -> Workpiece:
-            return Workpiece(task, task.solids(np.eye(4)), stiffness, damping)
+            return Workpiece(task, task.solids(placement((0, 0, task.ground))), stiffness, damping)
 
         setting = Setting(config.round_trip, stiffness, damping, config.force_limit, model)
         self._controller = self._guarded(find_controller(config.controller), setting)
         self._wrist = np.array(START)
         self._velocity = np.zeros(3)
         self._arm = ArmKinematics(config.arm, self._wrist)
-        self._work = Workpiece(task, config.real_solids(), WRIST_STIFFNESS, WRIST_DAMPING)
+        depth = task.cover(config.seed)
+        cover = SoilCover(task.real_pose(config.seed)[2, 3] + depth) if depth else None
+        self._work = Workpiece(task, config.real_solids(), WRIST_STIFFNESS, WRIST_DAMPING, cover)
         self._work.put(self._wrist)
         self._offset = self._wrist.copy()  # from the master's position to the tool's
         self._ticks = 0

@@ -1,5 +1,6 @@
 """A tool on a compliant wrist, and the solids that it meets, in MuJoCo."""
 
+import math
 from collections.abc import Sequence
 
 import mujoco
@@ -8,6 +9,7 @@ from transforms3d.quaternions import mat2quat
 
 from sim_nodes.core.jit import Array
 from sim_nodes.haptics.contact.state import TICK
+from sim_nodes.soil import Soil
 from sim_nodes.teleop.manipulation.tasks import BALL, PEG, Cuboid, Task
 
 WRIST_STIFFNESS = 10_000.0  # N/m
@@ -16,6 +18,7 @@ _TURN_STIFFNESS = 1.0  # N m/rad, about the tip, as a remote centre of complianc
 _TURN_DAMPING = 0.05  # N m s/rad
 _MASS = 0.2  # kg
 _INERTIA = 5e-4  # kg m²
+_UNLOADING = 5000.0  # N/m, of soil that has been pressed
 _CONTACT_TIME = 0.003  # s, of MuJoCo's soft contacts
 
 
@@ -47,6 +50,23 @@ def _build(task: Task, solids: Sequence[Cuboid]) -> mujoco.MjModel:
     return spec.compile()
 
 
+class SoilCover:
+    """Sand whose surface is at the height `top`. It bears the ball as it would Bekker's plate."""
+
+    def __init__(self, top: float) -> None:
+        soil = Soil.parse("dry_sand")
+        self._top = top
+        self._exponent = soil.n
+        self._modulus = soil.modulus(BALL / 2) * math.pi * BALL**2 / 4
+        self._deepest = 0.0
+
+    def lift(self, height: float) -> float:
+        depth = self._top - height
+        self._deepest = max(self._deepest, depth)
+        loaded = self._modulus * self._deepest**self._exponent
+        return max(float(loaded - _UNLOADING * (self._deepest - depth)), 0.0)
+
+
 class Workpiece:
     """The tool hangs from its holder by a spring and a damper, and leans only as contacts make it.
 
@@ -57,8 +77,14 @@ class Workpiece:
     """
 
     def __init__(
-        self, task: Task, solids: Sequence[Cuboid], stiffness: float, damping: float
+        self,
+        task: Task,
+        solids: Sequence[Cuboid],
+        stiffness: float,
+        damping: float,
+        cover: SoilCover | None = None,
     ) -> None:
+        self._cover = cover
         self._model = _build(task, solids)
         self._data = mujoco.MjData(self._model)
         self._stiffness = stiffness
@@ -87,5 +113,7 @@ class Workpiece:
         force = self._stiffness * (self.position - position)
         force += self._damping * (self.velocity - velocity)
         self._applied[:] = -force
+        if self._cover:
+            self._applied[2] += self._cover.lift(self.position[2])
         mujoco.mj_step(self._model, self._data)
         return force
