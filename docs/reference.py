@@ -18,6 +18,7 @@ from sim_nodes.sensors.kinds import SENSORS
 from sim_nodes.sensors.sensor import Sensor
 from sim_nodes.soil import effects
 from sim_nodes.soil.soil import presets
+from sim_nodes.studies.participants.design import Study
 from sim_nodes.studies.scenarios.loading import KINDS
 from sim_nodes.studies.sweeps.sweep import Sweep
 
@@ -86,7 +87,12 @@ def file_keys() -> Iterator[str]:
         "Rover steps": {f"`do: {name}`": model for name, model in STEPS.items()},
         "Sensors": {f"`type: {name}`": model for name, model in SENSORS.items()},
         "Commands of a replay": {f"`do: {name}`": model for name, model in COMMANDS.items()},
-        "Other files": {"Sweep file": Sweep, "Scene file": SceneFile, "Device profile": Profile},
+        "Other files": {
+            "Sweep file": Sweep,
+            "Study file": Study,
+            "Scene file": SceneFile,
+            "Device profile": Profile,
+        },
     }
     models = [model for group in groups.values() for model in group.values()]
     parts: dict[str, type[Config]] = {}

@@ -11,7 +11,7 @@ from sim_nodes.master.simulated import Hand
 from sim_nodes.pendulum import Pendulum
 from sim_nodes.rover import Rover, RoverConfig
 from sim_nodes.rover.navigation.planner import steepest_slopes
-from sim_nodes.teleop.driving import compile_hazards
+from sim_nodes.teleop.driving.stick import compile_hazards
 
 sensors = [{"type": "camera", "name": "eye", "size": [8, 8], "range": [0.1, 2]}]
 Rover(RoverConfig.parse({"rover": {"sensors": sensors}})).sense("eye")

@@ -7,7 +7,7 @@ import sys
 import click
 
 from sim_nodes import __version__
-from sim_nodes.cli import devices, live, studies
+from sim_nodes.cli import devices, laboratory, live, studies
 from sim_nodes.core.errors import SimNodesError
 
 
@@ -19,7 +19,8 @@ from sim_nodes.core.errors import SimNodesError
         studies.fit,
         studies.mobility,
         studies.inspect,
-        studies.characterise,
+        laboratory.characterise,
+        laboratory.study,
         studies.figures,
         live.lockstep,
         live.up,

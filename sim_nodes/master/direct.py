@@ -12,13 +12,15 @@ from sim_nodes.master.simulated import SimulatedMaster
 class DirectMaster(Device):
     """It is the servo's device. Move `master.target` and `master.target_turn`, and `tick`."""
 
-    def __init__(self, setup: Setup, stage: Stage) -> None:
+    def __init__(self, setup: Setup, stage: Stage, start: Sequence[float] = (0, 0, 0)) -> None:
         super().__init__("", setup.profile)
-        self.master = SimulatedMaster(setup.hand, setup.profile.max_force)
+        self.master = SimulatedMaster(setup.hand, setup.profile.max_force, start)
         self._orders = ServoOrders.zeros(1)[0]
         self._orders.heartbeat = self._orders.outside_until = float("inf")
         self.outside_force: Array = self._orders.outside_force
         """Added to the scene's."""
+        self.wall: Array = self._orders.wall
+        """The rise, mass, damping and stiffness towards which the scene's first object goes."""
         self.servo = Servo(setup, stage, self, self._orders)
 
     def read(self, now: float) -> Reading:

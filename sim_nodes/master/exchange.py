@@ -93,6 +93,7 @@ class Remote(ABC):
     """A far end that the servo steps in place of its scene, at the servo's own rate."""
 
     tool: Array  # the position of its tool's tip, m
+    cursor: Array  # where the master is, in the same frame
     orientation: Array  # of that tool
     force: Array  # on it, N
 

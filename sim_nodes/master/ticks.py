@@ -29,6 +29,7 @@ def start_tick_log(path: Path) -> None:
 def tick_row(time: float, servo: "Servo") -> str:
     """Return a line. The handle's position goes with the force that was sent, at one scale."""
     guard = servo.guard
-    arrays = guard.position, servo.turn, servo.tool, servo.force, guard.torque, servo.position
+    cursor = servo.remote.cursor if servo.remote else servo.position
+    arrays = guard.position, servo.turn, servo.tool, servo.force, guard.torque, cursor
     values = (value for array in (*arrays, servo.tool_force) for value in array.tolist())
     return _ROW % (time, guard.state, servo.button, *values)

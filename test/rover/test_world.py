@@ -16,7 +16,7 @@ from sim_nodes import InputError, RefusedError
 from sim_nodes.core.views import arrays_in
 from sim_nodes.rover import Rover, RoverConfig, World, modes
 from sim_nodes.rover.navigation import NavigatorConfig, goto
-from sim_nodes.teleop.probe import probe_scene
+from sim_nodes.teleop.driving.probe import probe_scene
 
 FLAT = {"terrain": {"slope_deg": 0}}
 ROCKY = {"terrain": {"seed": 5, "rock_density": 0.3}}

@@ -16,9 +16,9 @@ from sim_nodes.rover import WHEELS, Rover, RoverConfig
 from sim_nodes.soil.testbed import slip_on_slopes
 from sim_nodes.studies import load_scenario
 from sim_nodes.studies.scenarios.loading import parse_scenario
-from sim_nodes.teleop.driving import DrivingConfig
-from sim_nodes.teleop.ghost import Telemetry
-from sim_nodes.teleop.station import Station
+from sim_nodes.teleop.driving.ghost import Telemetry
+from sim_nodes.teleop.driving.station import Station
+from sim_nodes.teleop.driving.stick import DrivingConfig
 
 
 @pytest.fixture

@@ -107,3 +107,13 @@ def test_an_arm_that_cannot_reach_or_a_wrong_link_is_refused(tmp_path):
         trial(arm={"position": [-3, 0, 0]}).run()
     with pytest.raises(InputError, match="unknown link 'l9'"):
         trial(arm=gantry(tmp_path) | {"link": "l9"}).run()
+
+
+@pytest.mark.slow
+def test_sand_bears_a_probe_as_bekker_says_until_it_meets_the_rock():
+    scenario = trial(task={"name": "probing_buried", "model_error": 0}, controller="none")
+    log = scenario.run().log
+    at = (log["tool_z"] < -0.045).argmax()
+    pressure = (990 / 0.006 + 1528430) * (-0.02 - log["tool_z"][at]) ** 1.1
+    assert log["tool_force"][at] == approx(pressure * np.pi * 0.006**2, rel=0.15)
+    assert log["tool_z"].min() == approx(-0.02 - scenario.task.cover(0), abs=1e-3)

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from sim_nodes.master.profile import Ratings
+from sim_nodes.master.identify import identify
+from sim_nodes.master.profile import Ratings, load_profile
 from sim_nodes.teleop.manipulation.scheme import ManipulationConfig
 from sim_nodes.teleop.measures import respond, stiffest_passive_walls, stiffest_walls
 
@@ -28,3 +29,10 @@ def test_on_a_surface_the_hand_feels_three_springs_in_series():
     stiffness = (response.impedance * 1j * math.tau * 0.3).real
     assert stiffness == approx(1 / (1 / 2000 + 1 / 10_000), rel=0.03)
     assert response.master_energy + response.slave_energy < 0
+
+
+@pytest.mark.slow
+@pytest.mark.xdist_group("processes")
+def test_shaking_a_device_over_its_serial_link_finds_its_mass_and_friction():
+    found = identify(load_profile("simulated"), None)
+    assert found.mass == approx(0.06, rel=0.1) and found.friction == approx(0.4, rel=0.2)

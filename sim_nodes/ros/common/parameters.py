@@ -17,7 +17,7 @@ from sim_nodes.rover import RoverConfig
 from sim_nodes.rover.control.arbiter import TIMEOUT
 from sim_nodes.rover.navigation import NavigatorConfig
 from sim_nodes.teleop.arm.station import ArmLink
-from sim_nodes.teleop.driving import DrivingConfig
+from sim_nodes.teleop.driving.stick import DrivingConfig
 from sim_nodes.teleop.link import LinkConfig
 
 _Part = TypeVar("_Part", SlaveConfig, ArmLink)
@@ -204,6 +204,7 @@ class BridgeParameters(Parameters):
     task: InputFile | None = Field(
         None, description="a scenario of `kind: manipulation`, whose arm the master then leads"
     )
+    blind: bool = Field(False, description="whether to keep the task's condition off the screen")
     joy_axes: tuple[int, int, int, int] = Field(
         (1, 0, 4, 3), description="of `haptic/joy`, for ahead, left, up and pitch; −1 for none"
     )

@@ -247,10 +247,11 @@ class HapticBridge(SimNode[BridgeParameters]):
                 self.get_logger().error(line)
             else:
                 self.get_logger().info(line)
+        told = not self.params.blind
         level = OK if health.sound else ERROR if health.faulty else WARN
         self.diagnose(
             level,
-            f"{health.text}; {self._task.describe()}" if self._task else health.text,
+            f"{health.text}; {self._task.describe()}" if told and self._task else health.text,
             {"master": self._master, "axes_confirmed": not self._held_back, **health.figures},
         )
 

@@ -13,7 +13,8 @@ class SlaveNode(SimNode[SlaveParameters]):
         from sim_nodes.ros.slave.wall import WallSlave
 
         super().__init__("slave", SlaveParameters)
-        self._far_end = ArmSlave(self) if self.params.remote == "arm" else WallSlave(self)
+        far_end = ArmSlave(self) if self.params.remote == "arm" else WallSlave(self)
+        self._scheme = far_end.scheme
         self._latches = {"own": False, "rover": False}
         self.offer("slave/stop", lambda: self._on_own(True))
         self.offer("slave/release", lambda: self._on_own(False))
@@ -36,11 +37,11 @@ class SlaveNode(SimNode[SlaveParameters]):
     def _latch(self, whose: str, stopped: bool) -> None:
         """Drop the orders in flight. A real link could not, but a stop button here should."""
         self._latches[whose] = stopped
-        self._far_end.stopped = any(self._latches.values())
-        self._far_end.halt()
+        self._scheme.stopped = any(self._latches.values())
+        self._scheme.halt()
 
     def reconfigure(self, params: SlaveParameters, given: set[str]) -> None:
-        self._far_end.link.configure(params)
+        self._scheme.link.configure(params)
 
 
 def main() -> None:

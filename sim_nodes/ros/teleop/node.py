@@ -18,15 +18,13 @@ from sim_nodes.ros.common.parameters import TeleopParameters
 from sim_nodes.ros.common.rover_messages import map_pose, read_pose, read_wheels, read_world
 from sim_nodes.ros.rover.markers import ghost_markers
 from sim_nodes.rover import RoverConfig
-from sim_nodes.rover.readings import Pose
-from sim_nodes.teleop import ghost
-from sim_nodes.teleop.driving import PERIOD, compile_hazards, drag_share, stick_twist
-from sim_nodes.teleop.ghost import STOP, Telemetry
-from sim_nodes.teleop.link import DelayedLink
-from sim_nodes.teleop.probe import probe_scene
-from sim_nodes.teleop.station import Station
+from sim_nodes.teleop.driving import ghost
+from sim_nodes.teleop.driving.ghost import STOP, Telemetry
+from sim_nodes.teleop.driving.probe import probe_scene
+from sim_nodes.teleop.driving.scheme import DrivingScheme
+from sim_nodes.teleop.driving.station import Station
+from sim_nodes.teleop.driving.stick import PERIOD, compile_hazards, drag_share
 
-_OPERATOR_TIMEOUT = 0.35  # real seconds
 _REPROBE = 1.0  # m of travel after which the probe gets new ground
 _NOWHERE = (math.inf, math.inf)
 
@@ -35,13 +33,7 @@ class TeleopNode(SimNode[TeleopParameters]):
     def __init__(self) -> None:
         super().__init__("teleop", TeleopParameters)
         self._world: RoverConfig | None = None
-        self._station: Station | None = None  # from the first telemetry on
-        self.link: DelayedLink[ghost.Twist, Telemetry] = DelayedLink(self.params, self.seconds())
-        self._wish = STOP
-        self._wished_at = -math.inf
-        self._held = self._locked = False  # the dead-man button, and whether it must be let go
-        self._sending = False
-        self._stopped = False  # by the rover's emergency stop
+        self._scheme = DrivingScheme(self.params, self.seconds())
         self._mode = "touch"
         self._probed_at = _NOWHERE
         self._wheels = {"slip": np.zeros(1), "sinkage": np.zeros(1)}
@@ -61,7 +53,7 @@ class TeleopNode(SimNode[TeleopParameters]):
         self.listen(String, "rover/world", self._on_world, LATCHED)
         self.listen(String, "haptic/mode", self._on_mode, LATCHED)
         self.listen(Joy, "haptic/stick", self._on_stick)
-        self.listen(Twist, "teleop/cmd_vel", lambda m: self._want(messages.read_twist(m)))
+        self.listen(Twist, "teleop/cmd_vel", self._on_twist)
         self.listen(Odometry, "rover/ground_truth", self._on_truth, 1)
         self.listen(JointState, "joint_states", self._on_joints, 1)
         for name in self._wheels:
@@ -74,31 +66,24 @@ class TeleopNode(SimNode[TeleopParameters]):
         timing = ("delay", "return_delay", "prediction")
         if any(getattr(params, name) != getattr(self.params, name) for name in timing):
             self._stop()
-        self.link.configure(params)
-        if self._station:
-            self._station.configure(params)
+        self._scheme.configure(params)
 
     def _stop(self) -> None:
         """Drop all that is in flight. A real link could not, but a stop button here should."""
-        if self._sending or self.link.outward.busy:
+        if self._scheme.halt():
             self._deliver(STOP)
-        self.link.clear()
-        self._locked = self._held
-        self._wished_at = -math.inf
-        self._sending = False
-        self._station = None
 
     def _on_stopped(self, message: Bool) -> None:
-        if message.data != self._stopped:
-            self._stopped = message.data
+        if message.data != self._scheme.stopped:
+            self._scheme.stopped = message.data
             self._stop()
 
     def _diagnose(self) -> None:
         delay = self.params.delay
-        if self._locked:
+        if self._scheme.locked:
             self.diagnose(messages.WARN, "let go of the stick's button to drive again", {})
         else:
-            self.diagnose(messages.OK, f"driving is {delay:g} s late", self.link.figures())
+            self.diagnose(messages.OK, f"driving is {delay:g} s late", self._scheme.link.figures())
 
     def _on_world(self, message: String) -> None:
         self._world = read_world(message)
@@ -108,7 +93,7 @@ class TeleopNode(SimNode[TeleopParameters]):
         self._mode = message.data
         self._probed_at = _NOWHERE
         if self._mode != "drive":
-            self._held = self._locked = False
+            self._scheme.move_stick(time.monotonic(), 0.0, 0.0, False)
 
     def _on_joints(self, message: JointState) -> None:
         angles = dict(zip(message.name, message.position, strict=False))
@@ -118,18 +103,14 @@ class TeleopNode(SimNode[TeleopParameters]):
     def _on_wheels(self, name: str, message: Float64MultiArray) -> None:
         self._wheels[name] = read_wheels(message)
 
-    def _want(self, twist: ghost.Twist) -> None:
-        if not self._stopped:
-            self._wish = twist
-            self._wished_at = time.monotonic()
+    def _on_twist(self, message: Twist) -> None:
+        self._scheme.want(time.monotonic(), messages.read_twist(message))
 
     def _on_stick(self, message: Joy) -> None:
         if len(message.axes) < 2 or not message.buttons or not np.isfinite(message.axes).all():
             raise InputError("needs two finite axes and a button")
-        self._held = bool(message.buttons[0])
-        self._locked = (self._locked or self._stopped) and self._held
-        if self._held and not self._locked:
-            self._want(stick_twist(self.params, message.axes[0], message.axes[1]))
+        ahead, left = message.axes[:2]
+        self._scheme.move_stick(time.monotonic(), ahead, left, bool(message.buttons[0]))
 
     def _deliver(self, twist: ghost.Twist) -> None:
         stamp = self.stamp() if self.params.stamped_cmd_vel else None
@@ -138,32 +119,19 @@ class TeleopNode(SimNode[TeleopParameters]):
     def _on_truth(self, message: Odometry) -> None:
         """The rover's messages are the heartbeat, so that the link keeps simulated time."""
         now = messages.from_stamp(message.header.stamp)
-        if self._world and not 0 <= now - self._ticked < 0.75 * PERIOD:
+        scheme = self._scheme
+        world = self._world
+        if world and not 0 <= now - self._ticked < 0.75 * PERIOD:
             self._ticked = now
-            self._relay_telemetry(self._world, now, read_pose(message.pose.pose))
-            twist = self._command(now)
-            if self._station:
-                self._assist(self._world, self._station, now, twist)
-        for twist in self.link.outward.receive(now):
+            wheels = self._wheels
+            drag = drag_share(wheels["slip"], wheels["sinkage"], world.mechanism.wheel.radius)
+            pose = read_pose(message.pose.pose)
+            scheme.report(world, Telemetry(now, pose, self._adjusters, drag))
+            twist = scheme.command(now, time.monotonic())
+            if scheme.station:
+                self._assist(world, scheme.station, now, twist)
+        for twist in scheme.link.outward.receive(now):
             self._deliver(twist)
-
-    def _relay_telemetry(self, world: RoverConfig, now: float, pose: Pose) -> None:
-        drag = drag_share(
-            self._wheels["slip"], self._wheels["sinkage"], world.mechanism.wheel.radius
-        )
-        self.link.back.send(now, Telemetry(now, pose, self._adjusters, drag))
-        for telemetry in self.link.back.receive(now):
-            self._station = self._station or Station(self.params, world, telemetry)
-            self._station.telemetry = telemetry
-
-    def _command(self, now: float) -> ghost.Twist:
-        """Send the operator's wish, and one stop when it ends, so that others may use `cmd_vel`."""
-        fresh = time.monotonic() - self._wished_at < _OPERATOR_TIMEOUT
-        twist = self._wish if fresh else STOP
-        if fresh or self._sending:
-            self.link.outward.send(now, twist)
-        self._sending = fresh
-        return twist
 
     def _assist(self, world: RoverConfig, station: Station, now: float, twist: ghost.Twist) -> None:
         try:

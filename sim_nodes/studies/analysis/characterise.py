@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from sim_nodes.core.errors import RefusedError
 from sim_nodes.core.tables import write_table
 from sim_nodes.haptics.contact.state import TICK
 from sim_nodes.master.profile import Ratings
@@ -19,14 +20,22 @@ _TITLES = ("Hz", "touching", "impedance, N s/m", "phase, °", "work on the hand,
 
 
 class Characteristics:
-    """`mass` and `friction` are the device's own, in kg and N s/m."""
+    """`mass` and `friction` are the device's own, in kg and N s/m, as `measured` or given."""
 
     def __init__(
-        self, config: ManipulationConfig, master: Ratings, mass: float, friction: float
+        self,
+        config: ManipulationConfig,
+        master: Ratings,
+        mass: float,
+        friction: float,
+        measured: bool,
     ) -> None:
+        if friction <= 0:
+            raise RefusedError("no friction could be measured, so no wall is known to be passive")
         self._about = (
             f"The controller {config.controller} through {config.delay:g} s of delay, and a "
-            f"simulated device of {mass:g} kg with {friction:g} N s/m of friction"
+            f"device {'measured' if measured else 'taken'} to have {mass:.3g} kg and "
+            f"{friction:.3g} N s/m of friction"
         )
         self.responses: list[tuple[float, ...]] = []
         for touching in (False, True):

@@ -16,9 +16,9 @@ from sim_nodes.master import ticks
 from sim_nodes.master.direct import DirectMaster
 from sim_nodes.master.exchange import Setup, Stage
 from sim_nodes.master.profile import load_profile
+from sim_nodes.master.safety import ACTIVE, WAITING
 from sim_nodes.master.simulated import Hand
 from sim_nodes.rover import Rover, RoverConfig
-from sim_nodes.rover.readings import ToolState
 from sim_nodes.soil import Soil
 from sim_nodes.studies.reports.labels import soil_label
 from sim_nodes.studies.reports.page import Verdict
@@ -26,9 +26,10 @@ from sim_nodes.studies.reports.plots import curves
 from sim_nodes.studies.scenarios.log import Log
 from sim_nodes.studies.scenarios.results import Result, Scenario
 from sim_nodes.teleop.arm.operator import PERIOD, Operator, OperatorView
+from sim_nodes.teleop.arm.scheme import ArmScheme
 from sim_nodes.teleop.arm.sight import ground_cloud
 from sim_nodes.teleop.arm.station import ArmLink, ArmStation, ArmTarget, follow
-from sim_nodes.teleop.link import DelayedLink, LinkConfig
+from sim_nodes.teleop.link import LinkConfig
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -64,7 +65,7 @@ class ProbingScenario(Scenario, LinkConfig, ArmLink):
         None, 1, 3600, "at which the operator gives up, s; else 20 and eight round trips"
     )
 
-    def _set_up(self) -> tuple[Rover, ArmStation]:
+    def _set_up(self) -> tuple[Rover, ArmScheme]:
         random = np.random.default_rng([self.seed, 3])
         x, y = np.add(_SPOT, random.uniform(-0.08, 0.08, 2)).tolist()
         rock = {"x": x, "y": y, "height": 0.09, "radius": 0.3}
@@ -73,11 +74,16 @@ class ProbingScenario(Scenario, LinkConfig, ArmLink):
         world = {"soil": self.soil, "gravity": self.gravity, "rover": parts}
         rover = Rover(RoverConfig.parse(world | {"terrain": {"slope_deg": 0, "rocks": [rock]}}))
         cloud = np.add(ground_cloud(rover), (0, 0, random.choice((-1, 1)) * self.camera_error))
-        (first := ArmStation(self, np.array([*_SPOT, 0.0]), 0.0)).see(cloud)
-        rover.reach(start := np.array([*_SPOT, first.pictured_height(np.array(_SPOT)) + _HOVER]))
+        survey = ArmStation(self, np.array([*_SPOT, 0.0]), 0.0)
+        survey.see(cloud)
+        rover.reach(np.array([*_SPOT, survey.pictured_height(np.array(_SPOT)) + _HOVER]))
         rover.advance(2.5)
-        (station := ArmStation(self, start, 0.0)).see(cloud)
-        return rover, station
+        scheme = ArmScheme(self, self)  # what the operator knows before the trial begins
+        tool = rover.tool
+        scheme.take_tool(tool.position, tool.turn, tool.force)
+        scheme.take_base(rover.pose, 0.0)
+        scheme.take_cloud(cloud)
+        return rover, scheme
 
     def run(
         self,
@@ -93,7 +99,9 @@ class ProbingScenario(Scenario, LinkConfig, ArmLink):
             controller: Commands the rover, as each order reaches it.
             tick_log: Gets a CSV row for every tick of the servo.
         """
-        rover, station = self._set_up()
+        rover, scheme = self._set_up()
+        station = scheme.station
+        assert station and scheme.tip is not None
 
         def stage() -> Stage:
             return Stage(pack_scene((scene := station.scene()).scene), scene.origin, scene.scale)
@@ -102,9 +110,7 @@ class ProbingScenario(Scenario, LinkConfig, ArmLink):
         desk = DirectMaster(Setup(load_profile("simulated"), None, polyhedra([]), self.hand), first)
         servo = desk.servo
         start = np.array(first.origin)
-        seen = rover.tool
         operator = operator or Operator(start, self.force, self.round_trip, self.seed)
-        link: DelayedLink[ArmTarget, ToolState] = DelayedLink(self)
         log = Log(COLUMNS)
         ground = station.pictured_height(start)
         aim: Array | None = start
@@ -116,30 +122,28 @@ class ProbingScenario(Scenario, LinkConfig, ArmLink):
                 now = count * PERIOD
                 cursor = servo.coupling.position.copy()
                 felt = servo.force * self.force_scale
-                if (
-                    aim := operator(
-                        OperatorView(now, cursor, felt, seen.position, seen.force, ground)
-                    )
-                ) is None:
+                aim = operator(OperatorView(now, cursor, felt, scheme.tip, scheme.force, ground))
+                if aim is None:
                     break
                 desk.master.target[:] = (aim - start) / self.scale
                 for tick in range(round(PERIOD / TICK)):
                     desk.tick(now + tick * TICK)
                     if tick_log:
                         tick_log.write(ticks.tick_row(now + tick * TICK, servo))
-                link.outward.send(
-                    now, station.order(servo.coupling.position, servo.turn, servo.force)
-                )
-                for order in link.outward.receive(now):
+                speed = math.hypot(*servo.coupling.hold.velocity)
+                if servo.guard.state in (ACTIVE, WAITING):
+                    scheme.lead(now, now, (servo.coupling.position, servo.turn), speed, servo.force)
+                for order in scheme.link.outward.receive(now):
                     controller(rover, order)
                 rover.advance(PERIOD)
-                link.back.send(now, tool := rover.tool)
+                tool = rover.tool
+                scheme.report_tool(now, tool.position, tool.turn, tool.force)
                 if rock == -math.inf and rover.touches_rock:
                     rock = tool.position[2]
-                for seen in link.back.receive(now):
-                    station.feel(seen.position, seen.force)
+                scheme.deliver_reports(now)
                 if self.feedback == "direct":
-                    desk.outside_force[:] = seen.force / self.force_scale
+                    direct = scheme.direct_force()
+                    desk.outside_force[:] = 0.0 if direct is None else direct
                 elif (
                     self.feedback == "virtual"
                     and station.changed
@@ -155,7 +159,7 @@ class ProbingScenario(Scenario, LinkConfig, ArmLink):
         found = aim is None and rover.tool.position[2] < rock + _ON_IT
         summary = {"success": int(found and peak < _DAMAGE * self.force), "on_rock": int(found)}
         forces = {"seconds": log.time, "peak_force": peak, "last_force": last}
-        return result.ending(summary | forces | link.figures(), log.error)
+        return result.ending(summary | forces | scheme.link.figures(), log.error)
 
     def verdict(self, result: Result) -> Verdict:
         if result.error:

@@ -21,10 +21,10 @@ from sim_nodes.studies.reports.plots import curves, track_map
 from sim_nodes.studies.scenarios.log import Log
 from sim_nodes.studies.scenarios.results import Result, Scenario
 from sim_nodes.studies.scenarios.rover_log import describe_world
-from sim_nodes.teleop.driving import PERIOD, DrivingConfig, hazardous_rock, stick_twist
-from sim_nodes.teleop.ghost import STOP, Telemetry, Twist
-from sim_nodes.teleop.link import DelayedLink
-from sim_nodes.teleop.station import Station, drag_on
+from sim_nodes.teleop.driving.ghost import STOP, Telemetry
+from sim_nodes.teleop.driving.scheme import DrivingScheme
+from sim_nodes.teleop.driving.station import drag_on
+from sim_nodes.teleop.driving.stick import PERIOD, DrivingConfig, hazardous_rock
 from sim_nodes.terrain.config import Place
 
 if TYPE_CHECKING:
@@ -76,8 +76,11 @@ class RemoteDriveScenario(Scenario, RoverConfig, DrivingConfig):
         except RefusedError as refusal:
             raise InputError(f"goal: {refusal}") from None
         operator = _Operator(route)
-        station = Station(self, self, Telemetry(0.0, rover.pose), self.ghost_soil)
-        link: DelayedLink[Twist, Telemetry] = DelayedLink(self)
+        scheme = DrivingScheme(self, believed_soil=self.ghost_soil)
+        scheme.take_telemetry(self, Telemetry(0.0, rover.pose))
+        station = scheme.station
+        assert station
+        link = scheme.link
         log = Log(COLUMNS)
         twist = STOP
         collisions = 0
@@ -89,16 +92,13 @@ class RemoteDriveScenario(Scenario, RoverConfig, DrivingConfig):
         with log.until_stopped():
             while (t := rover.time) <= self.seconds and not (arrived() or executor.fault):
                 pose = rover.pose
-                link.back.send(t, Telemetry(t, pose, drag=drag_on(rover)))
-                for telemetry in link.back.receive(t):
-                    station.telemetry = telemetry
+                scheme.report(self, Telemetry(t, pose, drag=drag_on(rover)))
                 station.command(t, twist)  # brings the screen up to date for the operator
                 shown = station.pose
                 force = station.force()
-                twist = stick_twist(self, *operator.stick(shown, force))
+                scheme.move_stick(t, *operator.stick(shown, force), True)
+                twist = scheme.command(t, t)
                 station.command(t, twist)
-                link.outward.send(t, twist)
-
                 for order in link.outward.receive(t):
                     vx, vy, wz = order
                     executor.apply(commands.Twist(vx=vx, vy=vy, wz=wz))

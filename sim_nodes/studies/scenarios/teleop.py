@@ -13,15 +13,17 @@ from sim_nodes.haptics.contact.environment import pack_scene
 from sim_nodes.haptics.contact.state import TICK
 from sim_nodes.haptics.geometry.sources import Box
 from sim_nodes.haptics.geometry.tool import polyhedra
-from sim_nodes.haptics.rendering.coupling import VirtualCoupling
-from sim_nodes.haptics.rendering.slave import Slave, SlaveConfig, Target, Wall
+from sim_nodes.haptics.rendering.slave import Slave, SlaveConfig, Wall
+from sim_nodes.master.direct import DirectMaster
+from sim_nodes.master.exchange import Setup, Stage
 from sim_nodes.master.profile import Profile, Ratings
-from sim_nodes.master.safety import ACTIVE, REASONS, WAITING, Guard
-from sim_nodes.master.simulated import Hand, SimulatedMaster
+from sim_nodes.master.safety import ACTIVE, REASONS, WAITING
+from sim_nodes.master.simulated import Hand
 from sim_nodes.studies.reports.plots import curves
 from sim_nodes.studies.scenarios.log import Log
 from sim_nodes.studies.scenarios.results import Result, Scenario, Summary, log_ticks
-from sim_nodes.teleop.link import DelayedLink, LinkConfig
+from sim_nodes.teleop.link import LinkConfig
+from sim_nodes.teleop.wall import WallScheme
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -31,7 +33,6 @@ COLUMNS = (
     *("wall_height", "wall_mass", "wall_damping", "wall_stiffness"),
 )
 _HOVER = 0.008  # m above the modelled wall
-_ESTIMATE_EVERY = 50  # ticks
 _LEAST_SWING = 0.3  # N: less is the force sensor's noise
 
 
@@ -78,67 +79,59 @@ class TeleopScenario(Scenario, LinkConfig):
     def _aim(self, t: float) -> float:
         return _HOVER - (_HOVER + self.press_depth) * math.sin(math.pi * t / self.press_period) ** 2
 
-    def _virtual_wall(self, start: Array) -> VirtualCoupling:
+    def _desk(self, start: tuple[float, float, float], modelled: bool) -> DirectMaster:
         slab = SceneObject(
             box=Box(size=(0.2, 0.2, 0.1)),
             position=(0, 0, -0.05),
             resolution=0.01,
             material=self.material,
         )
-        ratings = self.master.stiffness, self.master.damping
-        coupling = VirtualCoupling(pack_scene([slab]), polyhedra([]), *ratings)
-        coupling.put(start)
-        return coupling
+        device = {"protocol": "sim_nodes", "reach": 2, "resolution": self.hand.encoder_step}
+        profile = Profile.parse(device | self.master.model_dump())
+        scene = pack_scene([slab] if modelled else [])
+        return DirectMaster(Setup(profile, None, polyhedra([]), self.hand), Stage(scene), start)
 
     def run(self) -> Result:
         model, real = self._walls()
         predicting = self.feedback == "virtual"
-        start = np.array([0, 0, _HOVER])
-        coupling = self._virtual_wall(start)
-        master = SimulatedMaster(self.hand, self.master.max_force, start.tolist())
-        device = {"protocol": "sim_nodes", "reach": 2, "resolution": self.hand.encoder_step}
-        guard = Guard(Profile.parse(device | self.master.model_dump()))
+        start = (0.0, 0.0, _HOVER)
+        desk = self._desk(start, predicting)
+        # What the model would give is logged even where the hand does not feel it.
+        unfelt = None if predicting else self._desk(start, True).servo
+        if unfelt:
+            unfelt.coupling.put(np.array(start))
+        master = desk.master
+        guard = desk.servo.guard
+        hold = desk.servo.coupling.hold
         slave = Slave(self.slave, real, model, start, self.seed)
-        link: DelayedLink[Target, tuple[float, Wall]] = DelayedLink(self)
+        scheme = WallScheme(self, slave, predicting, -TICK)
         logged = set(log_ticks(self.seconds, self.log_every, TICK))
         log = Log(COLUMNS)
-        reported = 0.0
-        known = model
-        estimate = model
         tick_forces = np.zeros((max(logged) + 1, 2))
         cut = ""
         with log.until_stopped():
             for tick in range(max(logged) + 1):
                 t = tick / round(1 / TICK)
-                guard.observe(t, master.encoders())
                 master.target[2] = self._aim(t)
-                master.tick()  # with the last force, as a device does while the host computes
-                if predicting and self.slave.estimate:
-                    coupling.follow_wall(*known.row())
-                felt = coupling.tick(guard.position, guard.velocity)
-                hold = coupling.hold
-                virtual = float(hold["force"][2])
-                if predicting:
-                    link.outward.send(
-                        t, Target(hold["position"].copy(), hold["velocity"].copy(), virtual)
-                    )
-                else:
-                    link.outward.send(t, Target(guard.position.copy(), guard.velocity.copy(), None))
-                    felt = np.array([0, 0, reported])
-                master.set_force(guard.limit(t, felt, coupling.touching, False))
-
-                for target in link.outward.receive(t):
-                    slave.command(target)
-                slave.tick()
-                estimate = slave.estimator.wall if tick % _ESTIMATE_EVERY == 0 else estimate
-                link.back.send(t, (slave.force, estimate))
-                reported, known = (link.back.receive(t) or [(reported, known)])[-1]
+                desk.tick(t)
+                if unfelt:
+                    unfelt.coupling.tick(guard.position, guard.velocity)
+                virtual = float((unfelt or desk.servo).tool_force[2])
+                if guard.state == ACTIVE:
+                    scheme.order(t, hold.position, hold.velocity, virtual)
+                scheme.advance_to(t)
+                if report := scheme.newest_report(t):
+                    if not predicting:
+                        desk.outside_force[2] = report.force
+                    elif self.slave.estimate:
+                        desk.wall[:] = report.wall.row()
                 tick_forces[tick] = master.force[2], slave.force
                 if guard.state not in (ACTIVE, WAITING) and not cut:
                     cut = f"the safety layer cut the force at {t:g} s ({REASONS[guard.state]})"
                 if tick in logged:
                     forces = virtual, master.force[2], slave.force
-                    log.add((t, *forces, master.position[2], slave.position[2], *estimate.row()))
+                    heights = master.position[2], slave.position[2]
+                    log.add((t, *forces, *heights, *scheme.estimate.row()))
         result = Result(log.close(), {})
         errors = [log.error, cut]
         if not slave.estimator.has_met_wall:
@@ -148,7 +141,7 @@ class TeleopScenario(Scenario, LinkConfig):
         swing = max(chatter(forces, self.press_period) for forces in tick_forces.T)
         if swing:
             errors.append(f"the force chatters by up to {swing:.3g} N")
-        summary = self._summary(result) | {"chatter": swing} | link.figures()
+        summary = self._summary(result) | {"chatter": swing} | scheme.link.figures()
         return result.ending(summary, "; ".join(filter(None, errors)) or None)
 
     def _summary(self, result: Result) -> Summary:

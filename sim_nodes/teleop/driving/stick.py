@@ -17,7 +17,7 @@ from sim_nodes.rover.navigation.planner import (
     tallest_drivable_rock,
 )
 from sim_nodes.rover.readings import Pose
-from sim_nodes.teleop.ghost import Twist
+from sim_nodes.teleop.driving.ghost import Twist
 from sim_nodes.teleop.link import LinkConfig
 from sim_nodes.terrain import Terrain
 from sim_nodes.terrain.terrain import around

@@ -1,0 +1,101 @@
+"""Takes a participant through a study. A trial counts once its score is stored."""
+
+import json
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from sim_nodes import __version__
+from sim_nodes.core.errors import InputError, SimulationError
+from sim_nodes.core.interrupts import uninterrupted
+from sim_nodes.core.jit import Array
+from sim_nodes.master.safety import ACTIVE, WAITING
+from sim_nodes.studies.folders import claim_folder, replacing
+from sim_nodes.studies.participants.design import Study
+from sim_nodes.studies.participants.report import FILES, save_results
+from sim_nodes.studies.scenarios.manipulation import ManipulationScenario
+from sim_nodes.studies.scenarios.results import Summary
+
+RunTrial = Callable[[ManipulationScenario, Path], None]
+"""Runs one trial, and writes its tick log to a new file."""
+_STATE = "study.json"
+_FORMAT = 1
+_BEGUN = 0.002  # m by which the master has moved when the clock starts
+
+
+def scripted_trial(scenario: ManipulationScenario, log: Path) -> None:
+    with log.open("x", encoding="ascii") as file:
+        error = scenario.run(tick_log=file).error
+    if error:
+        raise SimulationError(error)
+
+
+def _vectors(ticks: Array, prefix: str) -> Array:
+    return np.column_stack([ticks[prefix + axis] for axis in "xyz"])
+
+
+def score(scenario: ManipulationScenario, ticks: Array) -> Summary:
+    """Score a tick log. Time runs from the master's first move until the task is first done."""
+    cursor = _vectors(ticks, "cursor_")
+    moved = np.linalg.norm(cursor - cursor[0], axis=1) > _BEGUN
+    times = (ticks["t"] - ticks["t"][moved.argmax()]) * moved.any()
+    forces = np.linalg.norm(_vectors(ticks, "tool_f"), axis=1)
+    done = scenario.progress(_vectors(ticks, "tool_"), forces)[0] & (times <= scenario.time_limit)
+    return {
+        "done": int(done.any()),
+        "success": int(done.any() and scenario.is_gentle(forces.max())),
+        "seconds": float(times[done.argmax()] if done.any() else times[-1]),
+        "peak_force": float(forces.max()),
+        "cut_share": float(np.mean(~np.isin(ticks["state"], (ACTIVE, WAITING)))),
+    }
+
+
+def run_participant(
+    path: Path, folder: Path, name: str, run: RunTrial, master: str, say: Callable[[str], None]
+) -> None:
+    """Run the trials that this participant lacks. After each, the table and report are whole."""
+    if not re.fullmatch(r"\w[\w-]{0,39}", name := name.strip(), re.ASCII):
+        raise InputError("--participant: use up to 40 letters, digits, - and _")
+    study = Study.from_file(path)
+    design = study.model_dump(mode="json", exclude={"scenario"}) | {
+        "conditions": [
+            [title, scenario.model_dump(mode="json", exclude_unset=True)]
+            for title, scenario in study.scenarios(path).items()
+        ]
+    }
+    with claim_folder(folder, FILES, (folder / _STATE).exists()):
+        state = {"study": _FORMAT, "design": design, "participants": [], "trials": []}
+        if (folder / _STATE).exists():
+            state = json.loads((folder / _STATE).read_bytes())
+        people = state["participants"]
+        rows = state["trials"]
+        assert isinstance(people, list) and isinstance(rows, list)
+        if state["design"] != design:
+            raise InputError(f"{folder} has a study with other conditions: choose another --out")
+        name = next((known for known in people if known.lower() == name.lower()), name)
+        if name not in people:
+            people.append(name)
+        schedule = study.schedule(path, people.index(name))
+        finished = sum(row["participant"] == name for row in rows)
+        (folder / "logs").mkdir(exist_ok=True)
+        for number, trial in enumerate(schedule[finished:], finished + 1):
+            say(f"{name}: trial {number} of {len(schedule)}{'' if trial.repeat else ', practice'}")
+            log = folder / "logs" / f"{name}_{number:03}.csv"
+            _set_aside(log)
+            run(trial.scenario, log)
+            row: Summary = {"participant": name, "trial": number, "condition": trial.condition}
+            row |= {"repeat": trial.repeat, "seed": trial.scenario.seed, "master": master}
+            row |= score(trial.scenario, np.genfromtxt(log, delimiter=",", names=True))
+            rows.append(row | {"log": f"logs/{log.name}", "version": __version__})
+            with uninterrupted(), replacing(folder, []) as staging:
+                (staging / _STATE).write_text(json.dumps(state, indent=1), encoding="utf-8")
+                save_results(staging, path.name, list(study.conditions), rows)
+
+
+def _set_aside(log: Path) -> None:
+    """Keep the log of a trial that was interrupted."""
+    if log.exists():
+        count = len(list(log.parent.glob(f"{log.stem}.interrupted*")))
+        log.rename(log.with_suffix(f".interrupted{count + 1}.csv"))

@@ -1,0 +1,1 @@
+"""Driving the rover through a delay."""

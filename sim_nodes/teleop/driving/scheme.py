@@ -1,0 +1,85 @@
+"""The scheme in which an operator drives the rover. The teleop node and the study both step it."""
+
+import math
+
+from sim_nodes.rover import RoverConfig
+from sim_nodes.soil import Soil
+from sim_nodes.teleop.driving.ghost import STOP, Telemetry, Twist
+from sim_nodes.teleop.driving.station import Station
+from sim_nodes.teleop.driving.stick import DrivingConfig, stick_twist
+from sim_nodes.teleop.link import DelayedLink
+
+_OPERATOR_TIMEOUT = 0.35  # s
+
+
+class DrivingScheme:
+    """The link, the operator's station, and the dead-man rules.
+
+    `now` is the simulation's clock, and `real_time` the operator's, which never pauses.
+
+    Attributes:
+        station: None until telemetry has arrived.
+        locked: Whether the stick's button must be let go before it drives again.
+        stopped: Whether the rover's emergency stop holds.
+    """
+
+    def __init__(
+        self, config: DrivingConfig, now: float = 0.0, believed_soil: Soil | None = None
+    ) -> None:
+        self.link: DelayedLink[Twist, Telemetry] = DelayedLink(config, now)
+        self.station: Station | None = None
+        self.locked = False
+        self.stopped = False
+        self._config = config
+        self._believed_soil = believed_soil
+        self._wish = STOP
+        self._wished_at = -math.inf
+        self._held = False
+        self._sending = False
+
+    def configure(self, config: DrivingConfig) -> None:
+        self._config = config
+        self.link.configure(config)
+        if self.station:
+            self.station.configure(config)
+
+    def halt(self) -> bool:
+        """Drop all that is in flight, and return whether the rover must be told to stop."""
+        driving = self._sending or self.link.outward.busy
+        self.link.clear()
+        self.locked = self._held
+        self._wished_at = -math.inf
+        self._sending = False
+        self.station = None
+        return driving
+
+    def want(self, real_time: float, twist: Twist) -> None:
+        if not self.stopped:
+            self._wish = twist
+            self._wished_at = real_time
+
+    def move_stick(self, real_time: float, ahead: float, left: float, held: bool) -> None:
+        """Take the stick's axes, from −1 to 1, and its dead-man button."""
+        self._held = held
+        self.locked = (self.locked or self.stopped) and held
+        if held and not self.locked:
+            self.want(real_time, stick_twist(self._config, ahead, left))
+
+    def report(self, world: RoverConfig, telemetry: Telemetry) -> None:
+        """Send the rover's telemetry, and take what has arrived by then."""
+        self.link.back.send(telemetry.time, telemetry)
+        for arrived in self.link.back.receive(telemetry.time):
+            self.take_telemetry(world, arrived)
+
+    def take_telemetry(self, world: RoverConfig, telemetry: Telemetry) -> None:
+        self.station = self.station or Station(self._config, world, telemetry, self._believed_soil)
+        self.station.telemetry = telemetry
+
+    def command(self, now: float, real_time: float) -> Twist:
+        """Send the operator's wish, and one stop when it ends, so that others may then drive."""
+        fresh = real_time - self._wished_at < _OPERATOR_TIMEOUT
+        twist = self._wish if fresh else STOP
+        if fresh or self._sending:
+            self.link.outward.send(now, twist)
+        self._sending = fresh
+        return twist

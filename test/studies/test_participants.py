@@ -1,0 +1,68 @@
+"""A study, from its file to its table."""
+
+import csv
+import itertools
+from collections import Counter
+
+import numpy as np
+import pytest
+from pytest import approx
+from support import ROOT
+
+from sim_nodes import InputError
+from sim_nodes.studies.participants.design import balanced_order
+from sim_nodes.studies.participants.runner import run_participant, scripted_trial
+
+
+@pytest.mark.parametrize("count", [2, 3, 4, 5, 6])
+def test_every_condition_has_each_place_and_each_forerunner_equally_often(count):
+    orders = [balanced_order(count, person) for person in range(count * (1 + count % 2))]
+    places = Counter(pair for order in orders for pair in enumerate(order))
+    pairs = Counter(pair for order in orders for pair in itertools.pairwise(order))
+    assert (len(places), len(pairs)) == (count**2, count * (count - 1))
+    assert len({*places.values()}) == len({*pairs.values()}) == 1
+
+
+def study_file(folder, delay=0.2):
+    path = folder / "study.yaml"
+    conditions = f"{{near: {{Delay: 0}}, '=far': {{delay: {delay}, task: {{tilt_deg: 1}}}}}}"
+    scenario = ROOT / "config/scenarios/peg_in_hole.yaml"
+    path.write_text(f"scenario: {scenario}\nconditions: {conditions}\ntrials: 1\n")
+    return path
+
+
+@pytest.mark.slow
+def test_two_scripted_participants_and_an_interruption(tmp_path):
+    path, out, ran = study_file(tmp_path), tmp_path / "out", []
+
+    def interrupted_once(scenario, log):
+        ran.append(log.name)
+        if len(ran) == 2:
+            log.write_text("t\n")
+            raise KeyboardInterrupt
+        scripted_trial(scenario, log)
+
+    with pytest.raises(KeyboardInterrupt):
+        run_participant(path, out, "P1", interrupted_once, "scripted", print)
+    for name in ("P2", "p1"):
+        run_participant(path, out, name, interrupted_once, "scripted", print)
+    assert ran == ["P1_001.csv", "P1_002.csv", "P2_001.csv", "P2_002.csv", "P1_002.csv"]
+    assert (out / "logs/P1_002.interrupted1.csv").exists()
+    rows = list(csv.DictReader((out / "table.csv").read_text().splitlines()))
+    assert [row["condition"] for row in rows] == ["near", "'=far", "near", "'=far"]
+    assert all(row["success"] == "1" for row in rows)
+    assert "2 are a model" in (out / "report.html").read_text()
+
+    ticks = np.genfromtxt(out / rows[1]["log"], delimiter=",", names=True)
+    passed = [ticks["t"][(ticks[f"{end}_z"] < 0.005).argmax()] for end in ("cursor", "tool")]
+    assert passed[1] - passed[0] == approx(0.2, abs=0.03)
+
+    with pytest.raises(InputError, match="other conditions"):
+        run_participant(study_file(tmp_path, 0.3), out, "P3", scripted_trial, "scripted", print)
+
+
+def test_an_id_that_is_a_path_or_a_wrong_condition_is_refused(tmp_path):
+    with pytest.raises(InputError, match="letters, digits"):
+        run_participant(study_file(tmp_path), tmp_path, "../P1", scripted_trial, "", print)
+    with pytest.raises(InputError, match=r"condition '=far'.*delay"):
+        run_participant(study_file(tmp_path, -1), tmp_path, "P1", scripted_trial, "", print)
