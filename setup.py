@@ -29,16 +29,19 @@ setup(
     ],
     # docs/architecture.md lists the ties that the upper bounds protect.
     install_requires=[
+        "astronomy-engine>=2.1",
         "beautifulsoup4>=4.10",
         "click>=8.1",
-        "embreex>=4.4,<5",
+        "embreex>=4.4,<5; platform_machine != 'aarch64'",  # which has no build
         "jinja2>=3.1",
+        "laspy[lazrs]>=2.5",
         "matplotlib>=3.7",
         "mujoco>=3.3.6,<4.3",
         "numba>=0.60,<0.69",
         "numpy>=1.26",
         "pycollada>=0.8",
         "pydantic>=2.8",
+        "pypcd4>=1.1",
         "pyserial>=3.5",
         "rasterio>=1.3",
         "rosbags>=0.11",

@@ -196,6 +196,7 @@ def inspect(rover: str, as_json: bool, out: Path | None) -> None:
     else:
         click.echo("\n\n".join(map(as_text, inspection.tables(mechanism))))
         click.echo("".join(f"\nAssumed: {note}" for note in mechanism.notes))
+        click.echo("".join(f"\nNot used: {tag}" for tag in mechanism.unused))
     if out or not as_json:
         folder = out or Path("out/inspect")
         picture = folder / f"{Path(rover).stem}.png"

@@ -11,44 +11,55 @@ from sim_nodes.console.robot import linear_colours, matte
 from sim_nodes.core.errors import RefusedError
 from sim_nodes.core.hulls import Hull
 from sim_nodes.core.jit import Array
+from sim_nodes.sky.bodies import Planet
 from sim_nodes.terrain import Terrain
 from sim_nodes.terrain.grid import grid_triangles
 from sim_nodes.terrain.memory import RUT_CELL
-from sim_nodes.terrain.scenery import ROCK, RayScene, Scenery
+from sim_nodes.terrain.solids import shade as hide
 from sim_nodes.terrain.terrain import around
 
-_SAND = np.array([0.74, 0.53, 0.37])
-_RUT = (134, 88, 58)
-_STONE = (112, 88, 76)
+_DARKER = 0.7  # of the soil's colour in a rut, and of a camera's rocks
 _STRUCTURE = (158, 163, 173)
 _REDRAW = 5.0  # m of travel
 _WIDEST_RELIEF = 4.0  # m
 _DARK_DEPTH = 0.015  # m
 _SIGHT = 70.0  # m within which a click counts
+_CLICK_STRIDE = 0.05  # m
+_ROCK_SHADOW = 8.0  # m of ground that a rock may hide from a click
 _ROCK_REACH = 45.0  # m
 # Fine under the rover and coarse towards the horizon.
 _OFFSETS = 3.2 * np.sinh(np.linspace(-4.1, 4.1, 161))
-_SUN = np.array([0.5, -0.6, 0.62])
+_RELIEF_LIGHT = (0.5, -0.6)  # from which slopes are tinted, so that they show in any sun
+
+
+def _darkened(colour: Sequence[float]) -> tuple[int, int, int]:
+    red, green, blue = (round(255 * _DARKER * share) for share in colour)
+    return red, green, blue
 
 
 class GroundMesh:
     """Trenches and heaps are in relief within `relief` metres. Further off, ruts are dark."""
 
-    def __init__(self, scene: viser.SceneApi, parent: str, terrain: Terrain, relief: float) -> None:
+    def __init__(
+        self, scene: viser.SceneApi, parent: str, terrain: Terrain, planet: Planet, relief: float
+    ) -> None:
+        self._soil = np.array(planet.soil)
+        self._stone = _darkened(planet.rock)
         self._scene = scene
         self._parent = parent
         self._terrain = terrain
         self._relief = min(relief, _WIDEST_RELIEF)
         self._centre = (math.inf, math.inf)
         self._changes = np.zeros((0, 3))
-        self._sight: RayScene | None = None
         self._draw_solids("structures", [each.surface for each in terrain.structures], _STRUCTURE)
 
     def follow(self, x: float, y: float) -> None:
         if math.dist(self._centre, (x, y)) > (self._relief / 4 or _REDRAW):
             self._centre = (x, y)
             self._draw_soil("soil", x + _OFFSETS, y + _OFFSETS, hole=self._relief)
-            self._draw_solids("rocks", self._terrain.rock_shapes(around(x, y, _ROCK_REACH)), _STONE)
+            self._draw_solids(
+                "rocks", self._terrain.rock_shapes(around(x, y, _ROCK_REACH)), self._stone
+            )
             self._draw_moved_soil()
 
     def _draw_soil(
@@ -60,7 +71,7 @@ class GroundMesh:
         slope_x, slope_y = np.nan_to_num(np.gradient(heights, x, y))
         shade = (
             0.92
-            - 0.9 * (slope_x * _SUN[0] + slope_y * _SUN[1]).clip(-0.1, 0.3)
+            - 0.9 * (slope_x * _RELIEF_LIGHT[0] + slope_y * _RELIEF_LIGHT[1]).clip(-0.1, 0.3)
             - 0.12 * (self._terrain.region(east, north) > 0)
             - 0.45 * np.tanh(np.maximum(depths, 0) / _DARK_DEPTH)
         )
@@ -70,7 +81,7 @@ class GroundMesh:
         vertices = np.column_stack([east.ravel(), north.ravel(), np.nan_to_num(heights).ravel()])
         inside = abs(vertices[:, :2] - self._centre).max(axis=1) < hole
         faces = faces[~inside[faces].all(axis=1)]
-        colours = linear_colours(shade.reshape(-1, 1) * _SAND)
+        colours = linear_colours(shade.reshape(-1, 1) * self._soil)
         mesh = trimesh.Trimesh(vertices, faces, vertex_colors=colours, process=False)
         self._scene.add_mesh_trimesh(f"{self._parent}/{name}", matte(mesh), cast_shadow=False)
 
@@ -110,7 +121,7 @@ class GroundMesh:
             f"{self._parent}/ruts",
             corners,
             faces,
-            color=_RUT,
+            color=_darkened(self._soil.tolist()),
             cast_shadow=False,
             visible=len(cells) > 0,
         )
@@ -120,14 +131,18 @@ class GroundMesh:
 
         Raises RefusedError if it meets none, or a rock.
         """
-        self._sight = self._sight or RayScene(Scenery(self._terrain), _SIGHT)
-        self._sight.update(origin, None)
-        (distance,), (material,), _ = self._sight.cast(
-            origin, np.array([direction], float), 0.0, _SIGHT
+        distances = np.arange(0, _SIGHT, _CLICK_STRIDE)
+        x, y, z = (origin + np.outer(distances, direction)).T
+        above = z - self._terrain.top(x, y)
+        if not (above <= 0).any() or not (first := int((above <= 0).argmax())):
+            raise RefusedError("That is the sky, or too far: click the ground.")
+        distance = distances[first] + _CLICK_STRIDE * above[first] / (
+            above[first - 1] - above[first]
         )
-        if material == ROCK or not np.isfinite(distance):
-            raise RefusedError(
-                f"That is {'a rock' if material == ROCK else 'the sky, or too far'}: click "
-                f"the ground."
-            )
-        return np.asarray(origin + distance * direction)
+        point = np.asarray(origin + np.nan_to_num(distance, nan=distances[first]) * direction)
+        on_a_rock = np.zeros(1, bool)
+        for rock in self._terrain.rock_shapes(around(point[0], point[1], _ROCK_SHADOW)):
+            hide(rock.planes(), np.array([point]), -np.array(direction, float), _SIGHT, on_a_rock)
+        if on_a_rock[0]:
+            raise RefusedError("That is a rock: click the ground.")
+        return point

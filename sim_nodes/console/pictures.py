@@ -8,10 +8,9 @@ from sim_nodes.core.jit import Array
 from sim_nodes.mechanism import Mechanism
 from sim_nodes.ros.common import messages
 from sim_nodes.ros.common.node import SENSOR_DATA
-from sim_nodes.sensors.cameras import Pinhole
-from sim_nodes.sensors.lidar import Lidar
 
 _NONE = "none"
+_DRAWN = {f"sensor_msgs/{kind.__name__}": kind for kind in (Image, LaserScan, PointCloud2)}
 _WIDE = 420  # pixels, which fill the panel
 _HIGH = 280  # pixels
 _NEAR = np.array([255, 236, 160])
@@ -37,7 +36,7 @@ def _from_above(points: Array) -> Array:
     return picture
 
 
-def draw(message: Image | LaserScan | PointCloud2) -> Array:
+def draw(message: Image | LaserScan | PointCloud2, labels: bool = False) -> Array:
     if isinstance(message, PointCloud2):
         return _from_above(messages.read_cloud(message))
     if isinstance(message, LaserScan):
@@ -48,16 +47,18 @@ def draw(message: Image | LaserScan | PointCloud2) -> Array:
         return _from_above(
             np.column_stack([np.cos(angles), np.sin(angles), 0 * angles]) * ranges[seen, None]
         )
-    depth = message.encoding == "32FC1"
-    pixels = np.frombuffer(message.data, "f4" if depth else "u1").reshape(
-        message.height, message.width, -1
-    )
+    kind = {"32FC1": "f4", "32SC1": "i4"}.get(message.encoding, "u1")
+    pixels = np.frombuffer(message.data, kind).reshape(message.height, message.width, -1)
     rows, columns = (
         np.linspace(0, size, round(size * _WIDE / message.width), endpoint=False).astype(int)
         for size in (message.height, message.width)
     )
     pixels = pixels[np.ix_(rows, columns)]
-    return _shades(pixels[..., 0]) if depth else np.repeat(pixels, 3 // pixels.shape[2], axis=2)
+    if kind == "f4":
+        return _shades(pixels[..., 0])
+    if kind == "i4" or labels:
+        return (pixels * np.array([97, 57, 173]) % 256).astype(np.uint8)
+    return np.repeat(pixels, 3 // pixels.shape[2], axis=2)
 
 
 class Pictures:
@@ -72,12 +73,12 @@ class Pictures:
         self._subscription: object = None
 
     def suit(self, mechanism: Mechanism) -> None:
+        sensors = [*mechanism.sensors.values()]
         self._kinds = {
-            name: (LaserScan if sensor.planar else PointCloud2)
-            if isinstance(sensor, Lidar)
-            else Image
-            for name, sensor in mechanism.sensors.items()
-            if isinstance(sensor, Lidar | Pinhole)
+            topic.name: _DRAWN[topic.message_type]
+            for sensor in sensors
+            for topic in sensor.topics(sensors)
+            if topic.message_type in _DRAWN
         }
         self._choice.options = (_NONE, *self._kinds)
         self._watch()
@@ -94,5 +95,5 @@ class Pictures:
             )
 
     def _show(self, message: Image | LaserScan | PointCloud2) -> None:
-        self._image.image = draw(message)
+        self._image.image = draw(message, self._choice.value.endswith("/classes"))
         self._image.visible = True

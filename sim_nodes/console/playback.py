@@ -109,7 +109,8 @@ class Playback:
         self._ticked = time.monotonic()
         self._playing = playing and seconds < self._slider.max
         self._slider.value = round(self._time, 1)
-        self._view.show_frame(self._frames[min(round(self._time / _PERIOD), len(self._frames) - 1)])
+        frame = self._frames[min(round(self._time / _PERIOD), len(self._frames) - 1)]
+        self._view.show_frame(frame, self._time)
 
     def _close(self) -> None:
         self._frames = []

@@ -70,7 +70,7 @@ class Robot:
                 scene.add_mesh_trimesh(
                     f"{self.paths[link]}/shape", matte(trimesh.util.concatenate(pieces))
                 )
-        hulls = [trimesh.convex.convex_hull(shape.points()) for _, shape in mechanism.colliders]
+        hulls = [trimesh.convex.convex_hull(each.shape.points()) for each in mechanism.colliders]
         shell: Any = trimesh.util.concatenate(hulls)
         self.ghost = scene.add_mesh_simple(
             f"{path}_ghost",

@@ -13,6 +13,7 @@ from std_msgs.msg import String
 from visualization_msgs.msg import MarkerArray
 
 from sim_nodes.console.ground import GroundMesh
+from sim_nodes.console.lighting import Lighting
 from sim_nodes.console.markers import MarkerView, Place
 from sim_nodes.console.robot import Robot
 from sim_nodes.core.errors import RefusedError
@@ -27,8 +28,6 @@ Frame = Sequence[tuple[Array, Array, dict[str, float]]]
 """Each rover's position, quaternion and joint angles."""
 BENCH_ZOOM = 5.0
 _BENCH = (0.9, -2.5, 0.0)  # from the rover, m
-_SKY = np.array([176, 140, 116])
-_HAZE = np.array([226, 188, 152])
 _LIVE_MARKERS = ("rover/wheel_markers", "arm/markers", "pendulum/markers", "haptic/markers")
 _USUAL_REACH = 1.16  # m: of the default rover
 _DUG_REACH = 2.2  # of a rover with an arm, within which the soil is drawn in relief
@@ -58,7 +57,7 @@ class SceneView:
         self._ground: GroundMesh | None = None
         self._ghost_at = 0.0
         self._drawn: dict[str, object] = {}
-        self._light(shadows)
+        self._lighting = Lighting(self._scene, shadows)
         self._world = self._scene.add_frame("/world", show_axes=False)
         self._pendulum = self._scene.add_frame("/world/pendulum", show_axes=False)
         self._scene.add_frame("/bench", show_axes=False, position=_BENCH)
@@ -93,18 +92,6 @@ class SceneView:
         client.watch(PoseStamped, "pendulum/pivot")
         client.watch(PoseStamped, "teleop/ghost")
         client.watch(PoseStamped, "slave/pose")
-
-    def _light(self, shadows: bool) -> None:
-        blend = np.linspace(0, 9, 256).clip(0, 1)[:, None, None]
-        sky = np.tile(_SKY + blend * (_HAZE - _SKY), (1, 8, 1)).astype(np.uint8)
-        self._scene.set_background_image(sky, format="png")
-        self._scene.configure_fog(14, 70, color=(196, 146, 106))
-        self._scene.configure_environment_map(None)
-        self._scene.configure_default_lights(False, False)
-        self._scene.add_light_ambient("/sky", color=(255, 240, 228), intensity=1.1)
-        self._scene.add_light_directional(
-            "/sun", intensity=2.2, cast_shadow=shadows, position=(2, -6, 6)
-        )
 
     def _place_of(self, frame: str) -> Place | None:
         fixed = {
@@ -143,7 +130,9 @@ class SceneView:
             view.forget()
         self._drawn.clear()
         dug = mechanisms[0].reach * _DUG_REACH if mechanisms[0].arm else 0.0
-        self._ground = GroundMesh(self._scene, "/world", world.make_terrain(), dug)
+        sky = world.make_sky(world.make_terrain())
+        self._lighting.show(sky)
+        self._ground = GroundMesh(self._scene, "/world", sky.terrain, sky.planet, dug)
         self._robots = [Robot(self._scene, f"/world/rover{i}", m) for i, m in enumerate(mechanisms)]
         size = round(mechanisms[0].reach / _USUAL_REACH, 1) or 0.1
         self._eye = size * np.array(_DIGGING if mechanisms[0].arm else LOOKS["Rover"])
@@ -159,20 +148,21 @@ class SceneView:
         assert self._ground
         self._ground.draw_changes(changes)
 
-    def show_frame(self, frame: Frame) -> None:
+    def show_frame(self, frame: Frame, seconds: float) -> None:
         for robot, (position, turn, angles) in zip(self._robots, frame, strict=True):
             robot.base.position = position
             robot.base.wxyz = turn
             robot.bend(angles)
-        self._follow()
+        self._follow(seconds)
 
     def end_playback(self) -> None:
         self._playing = False
         if self._live:
             self._build(*self._live)
 
-    def _follow(self) -> None:
+    def _follow(self, seconds: float) -> None:
         assert self._ground
+        self._lighting.update(seconds, self._robots[0].base.position)
         self._world.position = -self._robots[0].base.position
         self._ground.follow(*self._robots[0].base.position[:2])
 
@@ -219,7 +209,7 @@ class SceneView:
                 _place(each.base, truth.pose.pose)
             if joints := self._news(f"{namespace}joint_states"):
                 each.bend(dict(zip(joints.name, joints.position, strict=False)))
-        self._follow()
+        self._follow(float(self._client.value("rover", "time") or 0))
         if (ruts := self._news("rover/ruts")) and (heaps := self._client.latest.get("rover/heaps")):
             lowered = messages.read_cloud(ruts, ("x", "y", "depth"))
             raised = messages.read_cloud(heaps, ("x", "y", "height"))

@@ -52,7 +52,7 @@ def bounds(field: FieldInfo) -> tuple[float, float] | None:
     return (ends[0], ends[1]) if len(ends) == 2 else None
 
 
-def _parse_number(value: object, low: float, high: float) -> float:
+def parse_number(value: object, low: float, high: float) -> float:
     allowed = f"must be a number from {low:g} to {high:g}"
     if value is None:
         raise InputError(f"{allowed}, but is empty")
@@ -102,7 +102,7 @@ class Config(BaseModel):
         if value is None and field.default is None:
             return None
         if limits := bounds(field):
-            return _parse_number(value, *limits)
+            return parse_number(value, *limits)
         if get_origin(field.annotation) is Literal:
             if canonical(value) not in get_args(field.annotation):
                 raise unknown_name("choice", value, get_args(field.annotation))
@@ -251,7 +251,7 @@ def input_file(path: Path | str, info: ValidationInfo) -> Path:
 
 def parse_gravity(value: object) -> float:
     try:
-        return GRAVITIES.get(canonical(value)) or _parse_number(value, 0, 30)
+        return GRAVITIES.get(canonical(value)) or parse_number(value, 0, 30)
     except InputError as error:
         raise InputError(f"{error}; or name one of {', '.join(GRAVITIES)}") from None
 

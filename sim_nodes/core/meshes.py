@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 MAX_MESH_BYTES = 100_000_000
 
 
-@lru_cache(64)
+@lru_cache(256)
 def _read(path: Path, _changed: int) -> "Scene":
     import trimesh
 
@@ -20,6 +20,16 @@ def _read(path: Path, _changed: int) -> "Scene":
         return trimesh.load_scene(path)
     except Exception as error:  # each of trimesh's readers fails in its own way
         raise InputError(f"{path}: not a readable mesh: {error}") from None
+
+
+def is_readable(path: Path) -> bool:
+    if path.stat().st_size > MAX_MESH_BYTES:
+        return False
+    try:
+        scene = _read(path, path.stat().st_mtime_ns)
+    except InputError:
+        return False
+    return any(len(getattr(part, "faces", ())) for part in scene.geometry.values())
 
 
 def read_parts(path: Path) -> list["Trimesh"]:

@@ -55,7 +55,7 @@ class RoverTask(gymnasium.Env[Observation, Array], ABC, Generic[Observation]):
         self.period = period
         self.time_limit = time_limit
         mechanism = self.world.mechanism
-        driven = [wheel for wheel in mechanism.wheels if not wheel.caster]
+        driven = [wheel for wheel in mechanism.wheels if wheel.driven]
         rims = [mechanism.motors[wheel.joint].speed * wheel.size.radius for wheel in driven]
         self.top_speed = min(*rims, _FASTEST)
         self.action_space = gymnasium.spaces.Box(-1.0, 1.0, (2,))

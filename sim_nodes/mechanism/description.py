@@ -33,10 +33,10 @@ from sim_nodes.sensors.sensor import MAX_SENSORS
 
 EQUIPMENT = {"sensors", "battery", "arm", "payloads"}
 """The keys for what a rover carries, which stay when it is swapped for another."""
-_URDF_ONLY = {"urdf", "robot_description", "packages", "xacro_args", "wheels", "forward"}
+_URDF_ONLY = {"urdf", "robot_description", "packages", "xacro_args", "wheels", "forward", "up"}
 _EITHER = {"mass", "centre_of_mass", "payloads", "couplings", "held", "grousers", "grouser_height"}
 _EITHER |= {"wheel_radius", "wheel_width", "wheel_torque", "wheel_speed"}
-_EITHER |= {"steer_torque", "steer_speed", "sensors", "battery", "arm", "gains"}
+_EITHER |= {"steer_torque", "steer_speed", "sensors", "battery", "arm", "gains", "springs"}
 
 
 class Payload(Config):
@@ -68,6 +68,15 @@ class Gains(Config):
     damping: float | None = number(None, 0, 1e9, "against the error in speed, N m s/rad")
 
 
+class Spring(Config):
+    """On a joint. What is left out stays as it was. On a slide, read N for N m and m for rad."""
+
+    stiffness: float | None = number(None, 0, 1e9, "N m/rad; with any, it needs no motor")
+    damping: float | None = number(None, 0, 1e9, "N m s/rad")
+    friction: float | None = number(None, 0, 1e9, "dry, N m")
+    rest: float | None = number(None, -100, 100, "where the spring is slack, rad")
+
+
 class Description(Config):
     """A URDF, or the figures of a built-in layout. A YAML, URDF or xacro file's path will do too.
 
@@ -82,12 +91,14 @@ class Description(Config):
     xacro_args: dict[str, str | float | bool] = Field({}, description="for its `xacro:arg` tags")
     wheels: tuple[str, ...] = Field((), description="its wheel joints, if they are not found")
     forward: str | None = Field(None, description="its base's forward axis, such as `x` or `-y`")
+    up: str | None = Field(None, description="its base's upward axis, likewise")
+    springs: dict[str, Spring] = Field({}, description="by joint, in place of the file's")
     couplings: tuple[Coupling, ...] = Field((), description="joints tied by a ratio")
     held: tuple[str, ...] = Field((), description="joints that a motor holds, not free to swing")
     preset: Literal["zhurong", "scarecrow", "scarab"] = Field(
         "zhurong", description="a built-in rover; other keys override it"
     )
-    suspension: Literal["active", "rocker_bogie", "rocker", "rigid"] = Field(
+    suspension: Literal["active", "rocker_bogie", "rocker", "rigid", "sprung"] = Field(
         "active", description="a built-in layout. If given, sizes left out suit those given"
     )
     axles: int = number(3, 2, 4, "2 on a rocker, 3 if active, 3 or 4 on a rocker-bogie")
@@ -140,7 +151,7 @@ class Description(Config):
         filled = sizes_to_suit(preset | given, usual) | preset
         return {key: value for key, value in filled.items() if key not in given} | dict(data)
 
-    @field_validator("forward")
+    @field_validator("forward", "up")
     @classmethod
     def _axis(cls, axis: str | None) -> str | None:
         axes = [sign + name for name in "xyz" for sign in ("", "-")]

@@ -1,30 +1,35 @@
-"""Give each moving joint its role: wheel, steering, free pivot, geared follower or held."""
+"""Give each moving joint its role: wheel, steering, swivel, pivot, spring, follower or held."""
 
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
+from sim_nodes.core.config import canonical
 from sim_nodes.core.errors import InputError, unknown_name
 from sim_nodes.mechanism import ratings
 from sim_nodes.mechanism.description import Description
 from sim_nodes.mechanism.linkage import Linkage
 from sim_nodes.mechanism.mechanism import Body, Gear, Motor, RoadWheel
-from sim_nodes.mechanism.naming import name_wheels
+from sim_nodes.mechanism.naming import is_called_caster, name_wheels
 from sim_nodes.mechanism.suspension import Hinge, Suspension, find_steering
+from sim_nodes.mechanism.urdf.dynamics import Passive, declared_motors, read_passive
 from sim_nodes.mechanism.urdf.tree import LinkTree, numbers
 from sim_nodes.mechanism.wheels import Disc
 from sim_nodes.soil import Wheel
 
+_SKIDDING = 0.4  # friction of a wheel that is dragged sideways
+_TRAIL = 0.1  # of its radius by which a caster's wheel trails its swivel, at least
+
 
 class Drivetrain:
-    """Works out `wheels`, `gears`, `pivots`, `motors`, `clutches` and `linkage`.
+    """Works out `wheels`, `gears`, `pivots`, `passives`, `motors`, `clutches` and `linkage`.
 
     Args:
         tree: The URDF.
         bodies: Its rigid bodies.
         discs: Its wheels, in the base frame.
-        extras: Its `sim_nodes` element, which may be empty.
+        robot: Its top element.
         description: The user's keys.
         notes: Gains what was assumed.
     """
@@ -34,12 +39,12 @@ class Drivetrain:
         tree: LinkTree,
         bodies: Sequence[Body],
         discs: Sequence[Disc],
-        extras: Element,
+        robot: Element,
         description: Description,
         notes: list[str],
     ) -> None:
         self._tree = tree
-        self._extras = extras
+        self._extras = extras = next(iter(robot.findall("sim_nodes")), Element("sim_nodes"))
         self._description = description
         self._notes = notes
         self._bodies = {body.joint: body for body in bodies}
@@ -64,20 +69,30 @@ class Drivetrain:
         self._stated = {
             self._known(e.get("joint", ""), "<motor>"): e for e in extras.findall("motor")
         }
+        self._declared = declared_motors(robot, tree)
+        # A file that gives no wheel a motor says nothing of which have one.
+        self._lists_wheels = len(self._declared.intersection(spinning)) > 1
+        self.passives = self._passives(robot)
+        self._sprung = {
+            name
+            for name, passive in self.passives.items()
+            if passive.stiffness and name not in {*self._held, *self._stated, *self._declared}
+        }
         self._swivels: list[str] = []
         self.wheels = [
             self._wheel(i, *pair) for i, pair in enumerate(zip(names.values(), discs, strict=True))
         ]
-        if all(wheel.caster for wheel in self.wheels):
+        if not any(wheel.driven for wheel in self.wheels):
             raise InputError("every wheel is a caster: list the driven ones under `wheels`")
         steering = [wheel.steer for wheel in self.wheels if wheel.steer]
         gears = self._given_gears({*spinning, *steering})
-        suspension = Suspension(
-            self._hinges, self._hubs, gears, {*self._held, *self._stated}, notes
-        )
+        holding = {*self._held, *self._stated, *self._sprung}
+        suspension = Suspension(self._hinges, self._hubs, gears, holding, notes)
         self.gears = suspension.gears
         self.pivots = [name for name in self._above if name in suspension.pivots]
         self.motors = self._motors({*spinning, *steering})
+        self._note_locked_legs()
+        self._note_weak_skid()
         sides = extras.findall("active_side")
         self.clutches = tuple(
             self._known(side.get("clutch", ""), "<active_side>") for side in sides
@@ -90,15 +105,64 @@ class Drivetrain:
             raise InputError(f"{key}: {unknown_name('moving joint', name, self._above)}")
         return name
 
+    def _passives(self, robot: Element) -> dict[str, Passive]:
+        found = {name: read_passive(robot, self._tree.joints[name]) for name in self._above}
+        spellings = {canonical(name): name for name in found}
+        for given, spring in self._description.springs.items():
+            name = given if given in found else spellings.get(canonical(given), given)
+            changes = spring.model_dump(exclude_none=True)
+            found[name] = found[self._known(name, "springs")]._replace(**changes)
+        return {name: each for name, each in found.items() if any(each._replace(rest=0))}
+
+    def _note_locked_legs(self) -> None:
+        above = dict.fromkeys(name for wheel in self.wheels for name in self._above[wheel.joint])
+        meant = {*self._held, *self._stated, *self._declared, *(w.steer for w in self.wheels)}
+        if locked := [name for name in above if name in self.motors and name not in meant]:
+            self._notes.append(
+                f"Nothing in the file holds {', '.join(locked)}, so motors do, and the wheels "
+                "cannot follow the ground there; `springs` or `couplings` says otherwise."
+            )
+
+    def _note_weak_skid(self) -> None:
+        """Compare the motors' moment with that of dragging the wheels sideways."""
+        wheels = [wheel for wheel in self.wheels if not wheel.caster]
+        if any(wheel.steer for wheel in wheels):
+            return
+        x, y, _ = abs(
+            np.array([w.hub for w in wheels]) - np.mean([w.hub for w in wheels], axis=0)
+        ).T
+        pulls = [self.motors[w.joint].torque / w.size.radius if w.driven else 0 for w in wheels]
+        if y @ pulls < _SKIDDING * self._mass * ratings.EARTH * x.mean():
+            self._notes.append(
+                "Its wheel motors are too weak to skid it round at Earth's gravity, and will stall "
+                "in a turn; `wheel_torque` says otherwise."
+            )
+
+    def _swivels_freely(self, steer: str, disc: Disc) -> bool:
+        """A caster's wheel trails an upright hinge that has no motor. So does a trailer's."""
+        if steer in {*self._held, *self._stated, *self._declared}:
+            return False
+        hinge = self._hinges[steer]
+        if len(hinge.wheels) > 1:
+            return self._lists_wheels and not self._declared & {disc.joint.name}
+        trail = abs(np.cross(disc.axis, hinge.axis) @ (disc.hub - hinge.anchor))
+        limits = self._bodies[steer].limits
+        endless = not limits or limits[1] - limits[0] > 6.2
+        called_so = is_called_caster(disc.joint.name, disc.joint.child, steer)
+        return called_so or (endless and trail > _TRAIL * disc.radius)
+
     def _wheel(self, index: int, name: str, disc: Disc) -> RoadWheel:
         description = self._description
         joint = disc.joint
-        steer = find_steering(self._hinges, index)
-        spelt = f"{joint.name} {joint.child} {steer}".lower()
-        caster = "caster" in spelt or "castor" in spelt
-        if caster:
-            self._swivels += [steer] if steer else []
-            self._notes.append(f"{joint.name} is a caster, by its name, and has no motor.")
+        steer = find_steering(self._hinges, index, self._hubs)
+        caster = bool(steer and self._swivels_freely(steer, disc))
+        idle = self._lists_wheels or caster or is_called_caster(joint.name, joint.child)
+        driven = joint.name in self._declared or not idle
+        if steer and caster:
+            self._swivels.append(steer)
+            self._notes.append(f"{joint.name} follows on {steer}, which swivels freely.")
+        elif not driven:
+            self._notes.append(f"{joint.name} has no motor in the file, and rolls freely.")
         axle = disc.axis * (1 if disc.axis[1] >= 0 else -1)
         if axle[1] < 0.9 and not steer:
             raise InputError(
@@ -114,9 +178,8 @@ class Drivetrain:
         size = {"radius": disc.radius, "width": disc.width, "grousers": count}
         size["grouser_height"] = height if count else 0.0
         steer = None if caster or steer in self._held else steer
-        return RoadWheel(
-            name, joint.name, disc.hub, axle, Wheel.parse(size, joint.name), steer, caster
-        )
+        wheel = Wheel.parse(size, joint.name)
+        return RoadWheel(name, joint.name, disc.hub, axle, wheel, steer, driven, caster)
 
     def _given_gears(self, driven: set[str]) -> list[Gear]:
         """Return the user's couplings, and the file's mimics that these do not replace."""
@@ -177,16 +240,19 @@ class Drivetrain:
         motors = {
             wheel.joint: ratings.wheel_motor(joints[wheel.joint], wheel.size.radius, share)
             for wheel in self.wheels
-            if not wheel.caster
+            if wheel.driven
         }
         kinds = dict.fromkeys(motors, "wheel") | {w.steer: "steer" for w in self.wheels if w.steer}
-        free = {*driven, *self.pivots, *self._swivels}
+        free = {*driven, *self.pivots, *self._swivels, *self._sprung}
         free |= {gear.follower for gear in self.gears if gear.follower not in self._held}
         for name in (*kinds, *(name for name in self._above if name not in free)):
             if name in self._stated:
                 motors[name] = ratings.stated_motor(joints[name], self._stated[name])
             elif name not in motors:
                 motors[name] = ratings.holding_motor(joints[name], self._load(name))
+            if (passive := self.passives.get(name)) and not joints[name].effort:
+                drag = passive.friction + passive.damping * motors[name].speed
+                motors[name] = motors[name]._replace(torque=motors[name].torque + drag)
         for name, kind in kinds.items():
             motor = motors[name]
             joint = joints[name]

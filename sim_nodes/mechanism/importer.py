@@ -9,6 +9,7 @@ from sim_nodes.core.errors import InputError, unknown_name
 from sim_nodes.core.jit import Array
 from sim_nodes.mechanism import appearance, masses
 from sim_nodes.mechanism.arm import add_arm
+from sim_nodes.mechanism.contacts import link_colliders, with_a_chassis
 from sim_nodes.mechanism.description import Description
 from sim_nodes.mechanism.drivetrain import Drivetrain
 from sim_nodes.mechanism.layouts.writer import layout_urdf
@@ -16,8 +17,9 @@ from sim_nodes.mechanism.mechanism import Body, Collider, LinkFrame, Mechanism
 from sim_nodes.mechanism.mounts import add_mounts, can_mount
 from sim_nodes.mechanism.urdf.files import Packages, read_xml
 from sim_nodes.mechanism.urdf.gazebo import read_sensors
-from sim_nodes.mechanism.urdf.shapes import Shape, box, placement, tube
+from sim_nodes.mechanism.urdf.shapes import box, placement, tube
 from sim_nodes.mechanism.urdf.tree import LinkTree, UrdfLink, read_tree
+from sim_nodes.mechanism.urdf.unused import unused_tags
 from sim_nodes.mechanism.urdf.writing import add_box_inertial, add_joint, add_shapes
 from sim_nodes.mechanism.wheels import find_wheels
 
@@ -72,6 +74,8 @@ class _Importer:
         self._description = description
         self._notes: list[str] = []
         tree = read_tree(robot, packages)
+        if tree.floating:
+            self._notes.append(f"{_listed(tree.floating)} would float freely, and is fixed.")
         self._payloads = _add_payloads(robot, description, tree)
         if description.arm and bare:
             self._payloads += add_arm(robot, description.arm, bare, _base_link(tree))
@@ -118,6 +122,8 @@ class _Importer:
         wheels = [self._body[disc.joint.child] for disc in self._discs]
         if bare := masses.share_out(groups, wheels, self._description.override("mass"), self._size):
             self._notes.append(f"{_listed(bare)} had no mass, and took a share of the whole.")
+        if bare and bare[0] == groups[0][0].name and not self._description.centre_of_mass:
+            self._centre_over_wheels(groups[0][0])
         if wanted := self._description.centre_of_mass:
             mass, centre, _ = masses.join(own, self._frames)
             heaviest = max(groups[0], key=lambda link: link.mass)
@@ -126,6 +132,13 @@ class _Importer:
                 raise InputError("centre_of_mass: lies far outside the rover; it is in metres")
             shift = (place - centre) * mass / heaviest.mass
             heaviest.centre = heaviest.centre + shift @ self._frames[heaviest.name][:3, :3]
+
+    def _centre_over_wheels(self, chassis: UrdfLink) -> None:
+        """With no mass or shape to go by, its centre is a wheel's radius above the hubs."""
+        if not (chassis.collisions or chassis.visuals):
+            rise = max(disc.radius for disc in self._discs)
+            place = np.append(self._hubs.mean(axis=0) + np.array([0, 0, rise]), 1)
+            chassis.centre = np.linalg.solve(self._frames[chassis.name], place)[:3]
 
     def _bodies(self) -> list[Body]:
         hubs = {disc.joint.name: disc.hub for disc in self._discs}
@@ -145,24 +158,6 @@ class _Importer:
                 )
             )
         return bodies
-
-    def _colliders(self, chassis: Body, tyres: dict[str, Shape]) -> list[Collider]:
-        wheels = [Collider(self._body[link], tyre) for link, tyre in tyres.items()]
-        rolling = {collider.body for collider in wheels}
-        others = [
-            Collider(self._body[name], shape.moved(self._frames[name]))
-            for name, link in self._tree.links.items()
-            for shape in link.collisions
-            if self._body[name] not in rolling
-        ]
-        # A sensor's small box is no body.
-        bulky = [c for c in others if np.ptp(c.shape.points(), axis=0).max() > self._size / 4]
-        if not any(collider.body == 0 for collider in bulky):
-            others.append(Collider(0, appearance.inertia_box(chassis, self._hubs)))
-            self._notes.append(
-                "The chassis has no collision shape, so a box of its inertia stands in."
-            )
-        return wheels + others
 
     def _link_frames(self) -> dict[str, LinkFrame]:
         tree = self._tree
@@ -184,22 +179,23 @@ class _Importer:
         notes = self._notes
         self._mend_masses()
         bodies = self._bodies()
-        extras = next(iter(self._robot.findall("sim_nodes")), Element("sim_nodes"))
-        drive = Drivetrain(tree, bodies, self._discs, extras, self._description, notes)
+        drive = Drivetrain(tree, bodies, self._discs, self._robot, self._description, notes)
         tyres = {}
         for wheel in drive.wheels:
             half: Array = wheel.axle * wheel.size.width / 2
             link = tree.joints[wheel.joint].child
             tyres[link] = tube(wheel.hub - half, wheel.hub + half, 2 * wheel.size.radius)
         appearance.replace_absent_collisions(tree, self._size / 30)
-        colliders = self._colliders(bodies[0], tyres)
+        others = link_colliders(self._robot, tree, self._frames, self._body, drive.wheels, notes)
+        colliders = [Collider(self._body[link], tyre) for link, tyre in tyres.items()]
+        colliders += with_a_chassis(others, bodies[0], self._hubs, notes)
         absent = {a for link in tree.links.values() for each in link.absent.values() for a in each}
         if absent:
             notes.append(
-                f"{len(absent)} mesh file(s) were not found, such as {min(absent)}, so plain "
-                "shapes stand in; `packages` gives a package's folder."
+                f"{len(absent)} mesh file(s) were not found or read, such as {min(absent)}, so "
+                "plain shapes stand in; `packages` gives a package's folder."
             )
-        hull = [shape for body, shape in colliders if body == 0]
+        hull = [collider.shape for collider in colliders if collider.body == 0]
         appearance.add_stand_ins(tree, self._frames, tyres, hull, self._size / 30)
         new_root = None if self._aligned else (_ALIGNED_BASE, self._frames[tree.root])
         if new_root:
@@ -209,7 +205,8 @@ class _Importer:
         base = self._base if self._aligned else _ALIGNED_BASE
         frames = self._link_frames()
         own = []
-        for sensor in read_sensors(self._robot, tree, notes):
+        read: set[Element] = set()
+        for sensor in read_sensors(self._robot, tree, notes, read):
             if can_mount(sensor, frames, base):
                 own.append(sensor)
             else:
@@ -229,6 +226,7 @@ class _Importer:
             wheels=tuple(drive.wheels),
             motors=drive.motors,
             gears=tuple(drive.gears),
+            passives=drive.passives,
             pivots=tuple(drive.pivots),
             clutches=drive.clutches,
             linkage=drive.linkage,
@@ -237,6 +235,7 @@ class _Importer:
             battery=self._description.battery,
             arm=self._description.arm,
             notes=tuple(dict.fromkeys(notes)),
+            unused=tuple(unused_tags(self._robot, read, tyres)),
         )
 
 

@@ -36,6 +36,13 @@ def mend_inertia(link: UrdfLink, size: float) -> None:
     link.inertia = box_inertia(link.mass, sides)
 
 
+def _centre_on_shapes(link: UrdfLink) -> None:
+    """A link with no mass has no true centre of it either."""
+    if shapes := link.collisions or link.visuals:
+        points = np.vstack([shape.points() for shape in shapes])
+        link.centre = (points.min(axis=0) + points.max(axis=0)) / 2
+
+
 def share_out(
     groups: Sequence[Sequence[UrdfLink]], wheels: Sequence[int], wanted: float | None, size: float
 ) -> list[str]:
@@ -60,9 +67,11 @@ def share_out(
         link = groups[index][0]
         link.mass = spare * (_WHEEL_SHARE if index in wheels else _LEAST_SHARE)
         mend_inertia(link, size)
+        _centre_on_shapes(link)
     heaviest = max(groups[0], key=lambda link: link.mass)
     heaviest.mass += total - sum(link.mass for group in groups for link in group)
     if not masses[0]:
+        _centre_on_shapes(heaviest)
         heaviest.inertia = box_inertia(heaviest.mass, np.array([0.8, 0.6, 0.3]) * size)
     return [groups[index][0].name for index in ([] if masses[0] else [0]) + bare]
 

@@ -15,6 +15,7 @@ from sim_nodes.core.errors import unknown_name
 from sim_nodes.core.jit import Array
 from sim_nodes.mechanism.arm import TOOL_LINK, Arm
 from sim_nodes.mechanism.linkage import Linkage
+from sim_nodes.mechanism.urdf.dynamics import Passive
 from sim_nodes.mechanism.urdf.shapes import Shape
 from sim_nodes.sensors.power import Battery
 from sim_nodes.sensors.sensor import Sensor
@@ -57,8 +58,9 @@ class RoadWheel(NamedTuple):
     hub: Array  # the middle of the tread
     axle: Array  # a unit vector, to the left
     size: Wheel
-    steer: str | None  # the joint that steers it
-    caster: bool  # it has no motor, and follows the others
+    steer: str | None  # the joint that steers it, which an articulated rover's wheels share
+    driven: bool  # whether it has a motor
+    caster: bool  # whether it swivels freely, to follow the others
 
     @property
     def toe(self) -> float:
@@ -78,6 +80,8 @@ class Gear(NamedTuple):
 class Collider(NamedTuple):
     body: int
     shape: Shape
+    friction: float = math.inf  # the most that it has, with any ground
+    glides: bool = False  # whether it is meant to bear on the ground, as a ball caster is
 
 
 class LinkFrame(NamedTuple):
@@ -103,6 +107,7 @@ class Mechanism:
     wheels: tuple[RoadWheel, ...]  # front to rear, left before right
     motors: dict[str, Motor]  # the wheels', the steering's, then the others
     gears: tuple[Gear, ...]
+    passives: dict[str, Passive]  # of the joints that have a spring, damping or friction
     pivots: tuple[str, ...]  # the suspension's free joints
     clutches: tuple[str, ...]  # those of them that can be locked
     linkage: Linkage | None  # of an active suspension
@@ -111,6 +116,7 @@ class Mechanism:
     battery: Battery | None
     arm: Arm | None
     notes: tuple[str, ...]
+    unused: tuple[str, ...]  # tags that would affect its behaviour elsewhere
 
     @cached_property
     def joint_names(self) -> tuple[str, ...]:
@@ -127,8 +133,8 @@ class Mechanism:
     def groups(self) -> dict[str, tuple[str, ...]]:
         """The joints that take commands, by what they do. Any group may be empty."""
         groups = {
-            "wheels": tuple(wheel.joint for wheel in self.wheels if not wheel.caster),
-            "steering": tuple(wheel.steer for wheel in self.wheels if wheel.steer),
+            "wheels": tuple(wheel.joint for wheel in self.wheels if wheel.driven),
+            "steering": tuple(dict.fromkeys(wheel.steer for wheel in self.wheels if wheel.steer)),
             "adjusters": self.linkage.adjusters if self.linkage else (),
         }
         named = {joint for joints in groups.values() for joint in joints}
@@ -198,8 +204,10 @@ class Mechanism:
 
     @cached_property
     def steering(self) -> str:
-        """`all`, `corners` or `skid`: whether all, some or none of the driven wheels steer."""
+        """`articulated`, or `all`, `corners` or `skid` if all, some or no wheels steer."""
         steered = [bool(wheel.steer) for wheel in self.wheels if not wheel.caster]
+        if sum(steered) > len(self.groups["steering"]):
+            return "articulated"
         return "all" if all(steered) else "corners" if any(steered) else "skid"
 
     @cached_property
@@ -211,8 +219,13 @@ class Mechanism:
     @cached_property
     def wheel(self) -> Wheel:
         """The smallest driven wheel, by which the rover's mobility is estimated."""
-        sizes = (wheel.size for wheel in self.wheels if not wheel.caster)
+        sizes = (wheel.size for wheel in self.wheels if wheel.driven)
         return min(sizes, key=lambda size: size.radius)
+
+    @cached_property
+    def top_speed(self) -> float:
+        """Of the slowest driven wheel's rim, m/s."""
+        return min(self.motors[w.joint].speed * w.size.radius for w in self.wheels if w.driven)
 
     @cached_property
     def hubs(self) -> Array:
@@ -258,7 +271,8 @@ class Mechanism:
     @cached_property
     def chassis_bounds(self) -> Array:
         """The lowest and the highest corner of the box around the chassis."""
-        points = np.vstack([shape.points() for body, shape in self.colliders if body == 0])
+        own = [each.shape for each in self.colliders if each.body == 0 and not each.glides]
+        points = np.vstack([shape.points() for shape in own])
         return np.array([points.min(axis=0), points.max(axis=0)])
 
     @cached_property

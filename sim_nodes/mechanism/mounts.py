@@ -1,7 +1,7 @@
 """Links with no mass, which are added for TF: the footprint, and each sensor's frames."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from xml.etree.ElementTree import Element, SubElement
 
 import numpy as np
@@ -11,11 +11,11 @@ from sim_nodes.core.jit import Array
 from sim_nodes.mechanism.mechanism import LinkFrame
 from sim_nodes.mechanism.urdf.shapes import placement
 from sim_nodes.mechanism.urdf.writing import add_joint
-from sim_nodes.sensors.cameras import Pinhole
+from sim_nodes.sensors.pinhole import Pinhole
 from sim_nodes.sensors.sensor import Sensor
 
 FOOTPRINT = "base_footprint"
-_OPTICAL = placement(rpy=(-math.pi / 2, 0.0, -math.pi / 2))
+_OPTICAL = (-math.pi / 2, 0.0, -math.pi / 2)
 
 
 def _mounts(sensors: Sequence[Sensor], base: str) -> Iterator[tuple[str, str, Array]]:
@@ -23,7 +23,18 @@ def _mounts(sensors: Sequence[Sensor], base: str) -> Iterator[tuple[str, str, Ar
         origin = placement(sensor.position, np.radians(sensor.rpy_deg))
         yield sensor.frame, sensor.link or base, origin
         if isinstance(sensor, Pinhole):
-            yield sensor.reading_frame, sensor.frame, _OPTICAL
+            yield sensor.reading_frame, sensor.frame, placement(sensor.eye, _OPTICAL)
+
+
+def _aliases(sensors: Sequence[Sensor], known: Collection[str]) -> list[tuple[str, str, Array]]:
+    """A frame that a sensor stamps, and that is no link, goes where it measures."""
+    parents = {}
+    for sensor in sensors:
+        parents[getattr(sensor, "points_frame", "")] = sensor.frame
+        parents[sensor.frame_id] = sensor.reading_frame
+    return [
+        (name, parent, np.eye(4)) for name, parent in parents.items() if name and name not in known
+    ]
 
 
 def _is_at(frame: LinkFrame, above: LinkFrame, origin: Array) -> bool:
@@ -48,7 +59,9 @@ def add_mounts(
     """Add them to a URDF and its frames. `height` is the base's above level ground."""
     given = set(frames)
     footprint = [] if FOOTPRINT in frames else [(FOOTPRINT, base, placement((0, 0, -height)))]
-    for link, parent, origin in (*footprint, *_mounts(sensors, base)):
+    mounts = [*footprint, *_mounts(sensors, base)]
+    mounts += _aliases(sensors, given | {link for link, *_ in mounts})
+    for link, parent, origin in mounts:
         if parent not in frames:
             raise InputError(f"sensors: {unknown_name('link', parent, frames)}")
         above = frames[parent]

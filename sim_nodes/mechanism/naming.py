@@ -44,12 +44,22 @@ def name_wheels(hubs: Array) -> dict[int, str]:
     return {index: name for _, _, index, name in sorted(named)}
 
 
-def forward_by_names(names: Sequence[str], ahead: Array, left: Array) -> int:
-    """Return 1 if wheels so named lie as these coordinates say, -1 if reversed, and else 0."""
-    for meaning, places in ((_AHEAD, ahead), (_LEFT, left)):
-        words = (re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name) for name in names)
-        said = np.array([sum(meaning.get(word.lower(), 0) for word in each) for each in words])
-        votes = set(np.sign(said * (places - places.mean()))[said != 0])
-        if votes in ({1}, {-1}) and said.min() < 0 < said.max():
-            return int(votes.pop())
-    return 0
+def _vote(meaning: dict[str, int], names: Sequence[str], places: Array) -> int:
+    words = (re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name) for name in names)
+    said = np.array([sum(meaning.get(word.lower(), 0) for word in each) for each in words])
+    offsets = places - places.mean()
+    told = (said != 0) & (abs(offsets) > 1e-3)
+    votes = set(np.sign(said * offsets)[told])
+    return int(votes.pop()) if len(votes) == 1 else 0
+
+
+def forward_by_names(names: Sequence[str], ahead: Array, left: Array) -> tuple[int, int]:
+    """Return what the words for front and rear say, and what those for left and right do.
+
+    Each is 1 if wheels so named lie as these coordinates say, -1 if reversed, and else 0.
+    """
+    return _vote(_AHEAD, names, ahead), _vote(_LEFT, names, left)
+
+
+def is_called_caster(*names: str | None) -> bool:
+    return bool(re.search("cast[eo]r", " ".join(filter(None, names)).lower()))

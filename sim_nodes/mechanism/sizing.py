@@ -6,6 +6,7 @@ from typing import Any
 from sim_nodes.core.config import canonical
 
 AXLES = {"active": (3,), "rocker_bogie": (3, 4), "rocker": (2,), "rigid": (2, 3, 4)}
+AXLES["sprung"] = AXLES["rigid"]
 """How many each suspension may have, the usual number first."""
 
 # docs/mechanism.md gives each figure's source.

@@ -27,9 +27,13 @@ class Hinge(NamedTuple):
     depth: int  # moving joints above it
 
 
-def find_steering(hinges: Mapping[str, Hinge], wheel: int) -> str | None:
-    """Return the nearest upright hinge that carries this wheel and no other."""
-    own = [n for n, h in hinges.items() if h.wheels == (wheel,) and abs(h.axis[2]) > _UPRIGHT]
+def find_steering(hinges: Mapping[str, Hinge], wheel: int, hubs: Array) -> str | None:
+    """Return the nearest upright hinge that turns this wheel, alone or with its axle."""
+    own = [
+        name
+        for name, hinge in hinges.items()
+        if wheel in hinge.wheels and len(hinge.wheels) < len(hubs) and abs(hinge.axis[2]) > _UPRIGHT
+    ]
     return own[-1] if own else None
 
 
@@ -40,7 +44,7 @@ class Suspension:
         hinges: The turning joints above the wheels, parents first.
         hubs: A row for each wheel.
         gears: The couplings that the file and the user give.
-        driven: Joints known to have a motor.
+        driven: Joints that a motor or a spring is known to hold.
         notes: Gains what was assumed.
     """
 

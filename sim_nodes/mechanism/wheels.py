@@ -9,14 +9,15 @@ import numpy as np
 from sim_nodes.core.errors import InputError, unknown_name
 from sim_nodes.core.jit import Array
 from sim_nodes.mechanism.description import Description
-from sim_nodes.mechanism.naming import forward_by_names
-from sim_nodes.mechanism.urdf.shapes import Shape
+from sim_nodes.mechanism.naming import forward_by_names, is_called_caster
+from sim_nodes.mechanism.urdf.shapes import Shape, transformed
 from sim_nodes.mechanism.urdf.tree import Joint, LinkTree
 
 MAX_WHEELS = 16
 _AXES = {"z": (0, 0, 1), "y": (0, 1, 0), "x": (1, 0, 0)}
 _AXES |= {f"-{name}": (-x, -y, -z) for name, (x, y, z) in _AXES.items()}
 _TREAD = 0.85  # share of the radius beyond which a point is on the tread
+_SPECK = 0.005  # m of radius below which a shape is a placeholder
 _LEVEL = 0.3  # the sine of the most that an axle may tilt
 
 
@@ -74,8 +75,7 @@ def _discs(tree: LinkTree, frames: dict[str, Array], named: Sequence[str]) -> li
         endless = joint.kind == "continuous" or not joint.limits or np.ptp(joint.limits) > 6.2
         called_so = "wheel" in joint.name.lower() + joint.child.lower()
         spins = joint.kind in ("revolute", "continuous") and (endless or called_so)
-        on_a_wheel = any(d.joint.name in carriers[joint.parent] and d.radius for d in discs)
-        likely = spins and (joint.name not in inner or called_so) and not on_a_wheel
+        likely = spins and (joint.name not in inner or called_so)
         if not (joint.name in named if named else likely):
             continue
         anchor = frames[joint.child][:3, 3]
@@ -92,7 +92,16 @@ def _discs(tree: LinkTree, frames: dict[str, Array], named: Sequence[str]) -> li
                 if solid
                 else _measure(seen, anchor, axis)
             )
-        if named or radius > 0 or (radius == 0 and joint.name not in inner):
+        if 0 < radius < _SPECK:
+            radius = near = far = 0.0
+        on_a_wheel = any(
+            d.joint.name in carriers[joint.parent] and d.radius > radius for d in discs
+        )
+        ball = bool(solid) and all(shape.kind == "sphere" for shape in solid)
+        # A ball caster rolls every way, which one hinge cannot say.
+        glides = ball and is_called_caster(joint.name, joint.child) and not carriers[joint.parent]
+        possible = radius > 0 or (radius == 0 and joint.name not in inner)
+        if named or (possible and not on_a_wheel and not glides):
             discs.append(
                 Disc(joint, anchor + axis * (near + far) / 2, axis, max(radius, 0), far - near)
             )
@@ -121,16 +130,65 @@ def _forward(discs: Sequence[Disc], up: str, given: str | None, notes: list[str]
     hubs = np.array([disc.hub for disc in discs])
     ahead = np.array(_AXES[rolling])
     names = [f"{disc.joint.name} {disc.joint.child}" for disc in discs]
-    sign = forward_by_names(names, hubs @ ahead, hubs @ np.cross(_AXES[up], ahead))
+    by_ends, by_sides = forward_by_names(names, hubs @ ahead, hubs @ np.cross(_AXES[up], ahead))
+    sign = by_ends or by_sides
+    disagree = by_ends * by_sides < 0
+    choice = f"give `forward: {rolling}` or `forward: -{rolling}`"
+    if disagree and (rolling, sign) != ("x", 1):
+        raise InputError(f"its wheels' names for front and for left disagree: {choice}")
     if not sign and rolling != "x":
         raise InputError(
             f"joint '{discs[0].joint.name}' rolls along {rolling}, and no name tells the front: "
-            f"give `forward: {rolling}` or `forward: -{rolling}`"
+            + choice
         )
     found = f"-{rolling}" if sign < 0 else rolling
-    if found != "x":
+    if disagree:
+        notes.append(
+            "Its left and right wheels are named the other way round. Forward is x, as is usual; "
+            "`forward` says otherwise."
+        )
+    elif found != "x":
         notes.append(f"Forward is {found}, by the wheels' names; `forward` says otherwise.")
     return found
+
+
+def _body_points(tree: LinkTree, frames: dict[str, Array], discs: Sequence[Disc]) -> Array:
+    """Return points of all that is not a wheel: its shapes' corners, or else its links' origins."""
+    turning = {disc.joint.name for disc in discs}
+    carriers = tree.carriers()
+    points = [np.array([disc.hub for disc in discs])]
+    for name, link in tree.links.items():
+        if not turning.intersection(carriers[name]):
+            shapes = link.collisions or link.visuals
+            points += [shape.moved(frames[name]).points() for shape in shapes]
+            if carriers[name] or link.mass:
+                points.append(transformed(frames[name], np.array([link.centre * bool(link.mass)])))
+    return np.vstack(points)
+
+
+def _has_a_track(discs: Sequence[Disc]) -> bool:
+    """Wheels that are all in one plane would be a bicycle's, or those of a rover on its side."""
+    return any(np.ptp([other.hub @ disc.axis for other in discs]) > _SPECK for disc in discs)
+
+
+def _up(tree: LinkTree, frames: dict[str, Array], discs: Sequence[Disc], named: bool) -> str:
+    """Return the axis about which the most wheels stand, with the body clear of the ground."""
+    standing = {name: _on_ground(discs, np.array(axis), named) for name, axis in _AXES.items()}
+    standing = {name: own for name, own in standing.items() if _has_a_track(own)}
+    if not standing:
+        return "z"
+    most = max(map(len, standing.values()))
+    points = _body_points(tree, frames, discs)
+
+    def buried(name: str) -> float:
+        ground = min(disc.hub @ _AXES[name] - disc.radius for disc in standing[name])
+        return max(ground - (points @ _AXES[name]).min(), 0.0)
+
+    best = min((name for name, own in standing.items() if len(own) == most), key=buried)
+    if len(standing.get("z", ())) == most:  # as is usual, unless that buries far more of it
+        margin = max(disc.radius for disc in standing["z"]) / 2
+        return "z" if buried("z") <= 2 * buried(best) + margin else best
+    return best
 
 
 def find_wheels(
@@ -141,7 +199,7 @@ def find_wheels(
     Args:
         tree: The URDF.
         frames: Each link's transform to the frame in which the results are wanted.
-        description: Its `wheels`, `forward`, `wheel_radius` and `wheel_width` are heeded.
+        description: Its `wheels`, `up`, `forward`, `wheel_radius` and `wheel_width` are heeded.
         notes: Gains what was assumed.
     """
     hinges = [name for name, j in tree.joints.items() if j.kind in ("revolute", "continuous")]
@@ -149,28 +207,26 @@ def find_wheels(
         if name not in hinges:
             raise InputError(f"wheels: {unknown_name('turning joint', name, hinges)}")
     discs = _discs(tree, frames, description.wheels)
-    centre = np.sum(
-        [link.mass * (frames[n] @ [*link.centre, 1])[:3] for n, link in tree.links.items()], axis=0
-    )
-    mass = sum(link.mass for link in tree.links.values())
-
-    def merit(name: str) -> tuple[int, bool, bool]:
-        found = _on_ground(discs, np.array(_AXES[name]), bool(description.wheels))
-        above = sum((centre - mass * disc.hub) @ _AXES[name] for disc in found) > 0
-        return len(found), name == "z", bool(above)
-
-    up = max(_AXES, key=merit)
-    wheels = _on_ground(discs, np.array(_AXES[up]), bool(description.wheels))
+    named = bool(description.wheels)
+    up = description.up or _up(tree, frames, discs, named)
+    wheels = _on_ground(discs, np.array(_AXES[up]), named)
     if tilted := set(description.wheels) - {disc.joint.name for disc in wheels}:
         raise InputError(f"wheels: the axis of '{min(tilted)}' is not level with the others'")
+    if not wheels and (upright := [disc.joint.name for disc in discs if disc.radius]):
+        raise InputError(
+            f"the axles of {', '.join(upright)} are upright, so no wheel can roll: mend their "
+            "<axis>, or give `up`"
+        )
+    fixed = [n for n, j in tree.joints.items() if j.kind == "fixed" and "wheel" in n.lower()]
+    if len(wheels) < 2 <= len(fixed):
+        raise InputError(f"the joints {', '.join(fixed)} are fixed: make the wheels' `continuous`")
     if not 2 <= len(wheels) <= MAX_WHEELS:
         raise InputError(
             f"{len(wheels)} wheels were found, and a rover has 2 to {MAX_WHEELS}: list "
-            f"their joints "
-            f"under `wheels`. Its turning joints are: {', '.join(hinges) or 'none'}"
+            f"their joints under `wheels`. Its turning joints are: {', '.join(hinges) or 'none'}"
         )
-    if up != "z":
-        notes.append(f"Up is {up}, by where the wheels are.")
+    if up != "z" and not description.up:
+        notes.append(f"Up is {up}, by where the wheels and the body are; `up` says otherwise.")
     forward = _AXES[_forward(wheels, up, description.forward, notes)]
     sized = [_sized(disc, tree, description, notes) for disc in wheels]
     return sized, np.array([forward, np.cross(_AXES[up], forward), _AXES[up]], float)
@@ -182,7 +238,7 @@ def _sized(disc: Disc, tree: LinkTree, description: Description, notes: list[str
     link = tree.links[disc.joint.child]
     if not radius:
         absent = [*link.absent["collision"], *link.absent["visual"]]
-        why = f"its mesh {absent[0]} was not found" if absent else "it has no round shape"
+        why = f"its mesh {absent[0]} was not found or read" if absent else "it has no round shape"
         more = ", or its package's folder under `packages`" if absent else ""
         raise InputError(f"link '{link.name}' is a wheel, but {why}: give `wheel_radius`{more}")
     if not 0.01 <= radius <= 1:

@@ -166,6 +166,7 @@ class RoverActuation(RoverReadings):
             servo = changed[list(self.mechanism.motors).index(name)]
             set_servo_gains(servo, name, stiffness, damping, self._data.model.step)
         servos[:] = changed
+        self._data.chassis.rested = 0.0
 
     def set_clutch(self, joint: str, closed: bool) -> None:
         """Lock one of an active suspension's bogies where it is, or free it.
@@ -184,6 +185,7 @@ class RoverActuation(RoverReadings):
         elif not closed:
             data.clutched_at[side] = math.nan
         data.mj_data.eq_active[side] = closed
+        data.chassis.rested = 0.0
 
     @property
     def clutched_at(self) -> dict[str, float]:
@@ -198,7 +200,7 @@ class RoverActuation(RoverReadings):
             wheel: By position, such as `middle_left`.
             fault: `seized`, `free`, or `none` to mend it.
         """
-        driven = {each.name: each.joint for each in self.mechanism.wheels if not each.caster}
+        driven = {each.name: each.joint for each in self.mechanism.wheels if each.driven}
         for what, name, valid in (("fault", fault, _FAULTS), ("wheel", wheel, driven)):
             if canonical(name) not in valid:
                 raise unknown_name(what, name, valid)

@@ -77,7 +77,7 @@ def build_colliders(mechanism: Mechanism, apparent: ApparentMass) -> tuple[Colli
     colliders = ColliderState.zeros(len(mechanism.colliders))
     masses = []
     pools: dict[str, list[Array]] = {"point": [], "plane": [], "face": []}
-    for index, (body, shape) in enumerate(mechanism.colliders):
+    for index, (body, shape, friction, glides) in enumerate(mechanism.colliders):
         collider = colliders[index]
         anchor = mechanism.bodies[body].anchor
         round_ = shape.kind == "cylinder"
@@ -100,6 +100,8 @@ def build_colliders(mechanism: Mechanism, apparent: ApparentMass) -> tuple[Colli
             colliders[f"end_{name}"][index] = first + len(rows)
             pools[name].append(rows)
         collider.body = body + 1
+        collider.friction = min(friction, 1e3)
+        collider.glides = glides
         collider.radius = shape.size[0] / 2 * round_
         collider.centre = (hull.points.max(axis=0) + hull.points.min(axis=0)) / 2
         collider.outline = (

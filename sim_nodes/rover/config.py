@@ -6,10 +6,10 @@ from functools import cached_property
 from pydantic import Field, field_validator, model_validator
 from typing_extensions import Self
 
-from sim_nodes.core.config import Config, Gravity, number
+from sim_nodes.core.config import GRAVITIES, Config, Gravity, number
 from sim_nodes.core.errors import InputError
 from sim_nodes.mechanism import Description, Mechanism, load_mechanism
-from sim_nodes.sensors.sun import Sun
+from sim_nodes.sky import Site, Sky, Sun
 from sim_nodes.soil.cautions import cautions
 from sim_nodes.soil.laws import ModelName
 from sim_nodes.soil.soil import Soil
@@ -47,7 +47,10 @@ class Member(Config):
 class RoverConfig(Config):
     """A world, with one `rover` or several named `rovers`."""
 
-    gravity: Gravity = 3.71
+    site: Site | None = Field(None, description="a body, and a place and a time on it")
+    gravity: Gravity = Field(
+        3.71, description="mars, moon, earth, or 0 to 30 m/s²; else the site's"
+    )
     soil: Soil = Field(
         default_factory=lambda: Soil.parse("utopia"),
         description="a preset, a mapping or a soil file; `utopia` unless given",
@@ -83,6 +86,20 @@ class RoverConfig(Config):
         if self.rover.arm and "terrain" not in self.model_fields_set:
             self.__dict__["terrain"] = TerrainConfig(slope_deg=0)
             self.model_fields_set.add("terrain")
+        return self
+
+    @model_validator(mode="after")
+    def _is_at_its_site(self) -> Self:
+        if not (site := self.site):
+            return self
+        if "gravity" not in self.model_fields_set:
+            self.__dict__["gravity"] = GRAVITIES[site.body]
+        if site.time and self.sun.replace(irradiance=None).model_dump() != Sun().model_dump():
+            raise InputError("sun: a `site` with a time moves it, so leave out one or the other")
+        if site.time and site.latitude_deg is None and not self.terrain.file:
+            raise InputError(
+                "site: a time needs latitude_deg and longitude_deg, or a map with them"
+            )
         return self
 
     def refuse_both_kinds(self) -> None:
@@ -134,3 +151,7 @@ class RoverConfig(Config):
     def make_terrain(self) -> Terrain:
         """Return the ground."""
         return Terrain(self.terrain, self.clearings)
+
+    def make_sky(self, terrain: Terrain) -> Sky:
+        """Return the sun, the Earth and the horizon over that ground."""
+        return Sky(self.site, self.sun, self.gravity, terrain)

@@ -133,6 +133,7 @@ class RoverData:
         self.collision.faces["soil_at"] = 0.0
         self.chassis.look_at = 0.0
         self.chassis.meet_at = 0.0
+        self.chassis.rested = 0.0
 
     def addresses(self, slots: Array, memory: SoilMemory, drive: DriveState) -> list[int]:
         """Return its row for the stepping loop, which is good while all these arrays live."""

@@ -19,7 +19,6 @@ from sim_nodes.rover.config import RoverConfig
 from sim_nodes.rover.kernels.motors import HEALTHY, MotorState, default_gains
 from sim_nodes.rover.kernels.state import NONE, ArmTool, Chassis, CollisionState, DriveState, Hub
 from sim_nodes.rover.multibody import ApparentMass, build_model, dof_of
-from sim_nodes.sensors.sun import Sun
 from sim_nodes.soil.sinking import static_sinkage
 from sim_nodes.soil.soil import pack_soil, pack_wheel
 from sim_nodes.soil.state import ContactState, SoilValues, WheelValues
@@ -40,7 +39,6 @@ class RoverModel:
 
     mechanism: Mechanism
     gravity: float  # m/s²
-    sun: Sun
     step: float  # the longest that is stable, s
     multibody: mujoco.MjModel  # without gravity
     dofs: Array  # of `mechanism.joint_names`, among MuJoCo's velocities
@@ -57,6 +55,7 @@ class _Geometry(NamedTuple):
     wheel_masses: Array  # apparent, at the foot of each
     reach: float
     levers: Array
+    spring_time: float  # the shortest √(I / k) of its springs, s
 
 
 @lru_cache(32)
@@ -69,7 +68,13 @@ def _geometry(mechanism: Mechanism) -> _Geometry:
         foot = wheel.hub - (0, 0, wheel.size.radius)
         wheel_masses.append(apparent.at(mechanism.body_of(wheel.joint), np.array([foot])))
     reach, levers = reach_and_levers(mechanism, collision)
-    return _Geometry(multibody, collision, masses, np.array(wheel_masses), reach, levers)
+    springs = [
+        math.sqrt(apparent.of_joint(dof_of(mechanism, joint)) / passive.stiffness)
+        for joint, passive in mechanism.passives.items()
+        if passive.stiffness
+    ]
+    shortest = min(springs, default=math.inf)
+    return _Geometry(multibody, collision, masses, np.array(wheel_masses), reach, levers, shortest)
 
 
 def _servos(mechanism: Mechanism) -> Rows[MotorState]:
@@ -109,13 +114,21 @@ def _hubs(mechanism: Mechanism) -> Rows[Hub]:
     for hub, wheel in zip(hubs, mechanism.wheels, strict=True):
         hub.body = mechanism.body_of(wheel.joint) + 1
         hub.dof = dof_of(mechanism, wheel.joint)
-        hub.drive = NONE if wheel.caster else motors.index(wheel.joint)
+        hub.drive = motors.index(wheel.joint) if wheel.driven else NONE
+        hub.caster = wheel.caster
         hub.steer = motors.index(wheel.steer) if wheel.steer else NONE
         hub.drive_sense = mechanism.sense(wheel.joint)
         hub.steer_sense = mechanism.sense(wheel.steer or wheel.joint)
         hub.toe = wheel.toe
         hub.axle = wheel.axle
         hub.place = wheel.hub[:2]
+        if (
+            wheel.steer
+            and len(own := [w.hub for w in mechanism.wheels if w.steer == wheel.steer]) > 1
+        ):
+            hub.articulated = True
+            hub.waist = mechanism.bodies[mechanism.body_of(wheel.steer)].anchor[:2]
+            hub.lead = np.mean(own, axis=0)[0] - hub.waist[0]
     return hubs
 
 
@@ -169,11 +182,12 @@ def _soil_rates(drive: DriveState, mass: float) -> Array:
     return np.array(rates).T.reshape(3, -1, count)
 
 
-def _stable_step(wheel_masses: Array, mass: float, soil_rates: Array) -> float:
-    """Return the longest usual step that resolves each wheel's bounce and shear."""
+def _stable_step(geometry: _Geometry, mass: float, soil_rates: Array) -> float:
+    """Return the longest usual step that resolves the springs, and the wheels' bounce and shear."""
+    wheel_masses = geometry.wheel_masses
     masses = np.minimum(2 * wheel_masses, _UNSPRUNG * mass / len(wheel_masses))
     bounce, *damping = masses / soil_rates
-    longest = np.min([np.sqrt(bounce), *damping])
+    longest = min(np.min([np.sqrt(bounce), *damping]), geometry.spring_time / 2)
     return next((step for step in _STEPS if step <= longest), _STEPS[-1])
 
 
@@ -193,7 +207,7 @@ def compile_model(config: RoverConfig, mechanism: Mechanism) -> RoverModel:
     geometry = _geometry(mechanism)
     drive = _drive(config, mechanism, geometry)
     rates = _soil_rates(drive, mechanism.mass)
-    step = config.step or _stable_step(geometry.wheel_masses, mechanism.mass, rates)
+    step = config.step or _stable_step(geometry, mechanism.mass, rates)
 
     drive.sizes["most_damping"] = geometry.wheel_masses / step
     bearable = 1.5 * geometry.wheel_masses / step**2
@@ -214,6 +228,4 @@ def compile_model(config: RoverConfig, mechanism: Mechanism) -> RoverModel:
     dofs = np.array([dof_of(mechanism, joint) for joint in mechanism.joint_names])
     for array in arrays_in((dofs, drive, collision)):
         array.flags.writeable = False
-    return RoverModel(
-        mechanism, config.gravity, config.sun, step, geometry.multibody, dofs, drive, collision
-    )
+    return RoverModel(mechanism, config.gravity, step, geometry.multibody, dofs, drive, collision)

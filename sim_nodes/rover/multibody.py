@@ -10,7 +10,8 @@ from sim_nodes.mechanism import Mechanism
 from sim_nodes.mechanism.urdf.writing import text
 
 _RIGID = {"solimp": "0.999 0.9999 0.001", "solref": "0.01 1"}
-_UNUSED = "contact autoreset island sensor actuation spring damper frictionloss eulerdamp"
+_UNUSED = "contact autoreset island sensor actuation"
+_PASSIVE = "spring damper frictionloss eulerdamp"
 
 
 def _add_bodies(world: Element, mechanism: Mechanism) -> None:
@@ -33,6 +34,10 @@ def _add_bodies(world: Element, mechanism: Mechanism) -> None:
             continue
         kind = "slide" if body.slides else "hinge"
         joint = SubElement(element, "joint", name=body.joint, type=kind, axis=text(*body.axis))
+        if passive := mechanism.passives.get(body.joint):
+            keys = ("stiffness", "springref", "damping", "frictionloss")
+            joint.attrib.update(zip(keys, map(text, passive), strict=True))
+            joint.set("solimpfriction", _RIGID["solimp"])
         gear = geared.get(body.joint)
         if motor := mechanism.motors.get(body.joint):
             joint.set("armature", repr(float(motor.inertia)))
@@ -46,7 +51,8 @@ def build_model(mechanism: Mechanism, gravity: float) -> mujoco.MjModel:
     SubElement(root, "compiler", angle="radian", balanceinertia="true", boundinertia="1e-9")
     option = SubElement(root, "option", gravity=text(0, 0, -gravity))
     option.attrib.update(solver="PGS", jacobian="dense", iterations="20")
-    SubElement(option, "flag", dict.fromkeys(_UNUSED.split(), "disable"))
+    unused = _UNUSED if mechanism.passives else f"{_UNUSED} {_PASSIVE}"
+    SubElement(option, "flag", dict.fromkeys(unused.split(), "disable"))
     _add_bodies(SubElement(root, "worldbody"), mechanism)
     equality = SubElement(root, "equality")
     for clutch in mechanism.clutches:
@@ -80,6 +86,10 @@ class ApparentMass:
             row[[dof_of(mechanism, gear.follower), dof_of(mechanism, gear.leader)]] = 1, -gear.ratio
         yielding = gears @ inverse
         self._inverse = inverse - yielding.T @ np.linalg.pinv(yielding @ gears.T) @ yielding
+
+    def of_joint(self, dof: int) -> float:
+        """Return the inertia that a joint's own torque meets, kg m² or kg."""
+        return 1 / self._inverse[dof, dof]
 
     def at(self, body: int, points: Array) -> float:
         """Return the least over some points of a body, given in the base frame, kg."""

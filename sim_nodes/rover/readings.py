@@ -288,7 +288,7 @@ class RoverReadings:
             return "overturned"
         weight = self.mechanism.mass * self.config.gravity
         carried = np.delete(data.bodies.xfrc_applied[:, 2], data.drive.hubs["body"]).sum()
-        if self.belly_force and carried > _GROUNDED * weight:
+        if min(self.belly_force, carried) > _GROUNDED * weight:
             return "on its belly"
         if data.ledger[0].empty:
             return "out of power"

@@ -1,32 +1,41 @@
 """Sensors at their places in a world. Ray casting is built, and imported, on first use."""
 
-import itertools
 import zlib
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from sim_nodes.core.errors import unknown_name
 from sim_nodes.core.jit import Array
+from sim_nodes.rover.config import RoverConfig
 from sim_nodes.rover.data import RoverData, WorldData
+from sim_nodes.rover.sunlight import Sunlight, panel_layout
 from sim_nodes.sensors import FrameMotion, Sensor, SensorContext, power
+from sim_nodes.sky import Sky
+from sim_nodes.terrain.materials import FIRST_ROVER
 
 if TYPE_CHECKING:
     from sim_nodes.terrain.embree import RayMesh
     from sim_nodes.terrain.scenery import RayScene, Scenery
 
-_MAP_HORIZON = 3000.0  # m to what may shade panels on a height map
-_HILL_HORIZON = 100.0  # and on other ground
-_PANEL_POINTS = np.array([(x, y, 0) for x, y in itertools.product((-3, -1, 1, 3), repeat=2)]) / 8
-
 
 class Sensing:
     """Keeps the meshes that rays are cast against, and answers for every sensor of a world."""
 
-    def __init__(self, world: WorldData) -> None:
+    def __init__(self, world: WorldData, config: RoverConfig) -> None:
         self.world = world
+        self._config = config
+        self._light: tuple[Sky, Sunlight] | None = None
         self._scenery: Scenery | None = None
         self._scenes: dict[tuple[RoverData, str, float], RayScene] = {}
+
+    def _lighting(self) -> tuple[Sky, Sunlight]:
+        if not self._light or self._light[0].terrain is not self.world.terrain:
+            sky = self._config.make_sky(self.world.terrain)
+            self._light = sky, Sunlight(self.world, sky)
+        return self._light
+
+    @property
+    def sky(self) -> Sky:
+        return self._lighting()[0]
 
     def release(self) -> None:
         """Free the meshes now. They are large, and the garbage collector does not know it."""
@@ -36,10 +45,7 @@ class Sensing:
         self._scenes = {}
 
     def scene(self, rover: RoverData, eye: str, origin: Array, reach: float) -> "RayScene":
-        """Return what is in reach of a sensor's link `eye` or, with no `eye`, of a rover's panels.
-
-        The panels are shaded by neither ruts nor their own rover.
-        """
+        """Return what is in reach of a sensor's link `eye`."""
         from sim_nodes.terrain.scenery import RayScene, Scenery
 
         if not self._scenery or self._scenery.terrain is not self.world.terrain:
@@ -48,19 +54,17 @@ class Sensing:
         key = rover, eye, reach
         if key not in self._scenes:
             self._scenes[key] = RayScene(self._scenery, reach)
-        ruts = self.world.memory if eye else None
-        self._scenes[key].update(origin, ruts, self._visible_bodies(rover, eye))
+        self._scenes[key].update(origin, self.world.memory, self._visible_bodies(rover, eye))
         return self._scenes[key]
 
-    def _visible_bodies(self, own: RoverData, eye: str) -> list[tuple["RayMesh", Array]]:
+    def _visible_bodies(self, own: RoverData, eye: str) -> list[tuple["RayMesh", Array, int]]:
         from sim_nodes.rover.visuals import body_models
 
         placed = []
-        for rover in self.world.rovers.values():
-            if eye or rover is not own:
-                poses = rover.kinematics.body_poses()
-                meshes = body_models(rover.mechanism, eye if rover is own else "")
-                placed += [(mesh, poses[body]) for body, mesh in meshes.items()]
+        for number, rover in enumerate(self.world.rovers.values(), FIRST_ROVER):
+            poses = rover.kinematics.body_poses()
+            meshes = body_models(rover.mechanism, eye if rover is own else "")
+            placed += [(mesh, poses[body], number) for body, mesh in meshes.items()]
         return placed
 
     def read(self, rover: str, name: str) -> object:
@@ -69,26 +73,25 @@ class Sensing:
             raise unknown_name("sensor", name, sensors or ["none on this rover"])
         return sensors[name].measure(_Context(self, rover, sensors[name]))
 
-    def _irradiance(self, rover: RoverData, area: float) -> float:
-        """Return the mean flux on a square of panels on top of the body, W/m²."""
-        pose = rover.kinematics.body_poses()[0]
-        low, high = rover.mechanism.chassis_bounds
-        sun = rover.model.sun.direction
-        flux = rover.model.sun.flux(rover.model.gravity) * max(pose[:, 2] @ sun, 0.0)
-        if not (flux and area):
-            return 0.0
-        points = _PANEL_POINTS * area**0.5 + (*(low + high)[:2] / 2, high[2])
-        horizon = _MAP_HORIZON if self.world.terrain.config.file else _HILL_HORIZON
-        scene = self.scene(rover, "", pose[:, 3], horizon)
-        return flux * (1 - scene.hidden(points @ pose[:, :3].T + pose[:, 3], sun).mean())
+    def update_battery(self, rover: RoverData, resting: bool = False) -> None:
+        """Bring a battery's accounts up to now, and cut the motors if it is flat.
 
-    def update_battery(self, rover: RoverData) -> None:
-        """Bring a battery's accounts up to now, and cut the motors if it is flat."""
-        if battery := rover.mechanism.battery:
-            light = self._irradiance(rover, battery.panel_area)
-            ledger = rover.ledger[0]
-            power.settle(battery, ledger, self.world.time, *rover.motor_totals(), light)
-            rover.drive.servos["unpowered"] = ledger.empty
+        The light that holds until the next look is that of the time midway to it.
+        """
+        if not (battery := rover.mechanism.battery):
+            return
+        now = self.world.time
+        ledger = rover.ledger[0]
+        power.settle(battery, ledger, now, *rover.motor_totals())
+        period = power.PERIOD
+        gain = float(panel_layout(rover.mechanism).gains.max(initial=0))
+        if resting:
+            period = power.resting_period(battery, ledger, self.sky.planet.irradiance * gain)
+        ledger.next_look = now + period
+        if gain or battery.shadow_power:
+            ledger.solar_power, lit = self._lighting()[1].on(rover, now + period / 2)
+            ledger.heating = battery.shadow_power * (1 - lit)
+        rover.drive.servos["unpowered"] = ledger.empty
 
 
 class _Context(SensorContext):
@@ -102,9 +105,13 @@ class _Context(SensorContext):
         self.pose = self._rover.kinematics.link_pose(sensor.reading_frame)
         self.sample_rate = min(sensor.rate, 1 / world.step)
         self.terrain = world.terrain
-        self.sun = self._rover.model.sun
+        self.instance = FIRST_ROVER + list(world.rovers).index(rover)
         own = zlib.crc32(f"{rover}/{sensor.name}".encode())
         self.seed = sensor.seed, world.terrain.config.seed, own
+
+    @property
+    def sky(self) -> Sky:
+        return self._sensing.sky
 
     def motion(self) -> FrameMotion:
         return self._rover.kinematics.motion(self._sensor.reading_frame)

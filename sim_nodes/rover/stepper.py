@@ -12,9 +12,9 @@ from sim_nodes.core.errors import InputError, SimulationError
 from sim_nodes.core.jit import Array, specialise
 from sim_nodes.core.nearest import new_simplex
 from sim_nodes.rover import arm_control
-from sim_nodes.rover.config import Start
+from sim_nodes.rover.config import RoverConfig, Start
 from sim_nodes.rover.data import RoverData, Snapshot, WorldData
-from sim_nodes.rover.kernels.loop import DONE, LEFT_WINDOW, NO_GROUND, run_steps
+from sim_nodes.rover.kernels.loop import DONE, LEFT_WINDOW, NO_GROUND, all_asleep, run_steps
 from sim_nodes.rover.kernels.state import DriveState
 from sim_nodes.rover.placing import put_at, standing_pose
 from sim_nodes.rover.sensing import Sensing
@@ -34,15 +34,16 @@ class Periodic(NamedTuple):
 
     period: float
     call: Callable[[], None]
+    at_rest: bool = True  # whether it is called while the whole world sleeps
 
 
 class Stepper:
     """Runs the compiled loop on `data`, and does what the loop cannot, such as loading terrain."""
 
-    def __init__(self, terrain: Terrain, law: str) -> None:
+    def __init__(self, terrain: Terrain, config: RoverConfig) -> None:
         self.data = WorldData(terrain)
-        self._law = law  # its name, for messages
-        self.sensing = Sensing(self.data)
+        self._law = config.model  # its name, for messages
+        self.sensing = Sensing(self.data, config)
         self.callbacks: list[Periodic] = []
         self._cached_rows: Array | None = None
         self._scratch = Scratch(new_simplex(), np.zeros((MOST_ITERATIONS, 3)))
@@ -145,9 +146,23 @@ class Stepper:
         multiple = math.ceil((after + 0.5) / steps - 1e-6)
         return max(math.floor(multiple * steps + 0.5 + 1e-6), after + 1)
 
+    @property
+    def asleep(self) -> bool:
+        """Whether every rover has come to rest, so that time passes without steps."""
+        return bool(self.data.rovers) and all_asleep(self._rows())
+
     def _update_batteries(self) -> None:
+        asleep = self.asleep
         for rover in self.data.rovers.values():
-            self.sensing.update_battery(rover)
+            self.sensing.update_battery(rover, asleep)
+
+    def _next_look(self, batteries: list[RoverData], asleep: bool) -> int:
+        """Return the step at which the batteries are next brought up to date."""
+        data = self.data
+        usual = self.next_due(power.PERIOD, data.steps)
+        if not asleep:
+            return usual
+        return max(usual, round(min(each.ledger[0].next_look for each in batteries) / data.step))
 
     def advance_to(self, time: float) -> None:
         """Run on to the step nearest a time, calling what is periodic on the way."""
@@ -155,19 +170,25 @@ class Stepper:
         data.until = max(time, data.until)
         last = round(data.until / data.step)
         callbacks = self.callbacks
-        if any(rover.mechanism.battery for rover in data.rovers.values()):
-            callbacks = [Periodic(power.PERIOD, self._update_batteries), *callbacks]
+        batteries = [rover for rover in data.rovers.values() if rover.mechanism.battery]
         for rover in data.rovers.values():
             if rover.arm and rover.arm_target[0].following:
                 callbacks = [Periodic(arm_control.PERIOD, rover.arm.update), *callbacks]
         if not data.rovers:
             data.steps = max(last, data.steps)
         while data.steps < last:
-            dues = [self.next_due(callback.period, data.steps) for callback in callbacks]
-            self._run(min([last, *dues]) - data.steps)
-            for callback, due in zip(callbacks, dues, strict=True):
+            asleep = bool(batteries or callbacks) and self.asleep
+            dues = [
+                (self.next_due(callback.period, data.steps), callback.call)
+                for callback in callbacks
+                if callback.at_rest or not asleep
+            ]
+            if batteries:
+                dues.insert(0, (self._next_look(batteries, asleep), self._update_batteries))
+            self._run(min([last, *(due for due, _ in dues)]) - data.steps)
+            for due, call in dues:
                 if due == data.steps:
-                    callback.call()
+                    call()
 
     def _penetration(self, rover: RoverData) -> float:
         """Return how deep a rover is in the terrain, m."""
@@ -231,6 +252,7 @@ class Stepper:
         qpos[3:7] = qmult(axangle2quat((0, 0, 1), yaw), qpos[3:7])
         moved = math.hypot(east, north, after - before) + abs(yaw) * rover.chassis.reach
         rover.chassis.sweep += moved
+        rover.chassis.rested = 0.0
 
     def _settle(self, rover: RoverData) -> None:
         """Let it sink to rest on elastic soil that keeps no marks, as if it were lowered gently."""
@@ -264,6 +286,6 @@ class Stepper:
         rover.restart_path()
         chassis.deepest_sinkage = rover.drive.hubs["sinkage"].max()
         chassis.least_uprightness = 1 - 2 * np.square(qpos[4:6]).sum()
-        chassis.meet_at = 0.0
+        chassis.meet_at = chassis.rested = 0.0
         rover.ledger[0].time = self.data.time
         self.sensing.update_battery(rover)

@@ -12,6 +12,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from sim_nodes.core.errors import InputError, SimulationError
+from sim_nodes.mechanism import Mechanism
 from sim_nodes.rover.config import RoverConfig
 from sim_nodes.rover.world import Rover
 
@@ -34,6 +35,7 @@ class Run(NamedTuple):
     sinkage: float  # mean of the wheels, m
     energy: float  # of the motors, for a metre ahead, J
     torque: float  # the greatest on a wheel, N m
+    windings: float = math.nan  # as in a battery's `Ledger`, for a metre ahead, J
 
 
 def in_parallel(trial: Callable[[_Case], _Result], cases: Iterable[_Case]) -> list[_Result]:
@@ -50,12 +52,9 @@ def _on_plane(
     return Rover(RoverConfig.parse(own | {"terrain": ground, "start": {"yaw_deg": yaw_deg}}))
 
 
-def _rim_speed(rover: Rover) -> float:
-    mechanism = rover.mechanism
-    fastest = min(
-        mechanism.motors[w.joint].speed * w.size.radius for w in mechanism.wheels if not w.caster
-    )
-    return min(_PACE * mechanism.wheel.radius, 0.9 * fastest)
+def trial_speed(mechanism: Mechanism) -> float:
+    """Return the rim speed at which trials are driven, m/s."""
+    return min(_PACE * mechanism.wheel.radius, 0.9 * mechanism.top_speed)
 
 
 def _hold_heading(rover: Rover, yaw: float, speed: float, seconds: float) -> None:
@@ -70,19 +69,20 @@ def _hold_heading(rover: Rover, yaw: float, speed: float, seconds: float) -> Non
 
 
 def _drive_straight(rover: Rover) -> Run:
-    speed = _rim_speed(rover)
+    speed = trial_speed(rover.mechanism)
+    data = rover.world.stepper.data.rovers[rover.name]
     radius = rover.mechanism.wheel.radius
     yaw = rover.pose.yaw
     travel = np.zeros(2)
     sinkages = list[float]()
     torque = 0.0
-    energy = 0.0
+    spent = data.motor_totals()
     for check in range(2 * _CHECKS):
         if check == _CHECKS:
             travel = np.zeros(2)
             sinkages = []
             torque = 0.0
-            energy = rover.energy
+            spent = data.motor_totals()
         before = rover.link_pose(rover.mechanism.base)
         stretch = (RUN_IN if check < _CHECKS else MEASURED) * radius
         _hold_heading(rover, yaw, speed, stretch / speed / _CHECKS)
@@ -93,8 +93,11 @@ def _drive_straight(rover: Rover) -> Run:
         if rover.trouble == "overturned" or np.linalg.norm(rover.twist[:3]) > 20 * speed:
             return Run(2.0 if rover.twist[0] < speed else -1.0, *[math.nan] * 4)
     ahead, aside = travel / (MEASURED * radius)
-    per_metre = (rover.energy - energy) / travel[0] if travel[0] > 0 else math.nan
-    return Run(float(np.clip(1 - ahead, -1, 2)), aside, float(np.mean(sinkages)), per_metre, torque)
+    energy, windings = np.subtract(data.motor_totals(), spent) / (
+        travel[0] if travel[0] > 0 else math.nan
+    )
+    slip = float(np.clip(1 - ahead, -1, 2))
+    return Run(slip, aside, float(np.mean(sinkages)), float(energy), torque, float(windings))
 
 
 def drive_on_slope(config: RoverConfig, slope_deg: float, heading_deg: float = 90.0) -> Run:
@@ -115,7 +118,7 @@ def drive_against_pull(config: RoverConfig, share: float) -> Run:
 def turn_in_place(config: RoverConfig) -> tuple[float, float]:
     """Return the yaw rate over the commanded one, and the motors' work for a whole turn, J."""
     rover = _on_plane(config)
-    rate = _rim_speed(rover) / rover.mechanism.reach
+    rate = trial_speed(rover.mechanism) / rover.mechanism.reach
     turned = 0.0
     rover.drive(wz=rate)
     rover.advance(5.0)
@@ -147,7 +150,7 @@ def crosses_rock(config: RoverConfig, height: float) -> bool:
     try:
         rover = _on_plane(config, steps=[block])
         goal = middle + wheel.radius + behind
-        speed = _rim_speed(rover)
+        speed = trial_speed(rover.mechanism)
         highest = rover.hubs[left, 2]
         while rover.pose.x < goal and rover.time < 2 * (goal + 2 * height * left.sum()) / speed:
             _hold_heading(rover, 0.0, speed, 0.2)

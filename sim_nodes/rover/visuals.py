@@ -13,16 +13,12 @@ from sim_nodes.mechanism.urdf.files import Packages
 from sim_nodes.mechanism.urdf.shapes import GREY
 from sim_nodes.mechanism.urdf.tree import read_tree
 from sim_nodes.terrain.embree import RayMesh
-from sim_nodes.terrain.scenery import FIRST_FREE
+from sim_nodes.terrain.materials import FIRST_FREE
 
 _LEVELS = 8  # of red, green and blue among a rover's materials
-PALETTE: Array = np.vstack(
-    [
-        [(0.72, 0.5, 0.34), (0.6, 0.4, 0.27), (0.45, 0.38, 0.33), (0.62, 0.64, 0.68)],
-        np.array(list(np.ndindex(_LEVELS, _LEVELS, _LEVELS))) / (_LEVELS - 1),
-    ]
-)
-"""The colour of each material: the terrain's, and then those of rovers."""
+_HOUSING = 0.25  # m: the largest shape that counts as a sensor's own for being around it
+PALETTE: Array = np.array(list(np.ndindex(_LEVELS, _LEVELS, _LEVELS))) / (_LEVELS - 1)
+"""The colour of each of rovers' materials."""
 
 
 def _material(colour: tuple[float, ...]) -> int:
@@ -36,6 +32,13 @@ def _encloses(surface: Hull, point: Array) -> bool:
     a, b, c = (corners / (np.linalg.norm(corners, axis=2, keepdims=True) + 1e-30)).swapaxes(0, 1)
     halves = np.arctan2((a * np.cross(b, c)).sum(axis=1), 1 + (a * b + b * c + c * a).sum(axis=1))
     return bool(abs(halves.sum()) > 0.9 * np.pi)
+
+
+def _houses(surface: Hull, point: Array) -> bool:
+    low = surface.points.min(axis=0) - 0.01
+    high = surface.points.max(axis=0) + 0.01
+    within = ((low < point) & (point < high)).all()
+    return bool(within and ((high - low).max() < _HOUSING or _encloses(surface, point)))
 
 
 @lru_cache(32)
@@ -60,7 +63,8 @@ def _model(visuals: list[tuple[int, Hull]], anchor: Array) -> RayMesh:
 def body_models(mechanism: Mechanism, eye: str) -> dict[int, RayMesh]:
     """Return a model for each body that can be seen, about its anchor.
 
-    A sensor whose link is `eye` sees out through its housing: any shape that it is inside.
+    A sensor whose link is `eye` sees out through its housing: any shape that it is inside, or
+    a small one whose bounds it is within.
     """
     visuals = _visuals(mechanism)
     bodies = mechanism.bodies
@@ -69,7 +73,7 @@ def body_models(mechanism: Mechanism, eye: str) -> dict[int, RayMesh]:
     frame = mechanism.frames[eye]
     models = dict(body_models(mechanism, ""))
     own = visuals.get(frame.body, [])
-    kept = [visual for visual in own if not _encloses(visual[1], frame.pose[:3, 3])]
+    kept = [visual for visual in own if not _houses(visual[1], frame.pose[:3, 3])]
     if len(kept) < len(own):
         models[frame.body] = _model(kept, bodies[frame.body].anchor)
     return models

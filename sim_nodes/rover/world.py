@@ -18,6 +18,7 @@ from sim_nodes.rover.model import compile_model
 from sim_nodes.rover.placing import standing_pose
 from sim_nodes.rover.stepper import Periodic, Stepper
 from sim_nodes.sensors.power import Power, balance
+from sim_nodes.sky import Sky
 from sim_nodes.terrain import Terrain
 from sim_nodes.terrain.config import FARTHEST
 
@@ -37,7 +38,7 @@ class World:
 
     def __init__(self, config: RoverConfig | None = None, terrain: Terrain | None = None) -> None:
         self.config = config or RoverConfig()
-        self.stepper = Stepper(terrain or self.config.make_terrain(), self.config.model)
+        self.stepper = Stepper(terrain or self.config.make_terrain(), self.config)
         self._rovers: dict[str, Rover] = {}
         for name, member in self.config.rovers.items():
             try:
@@ -84,6 +85,11 @@ class World:
     def terrain(self) -> Terrain:
         """The undisturbed ground."""
         return self.stepper.data.terrain
+
+    @property
+    def sky(self) -> Sky:
+        """Its `Sky`: the sun, the Earth and the horizon."""
+        return self.stepper.sensing.sky
 
     @property
     def time(self) -> float:
@@ -177,7 +183,7 @@ class World:
 
     def __setstate__(self, state: _Pickled) -> None:
         self.config, rovers, snapshot = state
-        self.stepper = Stepper(snapshot.terrain, self.config.model)
+        self.stepper = Stepper(snapshot.terrain, self.config)
         self._rovers = {}
         self._at_start = None
         for name, (config, mechanism) in rovers.items():
@@ -237,7 +243,7 @@ class Rover(RoverActuation):
     def sense(self, name: str) -> Any:
         """Return what a sensor reads now. At one time it always reads the same, noise included.
 
-        A lidar gives a `Scan`, either camera a `Picture`, and an IMU an `Inertial`.
+        That is a `Scan`, a `Picture`, a `StereoPair`, `Labels` or an `Inertial`.
 
         Args:
             name: The sensor's `name`.

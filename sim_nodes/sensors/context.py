@@ -1,5 +1,6 @@
 """What a sensor may ask of the world while it measures."""
 
+import math
 from abc import ABC, abstractmethod
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike
 from sim_nodes.core.errors import InputError
 from sim_nodes.core.jit import Array
 from sim_nodes.sensors.rays import turned
-from sim_nodes.sensors.sun import Sun
+from sim_nodes.sky import Sky, Sun
 from sim_nodes.terrain import Terrain
 
 if TYPE_CHECKING:
@@ -41,16 +42,28 @@ class SensorContext(ABC):
         pose: The 4 × 4 transform from the sensor's frame to the map.
         sample_rate: The sensor's `rate`, or the world's rate of steps if that is less, Hz.
         terrain: The undisturbed ground.
-        sun: Where it stands.
+        sky: The sun, the Earth and the horizon.
     """
 
     time: float
     pose: Array
     sample_rate: float
     terrain: Terrain
-    sun: Sun
     seed: tuple[int, ...]
     steps: int
+    instance: int  # of its own rover, among what rays meet
+
+    @property
+    @abstractmethod
+    def sky(self) -> Sky: ...
+
+    @property
+    def sun(self) -> Sun:
+        """Where it stands now, in the map's axes."""
+        light = self.sky.daylight(self.time)
+        bearing = math.degrees(math.atan2(*light.sun.direction[:2])) % 360
+        elevation = math.degrees(light.sun.elevation)
+        return Sun(azimuth_deg=bearing, elevation_deg=elevation, irradiance=light.direct)
 
     @cached_property
     def random(self) -> np.random.Generator:
@@ -62,14 +75,15 @@ class SensorContext(ABC):
 
         Args:
             directions: Rows of unit vectors (x, y, z), in the sensor's frame.
-            near: Where each ray begins, m.
+            near: A ray that meets something nearer than this gives minus infinity, m.
             far: Where it ends, at most 1000 m.
         """
         rays = np.ascontiguousarray(directions, float)
         if rays.shape[1:] != (3,) or not 0 <= near < far <= FARTHEST_SEEN:
             raise InputError(f"rays need rows of (x, y, z), and 0 ≤ near < far ≤ {FARTHEST_SEEN:g}")
         origin = self.pose[:3, 3].copy()
-        return self.scene(far).cast(origin, turned(rays, self.pose), near, far).distance
+        distances = self.scene(far).cast(origin, turned(rays, self.pose), far).distance
+        return np.where(distances < near, -np.inf, distances)
 
     @abstractmethod
     def motion(self) -> FrameMotion:
@@ -90,4 +104,4 @@ class SensorContext(ABC):
     @property
     @abstractmethod
     def palette(self) -> Array:
-        """The colour of each of the scene's materials, as a screen shows it."""
+        """The colours of rovers' materials, as a screen shows them."""

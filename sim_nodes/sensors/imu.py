@@ -6,21 +6,34 @@ they repeat after a restore, and nothing is drawn while nobody reads them.
 """
 
 import math
-from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
+from pydantic import BeforeValidator, Field
 from transforms3d.quaternions import mat2quat
 
 from sim_nodes.core import fields
-from sim_nodes.core.config import number
+from sim_nodes.core.config import number, parse_number
 from sim_nodes.core.fields import Fields
 from sim_nodes.core.jit import Array
 from sim_nodes.sensors.context import SensorContext
-from sim_nodes.sensors.sensor import Sensor, SensorTopic
+from sim_nodes.sensors.sensor import Sensor
 
 _BLOCK = 4096  # samples that are drawn at once
+
+
+def _by_axis(given: object) -> object:
+    if isinstance(given, list | tuple):
+        return tuple(parse_number(value, 0, 10) for value in given)
+    return parse_number(given, 0, 10)
+
+
+_ByAxis = Annotated[float | tuple[float, float, float], BeforeValidator(_by_axis)]
+
+
+def _six(gyro: _ByAxis, accel: _ByAxis) -> Array:
+    return np.append(np.ones(3) * gyro, np.ones(3) * accel)
 
 
 class Inertial(NamedTuple):
@@ -40,15 +53,21 @@ class Inertial(NamedTuple):
 
 
 class Imu(Sensor):
-    """Each figure holds for each axis."""
+    """Each figure is one number for all axes, or [x, y, z]."""
+
+    message_type = "sensor_msgs/Imu"
 
     rate: float = number(100.0, 0.001, 1000, "samples a simulated second, at most one a time step")
-    gyro_noise: float = number(0.0, 0, 10, "density of white noise, rad/s/√Hz")
-    accel_noise: float = number(0.0, 0, 10, "density of white noise, m/s²/√Hz")
-    gyro_bias: float = number(0.0, 0, 10, "standard deviation of the bias at the start, rad/s")
-    accel_bias: float = number(0.0, 0, 10, "standard deviation of the bias at the start, m/s²")
-    gyro_walk: float = number(0.0, 0, 10, "random walk of the bias, rad/s²/√Hz")
-    accel_walk: float = number(0.0, 0, 10, "random walk of the bias, m/s³/√Hz")
+    gyro_noise: _ByAxis = Field(0.0, description="density of white noise, rad/s/√Hz")
+    accel_noise: _ByAxis = Field(0.0, description="density of white noise, m/s²/√Hz")
+    gyro_bias: _ByAxis = Field(
+        0.0, description="standard deviation of the bias at the start, rad/s"
+    )
+    accel_bias: _ByAxis = Field(
+        0.0, description="standard deviation of the bias at the start, m/s²"
+    )
+    gyro_walk: _ByAxis = Field(0.0, description="random walk of the bias, rad/s²/√Hz")
+    accel_walk: _ByAxis = Field(0.0, description="random walk of the bias, m/s³/√Hz")
 
     def measure(self, context: SensorContext) -> Inertial:
         motion = context.motion()
@@ -61,15 +80,11 @@ class Imu(Sensor):
         )
 
     def message(self, reading: Inertial) -> Fields:
-        rate = np.eye(3).ravel() * self.rate
+        variances = self.rate * _six(self.gyro_noise, self.accel_noise) ** 2
         return imu_fields(reading) | {
-            "angular_velocity_covariance": rate * self.gyro_noise**2,
-            "linear_acceleration_covariance": rate * self.accel_noise**2,
+            "angular_velocity_covariance": np.diag(variances[:3]).ravel(),
+            "linear_acceleration_covariance": np.diag(variances[3:]).ravel(),
         }
-
-    def topics(self, sensors: Sequence[Sensor]) -> list[SensorTopic]:
-        """`imu/data` is reliable on every rover."""
-        return [SensorTopic(self.name, "sensor_msgs/Imu", self.message, self.name != "imu/data")]
 
 
 def imu_fields(reading: Inertial) -> Fields:
@@ -88,9 +103,9 @@ def _block(imu: Imu, seed: tuple[int, ...], rate: float, number: int) -> Array:
     steps += strides[-1] / math.sqrt(_BLOCK) - steps.mean(axis=0)
     walk = math.sqrt(_BLOCK) * np.sum(strides[:-1], axis=0) + np.cumsum(steps, axis=0) - steps
     return (
-        white * np.repeat([imu.gyro_noise, imu.accel_noise], 3) * math.sqrt(rate)
-        + start * np.repeat([imu.gyro_bias, imu.accel_bias], 3)
-        + walk * np.repeat([imu.gyro_walk, imu.accel_walk], 3) / math.sqrt(rate)
+        white * _six(imu.gyro_noise, imu.accel_noise) * math.sqrt(rate)
+        + start * _six(imu.gyro_bias, imu.accel_bias)
+        + walk * _six(imu.gyro_walk, imu.accel_walk) / math.sqrt(rate)
     )
 
 

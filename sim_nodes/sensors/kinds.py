@@ -5,7 +5,8 @@ from typing import Annotated
 from pydantic import BeforeValidator, SerializeAsAny, ValidationInfo
 
 from sim_nodes.core.config import by_tag
-from sim_nodes.sensors.cameras import Camera, DepthCamera
+from sim_nodes.sensors.cameras import Camera, DepthCamera, SegmentationCamera, StereoCamera
+from sim_nodes.sensors.hazards import HazardLidar
 from sim_nodes.sensors.imu import Imu
 from sim_nodes.sensors.lidar import Lidar
 from sim_nodes.sensors.sensor import Sensor
@@ -14,6 +15,9 @@ SENSORS: dict[str, type[Sensor]] = {
     "lidar": Lidar,
     "depth_camera": DepthCamera,
     "camera": Camera,
+    "stereo_camera": StereoCamera,
+    "segmentation_camera": SegmentationCamera,
+    "hazard_lidar": HazardLidar,
     "imu": Imu,
 }
 

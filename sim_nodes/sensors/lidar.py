@@ -15,11 +15,17 @@ from sim_nodes.core.errors import InputError
 from sim_nodes.core.fields import Fields
 from sim_nodes.core.jit import Array
 from sim_nodes.sensors.context import SensorContext
-from sim_nodes.sensors.sensor import RangingSensor, Sensor, SensorTopic
+from sim_nodes.sensors.sensor import OptionalTopic, RangingSensor, Sensor, SensorTopic
 
 _POINT = np.dtype(
-    {"names": ["x", "y", "z", "ring"], "formats": ["<f4", "<f4", "<f4", "<u2"], "itemsize": 16}
+    {
+        "names": ["x", "y", "z", "intensity", "time", "ring"],
+        "formats": ["<f4"] * 5 + ["<u2"],
+        "itemsize": 24,
+    }
 )
+_INTENSITY = 100.0
+_INSTANT = 1e-9  # s. Given a time of zero, FAST-LIO would take the scan for a sweep
 
 
 class Scan(NamedTuple):
@@ -27,7 +33,7 @@ class Scan(NamedTuple):
 
     Attributes:
         time: Simulated seconds.
-        ranges: By [ring, beam], m. Infinite where nothing is in range.
+        ranges: By [ring, beam], m. Infinity is no return, and minus infinity one too near.
         directions: By [ring, beam, axis]: unit vectors in the sensor's frame.
     """
 
@@ -53,6 +59,7 @@ class Lidar(RangingSensor):
         None, description="lowest and highest ring; else level, or ±15 for several"
     )
     noise: float = number(0.0, 0, 10, "standard deviation of a range, m")
+    points_topic: OptionalTopic = Field("", description="for a level ring as a PointCloud2 too")
 
     @model_validator(mode="after")
     def _has_a_field(self) -> Self:
@@ -81,19 +88,23 @@ class Lidar(RangingSensor):
         return right, (left - right) / max(self.beams - 1, 1)
 
     def measure(self, context: SensorContext) -> Scan:
-        directions = _directions(self)
+        directions = beam_directions(self)
         ranges = context.cast(directions.reshape(-1, 3), *self.range).reshape(directions.shape[:2])
         if self.noise:
             noisy = (ranges + context.random.normal(0, self.noise, ranges.shape)).clip(*self.range)
-            ranges = np.where(np.isfinite(ranges), noisy, np.inf)
+            ranges = np.where(np.isfinite(ranges), noisy, ranges)
         return Scan(context.time, ranges, directions)
 
     def message(self, reading: Scan) -> Fields:
         return self._laser_scan(reading) if self.planar else _point_cloud(reading)
 
     def topics(self, sensors: Sequence[Sensor]) -> list[SensorTopic]:
-        kind = "sensor_msgs/LaserScan" if self.planar else "sensor_msgs/PointCloud2"
-        return [SensorTopic(self.name, kind, self.message)]
+        found = {}
+        if self.planar:
+            found[self.name] = SensorTopic(self.name, "sensor_msgs/LaserScan", self._laser_scan)
+        if cloud := (self.points_topic if self.planar else self.name):
+            found[cloud] = SensorTopic(cloud, "sensor_msgs/PointCloud2", _point_cloud)
+        return list(found.values())
 
     def _laser_scan(self, scan: Scan) -> Fields:
         first, between = self.bearings
@@ -112,12 +123,14 @@ def _point_cloud(scan: Scan) -> Fields:
     rings = np.nonzero(np.isfinite(scan.ranges))[0]
     points = np.zeros(len(rings), _POINT)
     points["x"], points["y"], points["z"] = scan.points.T
+    points["intensity"] = _INTENSITY
+    points["time"] = _INSTANT
     points["ring"] = rings
     return fields.point_cloud(points)
 
 
 @lru_cache(32)
-def _directions(lidar: Lidar) -> Array:
+def beam_directions(lidar: Lidar) -> Array:
     first, between = lidar.bearings
     azimuth = first + between * np.arange(lidar.beams)
     elevation = np.radians(np.linspace(*lidar.elevations, lidar.rings))[:, None]

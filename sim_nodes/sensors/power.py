@@ -5,14 +5,34 @@ second part is its windings' heat. A brake draws nothing. Panels give their effi
 flux on their lit part. Light that a full battery cannot take is spilt.
 """
 
+import math
 from typing import NamedTuple
 
-from sim_nodes.core.config import Config, number
+from pydantic import Field, field_validator
+
+from sim_nodes.core.config import Config, Triple, number
+from sim_nodes.core.errors import InputError
 from sim_nodes.core.records import Record
 
 PERIOD = 0.25  # s between looks at the sun, and at whether the battery is flat
+_LONGEST_PERIOD = 60.0  # the same while the whole world is at rest
+_AT_STAKE = 0.004  # share of its capacity that the sun may bring between two looks
 _RESERVE = 0.01  # share of its capacity at which everything stops
 _RECOVERED = 0.02  # and at which it starts again
+
+
+class Panel(Config):
+    """A flat square of solar cells, on top of the body. Its own rover does not shade it."""
+
+    area: float = number(..., 0, 100, "m²")
+    normal: Triple = Field((0.0, 0.0, 1.0), description="the way that it faces, in the body's axes")
+
+    @field_validator("normal")
+    @classmethod
+    def _has_a_direction(cls, normal: Triple) -> Triple:
+        if math.hypot(*normal) < 1e-6:
+            raise InputError("must not be zero")
+        return normal
 
 
 class Battery(Config):
@@ -28,6 +48,12 @@ class Battery(Config):
     )
     panel_area: float = number(0.0, 0, 100, "facing up from the body, m²")
     panel_efficiency: float = number(0.28, 0, 1, "share of the light on them that is stored")
+    panels: tuple[Panel, ...] = Field((), max_length=32, description="more, which face any way")
+    shadow_power: float = number(0.0, 0, 1e4, "of heaters, as far as the sun's disc is hidden, W")
+
+    @property
+    def all_panels(self) -> tuple[Panel, ...]:
+        return (*self.panels, Panel(area=self.panel_area)) if self.panel_area else self.panels
 
 
 class Ledger(Record):
@@ -41,6 +67,8 @@ class Ledger(Record):
     spilt: float
     stored: float
     solar_power: float  # W
+    heating: float  # W
+    next_look: float  # s, if the world stays at rest
     drawn_power: float  # W, over the last period
     empty: bool
 
@@ -77,7 +105,7 @@ def balance(battery: Battery, ledger: Ledger, time: float, work: float, windings
     """Return the state at a time after the last look, given the motors' totals."""
     capacity = 3600 * battery.capacity_wh
     elapsed = time - ledger.time
-    idle = 0.0 if ledger.empty else battery.idle_power * elapsed
+    idle = 0.0 if ledger.empty else (battery.idle_power + ledger.heating) * elapsed
     sunlight = ledger.solar_power * elapsed
     heat = battery.winding_loss * (windings - ledger.windings)
     drawn = (work - ledger.work) / battery.efficiency + heat + idle
@@ -96,10 +124,18 @@ def balance(battery: Battery, ledger: Ledger, time: float, work: float, windings
     )
 
 
-def settle(
-    battery: Battery, ledger: Ledger, time: float, work: float, windings: float, light: float
-) -> None:
-    """Bring the ledger up to a time, from which the panels get `light` W/m²."""
+def resting_period(battery: Battery, ledger: Ledger, peak_power: float) -> float:
+    """Return for how long a parked rover's accounts can be left, s: a multiple of `PERIOD`."""
+    capacity = 3600 * battery.capacity_wh
+    drain = battery.idle_power + battery.shadow_power
+    room = abs(ledger.stored - capacity * (_RECOVERED if ledger.empty else _RESERVE))
+    to_change = room / (2 * (peak_power if ledger.empty else drain) + 1e-9)
+    longest = min(_LONGEST_PERIOD, _AT_STAKE * capacity / (peak_power + 1e-9), to_change)
+    return PERIOD * max(math.floor(longest / PERIOD), 1)
+
+
+def settle(battery: Battery, ledger: Ledger, time: float, work: float, windings: float) -> None:
+    """Bring the ledger up to a time."""
     now = balance(battery, ledger, time, work, windings)
     ledger.time = time
     ledger.work = work
@@ -109,6 +145,5 @@ def settle(
     ledger.spilt = now.spilt
     ledger.stored = now.stored
     ledger.drawn_power = now.drawn_power
-    ledger.solar_power = light * battery.panel_area * battery.panel_efficiency
     runs_out = now.stored < 2 * PERIOD * now.drawn_power
     ledger.empty = runs_out or now.charge < (_RECOVERED if ledger.empty else _RESERVE)

@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any, ClassVar, NamedTuple
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, ValidationInfo, model_validator
 from typing_extensions import Self
 
 from sim_nodes.core.config import Config, Triple, number, spell_plugin
@@ -17,6 +17,24 @@ _TAKEN = r"odom|cmd_vel|goal_pose|tf|tf_static|clock|diagnostics|battery_state|r
 _TAKEN += r"|(robot_)?joint_(states|commands)|(rover|navigator|arm)/.*|.*camera_info"
 
 
+def check_topic(key: str, name: str) -> None:
+    word = r"[A-Za-z](_?[A-Za-z0-9]){0,60}"
+    if not re.fullmatch(f"{word}(/{word}){{0,7}}", name):
+        raise InputError(
+            f"{key}: '{name}' cannot be a topic: start with a letter, and use only "
+            "letters, digits, single underscores and `/`"
+        )
+
+
+def _optional_topic(name: str, info: ValidationInfo) -> str:
+    if name:
+        check_topic(str(info.field_name), name)
+    return name
+
+
+OptionalTopic = Annotated[str, AfterValidator(_optional_topic)]
+
+
 class SensorTopic(NamedTuple):
     """One of a sensor's topics.
 
@@ -24,15 +42,17 @@ class SensorTopic(NamedTuple):
         name: Within the rover's namespace.
         message_type: Such as `sensor_msgs/Range`.
         message: Turns a reading into the message's fields, as `Sensor.message` does.
-        best_effort: Whether it has the QoS of sensor data. Else it is reliable.
+        best_effort: Whether it may drop messages. Else it is reliable, which suits any subscriber.
         measured: False if the message is always the same. `message` is then given None.
+        frame: For its header, if that is not the sensor's.
     """
 
     name: str
     message_type: str
     message: Callable[[Any], Mapping[str, object]]
-    best_effort: bool = True
+    best_effort: bool = False
     measured: bool = True
+    frame: str = ""
 
 
 class Sensor(Config):
@@ -51,23 +71,19 @@ class Sensor(Config):
     message_definition: ClassVar[str] = ""
 
     type: Annotated[str, AfterValidator(spell_plugin)] = Field(
-        description="`lidar`, `depth_camera`, `camera`, `imu`, or `package.module:Class`"
+        description="one of those listed, or `package.module:Class`"
     )
     name: str = Field(description="its topic, and what `Rover.sense` takes")
     link: str = Field("", description="the link that carries it; else the body")
     position: Triple = Field((0.0, 0.0, 0.0), description="on that link, m")
     rpy_deg: Triple = Field((0.0, 0.0, 0.0), description="about fixed x, y and z; pitch looks down")
+    frame_id: str = Field("", description="the frame in its headers; else one of its own")
     rate: float = number(10.0, 0.001, 1000, "samples a simulated second, at most one a time step")
     seed: int = number(0, 0, 2**31 - 1, "of its noise, with its name and `terrain.seed`")
 
     @model_validator(mode="after")
     def _has_a_topic(self) -> Self:
-        word = r"[A-Za-z](_?[A-Za-z0-9]){0,60}"
-        if not re.fullmatch(f"{word}(/{word}){{0,3}}", self.name):
-            raise InputError(
-                f"name: '{self.name}' cannot be a topic: start with a letter, and use only "
-                "letters, digits, single underscores and `/`"
-            )
+        check_topic("name", self.name)
         if re.fullmatch(_TAKEN, self.name) or (self.name == "imu/data" and self.type != "imu"):
             raise InputError(f"name: the rover already has a topic '{self.name}'")
         unset = not self.message_type and type(self).topics is Sensor.topics

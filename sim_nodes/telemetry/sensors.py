@@ -15,12 +15,22 @@ from sim_nodes.telemetry.state import Names
 
 def sensor_topics(rover: Rover, names: Names, sensor: Sensor) -> list[Topic]:
     """Return the topics of one sensor, which go out together."""
-    frame = names.frames + sensor.reading_frame
     # A message's variances follow the rate at which samples really come.
     sampled = sensor.model_copy(update={"rate": min(sensor.rate, 1 / rover.world.step)})
 
+    readings: dict[tuple[float, bytes], object] = {}
+
+    def reading() -> object:
+        """Its topics share one, unless the rover has been put elsewhere since."""
+        moment = rover.time, rover.motion[0].tobytes()
+        if moment not in readings:
+            readings.clear()
+            readings[moment] = rover.sense(sensor.name)
+        return readings[moment]
+
     def make(topic: SensorTopic, stamped: bool, stamp: Fields) -> Mapping[str, object]:
-        message = topic.message(rover.sense(sensor.name) if topic.measured else None)
+        message = topic.message(reading() if topic.measured else None)
+        frame = names.frames + (topic.frame or sensor.frame_id or sensor.reading_frame)
         if not isinstance(message, Mapping):
             raise InputError("`message` must return a dict")
         return {"header": fields.header(stamp, frame), **message} if stamped else message

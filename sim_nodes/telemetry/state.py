@@ -54,7 +54,7 @@ class RoverState:
         (self._root, root), *links = mechanism.frames.items()
         self._root_on_base = root.pose[:3, 3], mat2quat(root.pose[:3, :3])
         self._links = [(link, frame, mat2quat(frame.origin[:3, :3])) for link, frame in links]
-        self._description, self._painted = split_by_colour(mechanism.urdf)
+        self.description, self._painted = split_by_colour(mechanism.urdf)
 
         makers: list[tuple[str, str, Callable[[Fields], Fields]]] = [
             ("odom", "nav_msgs/Odometry", self._odometry),
@@ -97,7 +97,7 @@ class RoverState:
         return MAP if parent == MAP else self._prefix + parent, self._prefix + child
 
     def _urdf(self, _: Fields) -> Fields:
-        return {"data": self._description}
+        return {"data": self.description}
 
     def _believed(self) -> tuple[Array, Array]:
         x, y, yaw = self._rover.odometry

@@ -98,6 +98,8 @@ class DelayLine(Generic[_Item]):
 
     def __init__(self, config: LinkConfig, back: bool, start: float) -> None:
         self.config = config
+        self.blocked = False
+        """Whether all that is sent is lost, as in an outage."""
         self._back = back
         self._start = start
         self._random = np.random.default_rng([config.seed, back])
@@ -122,8 +124,10 @@ class DelayLine(Generic[_Item]):
         """Send a message of `size` bytes."""
         config = self.config
         self._sent += 1
-        if (config.outages and config.is_out(now - self._start)) or (
-            config.loss and self._random.random() < config.loss
+        if (
+            self.blocked
+            or (config.outages and config.is_out(now - self._start))
+            or (config.loss and self._random.random() < config.loss)
         ):
             self._lost += 1
             return

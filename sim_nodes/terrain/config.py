@@ -101,13 +101,16 @@ class TerrainConfig(Config):
     """A plane if `slope_deg` is given, a height map if `file` is, and else procedural ground."""
 
     slope_deg: float | None = number(None, -45, 45, "of a plane that rises along +x")
-    file: InputFile | None = Field(None, description="GeoTIFF, PDS or 16-bit PNG height map")
+    file: InputFile | None = Field(None, description="a height map that GDAL opens, or a `.npy`")
     pixel_size: float | None = number(None, 1e-3, 1e4, "m; replaces the file's own")
     scale: float | None = number(None, 1e-9, 1e6, "metres per stored unit; replaces the file's own")
     seed: int = number(0, 0, 2**31 - 1, "of the procedural ground and the scattered rocks")
     relief: float = number(1.0, 0, 3, "procedural ground's height, relative to the usual")
+    detail: bool = Field(
+        False, description="whether a `file` gains seeded craters and rocks that its pixels miss"
+    )
     rock_density: float | None = number(
-        None, 0, 2, "scattered rocks per m²; 0.04 on procedural ground, else 0"
+        None, 0, 2, "scattered rocks per m²; 0.04 on procedural or `detail` ground, else 0"
     )
     rocks: tuple[Rock, ...] = Field((), description="rocks placed one by one")
     steps: tuple[Block, ...] = Field((), description="rigid blocks")
@@ -120,6 +123,6 @@ class TerrainConfig(Config):
     def _has_one_source(self) -> Self:
         if self.file and self.slope_deg is not None:
             raise InputError("give either file or slope_deg, not both")
-        if not self.file and (self.pixel_size or self.scale):
-            raise InputError("pixel_size and scale apply only to a file")
+        if not self.file and (self.pixel_size or self.scale or self.detail):
+            raise InputError("pixel_size, scale and detail apply only to a file")
         return self

@@ -10,15 +10,23 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from embreex import rtcore_scene
 from llvmlite.binding import load_library_permanently
 from numba import types
 
+from sim_nodes.core.errors import RefusedError
 from sim_nodes.core.hulls import Hull
 from sim_nodes.core.jit import Array, kernel, subkernel
+from sim_nodes.terrain.materials import NOTHING
 
-NOTHING = -1  # the material of a miss
+try:
+    from embreex import rtcore_scene
+except ImportError:
+    raise RefusedError(
+        "lidars and cameras need the package embreex, which has no build for Linux on ARM"
+    ) from None
+
 _WIDTH = 8
+_TOUCHING = 1e-3  # m: a sensor that is flush with a surface looks out of it
 # Rows of RTCRayHit8, and two of our own after it.
 _ORIGIN = 0
 _NEAR = 3
@@ -26,6 +34,7 @@ _DIRECTION = 4
 _FAR = 8
 _MASK = 9
 _NORMAL = 12
+_FACE = 17
 _GEOMETRY = 18
 _INSTANCE = 19
 _VALID = 22
@@ -83,6 +92,8 @@ class RayMesh(_EmbreeHandle):
 
     def __init__(self, surfaces: Mapping[int, Hull], origin: Array, quick: bool = False) -> None:
         super().__init__()
+        self.owners = np.zeros(1, np.int32)
+        """The instance that each face belongs to, or one for them all."""
         self.pose = np.column_stack([np.eye(3), origin])
         if quick:
             _call("rtcSetSceneBuildQuality", self.scene, _QUICK_BUILD)
@@ -107,6 +118,8 @@ class Hits(NamedTuple):
     distance: Array  # in lengths of its direction; infinite for a miss
     material: Array
     normal: Array  # a unit vector that faces the ray
+    model: Array  # its index among those arranged
+    face: Array
 
 
 @subkernel
@@ -151,6 +164,8 @@ def _cast(
             if hits.material[ray] == NOTHING:
                 continue
             hits.distance[ray] = packet[_FAR, lane]
+            hits.model[ray] = words[_INSTANCE, lane]
+            hits.face[ray] = words[_FACE, lane]
             square = 0.0
             facing = 0.0
             for axis in range(3):
@@ -165,10 +180,12 @@ def _cast(
 
 
 @kernel
-def _shade(scene: int, packet: Array, origins: Array, direction: Array, hidden: Array) -> None:
+def _shade(
+    scene: int, packet: Array, origins: Array, directions: Array, far: float, hidden: Array
+) -> None:
     address = packet.ctypes.data
     for first in range(0, len(origins), _WIDTH):
-        _pack(packet, origins, direction, first, 0.0, 1e9)
+        _pack(packet, origins, directions, first, 0.0, far)
         _occlude(address + 4 * _WIDTH * _VALID, scene, address, address + 4 * _WIDTH * _ARGUMENTS)
         for lane in range(min(_WIDTH, len(origins) - first)):
             hidden[first + lane] = packet[_FAR, lane] < 0
@@ -216,16 +233,17 @@ class Assembly(_EmbreeHandle):
         self._poses = poses
         _call("rtcCommitScene", self.scene)
 
-    def cast(self, origin: Array, directions: Array, near: float, far: float) -> Hits:
-        """Return what each ray from one point meets first, between `near` and `far`."""
+    def cast(self, origin: Array, directions: Array, far: float) -> Hits:
+        """Return what each ray from one point meets first, within `far`."""
         count = len(directions)
-        hits = Hits(np.empty(count), np.empty(count, np.int32), np.zeros((count, 3), np.float32))
+        material, model, face = np.zeros((3, count), np.int32)
+        hits = Hits(np.empty(count), material, np.zeros((count, 3), np.float32), model, face)
         start = np.array([origin - self.origin])
-        _cast(self.scene, self._packet, self._poses, start, directions, near, far, hits)
+        _cast(self.scene, self._packet, self._poses, start, directions, _TOUCHING, far, hits)
         return hits
 
-    def hidden(self, points: Array, direction: Array) -> Array:
-        """Tell for each point whether anything lies in one direction from it."""
+    def hidden(self, points: Array, directions: Array, far: float) -> Array:
+        """Tell whether anything lies within `far` of each point. One direction may serve all."""
         hidden = np.zeros(len(points), bool)
-        _shade(self.scene, self._packet, points - self.origin, np.array([direction]), hidden)
+        _shade(self.scene, self._packet, points - self.origin, directions, far, hidden)
         return hidden

@@ -1,5 +1,6 @@
 """Height maps on disk, read a window at a time."""
 
+import contextlib
 import math
 import warnings
 from pathlib import Path
@@ -8,17 +9,16 @@ import numpy as np
 import rasterio
 from rasterio.enums import ColorInterp
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
-from rasterio.warp import transform
 from rasterio.windows import Window
 
 from sim_nodes.core.errors import InputError
 from sim_nodes.core.jit import Array
+from sim_nodes.terrain.georeference import Location, georeference
 
 _BLOCK_CACHE_MB = 64
 _MOST_PIXELS_ACROSS = 2048  # a wider window is thinned as it is read
 _SAMPLE_ACROSS = 256  # pixels in which a picture is searched for colour
-_NUDGE = 1e-4  # degrees
-_MOST_TAPER = 0.05  # by which a degree of longitude may differ between a map's north and south
+_GREY = 2  # levels by which a grey picture's channels may differ
 _SPELLINGS = {
     1.0: ("m", "meter", "meters", "metre", "metres"),
     1e3: ("km", "kilometer", "kilometers", "kilometre", "kilometres"),
@@ -27,8 +27,34 @@ _SPELLINGS = {
     0.3048: ("ft", "foot", "feet", "us survey foot", "us-ft", "ftus"),
 }
 _METRES = {name: metres for metres, names in _SPELLINGS.items() for name in names}
-_DRIVERS = ["GTiff", "PNG", "PDS", "PDS4", "ISIS3"]
+_PICTURES = ("PNG", "BMP", "JPEG", "GIF", "PNM", "WEBP")
+# GDAL's clients of web services, with which a small local file could call any host.
+_REMOTE = ("WMS", "WMTS", "WCS", "HTTP", "EEDAI", "DAAS", "PLMOSAIC", "NGW", "OGCAPI", "STACIT")
 _HIGHEST = 1e8  # m: beyond any planet's radius, so a fill value that the file does not declare
+
+
+def _as_dataset(path: Path) -> rasterio.io.DatasetReader:
+    """Open a NumPy file, whose first row is the northern one."""
+    try:
+        heights = np.load(path, mmap_mode="r")
+    except (ValueError, EOFError) as error:
+        raise InputError(f"not a NumPy array: {error}") from None
+    if heights.ndim != 2 or heights.dtype.kind not in "fiu" or min(heights.shape) < 2:
+        raise InputError(f"must be a 2-D array of numbers, not {heights.dtype} {heights.shape}")
+    rows, columns = heights.shape
+    dataset = rasterio.open("", "w+", "MEM", columns, rows, 1, dtype="float64")
+    dataset.write(heights.astype(float), 1)
+    return dataset
+
+
+def _open(path: Path, env: rasterio.Env) -> rasterio.io.DatasetReader:
+    if path.suffix.lower() == ".npy":
+        return _as_dataset(path)
+    local = [driver for driver in env.drivers() if driver not in _REMOTE]
+    file = rasterio.io.DatasetReader(str(path), driver=local)
+    if not file.count:
+        raise InputError("has several grids, or none: take one out with `gdal_translate`")
+    return file
 
 
 class Raster:
@@ -36,18 +62,23 @@ class Raster:
 
     def __init__(self, path: Path, pixel_size: float | None, scale: float | None) -> None:
         self._path = path
+        self.location: Location | None = None
         try:
-            with rasterio.Env(), warnings.catch_warnings():
+            with rasterio.Env() as env, warnings.catch_warnings():
                 warnings.simplefilter("ignore", NotGeoreferencedWarning)
-                self._file = rasterio.io.DatasetReader(str(path), driver=_DRIVERS)
-                self._to_pixels = np.linalg.inv(self._pixel_axes(pixel_size))
+                self._file = _open(path, env)
+                axes = self._pixel_axes(pixel_size)
         except RasterioError as error:
-            raise InputError(f"{path}: not a GeoTIFF, PDS or PNG height map: {error}") from None
+            raise InputError(f"{path}: not a height map that GDAL opens: {error}") from None
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+        self._to_pixels = np.linalg.inv(axes)
+        self.pixel_size = float(np.linalg.norm(axes, axis=0).max())
         if self._is_coloured():
             raise InputError(f"{path}: is a colour picture, not a height map")
-        if self._file.driver == "PNG" and scale is None and self._file.scales[0] == 1:
+        if self._file.driver in _PICTURES and scale is None and self._file.scales[0] == 1:
             raise InputError(
-                f"{path}: a PNG has no unit of height: give terrain.scale, m per level"
+                f"{path}: a picture has no unit of height: give terrain.scale, m per level"
             )
         self._scale = scale or self._file.scales[0] * self._height_unit()
         self._datum = 0.0
@@ -56,13 +87,14 @@ class Raster:
     def _is_coloured(self) -> bool:
         if ColorInterp.palette in self._file.colorinterp:
             return any(
-                (red, green, blue) != (level,) * 3
+                max(abs(band - level) for band in (red, green, blue)) > _GREY
                 for level, (red, green, blue, _) in self._file.colormap(1).items()
             )
         if ColorInterp.blue not in self._file.colorinterp:
             return False
         shape = [min(side, _SAMPLE_ACROSS) for side in self._file.shape]
-        return bool(np.ptp(self._file.read((1, 2, 3), out_shape=(3, *shape)), axis=0).any())
+        bands = self._file.read((1, 2, 3), out_shape=(3, *shape))
+        return bool(np.ptp(bands, axis=0).max() > _GREY * (257 if bands.itemsize > 1 else 1))
 
     def _height_unit(self) -> float:
         """Return the metres in the unit that the file declares for its heights."""
@@ -76,31 +108,13 @@ class Raster:
     def _pixel_axes(self, pixel_size: float | None) -> Array:
         """Return the matrix from (column, row) steps to (east, north) metres."""
         if pixel_size:
+            with contextlib.suppress(InputError):
+                self.location = georeference(self._file)[1]
             return np.diag([pixel_size, -pixel_size])
-        t = self._file.transform
-        crs = self._file.crs
-        if t.is_identity:
-            raise InputError(f"{self._path}: has no pixel size: give terrain.pixel_size, m")
-        if crs and crs.is_geographic:
-            return self._metres_per_degree() @ [[t.a, t.b], [t.d, t.e]]
-        metres = crs.linear_units_factor[1] if crs and crs.is_projected else 1.0
-        return np.array([[t.a, t.b], [t.d, t.e]]) * metres
-
-    def _metres_per_degree(self) -> Array:
-        """Return the matrix from longitude and latitude to east and north, at the map's centre."""
-        west, south, east, north = self._file.bounds
-        longitude = (west + east) / 2
-        latitude = (south + north) / 2
-        if not abs(math.tan(math.radians(latitude)) * math.radians(north - south)) < _MOST_TAPER:
-            raise InputError(
-                f"{self._path}: is in degrees, and too large or too near a pole to be taken as "
-                "flat: project it to metres with `gdalwarp -t_srs`"
-            )
-        body = self._file.crs.to_dict()
-        figure = {k: body[k] for k in ("datum", "ellps", "a", "b", "rf", "R") if k in body}
-        local = {"proj": "aeqd", "lat_0": latitude, "lon_0": longitude} | figure
-        nudged = [longitude + _NUDGE, longitude], [latitude, latitude + _NUDGE]
-        return np.array(transform({"proj": "longlat"} | figure, local, *nudged)) / _NUDGE
+        if self._file.transform.is_identity:
+            raise InputError("has no pixel size: give terrain.pixel_size, m")
+        axes, self.location = georeference(self._file)
+        return axes
 
     @property
     def extent(self) -> tuple[float, float, float, float]:
@@ -146,6 +160,14 @@ class Raster:
             return None
         block = self._read(Window(*first, *(end - first)))
         return np.column_stack([self._to_pixels, (size - 1) / 2 - first]), block
+
+    def overview(self) -> tuple[Array, Array]:
+        """Return what `patch` does, for the whole map, thinned if it is large."""
+        size = np.array([self._file.width, self._file.height])
+        block = self._read(Window(0, 0, *size))
+        thinning = block.shape[::-1] / size
+        centre = (np.array(block.shape[::-1]) - 1) / 2
+        return np.column_stack([thinning[:, None] * self._to_pixels, centre]), block
 
     def __call__(self, x: Array, y: Array) -> Array:
         size = np.array([[self._file.width], [self._file.height]])

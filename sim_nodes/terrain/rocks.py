@@ -32,16 +32,22 @@ def _unit_rock(kind: int) -> Hull:
     return Hull.around(corners / (1, 1, corners[:, 2].max()))
 
 
-def rock_hull(rock: Array) -> Hull:
-    """Return the shape of a row of `Terrain.rocks`. Its place decides its kind and its heading.
+def rock_draw(rock: Array) -> int:
+    """Return a whole number that is a rock's own, and the same whenever it is met."""
+    x, y = rock[:2].tolist()
+    return hash((round(x, 6) + 0.0, round(y, 6) + 0.0))
 
-    It is as tall as the row's sphere stands above the ground, and as wide as that is there.
+
+def rock_hull(rock: Array) -> Hull:
+    """Return the shape of a row of `rock_table`. Its place decides its kind and its heading.
+
+    It is as tall as the row's sphere stands above the ground, and as long as that is there.
     """
     x, y, z, radius, height = rock[:5].tolist()
-    draw = hash((round(x, 6) + 0.0, round(y, 6) + 0.0))
+    draw = rock_draw(rock)
     unit = _unit_rock(draw % _KINDS)
     heading = draw // _KINDS % 360
     width = math.sqrt(height * (2 * radius - height)) if height < radius else radius
     sin, cos = (width * f(math.radians(heading)) for f in (math.sin, math.cos))
-    stretch = np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, height]])
+    stretch = np.array([[cos, sin, 0], [-sin * rock[7], cos * rock[7], 0], [0, 0, height]])
     return Hull(unit.points @ stretch + (x, y, z + radius - height), unit.faces)

@@ -11,12 +11,20 @@ import numpy as np
 from sim_nodes.core.hulls import Hull
 from sim_nodes.core.jit import Array, kernel, subkernel
 from sim_nodes.terrain.embree import Assembly, Hits, RayMesh
+from sim_nodes.terrain.materials import (
+    DISTURBED,
+    FIRST_ROCK,
+    FIRST_STRUCTURE,
+    NOTHING,
+    ROCK,
+    SOIL,
+    STRUCTURE,
+)
 from sim_nodes.terrain.memory import TILE, Key, SoilMemory
+from sim_nodes.terrain.rocks import rock_draw, rock_hull
 from sim_nodes.terrain.structures import LINING
 from sim_nodes.terrain.terrain import Terrain, around
 
-SOIL, DISTURBED, ROCK, STRUCTURE, FIRST_FREE = range(5)
-"""Materials."""
 _CELLS = 64  # across a tile
 _FINENESS = 2.0  # a tile is split while it is nearer than this many of its sides
 _ROCK_LEVEL = 3
@@ -121,7 +129,8 @@ class Scenery:
         self._rocks = lru_cache(1000)(self._make_rocks)
         self._rutted: dict[Key, tuple[Array, RayMesh]] = {}
         surfaces = [structure.surface for structure in terrain.structures]
-        self._structures = self._solid(STRUCTURE, surfaces)
+        numbers = [FIRST_STRUCTURE + structure.number for structure in terrain.structures]
+        self._structures = self._solid(STRUCTURE, surfaces, numbers)
 
     def clear(self) -> None:
         for made in (self._heights, self._ground, self._rocks):
@@ -129,8 +138,12 @@ class Scenery:
         self._rutted.clear()
 
     @staticmethod
-    def _solid(material: int, hulls: Sequence[Hull]) -> list[RayMesh]:
-        return [RayMesh({material: Hull.joined(hulls)}, hulls[0].points[0])] if hulls else []
+    def _solid(material: int, hulls: Sequence[Hull], instances: Sequence[int]) -> list[RayMesh]:
+        if not hulls:
+            return []
+        model = RayMesh({material: Hull.joined(hulls)}, hulls[0].points[0])
+        model.owners = np.repeat(instances, [len(hull.faces) for hull in hulls]).astype(np.int32)
+        return [model]
 
     def _make_heights(self, tile: _Tile, cells: int) -> tuple[Array, Array]:
         """Return a grid of points, and how far trenches lower each."""
@@ -164,7 +177,9 @@ class Scenery:
         least = _SMALLEST_ROCK * tile.side * (tile.level > _ROCK_LEVEL)
         x, y = tile.corner + tile.side / 2
         box = around(x, y, tile.side / 2)
-        return self._solid(ROCK, self.terrain.rock_shapes(box, least))
+        rocks = [rock for rock in self.terrain.rock_table(box) if rock[4] >= least]
+        numbers = [FIRST_ROCK + rock_draw(rock) % 2**30 for rock in rocks]
+        return self._solid(ROCK, [rock_hull(rock) for rock in rocks], numbers)
 
     def _with_ruts(self, tile: _Tile, memory: SoilMemory) -> RayMesh:
         key = tile[1:]
@@ -201,9 +216,15 @@ class RayScene:
         self._eye: Key | None = None
 
     def update(
-        self, place: Array, memory: SoilMemory | None, others: Sequence[tuple[RayMesh, Array]] = ()
+        self,
+        place: Array,
+        memory: SoilMemory | None,
+        others: Sequence[tuple[RayMesh, Array, int]] = (),
     ) -> None:
-        """Look from a place, at the ground with these ruts, and at more models at 3 × 4 poses."""
+        """Look from a place, at the ground with these ruts.
+
+        `others` are more models, each with its 3 × 4 pose and its instance.
+        """
         eye = (round(place[0] / _SNAP), round(place[1] / _SNAP))
         if eye == self._eye and not (memory or others):
             return
@@ -213,18 +234,29 @@ class RayScene:
             terrain = self._scenery.terrain
             self._eye = eye
             self._assembly = Assembly(np.array([x, y, np.nan_to_num(terrain.height(x, y))]))
-            self._map = terrain.pixels(around(x, y, self._reach + 2 * _SNAP))
-        fixed = [(model, model.pose) for model in self._scenery.models(eye, self._reach, memory)]
-        models, poses = zip(*others, *fixed, strict=True)
-        self._assembly.arrange(list(models), np.array(poses))
+            box = around(x, y, self._reach + 2 * _SNAP)
+            self._map = None if terrain.config.detail else terrain.pixels(box)
+        fixed = self._scenery.models(eye, self._reach, memory)
+        poses = [pose for _, pose, _ in others] + [model.pose for model in fixed]
+        self._owners = [np.array([number], np.int32) for *_, number in others]
+        self._owners += [model.owners for model in fixed]
+        self._assembly.arrange([model for model, *_ in others] + fixed, np.array(poses))
 
-    def cast(self, origin: Array, directions: Array, near: float, far: float) -> Hits:
-        """Return what each ray from one point meets first, between `near` and `far`."""
-        hits = self._assembly.cast(origin, directions, near, far)
+    def cast(self, origin: Array, directions: Array, far: float) -> Hits:
+        """Return what each ray from one point meets first, within `far`."""
+        hits = self._assembly.cast(origin, directions, far)
         if self._map:
             _refine(*self._map, origin, directions, hits)
         return hits
 
-    def hidden(self, points: Array, direction: Array) -> Array:
-        """Tell for each point whether anything lies in one direction from it."""
-        return self._assembly.hidden(points, direction)
+    def instances(self, hits: Hits) -> Array:
+        """Return the number of the rover, structure or rock that each ray met, and else 0."""
+        counts = np.array([len(owners) for owners in self._owners], np.int32)
+        firsts = (np.cumsum(counts) - counts).astype(np.int32)
+        within = hits.face * (counts > 1).take(hits.model)
+        found = np.concatenate(self._owners).take(firsts.take(hits.model) + within)
+        return found * (hits.material != NOTHING)
+
+    def hidden(self, points: Array, directions: Array, far: float) -> Array:
+        """Tell whether anything lies within `far` of each point. One direction may serve all."""
+        return self._assembly.hidden(points, np.array(directions, float, ndmin=2), far)

@@ -9,6 +9,7 @@ import numpy as np
 from sim_nodes.core.hulls import Hull
 from sim_nodes.core.jit import Array, kernel
 from sim_nodes.core.records import Record, Rows, Triplet
+from sim_nodes.core.vec import dot, vec
 from sim_nodes.terrain.structures import Structure
 
 BLOCK = 32  # solids that share a bounding box
@@ -72,7 +73,7 @@ def pack_solids(
         (hull.points[None], hull.planes()[None], friction, height)
         for hull, friction, height in rocks
     ]
-    for surface, friction, convex in structures:
+    for surface, friction, convex, _ in structures:
         if not convex:
             triangles = surface.triangles[inside(surface.triangles)]
             batches.append((triangles, _prisms(triangles), friction, 0.0))
@@ -136,3 +137,21 @@ def raise_to_tops(solids: Solids, x: Array, y: Array, heights: Array) -> None:
                         break
                 else:
                     heights[k] = max(heights[k], top)
+
+
+@kernel
+def shade(planes: Array, points: Array, direction: Array, far: float, hidden: Array) -> None:
+    """Mark the points from which a convex solid lies within `far`, in one direction."""
+    for k in range(len(points)):
+        enters = 0.0
+        leaves = far
+        for plane in planes:
+            outside = dot(vec(plane), vec(points[k])) + plane[3]
+            rate = dot(vec(plane), vec(direction))
+            if rate > 1e-12:
+                leaves = min(leaves, -outside / rate)
+            elif rate < -1e-12:
+                enters = max(enters, -outside / rate)
+            elif outside > 0:
+                leaves = -1.0
+        hidden[k] |= enters <= leaves + 1e-9

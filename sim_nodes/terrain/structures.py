@@ -28,6 +28,7 @@ class Structure(NamedTuple):
     surface: Hull
     friction: float
     convex: bool = True
+    number: int = 0  # of the step, trench or mesh that it is a piece of
 
 
 def _slabs(
@@ -100,8 +101,9 @@ def _mesh(placed: Mesh, ground: Heights) -> Structure:
 
 def build_structures(config: TerrainConfig, ground: Heights) -> list[Structure]:
     """Return every step, trench and mesh, set on ground of these heights."""
-    return [
-        *(slab for step in config.steps for slab in _step(step, ground)),
-        *(slab for trench in config.trenches for slab in _trench(trench, ground)),
-        *(_mesh(mesh, ground) for mesh in config.meshes),
+    wholes = [
+        *(_step(step, ground) for step in config.steps),
+        *(_trench(trench, ground) for trench in config.trenches),
+        *([_mesh(mesh, ground)] for mesh in config.meshes),
     ]
+    return [piece._replace(number=i) for i, pieces in enumerate(wholes) for piece in pieces]

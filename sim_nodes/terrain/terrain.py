@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,13 +10,18 @@ from numpy.typing import ArrayLike
 from sim_nodes.core.hulls import Hull
 from sim_nodes.core.jit import Array
 from sim_nodes.terrain.config import ROCK_FRICTION, TerrainConfig
+from sim_nodes.terrain.craters import crater_heights
 from sim_nodes.terrain.procedural import Box, Procedural, scatter_rocks
 from sim_nodes.terrain.rocks import rock_hull
 from sim_nodes.terrain.solids import Solids, pack_solids, raise_to_tops
 from sim_nodes.terrain.structures import LINING, Heights, build_structures
 
+if TYPE_CHECKING:
+    from sim_nodes.terrain.georeference import Location
+
 CLEARING = 2.2  # m around a start with no scattered rock
 _ROCK_RADIUS = 1.2  # times the height
+_NARROWEST = 0.55  # of a scattered rock's length
 _USUAL_ROCK_DENSITY = 0.04
 
 
@@ -43,6 +49,8 @@ class Terrain:
         self._density = config.rock_density or 0.0
         self._heights: Heights
         self._raster = None
+        self.location: Location | None = None
+        """Of a height map that says where it is."""
         self.extent: Box = (-math.inf, -math.inf, math.inf, math.inf)
         """The west, south, east and north edges of a height map, m."""
         if config.file:
@@ -52,18 +60,25 @@ class Terrain:
                 config.file, config.pixel_size, config.scale
             )
             self.extent = raster.extent
+            self.location = raster.location
+            if config.detail:
+                seed = config.seed
+                self._heights = lambda x, y: (
+                    raster(x, y) + crater_heights(x, y, seed, raster.pixel_size)
+                )
         elif config.slope_deg is not None:
             gradient = math.tan(math.radians(config.slope_deg))
             self._heights = lambda x, _: gradient * x
         else:
             self._heights = Procedural(config.seed, config.relief)
-            if config.rock_density is None:
-                self._density = _USUAL_ROCK_DENSITY
+        rocky = config.detail or not (config.file or config.slope_deg is not None)
+        if rocky and config.rock_density is None:
+            self._density = _USUAL_ROCK_DENSITY
         placed = [
-            (r.x, r.y, r.height, r.radius or _ROCK_RADIUS * r.height, r.friction, r.buried)
+            (r.x, r.y, r.height, r.radius or _ROCK_RADIUS * r.height, r.friction, r.buried, 1)
             for r in config.rocks
         ]
-        self._placed = np.array(placed).reshape(-1, 6)
+        self._placed = np.array(placed).reshape(-1, 7)
         self.structures = build_structures(config, self.natural_height)
 
     def __reduce__(self) -> tuple[type["Terrain"], tuple[TerrainConfig, Array]]:
@@ -99,21 +114,22 @@ class Terrain:
             raise_to_tops(solids, east.ravel(), north.ravel(), heights.reshape(-1))
         return heights
 
-    def _rocks(self, box: Box) -> Array:
+    def rock_table(self, box: Box) -> Array:
+        """Return the rows of `rocks`, each with its friction, burial and narrowness after."""
         west, south, east, north = box
         wider = (west - 1, south - 1, east + 1, north + 1)
         scattered = scatter_rocks(self.config.seed, self._density, wider)
         for x, y, radius in self._clearings:
             scattered = scattered[np.hypot(*(scattered[:, :2] - (x, y)).T) > radius]
-        usual = _ROCK_RADIUS * scattered[:, 2], np.tile((ROCK_FRICTION, 0.0), (len(scattered), 1))
-        x, y, height, radius, friction, buried = np.vstack(
-            [self._placed, np.column_stack([scattered, *usual])]
-        ).T
+        usual = np.tile((ROCK_FRICTION, 0.0), (len(scattered), 1))
+        # The digits of its place are as good as a draw, and leave the places as they are.
+        narrowness = _NARROWEST + (1 - _NARROWEST) * (1e3 * scattered[:, 0] % 1)
+        own = np.column_stack([scattered, _ROCK_RADIUS * scattered[:, 2], usual, narrowness])
+        x, y, height, radius, friction, buried, narrowness = np.vstack([self._placed, own]).T
         near = (x + radius > west) & (x - radius < east)
         near &= (y + radius > south) & (y - radius < north)
-        rocks = np.column_stack([x, y, height - radius - buried, radius, height, friction, buried])[
-            near
-        ]
+        centre = height - radius - buried
+        rocks = np.column_stack([x, y, centre, radius, height, friction, buried, narrowness])[near]
         rocks[:, 2] += self.height(rocks[:, 0], rocks[:, 1])
         return np.asarray(rocks[np.isfinite(rocks[:, 2])])
 
@@ -125,21 +141,27 @@ class Terrain:
         Args:
             box: Its west, south, east and north edges, m.
         """
-        rocks = self._rocks(box)
+        rocks = self.rock_table(box)
         rocks[:, 4] -= rocks[:, 6]
         return rocks[:, :5]
 
     def rock_shapes(self, box: Box, least: float = 0.0) -> list[Hull]:
         """Return the corners and the triangles of each of `rocks` that is this tall, in the map."""
-        return [rock_hull(rock) for rock in self._rocks(box) if rock[4] >= least]
+        return [rock_hull(rock) for rock in self.rock_table(box) if rock[4] >= least]
 
     def pixels(self, box: Box) -> tuple[Array, Array] | None:
         """Return a height map's `Raster.patch`, or None for other ground."""
         return self._raster.patch(box) if self._raster else None
 
+    def overview(self) -> tuple[Array, Array] | None:
+        """Return the same for the whole map."""
+        return self._raster.overview() if self._raster else None
+
     def solids(self, box: Box) -> Solids:
         """Return all that is rigid and reaches into `box`."""
-        rocks = [(rock_hull(rock), rock[5], max(rock[4] - rock[6], 0)) for rock in self._rocks(box)]
+        rocks = [
+            (rock_hull(rock), rock[5], max(rock[4] - rock[6], 0)) for rock in self.rock_table(box)
+        ]
         return pack_solids(rocks, self.structures, box)
 
     def region(self, x: Array, y: Array) -> Array:

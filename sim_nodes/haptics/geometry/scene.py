@@ -19,6 +19,7 @@ from sim_nodes.haptics.geometry.sources import (
     Ball,
     Boulder,
     Box,
+    CloudFile,
     File,
     Grid,
     HeightMap,
@@ -62,7 +63,7 @@ class SceneObject(Placed):
     sphere: Ball | None = Field(None, description="a source: a solid ball")
     hull: Polyhedron | None = Field(None, description="a source: the convex hull of some points")
     mesh: ScaledFile | None = Field(None, description="a source: a mesh; any holes are covered")
-    points: ScaledFile | None = Field(None, description="a source: the surface that points sample")
+    points: CloudFile | None = Field(None, description="a source: the surface that points sample")
     heightmap: HeightMap | None = Field(None, description="a source: ground from a height map")
     grid: Grid | None = Field(None, description="a source: ground from rows of heights")
     octomap: File | None = Field(None, description="a source: a .bt file, at its own resolution")
@@ -96,7 +97,9 @@ class SceneObject(Placed):
             mesh = read_mesh(self.mesh.file, self.mesh.scale)
             return Surface.of(closed_triangles(mesh)), self.resolution
         if self.points:
-            return cloud_surface(read_points(self.points), self.resolution), self.resolution
+            return cloud_surface(
+                read_points(self.points, self.position), self.resolution
+            ), self.resolution
         if self.heightmap:
             return ground_surface(self.heightmap, self.resolution), self.resolution
         if self.grid:

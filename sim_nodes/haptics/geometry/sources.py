@@ -1,5 +1,6 @@
 """The shapes and files that a solid can come from."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,8 @@ from sim_nodes.haptics.geometry.surface import (
 )
 from sim_nodes.terrain import Terrain, TerrainConfig
 
+_MOST_POINTS = 20_000_000
+_SURVEYED = 1000.0  # m from the origin, beyond which a cloud is in survey coordinates
 _MOST_HEIGHTS = 500  # across a height map
 
 
@@ -57,9 +60,17 @@ class File(Config):
 
 
 class ScaledFile(File):
-    """A mesh or a point cloud, in a format that trimesh reads (STL, OBJ, PLY, XYZ and others)."""
+    """A mesh, in a format that trimesh reads, such as STL, OBJ or PLY."""
 
     scale: float = number(1.0, 1e-9, 1e6, "metres per unit of the file: 0.001 for millimetres")
+
+
+class CloudFile(ScaledFile):
+    """A point cloud: PCD, LAS, LAZ, or a format that trimesh reads, such as PLY or XYZ."""
+
+    origin: tuple[float, float, float] | None = Field(
+        None, description="the file's point that is put at zero; else its middle, if over 1 km away"
+    )
 
 
 class HeightMap(Box):
@@ -100,16 +111,40 @@ class Placed(Config):
             raise InputError(f"needs exactly one of {', '.join(keys)}")
 
 
-def read_points(source: ScaledFile) -> Array:
+def _load_points(path: Path) -> Array:
+    if path.suffix.lower() in (".las", ".laz"):
+        import laspy
+
+        with laspy.open(path) as file:
+            if file.header.point_count > _MOST_POINTS:
+                raise InputError(f"it has over {_MOST_POINTS} points")
+            return np.asarray(file.read().xyz)
+    if path.suffix.lower() == ".pcd":
+        from pypcd4.pypcd4 import PointCloud
+
+        return np.asarray(PointCloud.from_path(path).numpy(("x", "y", "z")), float)
     import trimesh
 
+    loaded: Any = trimesh.load(path)
+    return np.asarray(loaded.vertices)
+
+
+def read_points(source: CloudFile, position: Triple) -> Array:
+    """Return them in metres. A survey's are centred, unless the object's `position` does that."""
     if source.file.stat().st_size > MAX_MESH_BYTES:
         raise InputError(f"{source.file}: a point cloud may have at most {MAX_MESH_BYTES} bytes")
     try:
-        loaded: Any = trimesh.load(source.file)
-        return np.asarray(loaded.vertices) * source.scale
-    except Exception as error:  # each of trimesh's readers fails in its own way
+        points = _load_points(source.file)
+    except Exception as error:  # each reader fails in its own way
         raise InputError(f"{source.file}: not a readable point cloud: {error}") from None
+    points = (points[np.isfinite(points).all(axis=1)] - (source.origin or 0)) * source.scale
+    if len(points) and not source.origin:
+        middle = np.append(
+            (points.min(axis=0) + points.max(axis=0))[:2] / 2, np.median(points[:, 2])
+        )
+        if np.linalg.norm(middle + position) > max(_SURVEYED, np.ptp(points, axis=0).max()):
+            return np.asarray(points - middle)
+    return np.asarray(points)
 
 
 def ground_surface(patch: HeightMap, resolution: float) -> Surface:

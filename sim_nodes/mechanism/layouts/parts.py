@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from sim_nodes.core.config import GRAVITIES
 from sim_nodes.core.vec import ZERO, Vec
 from sim_nodes.mechanism.description import Description
 from sim_nodes.mechanism.mechanism import Motor
@@ -28,6 +29,8 @@ _DARK = (0.2, 0.2, 0.22)
 _Y = (0.0, 1.0, 0.0)
 _Z = (0.0, 0.0, 1.0)
 _STEERING_LOCK = math.radians(100)
+_SAG = 0.4  # of a wheel's radius, on Earth
+_DAMPING_RATIO = 0.35
 _ROCKER_RANGE = (-0.6, 0.6)
 _BOGIE_RANGE = (-0.9, 1.3)
 
@@ -48,6 +51,7 @@ class Part:
     limits: tuple[float, float] | None = None
     motor: Motor | None = None
     follows: tuple[str, float] | None = None  # a joint, and the ratio to it
+    spring: tuple[float, float] | None = None  # stiffness and damping, with which it slides
 
     @property
     def link(self) -> str:
@@ -176,20 +180,39 @@ class _Side:
         x, y, z = self._hub(axle)
         return (x, y, z + self._rise)
 
+    def _frame(self) -> Part:
+        rocker = self._rocker(*map(self._fork_top, range(self._rover.axles)))
+        return replace(rocker, name=f"{self._side}_frame", axis=None, limits=None, follows=None)
+
     def rigid(self) -> list[Part]:
+        frame = self._frame()
         axles = range(self._rover.axles)
-        rocker = self._rocker(*map(self._fork_top, axles))
-        frame = Part(
-            f"{self._side}_frame",
-            BASE_LINK,
-            rocker.origin,
-            rocker.mass,
-            ZERO,
-            rocker.extent,
-            rocker.solids,
-            rocker.trim,
-        )
         return [frame, *(p for i in axles for p in self._corner(i, frame.link, self._hub(i)))]
+
+    def sprung(self) -> list[Part]:
+        rover = self._rover
+        frame = self._frame()
+        share = rover.mass / (2 * rover.axles)
+        sag = _SAG * rover.wheel_radius
+        stiffness = share * GRAVITIES["earth"] / sag
+        found = [frame]
+        for axle, name in enumerate(axle_names(rover.axles)):
+            top = (0, 0, self._rise + 2 * sag)
+            strut = Part(
+                f"{name}_{self._side}_strut",
+                frame.link,
+                self._hub(axle),
+                rover.mass * _SHARES["fork"],
+                (0, 0, self._rise),
+                (self._gauge, self._gauge, 2 * sag),
+                solids=[],
+                trim=[tube((0, 0, self._rise), top, 1.4 * self._gauge, _GOLD)],
+                axis=_Z,
+                limits=(-sag, 2 * sag),
+                spring=(stiffness, 2 * _DAMPING_RATIO * math.sqrt(stiffness * share)),
+            )
+            found += [strut, *self._corner(axle, strut.link, ZERO)]
+        return found
 
     def rocker(self) -> list[Part]:
         corners = (p for i in range(2) for p in self._corner(i, self._rocker_link, self._hub(i)))

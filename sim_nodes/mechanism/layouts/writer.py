@@ -11,6 +11,7 @@ from sim_nodes.mechanism.urdf.writing import add_box_inertial, add_joint, add_sh
 
 def _add_hinge(robot: Element, extras: Element, part: Part) -> None:
     kind = "fixed" if not part.axis else "revolute" if part.limits else "continuous"
+    kind = "prismatic" if part.spring else kind
     joint = add_joint(robot, part.name, kind, (part.parent, part.link), placement(part.origin))
     if not part.axis:
         return
@@ -19,6 +20,11 @@ def _add_hinge(robot: Element, extras: Element, part: Part) -> None:
     limit = SubElement(joint, "limit", effort=text(torque), velocity=text(speed))
     if part.limits:
         limit.attrib.update(lower=text(part.limits[0]), upper=text(part.limits[1]))
+    if part.spring:
+        stiffness, damping = map(text, part.spring)
+        SubElement(joint, "dynamics", damping=damping)
+        gazebo = SubElement(robot, "gazebo", reference=part.name)
+        SubElement(gazebo, "springStiffness").text = stiffness
     if part.follows:
         SubElement(joint, "mimic", joint=part.follows[0], multiplier=text(part.follows[1]))
     if part.motor:

@@ -1,10 +1,16 @@
 """The sensors in a URDF's `<gazebo>` elements, as Gazebo Classic and later ones spell them."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
+import numpy as np
+from transforms3d.euler import mat2euler
+
 from sim_nodes.core.errors import InputError
+from sim_nodes.core.jit import Array
+from sim_nodes.mechanism.urdf.gazebo_names import SensorNames, Tags
+from sim_nodes.mechanism.urdf.shapes import placement
 from sim_nodes.mechanism.urdf.tree import LinkTree
 from sim_nodes.sensors.context import FARTHEST_SEEN
 from sim_nodes.sensors.kinds import SENSORS
@@ -13,106 +19,113 @@ from sim_nodes.sensors.sensor import Sensor
 _TYPES = {
     **dict.fromkeys(("ray", "gpu_ray", "lidar", "gpu_lidar"), ("lidar",)),
     **dict.fromkeys(("depth", "rgbd", "rgbd_camera"), ("camera", "depth_camera")),
+    **dict.fromkeys(("camera", "multicamera"), ("camera",)),
     "depth_camera": ("depth_camera",),
-    "camera": ("camera",),
     "imu": ("imu",),
 }
+_Keys = dict[str, object]
 
 
-def _numbers(element: Element, path: str, *usual: float) -> list[float]:
-    text = element.findtext(path) or ""
-    try:
-        values = [float(word) for word in text.split()] or [*usual]
-    except ValueError:
-        values = []
-    if len(values) != len(usual):
-        raise InputError(f"<{path}> needs {len(usual)} number(s), not '{text.strip():.40}'")
-    return values
-
-
-def _number(element: Element, path: str, usual: float = 0.0) -> float:
-    return _numbers(element, path, usual)[0]
-
-
-def _lidar(sensor: Element) -> Mapping[str, object]:
+def _lidar(sensor: Tags, names: SensorNames) -> _Keys:
     def span(axis: str) -> list[float]:
-        return [math.degrees(_number(sensor, f"*/scan/{axis}/{e}_angle")) for e in ("min", "max")]
+        return [math.degrees(sensor.number(f"*/scan/{axis}/{e}_angle")) for e in ("min", "max")]
 
-    rings = _number(sensor, "*/scan/vertical/samples", 1)
-    return {
-        "beams": _number(sensor, "*/scan/horizontal/samples", 640),
-        "rings": rings,
+    rings = sensor.number("*/scan/vertical/samples", 1)
+    if "LaserScan" in sensor.text("plugin/output_type"):
+        rings = 1
+    farthest = min(sensor.number("*/range/max", 30), FARTHEST_SEEN)
+    sensor.text("*/noise/type")
+    return names.lidar(rings <= 1) | {
+        "beams": sensor.number("*/scan/horizontal/samples", 640),
+        "rings": max(rings, 1),
         "azimuth_deg": span("horizontal"),
         "elevation_deg": span("vertical") if rings > 1 else None,
-        "range": (_number(sensor, "*/range/min"), _number(sensor, "*/range/max", 30)),
-        "noise": _number(sensor, "*/noise/stddev"),
+        "range": (sensor.number("*/range/min"), farthest),
+        "noise": sensor.number("*/noise/stddev") or sensor.number("plugin/gaussianNoise"),
     }
 
 
-def _pinhole(sensor: Element, kind: str) -> Mapping[str, object]:
-    far = min(_number(sensor, "camera/clip/far", 100), FARTHEST_SEEN)
-    keys: dict[str, object] = {
-        "size": [
-            _number(sensor, f"camera/image/{s}", n) for s, n in (("width", 320), ("height", 240))
-        ],
-        "fov_deg": math.degrees(_number(sensor, "camera/horizontal_fov", 1.047)),
-        "range": (_number(sensor, "camera/clip/near", 0.1), far),
+def _pinhole(sensor: Tags, camera: Tags, kind: str) -> _Keys:
+    near = camera.number("clip/near", 0.1)
+    far = camera.number("clip/far", 100)
+    width = camera.number("image/width", 320)
+    height = camera.number("image/height", 240)
+    keys: _Keys = {
+        "size": (width, height),
+        "fov_deg": math.degrees(camera.number("horizontal_fov", 1.047)),
     }
+    if fx := camera.number("lens/intrinsics/fx"):
+        rest = {"fy": fx, "cx": width / 2, "cy": height / 2}
+        keys["intrinsics"] = [
+            fx,
+            *(camera.number(f"lens/intrinsics/{k}", v) for k, v in rest.items()),
+        ]
     if kind == "camera":
-        keys["colour"] = not (sensor.findtext("camera/image/format") or "").strip().startswith("L")
-        keys["noise"] = _number(sensor, "camera/noise/stddev")
-    return keys
+        keys["colour"] = not camera.text("image/format").startswith("L")
+        keys["noise"] = camera.number("noise/stddev")
+        keys["distortion"] = [
+            camera.number(f"distortion/{k}") for k in ("k1", "k2", "p1", "p2", "k3")
+        ]
+        camera.text("noise/type")
+    else:
+        near = sensor.number("plugin/min_depth", camera.number("depth_camera/clip/near", near))
+        far = sensor.number("plugin/max_depth", camera.number("depth_camera/clip/far", far))
+    return keys | {"range": (near, min(far, FARTHEST_SEEN))}
 
 
-def _imu(sensor: Element, rate: float) -> Mapping[str, object]:
+def _imu(sensor: Tags, rate: float) -> _Keys:
     """Gazebo gives the deviation of one sample, which is the density times the rate's root."""
-    keys = {}
+    keys: _Keys = {}
     for own, tag in (("gyro", "angular_velocity"), ("accel", "linear_acceleration")):
-        noise = f"imu/{tag}/x/noise/"
-        keys[f"{own}_noise"] = _number(sensor, f"{noise}stddev") / math.sqrt(rate)
-        keys[f"{own}_bias"] = math.hypot(
-            *(_number(sensor, f"{noise}bias_{k}") for k in ("mean", "stddev"))
+        white, mean, spread, walk = (
+            np.array([sensor.number(f"imu/{tag}/{axis}/noise/{name}") for axis in "xyz"])
+            for name in ("stddev", "bias_mean", "bias_stddev", "dynamic_bias_stddev")
         )
-        keys[f"{own}_walk"] = _number(sensor, f"{noise}dynamic_bias_stddev")
+        keys[f"{own}_noise"] = (white / math.sqrt(rate)).tolist()
+        keys[f"{own}_bias"] = np.hypot(mean, spread).tolist()
+        keys[f"{own}_walk"] = walk.tolist()
     return keys
 
 
-def _topic(sensor: Element, kind: str) -> str:
-    remapped = [
-        target
-        for rule in sensor.iterfind("plugin/ros/remapping")
-        for source, _, target in [(rule.text or "").partition(":=")]
-        if source.strip() == "~/out"
-    ]
-    stated = [sensor.findtext("topic"), *remapped, sensor.findtext("plugin/topicName")]
-    topic = next(filter(None, stated), "").strip().strip("/")
-    name = sensor.get("name", kind)
-    if kind in ("lidar", "imu"):
-        return topic or name
-    both = len(_TYPES[sensor.get("type", "")]) > 1
-    if topic:
-        return topic + both * ("/image" if kind == "camera" else "/depth/image")
-    return f"{name}/{'image_raw' if kind == 'camera' else 'depth/image_raw'}"
-
-
-def _sensor(sensor: Element, kind: str, link: str) -> Sensor:
-    pose = _numbers(sensor, "pose", 0, 0, 0, 0, 0, 0)
-    rate = min(abs(_number(sensor, "update_rate")) or 30.0, 1000)
-    in_degrees = sensor.find("pose[@degrees='true']") is not None
-    keys = {"type": kind, "name": _topic(sensor, kind), "link": link, "rate": rate}
-    keys |= {
-        "position": pose[:3],
-        "rpy_deg": [a if in_degrees else math.degrees(a) for a in pose[3:]],
-    }
-    if kind == "imu":
-        return SENSORS[kind].parse({**keys, **_imu(sensor, rate)})
-    return SENSORS[kind].parse(
-        {**keys, **(_lidar(sensor) if kind == "lidar" else _pinhole(sensor, kind))}
+def _pose(element: Tags) -> Array:
+    position, angles = np.reshape(element.numbers("pose", 0, 0, 0, 0, 0, 0), (2, 3))
+    return placement(
+        position, np.radians(angles) if element.all("pose[@degrees='true']") else angles
     )
 
 
-def read_sensors(robot: Element, tree: LinkTree, notes: list[str]) -> list[Sensor]:
-    """Return those that can be simulated. Each of the others gets a note, and is left out."""
+def _placed(pose: Array) -> _Keys:
+    angles = np.degrees(mat2euler(pose[:3, :3]))
+    return {"position": pose[:3, 3].tolist(), "rpy_deg": angles.tolist()}
+
+
+def _described(sensor: Tags, kind: str, link: str) -> Iterator[_Keys]:
+    names = SensorNames(sensor, link)
+    rate = min(abs(sensor.number("update_rate")) or 30.0, 1000)
+    common = {"type": kind, "link": link, "rate": rate} | _placed(_pose(sensor))
+    if kind == "imu":
+        yield common | names.imu() | _imu(sensor, rate)
+    elif kind == "lidar":
+        yield common | _lidar(sensor, names)
+    else:
+        cameras = sensor.all("camera") or [Tags(Element("camera"), set())]
+        baseline = float(
+            sensor.number("plugin/hack_baseline") or sensor.number("plugin/hackBaseline")
+        )
+        for camera in cameras:
+            offset = _pose(cameras[0])[1, 3] - _pose(camera)[1, 3]
+            keys = common | _placed(_pose(sensor) @ _pose(camera))
+            keys |= names.camera(camera, kind == "depth_camera") | _pinhole(sensor, camera, kind)
+            yield keys | {"stereo_offset": offset if len(cameras) > 1 else baseline}
+
+
+def read_sensors(
+    robot: Element, tree: LinkTree, notes: list[str], read: set[Element]
+) -> list[Sensor]:
+    """Return those that can be simulated. Each of the others gets a note, and is left out.
+
+    `read` gains the elements that were used, and those of the sensors that have a note.
+    """
     sensors: dict[str, Sensor] = {}
     for gazebo in robot.findall("gazebo[sensor]"):
         for element in gazebo.findall("sensor"):
@@ -123,9 +136,12 @@ def read_sensors(robot: Element, tree: LinkTree, notes: list[str]) -> list[Senso
                     raise InputError(f"the type '{kind}' is not simulated")
                 if link not in tree.links:
                     raise InputError(f"there is no link '{link}'")
-                for sensor in [_sensor(element, own, link) for own in _TYPES[kind]]:
+                tags = Tags(element, read)
+                for keys in [k for own in _TYPES[kind] for k in _described(tags, own, link)]:
+                    sensor = SENSORS[str(keys["type"])].parse(keys)
                     if sensors.setdefault(sensor.frame, sensor) is not sensor:
                         raise InputError(f"another has the topic '{sensor.name}'")
             except InputError as error:
+                read.add(element)
                 notes.append(f"The sensor {element.get('name', kind)} is left out: {error}.")
     return list(sensors.values())

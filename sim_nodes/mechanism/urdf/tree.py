@@ -8,11 +8,13 @@ import numpy as np
 
 from sim_nodes.core.errors import InputError
 from sim_nodes.core.jit import Array
+from sim_nodes.core.meshes import is_readable
 from sim_nodes.core.vec import Vec
 from sim_nodes.mechanism.urdf.files import Packages
 from sim_nodes.mechanism.urdf.shapes import Shape, placement
 
 MAX_LINKS = 1000
+_BOUNDLESS = 1e6  # from which a limit in a file stands for none
 _KINDS = ("fixed", "revolute", "continuous", "prismatic")
 
 
@@ -25,7 +27,7 @@ class UrdfLink:
     inertia: Array  # about it, in the link's axes
     visuals: list[Shape]
     collisions: list[Shape]
-    absent: dict[str, list[str]]  # addresses of the meshes not found, under `visual` or `collision`
+    absent: dict[str, list[str]]  # meshes not found or read, under `visual` or `collision`
 
 
 @dataclass(eq=False)
@@ -50,6 +52,7 @@ class LinkTree:
     root: str
     links: dict[str, UrdfLink] = field(default_factory=dict)
     joints: dict[str, Joint] = field(default_factory=dict)
+    floating: list[str] = field(default_factory=list)  # joints that were so, and are now fixed
 
     def frames(self) -> dict[str, Array]:
         """Return each link's transform to the root, with every joint at zero."""
@@ -115,10 +118,13 @@ def _shape(element: Element, packages: Packages, palette: dict[str, Vec | None])
     if geometry.tag == "mesh":
         x, y, z = numbers(element, path, "scale", 1, 1, 1)
         file = packages.locate(address := geometry.get("filename", ""))
-        return Shape("mesh", (x, y, z), pose, colour, file) if file else address
+        readable = file and is_readable(file)
+        return Shape("mesh", (x, y, z), pose, colour, file) if readable else address
     if geometry.tag == "box":
         x, y, z = numbers(element, path, "size", math.nan, math.nan, math.nan)
         return Shape("box", (x, y, z), pose, colour)
+    if geometry.tag not in ("sphere", "cylinder", "capsule"):
+        return f"a <{geometry.tag}>"
     across = 2 * numbers(element, path, "radius", math.nan)[0]
     if geometry.tag == "sphere":
         return Shape("sphere", (across, across, across), pose, colour)
@@ -164,6 +170,7 @@ def _joint(element: Element) -> Joint:
         mimic = (leader.get("joint", ""), factor[0], offset[0])
     if not axis.any() and kind != "fixed":
         raise InputError("its <axis> is zero")
+    bounded = kind != "continuous" and low < high and min(-low, high) < _BOUNDLESS
     return Joint(
         name=element.attrib["name"],
         element=element,
@@ -172,8 +179,8 @@ def _joint(element: Element) -> Joint:
         child=child,
         origin=_origin(element),
         axis=axis / (np.linalg.norm(axis) or 1.0),
-        limits=(max(low, -1e6), min(high, 1e6)) if low < high else None,
-        effort=max(effort, 0.0),
+        limits=(max(low, -_BOUNDLESS), min(high, _BOUNDLESS)) if bounded else None,
+        effort=effort if 0 < effort < 1e3 * _BOUNDLESS else 0.0,
         velocity=max(velocity, 0.0),
         mimic=mimic,
     )
@@ -200,7 +207,7 @@ def _read_all(robot: Element, packages: Packages) -> tuple[dict[str, UrdfLink], 
 
 
 def read_tree(robot: Element, packages: Packages) -> LinkTree:
-    """Read a `robot` element, and take out of it a `world` link that the robot hangs from."""
+    """Read a `robot` element, and take out of it any link that stands for the ground."""
     links, joints = _read_all(robot, packages)
     parents: dict[str, str] = {}
     for joint in joints.values():
@@ -218,7 +225,10 @@ def read_tree(robot: Element, packages: Packages) -> LinkTree:
         )
         raise InputError(f"{found}: a URDF is one tree of links")
     below = [joint for joint in joints.values() if joint.parent == roots[0]]
-    if roots[0] in ("world", "map", "odom") and len(below) == 1:
+    root = links[roots[0]]
+    empty = not (root.mass or root.visuals or root.collisions)
+    free = empty and all(joint.kind in ("floating", "planar") for joint in below)
+    if (free or root.name in ("world", "map", "odom")) and len(below) == 1:
         robot.remove(links.pop(roots[0]).element)
         robot.remove(joints.pop(below[0].name).element)
         roots = [below[0].child]
@@ -234,6 +244,9 @@ def read_tree(robot: Element, packages: Packages) -> LinkTree:
     if looped := [name for name in links if name not in tree.links]:
         raise InputError(f"link '{looped[0]}' is in a loop of joints, apart from the rest")
     for joint in tree.joints.values():
+        if joint.kind == "floating":
+            joint.kind = "fixed"
+            tree.floating.append(joint.name)
         if joint.kind not in _KINDS:
             raise InputError(
                 f"joint '{joint.name}': its type is '{joint.kind}'; valid: {', '.join(_KINDS)}"

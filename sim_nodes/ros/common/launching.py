@@ -1,6 +1,6 @@
 """What the launch files share. It needs ROS's `launch` and `launch_ros`, and no node imports it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
@@ -13,6 +13,9 @@ from sim_nodes.ros.common.rviz import layout_file
 from sim_nodes.ros.common.supervisor import clock_parameters, digging, namespace_of, rovers_in
 
 Settings = Mapping[str, Mapping[str, object]]
+Start = Callable[..., Node]
+Stack = Callable[[Mapping[str, str], Start], list[Node]]
+"""Is given the launch arguments and what starts a node, and returns others' nodes."""
 _CHOICES = ["true", "false", "True", "False"]
 _SWITCHES = {
     "rviz": "Open RViz",
@@ -28,6 +31,8 @@ _SHORTCUTS = {
     "rover": {
         "world": "A world file",
         "soil": "A soil preset or file",
+        "seed": "Of the hills and the rocks",
+        "real_time_factor": "Simulated seconds for each real one",
         "urdf": "Your rover's URDF or xacro file",
         "description_topic": "A topic to take its URDF from instead",
         "frame_prefix": "Goes before the rover's frames",
@@ -63,7 +68,9 @@ def _parameters(name: str, own: Mapping[str, object], given: Mapping[str, str]) 
     return [source for source in (own, given["params_file"], shortcuts) if source]
 
 
-def _actions(context: LaunchContext, nodes: Sequence[str], settings: Settings) -> list[Action]:
+def _actions(
+    context: LaunchContext, nodes: Sequence[str], settings: Settings, stack: Stack | None
+) -> list[Action]:
     given = context.launch_configurations
     if given.get("remote") == "arm":
         nodes = ["rover", *nodes]
@@ -97,6 +104,7 @@ def _actions(context: LaunchContext, nodes: Sequence[str], settings: Settings) -
         ]
         clock = [{"use_sim_time": "rover" in nodes}]
         actions.append(start("rviz2", package="rviz2", arguments=layout, parameters=clock))
+    actions += stack(given, start) if stack else []
     for name in names:
         own = clock_parameters(name, nodes) | dict(settings.get(name, {}))
         ending = None if name == "console" else Shutdown()
@@ -105,13 +113,19 @@ def _actions(context: LaunchContext, nodes: Sequence[str], settings: Settings) -
     return actions
 
 
-def describe(nodes: Sequence[str], settings: Settings | None = None) -> LaunchDescription:
+def describe(
+    nodes: Sequence[str],
+    settings: Settings | None = None,
+    stack: Stack | None = None,
+    own_arguments: Mapping[str, str] | None = None,
+) -> LaunchDescription:
     """Launch these nodes, with some parameters set for each.
 
     When one but the console ends, all do.
     """
     possible = ["rover", *nodes] if "slave" in nodes else nodes
     texts = _COMMON | {k: text for name in possible for k, text in _SHORTCUTS.get(name, {}).items()}
+    texts |= own_arguments or {}
     arguments = [
         DeclareLaunchArgument(key, default_value="false", choices=_CHOICES, description=text)
         for key, text in _SWITCHES.items()
@@ -127,5 +141,5 @@ def describe(nodes: Sequence[str], settings: Settings | None = None) -> LaunchDe
         DeclareLaunchArgument(key, default_value="", description=text)
         for key, text in texts.items()
     ]
-    start = OpaqueFunction(function=_actions, args=[nodes, settings or {}])
+    start = OpaqueFunction(function=_actions, args=[nodes, settings or {}, stack])
     return LaunchDescription([*arguments, start])

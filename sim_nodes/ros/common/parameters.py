@@ -13,6 +13,7 @@ from sim_nodes.mechanism import Description
 from sim_nodes.mechanism.description import EQUIPMENT
 from sim_nodes.pendulum import PendulumConfig
 from sim_nodes.pendulum.integrators import IntegratorName
+from sim_nodes.ros.common.stacks import HAZARDS, hazard_lidar
 from sim_nodes.rover import RoverConfig
 from sim_nodes.rover.control.arbiter import TIMEOUT
 from sim_nodes.rover.navigation import NavigatorConfig
@@ -65,6 +66,10 @@ class RoverParameters(_Driving):
     world_text: str = Field(
         "",
         description="a world file's text, in place of the above; changing it starts afresh",
+    )
+    hazard_lidar: bool = Field(False, description="whether it gains one to suit it, on `hazards`")
+    ros2_control: bool = Field(
+        False, description="whether `robot_description` has the topic-based system as its hardware"
     )
     record: str = Field("", description="a new file for the commands, for `sim-nodes replay`")
     command_timeout: float = number(
@@ -125,6 +130,9 @@ class RoverParameters(_Driving):
             **given(rover=keys | source if source else self.description),
             **given(soil=self.soil, model=self.model, gravity=self.gravity),
         )
+        if self.hazard_lidar and HAZARDS not in world.mechanism.sensors:
+            sensors = [*world.rover.sensors, hazard_lidar(world.mechanism)]
+            world = world.replace(rover=world.rover.replace(sensors=sensors))
         world.refuse_both_kinds()
         return world
 

@@ -23,9 +23,7 @@ _TILE = 4.0  # m
 _TILE_CELLS = 10
 _TILES_AROUND = 3
 _REACH = _TILE * _TILES_AROUND
-_SAND = (0.72, 0.47, 0.3)
 _SCOOPED = (0.55, 0.36, 0.22)
-_STONE = (0.36, 0.29, 0.25)
 _STRUCTURE = (0.62, 0.64, 0.68)
 _GHOST = (0.4, 0.8, 1.0, 0.35)
 
@@ -106,7 +104,8 @@ class RoverMarkers:
         grid = np.stack([east, north, self._rover.terrain.height(east, north)], axis=-1)
         triangles = grid_triangles(grid)
         points = triangles[np.isfinite(triangles).all(axis=(1, 2))].reshape(-1, 3).tolist()
-        return messages.marker(MAP, ("ground", 0), Marker.TRIANGLE_LIST, (1, 1, 1), _SAND, points)
+        soil = self._rover.world.sky.planet.soil
+        return messages.marker(MAP, ("ground", 0), Marker.TRIANGLE_LIST, (1, 1, 1), soil, points)
 
     def _ground(self, i: int, j: int) -> MarkerArray:
         span = range(-_TILES_AROUND, _TILES_AROUND)
@@ -114,9 +113,10 @@ class RoverMarkers:
         self._tiles = {corner: self._tiles.get(corner) or self._tile(corner) for corner in corners}
         markers = [tile for tile in self._tiles.values() if tile.points]
         terrain = self._rover.terrain
+        stone = [0.7 * share for share in self._rover.world.sky.planet.rock]
         box = around(i * _TILE, j * _TILE, _REACH)
         for name, colour, hulls in (
-            ("rocks", _STONE, terrain.rock_shapes(box)),
+            ("rocks", stone, terrain.rock_shapes(box)),
             ("structures", _STRUCTURE, [structure.surface for structure in terrain.structures]),
         ):
             if points := [

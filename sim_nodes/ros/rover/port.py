@@ -12,6 +12,7 @@ from std_msgs.msg import String
 from sim_nodes.ros.common import messages
 from sim_nodes.ros.common.messages import ERROR, OK, WARN
 from sim_nodes.ros.common.node import LATCHED
+from sim_nodes.ros.common.stacks import with_topic_system
 from sim_nodes.ros.rover.host import WorldHost
 from sim_nodes.ros.rover.markers import RoverMarkers
 from sim_nodes.ros.rover.outlet import Outlet
@@ -34,14 +35,20 @@ class RoverPort:
         self._node = node
         self._obeyed = obeyed
         self.names = names = Names.of(rover, node.params.frame_prefix)
-        self._state = RoverState(rover, names)
+        self._state = state = RoverState(rover, names)
+        if node.params.ros2_control:
+            state.description = with_topic_system(rover.mechanism, state.description)
+        self._control = ControlLayout(rover.mechanism, state.description)
         given = node.params.description_topic.lstrip("/") == "robot_description"
         fixed = (t for t in self._state.fixed if not (given and "robot_description" in t.name))
         self._fixed = Outlet(node, fixed)
         joints = next(
             topic for topic in self._state.changing if topic.name.endswith("joint_states")
         )
-        mirrored = joints._replace(name=f"{names.topics}robot_joint_states")
+        mirrored = joints._replace(
+            name=f"{names.topics}robot_joint_states",
+            make=lambda stamp: self._control.states(joints.make(stamp)),
+        )
         self._changing = Outlet(node, [mirrored, *self._state.changing])
         self.sensors: list[Outlet] = []
         for sensor in rover.mechanism.sensors.values():
@@ -51,7 +58,6 @@ class RoverPort:
             from sim_nodes.ros.rover.arm import ArmPort
 
             ArmPort(node, rover, names)
-        self._control = ControlLayout(rover.mechanism)
         self.markers = RoverMarkers(node, rover, names)
         prefix = names.topics
         self._mode_out = node.create_publisher(

@@ -5,32 +5,39 @@ It names every joint of its `<ros2_control>` element, but puts a value in `posit
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
-from xml.etree.ElementTree import fromstring
+
+import numpy as np
 
 from sim_nodes.core.errors import InputError
 from sim_nodes.mechanism import Mechanism
+from sim_nodes.ros.common.stacks import INTERFACES, command_interfaces, declared_interfaces
 
 if TYPE_CHECKING:
     from sensor_msgs.msg import JointState
 
+_USUAL_STATES = ("position", "velocity")
+
 
 class ControlLayout:
-    """Each joint's command interfaces, from the URDF's `<ros2_control>` element.
+    """Which values each joint is sent, and which it may send."""
 
-    Without that, a wheel's is velocity, and any other motor's is position.
-    """
-
-    def __init__(self, mechanism: Mechanism) -> None:
+    def __init__(self, mechanism: Mechanism, urdf: str) -> None:
         self._wheels = set(mechanism.groups["wheels"])
-        self._interfaces: dict[str | None, set[str | None]] = {
-            joint: {"velocity" if joint in self._wheels else "position"}
-            for joint in mechanism.motors
+        self._interfaces = command_interfaces(mechanism)
+        states = declared_interfaces(urdf, "state_interface")
+        self._reported = {
+            kind: [kind in states.get(joint, _USUAL_STATES) for joint in mechanism.joint_names]
+            for kind in INTERFACES
         }
-        for joint in fromstring(mechanism.urdf).findall("ros2_control/joint"):
-            stated = {each.get("name") for each in joint.findall("command_interface")}
-            self._interfaces[joint.get("name")] = stated
+
+    def states(self, joint_state: Mapping[str, object]) -> dict[str, object]:
+        """Return a JointState's fields, with NaN where the system would throw at a number."""
+        return {**joint_state} | {
+            kind: np.where(reported, np.asarray(joint_state[kind]), np.nan)
+            for kind, reported in self._reported.items()
+        }
 
     def _having(self, interface: str, names: Sequence[str]) -> list[str]:
         return [name for name in names if interface in self._interfaces.get(name, ())]

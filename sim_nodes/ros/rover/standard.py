@@ -170,8 +170,16 @@ class StandardServices:
         state = request.state
         if state.header.frame_id not in ("", "world", MAP):
             raise _unsupported(f"a frame other than {MAP}")
-        if messages.xyz(state.twist.linear).any() or messages.xyz(state.twist.angular).any():
+        # Before version 2.1 there are no such flags, and everything is set.
+        moving = messages.xyz(state.twist.linear).any() or messages.xyz(state.twist.angular).any()
+        if getattr(request, "set_twist", True) and moving:
             raise _unsupported("a twist other than zero")
+        if getattr(request, "set_acceleration", False):
+            raise _unsupported("setting an acceleration")
+        if not getattr(request, "set_pose", True):
+            if not request.set_twist:
+                return
+            state = self._state_of(rover)  # where it is put down at rest
         try:
             if not abs(np.linalg.norm(turn := messages.turn(state.pose.orientation)) - 1) < 0.01:
                 raise SimNodesError("the quaternion must have the length 1")

@@ -31,7 +31,7 @@ class Program:
             if isinstance(step, Timed):
                 step.command(rover)
                 self.judge.begin()
-                yield step.seconds
+                yield step.duration(rover)
                 self._judge(step)
                 step.finish(rover)
             else:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from sim_nodes.rover import Rover
 from sim_nodes.rover.control.steps import Creep, Drive, MoveJoints, Park, Step
 from sim_nodes.rover.readings import Totals
+from sim_nodes.rover.stepper import Periodic
 
 _SAMPLE_PERIOD = 1.0  # s
 _LAST_STRETCH = 4.0  # wheel radii of commanded travel at a drive's end, by which it is judged too
@@ -33,7 +34,7 @@ class ProgressJudge:
         self._recent = deque([self._began])
         self.least: float | None = None
         """The least share of its commanded way that a step has made."""
-        rover.world.every(_SAMPLE_PERIOD, self._sample)
+        rover.world.stepper.callbacks.append(Periodic(_SAMPLE_PERIOD, self._sample, at_rest=False))
 
     def _now(self) -> _Sample:
         return _Sample(self._rover.time, self._rover.totals)

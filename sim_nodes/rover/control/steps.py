@@ -36,6 +36,10 @@ class Timed(Step):
     def command(self, rover: Rover) -> None:
         raise NotImplementedError
 
+    def duration(self, rover: Rover) -> float:
+        """Return how long it lasts if it begins now, s."""
+        return self.seconds
+
     def finish(self, rover: Rover) -> None:
         """End what should not outlast it."""
 

@@ -236,12 +236,13 @@ def meet_solids(
         velocity = velocity_at(bodies, collider.body, point)
         stiffness = collider.stiffness
         damping = collider.damping
-        force = scale(
-            _contact_force(contact, depth, velocity, stiffness, damping, solid.friction, dt), share
-        )
+        friction = min(solid.friction, collider.friction)
+        force = _contact_force(contact, depth, velocity, stiffness, damping, friction, dt)
+        force = scale(force, share)
         apply_force(bodies, collider.body, point, force, ZERO)
         chassis.tallest_rock = max(chassis.tallest_rock, solid.rock_height)
-        if contact.collider >= wheels and collider.end_face > collider.first_face:  # else a tool
+        is_tool = collider.end_face == collider.first_face
+        if contact.collider >= wheels and not (is_tool or collider.glides):
             chassis.belly_force += dot(force, vec(contact.normal))
 
 

@@ -134,7 +134,7 @@ def _press_faces(
         moment = add_scaled(moment, arm, bearing)
         total = total + bearing
         square = square + bearing * dot(arm, arm)
-        strength += bearing * soil.tan_friction
+        strength += bearing * min(soil.tan_friction, collider.friction)
     if total <= 0:
         put(collider.soil_friction, ZERO)
         return clearance, 0.0
@@ -191,6 +191,7 @@ def meet_ground(
                 clearance, normal = _press_faces(
                     bodies, drive, collision, collider, ground, ruts, weight, dt
                 )
-                chassis.belly_force += normal if index >= len(drive.hubs) else 0.0
+                if index >= len(drive.hubs) and not collider.glides:
+                    chassis.belly_force += normal
             collider.soil_at = chassis.sweep + (clearance if clearance > 0 else 0.0)
         chassis.look_at = min(chassis.look_at, collider.soil_at)

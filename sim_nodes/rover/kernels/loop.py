@@ -16,6 +16,7 @@ from sim_nodes.rover.kernels.collisions import FAR, age_contacts, meet_rover, me
 from sim_nodes.rover.kernels.digging import dig
 from sim_nodes.rover.kernels.links import meet_ground
 from sim_nodes.rover.kernels.motors import drive_motor
+from sim_nodes.rover.kernels.rest import count_rest, is_asleep
 from sim_nodes.rover.kernels.state import CHASSIS, apply_force, point_of
 from sim_nodes.rover.kernels.steering import count_odometry, follow_twist
 from sim_nodes.rover.kernels.totals import update_totals
@@ -115,6 +116,14 @@ def _drive(row: Array, dt: float) -> bool:
 
 
 @kernel
+def all_asleep(rows: Array) -> bool:
+    for i in range(len(rows)):  # noqa: SIM110
+        if not is_asleep(vehicle_at(rows[i]).drive):
+            return False
+    return True
+
+
+@kernel
 def run_steps(
     rows: Array, scratch: Scratch, dt: float, count: int, probing: bool
 ) -> tuple[int, int, int]:
@@ -135,7 +144,7 @@ def run_steps(
             outcome = _check(rows[i])
             if outcome != DONE:
                 return outcome, i, done
-        if done == count:
+        if done == count or (not probing and all_asleep(rows)):
             break
         for i in range(len(rows)):
             _meet_terrain(rows[i], scratch, dt)
@@ -149,4 +158,5 @@ def run_steps(
             rover = vehicle_at(rows[i])
             _dynamics(rover.model, rover.data)
             update_totals(rover.bodies, rover.drive, dt)
+            count_rest(rover.bodies, rover.drive, dt)
     return DONE, 0, count

@@ -29,7 +29,8 @@ class Chassis(Record):
     sweep: float  # a bound on how far any of its points has moved, m
     look_at: float  # the sweep at which one of its colliders could first touch the terrain
     meet_at: float  # the same for another rover
-    belly_force: float  # on all but the wheels, N
+    rested: float  # for how long it has been told nothing and has not moved, s
+    belly_force: float  # on all but the wheels and ball casters, N
     tallest_rock: float  # among those touched in the last step, m
     # Since the start:
     distance: float  # along its path, up to `waypoint`, m
@@ -58,6 +59,10 @@ class Hub(Record):
     dof: int
     drive: int  # index of its servo, or NONE
     steer: int
+    caster: bool
+    articulated: bool  # whether its steering joint turns a whole axle, or several
+    waist: Pair  # that joint's place in the base frame, m
+    lead: float  # by which those axles are ahead of it, m
     drive_sense: float  # 1 if the joint's positive turn rolls it forward, else -1
     steer_sense: float  # 1 if the joint's positive turn is anticlockwise, else -1
     toe: float  # its heading with the steering at zero, rad
@@ -92,6 +97,8 @@ class ColliderState(Record):
     radius: float  # of a cylinder; 0 for a hull
     centre: Triplet  # of the sphere around it
     bound: float  # that sphere's radius
+    friction: float  # the most that it has
+    glides: bool  # whether it is meant to bear on the ground
     outline: float  # the most area that it shows from any side, m²
     stiffness: float  # the most that the time step bears, N/m
     damping: float  # N s/m

@@ -1,4 +1,4 @@
-"""One kinematic law for skid, corner and all-wheel steering, and its inverse for odometry.
+"""One kinematic law for every kind of steering, and its inverse for odometry.
 
 Under a twist (vx, vy, wz), the wheel at (x, y) has the velocity (vx − wz y, vy + wz x). Wheels
 that cannot steer allow no sideways motion at their mean x = x0, which makes vy = −wz x0.
@@ -36,12 +36,12 @@ def _heading(bodies: Multibody, drive: DriveState, hub: Hub) -> float:
 
 @subkernel
 def _fixed_axle(drive: DriveState) -> float:
-    """Return x0, or NaN if every driven wheel steers."""
+    """Return x0, or NaN if every wheel steers or swivels."""
     total = 0.0
     count = 0
     for i in range(len(drive.hubs)):
         hub = drive.hubs[i]
-        if hub.steer == NONE and hub.drive != NONE:
+        if hub.steer == NONE and not hub.caster:
             total = total + hub.place[0]
             count = count + 1
     return total / count if count else math.nan
@@ -63,6 +63,19 @@ def _aim(steer: MotorState, hub: Hub, vx: float, vy: float) -> None:
 
 
 @subkernel
+def _bend(steer: MotorState, hub: Hub, vx: float, vy: float, wz: float) -> None:
+    """Turn a waist until the axle beyond it has no sideways motion."""
+    ahead = vx - wz * hub.waist[1]
+    left = vy + wz * hub.waist[0]
+    speed = math.copysign(math.hypot(ahead, left), ahead)
+    if abs(speed) > 1e-9:
+        course = math.asin(left / speed)
+        angle = course + math.asin(clamp(wz * hub.lead / speed, -1.0, 1.0))
+        steer.mode = POSITION
+        steer.target = clamp(hub.steer_sense * angle, steer.low, steer.high)
+
+
+@subkernel
 def follow_twist(bodies: Multibody, drive: DriveState) -> None:
     """Steer each wheel, and roll it at the part of its velocity that lies along it as it stands.
 
@@ -76,12 +89,14 @@ def follow_twist(bodies: Multibody, drive: DriveState) -> None:
     excess = 1.0
     for i in range(len(drive.hubs)):
         hub = drive.hubs[i]
-        if hub.drive == NONE:
-            continue
         ahead = vx - wz * hub.place[1]
         left = vy + wz * hub.place[0]
-        if hub.steer != NONE:
+        if hub.articulated:
+            _bend(drive.servos[hub.steer], hub, vx, vy, wz)
+        elif hub.steer != NONE:
             _aim(drive.servos[hub.steer], hub, ahead, left)
+        if hub.drive == NONE:
+            continue
         heading = _heading(bodies, drive, hub)
         servo = drive.servos[hub.drive]
         rim_speed = ahead * math.cos(heading) + left * math.sin(heading)
@@ -126,6 +141,10 @@ def count_odometry(bodies: Multibody, drive: DriveState, dt: float) -> None:
             sums = _with_equation(sums, (1.0, 0.0, -y), rim_speed * math.cos(heading) - stretch)
             if hub.steer != NONE:
                 sums = _with_equation(sums, (0.0, 1.0, x), rim_speed * math.sin(heading))
+        elif hub.drive == NONE and hub.steer != NONE:  # it does not move along its axle
+            sin = math.sin(_heading(bodies, drive, hub))
+            cos = math.cos(_heading(bodies, drive, hub))
+            sums = _with_equation(sums, (-sin, cos, x * cos + y * sin), 0.0)
     fixed = _fixed_axle(drive)
     if not math.isnan(fixed):
         sums = _with_equation(sums, (0.0, 1.0, fixed), 0.0)

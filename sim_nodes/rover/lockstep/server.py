@@ -59,7 +59,7 @@ def _targets(rover: Rover, block: np.void) -> Hold:
     }
     for index, wheel in enumerate(mechanism.wheels):
         angle = command["steering"][index]
-        if not wheel.caster:
+        if wheel.driven:
             velocities[wheel.joint] = command["wheels"][index] * mechanism.sense(wheel.joint)
         if wheel.steer:
             positions[wheel.steer] = angle * mechanism.sense(wheel.steer)

@@ -2,7 +2,7 @@
 
 import cmath
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -93,11 +93,17 @@ class Navigator:
         y = self.route.imag
         return np.column_stack([x, y, self._terrain.top(x, y)])
 
-    def set_goals(self, start: Point, goals: Sequence[Point]) -> None:
-        """Plan through each goal in turn. Raises RefusedError if one cannot be reached."""
+    def set_goals(
+        self, start: Point, goals: Sequence[Point], loose: Collection[Point] = ()
+    ) -> None:
+        """Plan through each goal in turn. Raises RefusedError if one cannot be reached.
+
+        Those that are `loose` only show the way, and are passed as nearly as the ground allows.
+        """
         if not len(goals):
             raise InputError("goto needs at least one point")
         self._goals = list(goals)
+        self._loose = loose
         self._avoid: list[Point] = []
         self.escapes = 0
         self._backing = 0.0
@@ -105,10 +111,11 @@ class Navigator:
 
     def _plan(self, start: Point) -> None:
         self.route = np.zeros(0, complex)
-        legs = [
-            self._planner.route(a, b, self._avoid) @ (1, 1j)
-            for a, b in zip([start, *self._goals], self._goals, strict=False)
-        ]
+        legs = []
+        for goal in self._goals:
+            leg = self._planner.route(start, goal, self._avoid, tuple(goal) not in self._loose)
+            legs.append(leg @ (1, 1j))
+            start = tuple(leg[-1])
         self.route = np.concatenate(legs)
         self._leg_ends = np.cumsum([len(leg) for leg in legs]) - 1
         self._next = 0
@@ -218,6 +225,13 @@ def goto(rover: Rover, goals: Sequence[Point], config: NavigatorConfig | None = 
         config: The navigator's speed and limits.
     """
     navigator = Navigator(rover.config, rover.terrain, config or NavigatorConfig())
+    return navigate(rover, navigator, goals, ())
+
+
+def navigate(
+    rover: Rover, navigator: Navigator, goals: Sequence[Point], loose: Collection[Point]
+) -> modes.Mode:
+    """Return the mode in which a navigator drives a rover. See `Navigator.set_goals`."""
 
     def believed_pose() -> tuple[float, float, float]:
         if navigator.config.pose_source == "odometry":
@@ -236,5 +250,5 @@ def goto(rover: Rover, goals: Sequence[Point], config: NavigatorConfig | None = 
             rover.drive(order.vx, order.vy, order.wz)
             yield from [navigator.progress] * round(PERIOD / modes.PERIOD)
 
-    navigator.set_goals(believed_pose()[:2], goals)
+    navigator.set_goals(believed_pose()[:2], goals, loose)
     return modes.braking_after(rover, follow())

@@ -10,17 +10,19 @@ from sim_nodes.core.errors import RefusedError
 from sim_nodes.core.jit import Array
 from sim_nodes.mechanism import Mechanism
 from sim_nodes.rover.config import RoverConfig
+from sim_nodes.rover.navigation.grid import MOVES, along, cheapest_path
 from sim_nodes.soil.testbed import slip_on_slopes
 from sim_nodes.terrain import Terrain
 
 Point = tuple[float, float]
 MAX_ROCK = 0.12  # m: the usual tallest rock to drive over
 MAX_SLIP = 0.6  # the usual most slip to plan for
-FARTHEST_GOAL = 300.0  # m
+FARTHEST_GOAL = 3000.0  # m
+_ONE_SEARCH = 300.0  # m: a longer way is first found without its rocks, and then in legs
+_LEG = 40.0  # m
 _MARGINS = (10.0, 40.0)  # m searched around the start and the goal, then again if that fails
 _FINEST = 0.2
 _MOST_CELLS = 250_000
-_MOVES = ((1, 0), (0, 1), (1, 1), (1, -1), (2, 1), (1, 2), (2, -1), (1, -2))
 _COMFORT = 0.6  # m of extra room around a rock that is worth a detour
 _ESCAPE_COST = 50.0  # of forbidden ground beside the start, from which the rover may drive away
 _RATED_SLOPE = math.radians(20)
@@ -54,7 +56,9 @@ class Planner:
         self._reach = config.mechanism.reach
         self._steepest = np.maximum(steepest_slopes(config, max_slip), 1e-3)
 
-    def _survey(self, x: Array, y: Array, avoid: Sequence[Point]) -> tuple[Array, dict[str, Array]]:
+    def _survey(
+        self, x: Array, y: Array, avoid: Sequence[Point], coarse: bool
+    ) -> tuple[Array, dict[str, Array]]:
         """Return the cost of a metre in each cell, and the cells forbidden for each reason."""
         cell = x[1] - x[0]
         heights = self._terrain.top(x[:, None], y)
@@ -70,7 +74,7 @@ class Planner:
             steepest, 2 * round(self._reach / cell) + 1
         )
 
-        rocks = self._terrain.rocks((x[0], y[0], x[-1], y[-1]))
+        rocks = () if coarse else self._terrain.rocks((x[0], y[0], x[-1], y[-1]))
         discs = [(*rock[:2], rock[3] + self._reach) for rock in rocks if rock[4] > self._max_rock]
         room = np.full(heights.shape, _COMFORT)
         for cx, cy, radius in [*discs, *((*spot, self._reach) for spot in avoid)]:
@@ -93,60 +97,55 @@ class Planner:
         return 1 + 2 * np.minimum(steepness, 2) ** 4 + 3 * (1 - room / _COMFORT) ** 2, forbidden
 
     def _search(
-        self, start: Point, goal: Point, margin: float, avoid: Sequence[Point]
+        self, start: Point, goal: Point, margin: float, avoid: Sequence[Point], exact: bool
     ) -> Array | None:
         low = np.minimum(start, goal) - margin
         high = np.maximum(start, goal) + margin
         cell = max(_FINEST, math.sqrt(np.prod(high - low) / _MOST_CELLS))
         low = goal - np.ceil((goal - low) / cell) * cell  # the goal is exactly on the grid
         x, y = (np.arange(low[axis], high[axis], cell) for axis in range(2))
-        cost, forbidden = self._survey(x, y, avoid)
+        cost, forbidden = self._survey(x, y, avoid, math.dist(start, goal) > _ONE_SEARCH)
         first, last = (tuple(np.rint((end - low) / cell).astype(int)) for end in (start, goal))
-        for reason, cells in forbidden.items():
-            if cells[last]:
-                raise RefusedError(f"the goal ({goal[0]:g}, {goal[1]:g}) is {reason}")
-        beside_start = np.hypot(x[:, None] - start[0], y - start[1]) < self._reach
+        beside_start = np.hypot(x[:, None] - start[0], y - start[1]) < max(self._reach, 1.5 * cell)
         barred = np.any(list(forbidden.values()), axis=0)
         cost[barred] = np.where(beside_start, _ESCAPE_COST * cost, np.inf)[barred]
+        if not exact:
+            parts = scipy.ndimage.label(np.isfinite(cost))[0]
+            away = np.hypot(x[:, None] - goal[0], y - goal[1]) + np.nan_to_num(cost)
+            away[parts != parts[first]] = np.inf
+            last = np.unravel_index(away.argmin(), away.shape)
+            goal = (x[last[0]], y[last[1]])
+        for reason, cells in forbidden.items() if exact else ():
+            if cells[last]:
+                raise RefusedError(f"the goal ({goal[0]:g}, {goal[1]:g}) is {reason}")
+        if (path := cheapest_path([cost] * len(MOVES), first, last)) is None:
+            return None
+        return np.vstack([start, np.column_stack([x[path[:, 0]], y[path[:, 1]]])[1:-1], goal])
 
-        index = np.arange(cost.size).reshape(cost.shape)
-        _, before = scipy.sparse.csgraph.dijkstra(
-            _graph(cost, index), False, index[last], return_predecessors=True
-        )
-        route = [index[first]]
-        while route[-1] != index[last]:
-            if before[route[-1]] < 0:
-                return None
-            route.append(before[route[-1]])
-        rows, columns = np.unravel_index(route, cost.shape)
-        return np.vstack([start, np.column_stack([x[rows], y[columns]])[1:-1], goal])
+    def route(
+        self, start: Point, goal: Point, avoid: Sequence[Point] = (), exact: bool = True
+    ) -> Array:
+        """Return rows of (x, y) from start to goal, or raise RefusedError with the reason.
 
-    def route(self, start: Point, goal: Point, avoid: Sequence[Point] = ()) -> Array:
-        """Return rows of (x, y) from start to goal, or raise RefusedError with the reason."""
-        if not math.dist(start, goal) <= FARTHEST_GOAL:
+        Unless `exact`, it ends at the best place beside the goal that it can reach.
+        """
+        distance = math.dist(start, goal)
+        if not distance <= FARTHEST_GOAL:
             raise RefusedError(
-                f"the goal is over {FARTHEST_GOAL:g} m away: give a path of nearer ones"
+                f"the goal is over {FARTHEST_GOAL:g} m away: give nearer ones, or plan a `traverse`"
             )
-        for margin in _MARGINS:
-            if (route := self._search(start, goal, margin, avoid)) is not None:
+        far = distance > _ONE_SEARCH
+        for margin in (distance / 3,) if far else _MARGINS:
+            if (route := self._search(start, goal, margin, avoid, exact)) is None:
+                continue
+            if not far:
                 return route
+            legs = [route[:1]]
+            *passed, _ = along(route, _LEG)[1:]
+            for x, y in passed:
+                legs.append(self.route(tuple(legs[-1][-1]), (x, y), avoid, exact=False)[1:])
+            return np.vstack([*legs, self.route(tuple(legs[-1][-1]), goal, avoid, exact)[1:]])
         raise RefusedError(
             f"no route to ({goal[0]:g}, {goal[1]:g}): rocks, ledges, slopes or the map's "
             f"edge bar it"
         )
-
-
-def _graph(cost: Array, index: Array) -> "scipy.sparse.csr_matrix":
-    sources = []
-    targets = []
-    weights = []
-    for di, dj in _MOVES:
-        here = np.s_[: cost.shape[0] - di, max(-dj, 0) : cost.shape[1] - max(dj, 0)]
-        there = np.s_[di:, max(dj, 0) : cost.shape[1] - max(-dj, 0)]
-        weight = math.hypot(di, dj) * (cost[here] + cost[there])
-        passable = np.isfinite(weight)
-        sources.append(index[here][passable])
-        targets.append(index[there][passable])
-        weights.append(weight[passable])
-    edges = (np.concatenate(sources), np.concatenate(targets))
-    return scipy.sparse.csr_matrix((np.concatenate(weights), edges), shape=(cost.size, cost.size))

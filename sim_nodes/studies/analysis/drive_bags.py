@@ -62,7 +62,7 @@ def read_bag_log(path: Path, mechanism: Mechanism, pose_topic: str | None) -> tu
         mechanism: The rover, whose wheel joints a JointState names.
         pose_topic: Of `base_link` in a map whose z is up; else the bag's only one but `odom`.
     """
-    joints = [wheel.joint for wheel in mechanism.wheels if not wheel.caster]
+    joints = [wheel.joint for wheel in mechanism.wheels if wheel.driven]
     try:
         with AnyReader([path], default_typestore=STORE) as reader:
             topic = _pose_topic(reader, pose_topic)

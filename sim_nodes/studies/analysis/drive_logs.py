@@ -61,7 +61,7 @@ def read_csv_log(path: Path, mechanism: Mechanism) -> tuple[DriveLog, str]:
     """Return a table's log of this rover, and a note on which columns were used."""
     senses = dict.fromkeys(("wheel_speed", "left_wheel_speed", "right_wheel_speed"), 1.0)
     for wheel in mechanism.wheels:
-        if not wheel.caster:
+        if wheel.driven:
             senses[f"rate_{wheel.name}"] = 1.0
             senses[canonical(wheel.joint)] = mechanism.sense(wheel.joint)
     table = read_table(path, (*_POSE, "roll", "yaw", *senses))

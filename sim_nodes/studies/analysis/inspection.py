@@ -11,6 +11,7 @@ from sim_nodes.core.errors import InputError
 from sim_nodes.core.hulls import Hull
 from sim_nodes.core.jit import Array
 from sim_nodes.mechanism import Description, Mechanism
+from sim_nodes.mechanism.urdf.dynamics import Passive
 from sim_nodes.studies.reports.page import Table
 from sim_nodes.studies.reports.plots import panels, plain
 
@@ -23,6 +24,7 @@ _COLOURS = {
     "steering": "#0b57d0",
     "pivot": "#d9480f",
     "held": "#2b8a3e",
+    "sprung": "#e67700",
     "geared": "#862e9c",
     "free": "#868e96",
 }
@@ -49,6 +51,7 @@ def role_of(mechanism: Mechanism, joint: str) -> str:
         "steering": mechanism.groups["steering"],
         "pivot": mechanism.pivots,
         "held": mechanism.motors,
+        "sprung": [name for name, passive in mechanism.passives.items() if passive.stiffness],
         "geared": [gear.follower for gear in mechanism.gears],
     }
     return next((role for role, joints in roles.items() if joint in joints), "free")
@@ -61,7 +64,9 @@ def findings(mechanism: Mechanism) -> dict[str, Any]:
         motor = mechanism.motors.get(name)
         limits = mechanism.bodies[mechanism.body_of(name)].limits
         rated = {"effort": motor and motor.torque, "velocity": motor and motor.speed}
-        joints.append({"name": name, "role": role_of(mechanism, name), "limits": limits} | rated)
+        passive = mechanism.passives.get(name, Passive())._asdict()
+        role = role_of(mechanism, name)
+        joints.append({"name": name, "role": role, "limits": limits} | rated | passive)
     return {
         "name": mechanism.name,
         "base": mechanism.base,
@@ -74,13 +79,15 @@ def findings(mechanism: Mechanism) -> dict[str, Any]:
         "wheels": [
             {"name": wheel.name, "joint": wheel.joint}
             | wheel.size.model_dump()
-            | {"steered": bool(wheel.steer), "steer_joint": wheel.steer, "driven": not wheel.caster}
+            | {"steered": bool(wheel.steer), "steer_joint": wheel.steer, "driven": wheel.driven}
             | {"position": wheel.hub.tolist()}
             for wheel in mechanism.wheels
         ],
         "joints": joints,
         "couplings": [{"joints": gear[:2], "ratio": gear.ratio} for gear in mechanism.gears],
+        "sensors": {name: sensor.type for name, sensor in mechanism.sensors.items()},
         "notes": mechanism.notes,
+        "unused": mechanism.unused,
     }
 
 
@@ -97,6 +104,7 @@ def tables(mechanism: Mechanism) -> list[Table]:
         ("belly's clearance, m", round(mechanism.clearance, 3)),
         ("steering", mechanism.steering),
         ("abilities", ", ".join(found["abilities"]) or "drive and turn"),
+        ("sensors", ", ".join(mechanism.sensors) or "none"),
     ]
     wheels = [
         (w.name, w.joint, w.size.radius, w.size.width, figures(w.hub), w.steer)
@@ -113,10 +121,12 @@ def tables(mechanism: Mechanism) -> list[Table]:
         )
         for j in found["joints"]
     ]
+    springs = [(name, *passive) for name, passive in mechanism.passives.items()]
     return [
         whole,
         [("wheel", "joint", "radius, m", "width, m", "hub, m", "steered by"), *wheels],
         [("joint", "role", "limits, rad", "effort, N m", "velocity, rad/s", "follows"), *joints],
+        *([[("joint", *Passive._fields), *springs]] if springs else []),
     ]
 
 
@@ -152,7 +162,7 @@ def drawing(mechanism: Mechanism) -> "Figure":
     from matplotlib.collections import PolyCollection
 
     figure, axes = panels(2, height=3.6)
-    hulls = [Hull.around(shape.points()) for _, shape in mechanism.colliders]
+    hulls = [Hull.around(collider.shape.points()) for collider in mechanism.colliders]
     corners = np.vstack([hull.points for hull in hulls])
     room = 0.06 * np.ptp(corners[:, 0])
     span = corners[:, 0].min() - room, corners[:, 0].max() + room

@@ -16,10 +16,12 @@ from sim_nodes.studies.scenarios.results import Scenario
 from sim_nodes.studies.scenarios.rover import RoverScenario
 from sim_nodes.studies.scenarios.teleop import TeleopScenario
 from sim_nodes.studies.scenarios.touch import TouchScenario
+from sim_nodes.studies.scenarios.traverse import TraverseScenario
 from sim_nodes.studies.scenarios.wheel import WheelScenario
 
 KINDS: dict[str, type[Scenario]] = {
     "rover": RoverScenario,
+    "traverse": TraverseScenario,
     "wheel": WheelScenario,
     "mobility": ClimbScenario,
     "pendulum": PendulumScenario,

@@ -15,6 +15,7 @@ from sim_nodes.rover.control import commands
 from sim_nodes.rover.control.executor import CommandExecutor
 from sim_nodes.rover.navigation.planner import MAX_SLIP, Planner
 from sim_nodes.rover.readings import Pose
+from sim_nodes.sky.light import LIGHT_SPEED
 from sim_nodes.soil import Soil
 from sim_nodes.studies.reports.page import Verdict
 from sim_nodes.studies.reports.plots import curves, track_map
@@ -126,10 +127,14 @@ class RemoteDriveScenario(Scenario, RoverConfig, DrivingConfig):
         arrived = bool(result.summary["arrived"])
         return Verdict("Reached its goal" if arrived else "Missed its goal", "", arrived)
 
+    def _mean_delay(self) -> float:
+        earth = self.make_sky(self.make_terrain()).earth(0.0) if self.from_earth else None
+        return self.mean_delay + (earth.distance / LIGHT_SPEED if earth else 0.0)
+
     def _shown_error(self, result: Result) -> Array:
         """From what the screen showed to where the rover was when that moment's command arrived."""
         log = result.log
-        lag = round(self.mean_delay / PERIOD)
+        lag = round(self._mean_delay() / PERIOD)
         count = max(len(log["t"]) - lag, 0)
         return np.hypot(
             log["shown_x"][:count] - log["x"][lag:], log["shown_y"][:count] - log["y"][lag:]

@@ -59,12 +59,14 @@ class Result:
         summary: The figures of `summary.json`, in SI units.
         error: Why the run stopped early or failed, or None.
         ground: With an arm, rows of (x, y, depth) for the soil that was moved, m.
+        plan: Of a traverse, an array for each column of `plan.csv`.
     """
 
     log: dict[str, Array]
     summary: Summary
     error: str | None = None
     ground: Array | None = None
+    plan: dict[str, Array] | None = None
 
     def ending(
         self, summary: Mapping[str, float | int | str | None], error: str | None = None
@@ -101,7 +103,7 @@ class Scenario(Config):
         That is `folder`, unless Ctrl-C or a sensor's error cut short a run that would replace
         earlier results there.
         """
-        names = list(FILES)
+        names = [*FILES, "plan.csv"]
         if bag or (folder / "bag/bag.mcap").exists():
             names.append("bag")
         with claim_folder(folder, names, overwrite), contextlib.ExitStack() as saving:
@@ -129,6 +131,10 @@ class Scenario(Config):
     def plots(self, result: Result) -> list["Figure"]:
         raise NotImplementedError
 
+    def tables(self, result: Result) -> list[Part]:
+        """Return what its report shows before the plots."""
+        return []
+
     def describe(self) -> str:
         """Return what is run, in a line."""
         raise NotImplementedError
@@ -150,6 +156,8 @@ class Scenario(Config):
     def save(self, result: Result, folder: Path, title: str) -> None:
         """Write the log, the summary and the report."""
         write_table(folder / "log.csv", list(result.log), _rows(result.log))
+        if result.plan:
+            write_table(folder / "plan.csv", list(result.plan), _rows(result.plan))
         summary: dict[str, object] = {
             "format": FORMAT,
             "version": __version__,
@@ -166,6 +174,7 @@ class Scenario(Config):
             self.verdict(result),
             Figures({label(key): value for key, value in self.headlines(result).items()}),
             *self.notes(result),
+            *self.tables(result),
             *self.plots(thinned),
             Folded(
                 "Every figure",

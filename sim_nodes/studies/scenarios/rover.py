@@ -77,7 +77,7 @@ class RoverScenario(WorldScenario):
         return self
 
     @property
-    def goals(self) -> list[tuple[float, float]]:
+    def goal_points(self) -> list[tuple[float, float]]:
         steps = [*self.steps, *(step for member in self.rovers.values() for step in member.steps)]
         return [(step.x, step.y) for step in steps if isinstance(step, Goto)]
 

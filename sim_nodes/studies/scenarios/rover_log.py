@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -63,6 +63,7 @@ class RoverLog:
         self.rover = rover
         self.prefix = f"{rover.name}/" if rover.world.config.rovers else ""
         self.step = 0
+        self._sky = rover.world.sky
         self.least_scale = 1.0
         self._deepest_tool = self._peak_tool_force = 0.0  # among the logged rows
 
@@ -75,6 +76,8 @@ class RoverLog:
             names += ["battery_energy", "solar_power", "drawn_power"]
         if rover.mechanism.arm:
             names += _TOOL
+        if self._sky.moves:
+            names += ["sun_azimuth_deg", "sun_elevation_deg"]
         return [self.prefix + name for name in names]
 
     def row(self) -> Array:
@@ -92,6 +95,9 @@ class RoverLog:
             self._deepest_tool = max(self._deepest_tool, depth)
             self._peak_tool_force = max(self._peak_tool_force, math.hypot(*tool.force))
             parts += [tool.position, tool.force, [tool.scooped_mass]]
+        if self._sky.moves:
+            sun = self._sky.sun(rover.time)
+            parts.append(np.degrees([sun.azimuth, sun.elevation]))
         return np.concatenate(parts)
 
     def summary(self) -> Summary:
@@ -141,7 +147,7 @@ class WorldScenario(Scenario, RoverConfig):
 
     log_every: float = number(0.1, 1e-4, 1e6, "between the log's rows, s")
 
-    HEADLINES = (
+    HEADLINES: ClassVar[tuple[str, ...]] = (
         *("seconds", "distance", "mean_slip", "max_sinkage", "max_tilt_deg", "energy_per_metre"),
         *("peak_torque", "drift", "battery_charge"),
     )
@@ -157,7 +163,7 @@ class WorldScenario(Scenario, RoverConfig):
         return {key: value for key, value in summary.items() if key.rpartition("/")[2] in names}
 
     @property
-    def goals(self) -> list[tuple[float, float]]:
+    def goal_points(self) -> list[tuple[float, float]]:
         return []
 
     def describe(self) -> str:
@@ -166,7 +172,7 @@ class WorldScenario(Scenario, RoverConfig):
     def verdict(self, result: Result) -> Verdict:
         if result.error:
             return super().verdict(result)
-        return Verdict("Reached its goal" if self.goals else "Finished", "", True)
+        return Verdict("Reached its goal" if self.goal_points else "Finished", "", True)
 
     @property
     def world(self) -> RoverConfig:
@@ -217,7 +223,7 @@ class WorldScenario(Scenario, RoverConfig):
             if "tool_x" in log and result.ground is not None
         ]
         if not (figures and parked):
-            figures.append(track_map(terrain, tracks, self.goals))
+            figures.append(track_map(terrain, tracks, self.goal_points))
         for name, log in logs.items():
             groups = {
                 "slip": by_wheel(log, "slip"),

@@ -17,6 +17,7 @@ Rows = Sequence[Row]
 OUTCOMES = ("failed", "diverged", "invalid", "passed")
 _CHANCES = ("passed", "arrived", "success", "on_rock")
 _LISTED = 10  # cases of an outcome, beyond which the rest are folded away
+_PERCENTILES = (5, 25, 50, 75, 95)
 _MOST_LINES = 10
 
 
@@ -75,6 +76,16 @@ def _means(rows: Rows, conditions: Sequence[str], results: Sequence[str]) -> Tab
     return [[*conditions, "cases", *map(_title, results)], *body]
 
 
+def _percentiles(rows: Rows, results: Sequence[str]) -> Table:
+    found = {name: [row[name] for row in rows if row.get(name) is not None] for name in results}
+    body = (
+        [_title(name), len(values), *np.percentile(values, _PERCENTILES).tolist()]
+        for name, values in found.items()
+        if values and name not in _CHANCES
+    )
+    return [["result", "cases", *(f"{each}%" for each in _PERCENTILES)], *body]
+
+
 def _verdict(rows: Rows, passes: Mapping[str, tuple[float, float]]) -> Verdict:
     counts = Counter(row["outcome"] for row in rows)
     ranges = "".join(
@@ -116,6 +127,11 @@ def sweep_report(
     if ran and len(ran) > len(_groups(ran, conditions)):
         yield Heading("Means over seeds and draws, with 95% intervals")
         yield _means(ran, conditions, results)
+    if ran and random:
+        passed = chance([row["outcome"] == "passed" for row in ran])
+        yield Heading("Over all cases")
+        yield f"The chance of passing is {passed}, with its 95% interval. The percentiles are:"
+        yield _percentiles(ran, results)
     across = (conditions + random + grid)[0]
     apart = conditions[1:]
     if len(_groups(ran, apart)) > _MOST_LINES:

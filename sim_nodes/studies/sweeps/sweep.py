@@ -8,11 +8,12 @@ import json
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import date
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic import Field, ValidationInfo, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 from typing_extensions import Self
 
 from sim_nodes import __version__
@@ -28,6 +29,7 @@ from sim_nodes.studies.reports.page import write_report
 from sim_nodes.studies.scenarios.loading import parse_scenario
 from sim_nodes.studies.scenarios.results import Summary
 from sim_nodes.studies.sweeps import journal
+from sim_nodes.studies.sweeps.distributions import Distribution
 from sim_nodes.studies.sweeps.journal import FIRST_VERSION, Journal
 from sim_nodes.studies.sweeps.report import sweep_report
 from sim_nodes.studies.sweeps.workers import Input, fingerprint, run_locally, run_on_cluster, swap
@@ -45,8 +47,8 @@ class Sweep(Config):
     grid: dict[str, list[Any]] = Field(
         {}, description="values for each key: every combination runs"
     )
-    random: dict[str, tuple[float, float]] = Field({}, description="[low, high] for each key")
-    samples: int = number(1, 1, MAX_CASES, "even draws of `random`, each run over the whole grid")
+    random: dict[str, Distribution] = Field({}, description="for each key, such as [low, high]")
+    samples: int = number(1, 1, MAX_CASES, "draws of `random`, each run over the whole grid")
     seed: int = number(0, 0, 2**31 - 1, "of those draws")
     passes: dict[str, tuple[float, float]] = Field(
         {}, description="[low, high] for results: adds a `passed` column, and plots its chance"
@@ -58,11 +60,21 @@ class Sweep(Config):
             raise InputError("is a scenario, for `sim-nodes run`; a sweep file names a `scenario`")
         return data
 
+    @field_validator("grid")
+    @classmethod
+    def _dates_as_text(cls, grid: dict[str, list[Any]]) -> dict[str, list[Any]]:
+        return {
+            key: [value.isoformat() if isinstance(value, date) else value for value in values]
+            for key, values in grid.items()
+        }
+
     @model_validator(mode="after")
     def _has_cases(self) -> Self:
         if not self.grid and not self.random:
             raise InputError("needs a grid or random values")
-        for key, (low, high) in (self.random | self.passes).items():
+        for key in self.random.keys() & self.grid.keys():
+            raise InputError(f"{key}: may not be both random and in the grid")
+        for key, (low, high) in self.passes.items():
             if low > high or key in self.grid:
                 raise InputError(f"{key}: needs low before high, and may not be in the grid too")
         if not 0 < self.samples * math.prod(map(len, self.grid.values())) <= MAX_CASES:
@@ -72,7 +84,7 @@ class Sweep(Config):
     def cases(self) -> list[Values]:
         random = np.random.default_rng(self.seed)
         draws = [
-            {key: random.uniform(*ends) for key, ends in self.random.items()}
+            {key: each.draw(random) for key, each in self.random.items()}
             for _ in range(self.samples)
         ]
         points = [

@@ -9,7 +9,8 @@ from sim_nodes.core.jit import Array
 from sim_nodes.mechanism.arm import TOOL_LINK, arm_scale, tool_shape
 from sim_nodes.mechanism.urdf.shapes import transformed
 from sim_nodes.rover import Rover
-from sim_nodes.sensors.cameras import DepthCamera, Picture
+from sim_nodes.sensors.cameras import DepthCamera
+from sim_nodes.sensors.pinhole import Picture
 
 _AROUND = 0.8  # m from the tip, on the default rover
 _ARM_RADIUS = 0.07  # m

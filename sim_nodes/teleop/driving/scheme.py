@@ -2,13 +2,19 @@
 
 import math
 
+import numpy as np
+
+from sim_nodes.core.errors import InputError
 from sim_nodes.rover import RoverConfig
+from sim_nodes.sky import Sky
+from sim_nodes.sky.light import LIGHT_SPEED
 from sim_nodes.soil import Soil
 from sim_nodes.teleop.driving.ghost import STOP, Telemetry, Twist
 from sim_nodes.teleop.driving.station import Station
 from sim_nodes.teleop.driving.stick import DrivingConfig, stick_twist
 from sim_nodes.teleop.link import DelayedLink
 
+_SAME_DELAY = 0.01  # s
 _OPERATOR_TIMEOUT = 0.35  # s
 
 
@@ -30,7 +36,10 @@ class DrivingScheme:
         self.station: Station | None = None
         self.locked = False
         self.stopped = False
-        self._config = config
+        self._given = config
+        self._config = config  # with any light time
+        self._light_time = 0.0
+        self._sky: tuple[RoverConfig, Sky] | None = None
         self._believed_soil = believed_soil
         self._wish = STOP
         self._wished_at = -math.inf
@@ -38,10 +47,26 @@ class DrivingScheme:
         self._sending = False
 
     def configure(self, config: DrivingConfig) -> None:
-        self._config = config
-        self.link.configure(config)
+        self._given = config
+        light = self._light_time * config.from_earth
+        delays = {"delay": config.delay + light, "return_delay": config.back_delay + light}
+        self._config = config.model_copy(update=delays)
+        self.link.configure(self._config)
+        self.link.outward.blocked = self.link.back.blocked = False
         if self.station:
-            self.station.configure(config)
+            self.station.configure(self._config)
+
+    def _follow_the_earth(self, world: RoverConfig, telemetry: Telemetry) -> None:
+        if not self._sky or self._sky[0] is not world:
+            self._sky = world, world.make_sky(world.make_terrain())
+        sky = self._sky[1]
+        if not (earth := sky.earth(telemetry.time)):
+            raise InputError("from_earth: needs a `site` with a time, on the Moon or on Mars")
+        if abs(earth.distance / LIGHT_SPEED - self._light_time) > _SAME_DELAY:
+            self._light_time = earth.distance / LIGHT_SPEED
+            self.configure(self._given)
+        antenna = np.add(telemetry.pose[:3], (0, 0, world.mechanism.chassis_bounds[1, 2]))
+        self.link.outward.blocked = self.link.back.blocked = sky.visible(earth, antenna) < 0.5
 
     def halt(self) -> bool:
         """Drop all that is in flight, and return whether the rover must be told to stop."""
@@ -67,6 +92,8 @@ class DrivingScheme:
 
     def report(self, world: RoverConfig, telemetry: Telemetry) -> None:
         """Send the rover's telemetry, and take what has arrived by then."""
+        if self._given.from_earth:
+            self._follow_the_earth(world, telemetry)
         self.link.back.send(telemetry.time, telemetry)
         for arrived in self.link.back.receive(telemetry.time):
             self.take_telemetry(world, arrived)

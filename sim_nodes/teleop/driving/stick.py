@@ -34,6 +34,10 @@ class DrivingConfig(LinkConfig):
     """Driving through a delay."""
 
     prediction: bool = Field(True, description="whether a ghost shows where the rover will be")
+    from_earth: bool = Field(
+        False,
+        description="add the site's light time to the delays, and lose all while it is hidden",
+    )
     force: bool = Field(True, description="whether the hand feels hazards, slip and sinkage")
     speed: float = number(0.15, 0.001, 1, "at full stick, m/s")
     turn_rate: float = number(0.12, 0.001, 1, "at full stick, rad/s")

@@ -1,0 +1,1 @@
+"""A traverse over kilometres and days: its plan, its drive and its report."""

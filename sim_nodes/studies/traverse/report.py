@@ -1,0 +1,140 @@
+"""A traverse's maps, its curves in time, and where its risk lies."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from sim_nodes.core.jit import Array
+from sim_nodes.studies.reports.page import Table
+from sim_nodes.studies.reports.plots import panels
+from sim_nodes.studies.traverse.ground import Survey
+from sim_nodes.studies.traverse.mission import Mission
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Columns = Mapping[str, Array]
+_LOOKS = 16  # at the sun, for the map of light
+_PLANNED = "#e8590c"
+_DRIVEN = "#0b57d0"
+
+
+def route_maps(mission: Mission, survey: Survey, plan: Columns | None, log: Columns) -> "Figure":
+    figure, axes = panels(1, 2, height=4.1)
+    hours = plan["t"][-1] / 3600 if plan else mission.within_hours
+    eyes = survey.eyes(survey.places.reshape(-1, 2))
+    lit = np.mean([survey.sunlit(eyes, t) for t in np.linspace(0, 3600 * hours, _LOOKS)], axis=0)
+    layers = (
+        (np.degrees(survey.slopes), "slope, °", {"cmap": "Greys", "vmin": 0}),
+        (
+            lit.reshape(survey.slopes.shape),
+            f"share of the {hours:.3g} h in sunlight",
+            {"cmap": "cividis", "vmin": 0, "vmax": 1},
+        ),
+    )
+    for axis, (values, label, style) in zip(axes, layers, strict=True):
+        image = axis.pcolormesh(survey.x, survey.y, values.T, **style)
+        figure.colorbar(image, label=label, shrink=0.8)
+        if len(log["t"]) > 1:
+            axis.plot(log["x"], log["y"], color=_DRIVEN, linewidth=3.5, label="driven")
+        if plan:
+            axis.plot(plan["x"], plan["y"], color=_PLANNED, linewidth=1.5, label="planned")
+            lowest = plan["charge"].argmin()
+            if mission.mechanism.battery:
+                axis.plot(
+                    plan["x"][lowest],
+                    plan["y"][lowest],
+                    "rv",
+                    mec="w",
+                    zorder=5,
+                    label="least charge",
+                )
+        axis.plot(mission.start.x, mission.start.y, "wo", mec="k", label="start")
+        goals = np.array([(goal.x, goal.y) for goal in mission.goals])
+        axis.plot(*goals.T, "*", color="#2fbf4f", mec="k", markersize=15, label="goal")
+        axis.set(xlabel="x, m", ylabel="y, m", aspect="equal")
+        axis.grid(False)
+    figure.legend(
+        *axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False
+    )
+    return figure
+
+
+def time_curves(mission: Mission, plan: Columns, log: Columns) -> "Figure":
+    """Each is of the drive or, if there was none, of the plan."""
+    battery = mission.mechanism.battery
+    driven = len(log["t"]) > 1
+    shown = log if driven else plan
+    hours = shown["t"] / 3600
+    figure, axes = panels(4 if battery and driven else 2 + bool(battery), height=1.9, sharex=True)
+    way, sight, *rest = axes[::-1]
+    if battery:
+        charge = rest[-1]
+        if driven:
+            charge.plot(hours, 100 * log["charge"], color=_DRIVEN, linewidth=2.5, label="driven")
+            rest[0].plot(hours, log["solar_power"], color="#f08c00", label="panels")
+            rest[0].plot(hours, log["drawn_power"], color="#495057", label="drawn")
+            rest[0].set(ylabel="power, W")
+        charge.plot(plan["t"] / 3600, 100 * plan["charge"], color=_PLANNED, label="planned")
+        charge.axhline(100 * mission.least_charge, color="r", linestyle=":", label="limit")
+        charge.set(ylabel="charge, %", ylim=(0, 103))
+    for name, colour in (("sun", "#f08c00"), ("earth", "#1098ad")):
+        if f"{name}_visible" in shown:
+            sight.fill_between(
+                hours, shown[f"{name}_visible"], color=colour, alpha=0.4, label=name.capitalize()
+            )
+    sight.set(ylabel="share of disc in sight", ylim=(0, 1.05))
+    for columns, colour, label in ((log, _DRIVEN, "driven"), (plan, _PLANNED, "planned"))[
+        not driven :
+    ]:
+        covered = np.cumsum(
+            np.hypot(
+                *np.diff(
+                    [columns["x"], columns["y"]], prepend=[[columns["x"][0]], [columns["y"][0]]]
+                )
+            )
+        )
+        way.plot(columns["t"] / 3600, covered, color=colour, label=label)
+    way.set(ylabel="distance, m", xlabel="time, h")
+    for axis in axes:
+        axis.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small")
+    return figure
+
+
+def _longest_without(plan: Columns, name: str) -> tuple[int, float]:
+    """Return the row at which the longest spell with under half a disc ends, and its hours."""
+    seen_at = np.maximum.accumulate(np.where(plan[name] >= 0.5, plan["t"], 0.0))
+    row = int((plan["t"] - seen_at).argmax())
+    return row, float(plan["t"][row] - seen_at[row]) / 3600
+
+
+def risks(mission: Mission, plan: Columns) -> Table:
+    found = []
+    if mission.mechanism.battery:
+        row = int(plan["charge"].argmin())
+        found.append(
+            (
+                "least charge",
+                f"{max(plan['charge'][row], 0):.0%}, against {mission.least_charge:.0%}",
+                row,
+            )
+        )
+    row = int(plan["slip"].argmax())
+    found.append(("most slip", f"{plan['slip'][row]:.2f}, against {mission.max_slip:g}", row))
+    row = int(abs(plan["slope"]).argmax())
+    found.append(("steepest climb or descent", f"{np.degrees(plan['slope'][row]):.1f}°", row))
+    for name, title in (("sun_visible", "the sun"), ("earth_visible", "the Earth")):
+        if name in plan:
+            row, hours = _longest_without(plan, name)
+            found += [(f"longest without {title}", f"{hours:.1f} h", row)] if hours else []
+    rows = (
+        (
+            title,
+            value,
+            f"({plan['x'][row]:.0f}, {plan['y'][row]:.0f})",
+            f"{plan['t'][row] / 3600:.1f}",
+        )
+        for title, value, row in found
+    )
+    return [("where the plan's risk lies", "", "at, m", "after, h"), *rows]

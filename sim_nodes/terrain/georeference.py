@@ -1,0 +1,71 @@
+"""Where a height map is on its body, and how large its pixels really are there."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from rasterio.crs import CRS
+from rasterio.io import DatasetReader
+from rasterio.warp import transform
+
+from sim_nodes.core.errors import InputError
+from sim_nodes.core.jit import Array
+
+_FIGURE = ("datum", "ellps", "a", "b", "rf", "R")
+_STRIDE = 10.0  # m over which a projection is differentiated
+_MOST_TAPER = 0.05  # by which the scale may differ between a map's centre and its edges
+
+
+class Location(NamedTuple):
+    """Of a map's centre."""
+
+    latitude: float  # rad
+    longitude: float  # rad, east
+    north: float  # true north's bearing in the map, clockwise from +y, rad
+    radius: float  # of the body, as the map has it, m
+
+
+def _jacobian(crs: CRS, x: float, y: float) -> tuple[Array, float, float]:
+    """Return the matrix from the map's units to metres east and north, and the place in degrees."""
+    figure = {key: value for key, value in crs.to_dict().items() if key in _FIGURE}
+    (longitude,), (latitude,) = transform(crs, {"proj": "longlat"} | figure, [x], [y])
+    local = {"proj": "aeqd", "lat_0": latitude, "lon_0": longitude} | figure
+    east, north = _STRIDE * np.array([[1, -1, 0, 0], [0, 0, 1, -1]])
+    points = np.array(transform(local, crs, east, north))
+    steps = points[:, ::2] - points[:, 1::2]
+    if crs.is_geographic:
+        steps[0] = (steps[0] + 180) % 360 - 180
+    return np.linalg.inv(steps / (2 * _STRIDE)), latitude, longitude
+
+
+def georeference(file: DatasetReader) -> tuple[Array, Location | None]:
+    """Return the matrix from (column, row) steps to metres on the ground, and the map's place.
+
+    The map keeps its own axes, so only the stretch of its projection is taken out.
+    """
+    grid = file.transform
+    steps = np.array([[grid.a, grid.b], [grid.d, grid.e]])
+    crs = file.crs
+    if not (crs and (crs.is_geographic or crs.is_projected)):
+        return steps, None
+    west, south, east, north = file.bounds
+    middle = (west + east) / 2
+    try:
+        to_ground, latitude, longitude = _jacobian(crs, middle, (south + north) / 2)
+        edges = [
+            _jacobian(crs, middle, (y * 99 + (south + north) / 2) / 100) for y in (south, north)
+        ]
+        left, stretches, right = np.linalg.svd(to_ground)
+        taper = max(abs(np.linalg.svd(edge[0])[1] / stretches - 1).max() for edge in edges)
+    except Exception:  # rasterio does not export the class of PROJ's errors
+        taper = math.inf
+    if not taper < _MOST_TAPER / 2:
+        raise InputError(
+            "its projection's scale is unknown, or varies too much for it to be taken as flat: "
+            "crop it, project it with `gdalwarp -t_srs`, or give terrain.pixel_size"
+        )
+    true_north = (left @ right)[1]
+    figure = crs.to_dict()
+    radius = figure.get("R") or figure.get("a") or 6.371e6
+    angles = math.radians(latitude), math.radians(longitude), math.atan2(*true_north)
+    return right.T * stretches @ right @ steps, Location(*angles, float(radius))
