@@ -1,4 +1,5 @@
 # Nav2 (Jazzy), with no map. launch/nav2.launch.py replaces the sizes and speeds by its rover's.
+# Its base frame is level: from a tilted one, a path at z = 0 would seem to lie elsewhere on a hill.
 lifecycle_manager:
   ros__parameters:
     autostart: true
@@ -9,7 +10,7 @@ bt_navigator:
   ros__parameters:
     use_sim_time: true
     global_frame: map
-    robot_base_frame: base_footprint
+    robot_base_frame: base_stabilized
     odom_topic: odom
     default_server_timeout: 1000
     wait_for_service_timeout: 10000
@@ -23,6 +24,7 @@ controller_server:
     enable_stamped_cmd_vel: false  # which is true from Kilted on, unless it is given
     controller_frequency: 10.0
     failure_tolerance: 1.0
+    costmap_update_timeout: 5.0  # after a recovery has cleared it, until the next scan
     progress_checker_plugins: [progress_checker]
     goal_checker_plugins: [goal_checker]
     controller_plugins: [FollowPath]
@@ -57,7 +59,7 @@ behavior_server:
     use_sim_time: true
     enable_stamped_cmd_vel: false
     local_frame: map
-    robot_base_frame: base_footprint
+    robot_base_frame: base_stabilized
     transform_tolerance: 1.0
     behavior_plugins: [spin, backup, wait]
     spin: {plugin: "nav2_behaviors::Spin"}
@@ -74,7 +76,7 @@ local_costmap:
     ros__parameters:
       use_sim_time: true
       global_frame: map
-      robot_base_frame: base_footprint
+      robot_base_frame: base_stabilized
       transform_tolerance: 1.0
       update_frequency: 2.0
       rolling_window: true
@@ -106,7 +108,7 @@ global_costmap:
     ros__parameters:
       use_sim_time: true
       global_frame: map
-      robot_base_frame: base_footprint
+      robot_base_frame: base_stabilized
       transform_tolerance: 1.0
       update_frequency: 1.0
       rolling_window: true

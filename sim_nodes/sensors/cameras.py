@@ -92,7 +92,7 @@ def _tone_curve(gamma: float) -> Array:
 class Camera(WithLens):
     """A pixel is (exposure × radiance / W) to the power of 1 / `gamma`, with 1 as white.
 
-    W is 75 W/m²/sr on the Moon, 125 on Mars and 290 on Earth.
+    W is 110 W/m²/sr on the Moon, 125 on Mars and 290 on Earth.
     """
 
     colour: bool = Field(True, description="else it is grey")

@@ -17,6 +17,7 @@ from sim_nodes.sensors.imu import Inertial, imu_fields
 from sim_nodes.telemetry.cdr import Topic
 from sim_nodes.telemetry.colours import split_by_colour
 
+_LEVEL = "base_stabilized"  # the base without its roll and pitch
 _TWIST_VARIANCE = (1e-4, 1e-4, 1e-6, 1e-6, 1e-6, 1e-4)
 _LEAST_VARIANCE = np.array([1e-4, 1e-4, 1e-2, 1e-2, 1e-2, 1e-4])  # of the odometry's pose
 _DRIFT = np.array([0.1, 0.1, 0.1, 0, 0, 0.02])  # deviations for each metre driven
@@ -131,6 +132,10 @@ class RoverState:
             ),
             fields.transform_stamped(stamp, self._frames("odom", self._root), *root),
         ]
+        if _LEVEL not in rover.mechanism.frames:
+            levelling = qmult(qinverse(turn), euler2quat(0, 0, rover.pose.yaw))
+            frames = self._frames(rover.mechanism.base, _LEVEL)
+            chain.append(fields.transform_stamped(stamp, frames, (0, 0, 0), levelling))
         angles = dict(zip(rover.joint_names, rover.joints.position.tolist(), strict=True))
         for link, frame, turn in self._links:
             if frame.joint:
