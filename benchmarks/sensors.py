@@ -1,5 +1,6 @@
 """Our rays beside Embree's own wrapper and MuJoCo's, all sensors at once, and Gymnasium."""
 
+import functools
 import os
 import tempfile
 import time
@@ -73,6 +74,39 @@ def rays() -> None:
         )
 
 
+def pictures() -> None:
+    """Beside a depth camera's, which has the same rays and no light."""
+    view = {"position": [0.65, 0, 0.9], "rpy_deg": [0, 20, 0], "size": [640, 480]}
+    sensors = [
+        view | {"type": kind, "name": kind, "range": [0.05, 100]}
+        for kind in ("camera", "depth_camera")
+    ]
+    for body in ("moon", "mars"):
+        world = {
+            "site": {"body": body},
+            "sun": {"elevation_deg": 10},
+            "rover": {"sensors": sensors},
+        }
+        rover = Rover(RoverConfig.parse(world | {"terrain": {"seed": 3, "rock_density": 0.2}}))
+        times = [fastest(functools.partial(rover.sense, each["name"])) for each in sensors]
+        print("640 × 480 in colour on {}: {:.3f} s; its depths alone {:.3f} s".format(body, *times))
+
+
+def parked_day() -> None:
+    """Beside a rover that is kept awake, and so is stepped."""
+    site = {"body": "mars", "time": "2030-01-01", "latitude_deg": 18, "longitude_deg": 77}
+    battery = {"capacity_wh": 1500, "charge": 0.6, "idle_power": 25, "panel_area": 1}
+    config = RoverConfig.parse({"site": site, "rover": {"battery": battery}})
+    Rover(config).advance(60)
+    for name, tow in (("parked", 0.0), ("stepped", 1e-9)):
+        rover = Rover(config)
+        rover.tow((tow, 0, 0))
+        start = time.process_time()
+        rover.advance(86_400)
+        seconds = time.process_time() - start
+        print(f"A day {name}: {seconds:.3g} s, to a charge of {rover.power.charge:.5f}")
+
+
 def whole_scenario() -> None:
     if not SCENARIO.exists():
         print("The sensors' scenario is skipped: it needs ../shared")
@@ -114,4 +148,6 @@ if __name__ == "__main__":
     learning()
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     rays()
+    pictures()
     whole_scenario()
+    parked_day()

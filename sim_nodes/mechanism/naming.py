@@ -44,13 +44,16 @@ def name_wheels(hubs: Array) -> dict[int, str]:
     return {index: name for _, _, index, name in sorted(named)}
 
 
-def _vote(meaning: dict[str, int], names: Sequence[str], places: Array) -> int:
+def _vote(meaning: dict[str, int], names: Sequence[str], places: Array, in_pairs: bool) -> int:
+    """With `in_pairs`, a word counts only if its opposite is there too."""
     words = (re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name) for name in names)
     said = np.array([sum(meaning.get(word.lower(), 0) for word in each) for each in words])
     offsets = places - places.mean()
     told = (said != 0) & (abs(offsets) > 1e-3)
     votes = set(np.sign(said * offsets)[told])
-    return int(votes.pop()) if len(votes) == 1 else 0
+    return (
+        int(votes.pop()) if len(votes) == 1 and (said.min() < 0 < said.max() or not in_pairs) else 0
+    )
 
 
 def forward_by_names(names: Sequence[str], ahead: Array, left: Array) -> tuple[int, int]:
@@ -58,7 +61,8 @@ def forward_by_names(names: Sequence[str], ahead: Array, left: Array) -> tuple[i
 
     Each is 1 if wheels so named lie as these coordinates say, -1 if reversed, and else 0.
     """
-    return _vote(_AHEAD, names, ahead), _vote(_LEFT, names, left)
+    by_sides = _vote(_LEFT, names, left, in_pairs=True)
+    return _vote(_AHEAD, names, ahead, in_pairs=not by_sides), by_sides
 
 
 def is_called_caster(*names: str | None) -> bool:

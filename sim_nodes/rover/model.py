@@ -187,7 +187,9 @@ def _stable_step(geometry: _Geometry, mass: float, soil_rates: Array) -> float:
     wheel_masses = geometry.wheel_masses
     masses = np.minimum(2 * wheel_masses, _UNSPRUNG * mass / len(wheel_masses))
     bounce, *damping = masses / soil_rates
-    longest = min(np.min([np.sqrt(bounce), *damping]), geometry.spring_time / 2)
+    # A hard contact is in series with a spring, and only a short step makes it much the stiffer.
+    springing = min(geometry.spring_time / 2, max(geometry.spring_time / 12, 0.001))
+    longest = min(np.min([np.sqrt(bounce), *damping]), springing)
     return next((step for step in _STEPS if step <= longest), _STEPS[-1])
 
 

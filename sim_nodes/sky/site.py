@@ -1,9 +1,17 @@
 """What users write to say where and when a world is."""
 
+import contextlib
+import re
 from datetime import datetime, timedelta, timezone
 from typing import Literal
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import (
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+    model_validator,
+)
 from typing_extensions import Self
 
 from sim_nodes.core.config import Config, number
@@ -39,13 +47,17 @@ class Site(Config):
         None, 0, 20, "of the air, straight up; else 0.5 on Mars and 0.25 on Earth"
     )
 
-    @field_validator("time", mode="before")
+    @field_validator("time", mode="wrap")
     @classmethod
-    def _is_a_date(cls, given: object) -> object:
-        if isinstance(given, int | float):
-            raise InputError("must be a date, as in 2027-02-16T00:00:00Z")
-        return (
-            given.strip().upper().removesuffix("UTC").strip() if isinstance(given, str) else given
+    def _is_a_date(cls, given: object, parse: ValidatorFunctionWrapHandler) -> object:
+        if given is None:
+            return None
+        text = re.sub(r"\s*(UTC|Z)$", "Z", str(given).strip().upper())
+        with contextlib.suppress(ValidationError):
+            if re.match(r"\d{4}-", text):  # a bare number would be taken as seconds since 1970
+                return parse(text)
+        raise InputError(
+            f"must be a date with its year first, as in 2027-02-16T00:00Z, not {given}"
         )
 
     @field_validator("time")

@@ -61,7 +61,7 @@ def georeference(file: DatasetReader) -> tuple[Array, Location | None]:
         taper = math.inf
     if not taper < _MOST_TAPER / 2:
         raise InputError(
-            "its projection's scale is unknown, or varies too much for it to be taken as flat: "
+            "is too large, or too near a pole, for its projection to be taken as flat: "
             "crop it, project it with `gdalwarp -t_srs`, or give terrain.pixel_size"
         )
     true_north = (left @ right)[1]

@@ -111,7 +111,7 @@ class Raster:
             with contextlib.suppress(InputError):
                 self.location = georeference(self._file)[1]
             return np.diag([pixel_size, -pixel_size])
-        if self._file.transform.is_identity:
+        if self._file.transform.is_identity or self._file.driver == "MEM":
             raise InputError("has no pixel size: give terrain.pixel_size, m")
         axes, self.location = georeference(self._file)
         return axes

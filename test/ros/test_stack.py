@@ -16,9 +16,12 @@ pytest.importorskip("rclpy")
 from rclpy.node import Node
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import CameraInfo, Image, Imu, JointState, LaserScan, PointCloud2
+from std_msgs.msg import String
 
 from sim_nodes import InputError, LinkError
-from sim_nodes.ros.common import messages
+from sim_nodes.ros.common import messages, stacks
+from sim_nodes.ros.common.node import LATCHED
+from sim_nodes.sensors.kinds import SENSORS
 from sim_nodes.studies import load_scenario
 from sim_nodes.testing import Simulator
 
@@ -88,6 +91,45 @@ def test_ros2_controls_topics():
         out.publish(JointState(name=["mast_pan", *wheels], position=[0.3], velocity=[1.0] * 6))
         sim.run(3)
         assert states[-1].velocity[:6] == approx([1] * 6, rel=0.02)
+        assert np.isnan(states[-1].effort).all()  # which the system throws at, unless declared
+
+
+def test_the_description_for_ros2_control_declares_all_that_is_sent():
+    with Simulator({"rover": {"arm": {}}}, ros2_control=True) as sim:
+        node, heard = Node("control"), {}
+        for kind, topic, qos in (
+            (String, "robot_description", LATCHED),
+            (JointState, "robot_joint_states", 1),
+        ):
+            node.create_subscription(kind, topic, lambda m: heard.update({type(m): m}), qos)
+        sim.add(node)
+        assert sim.run(5, until=lambda: len(heard) == 2)
+        declared, state = (
+            stacks.declared_interfaces(heard[String].data, "state_interface"),
+            heard[JointState],
+        )
+        sent = {
+            name
+            for name, effort in zip(state.name, state.effort, strict=True)
+            if np.isfinite(effort)
+        }
+        assert sent == {*declared} == {*sim.rover.mechanism.motors}
+        settings = stacks.controller_settings(sim.rover.mechanism)
+        assert settings["diff_drive_controller"]["wheel_separation"] == approx(1.304)
+        assert len(settings["joint_trajectory_controller"]["joints"]) == 6
+
+
+def test_a_subscriber_with_default_qos_hears_every_sensor():
+    sensors = [{"type": kind, "name": kind} for kind in SENSORS]
+    with Simulator({"terrain": {"slope_deg": 0}, "rover": {"sensors": sensors}}) as sim:
+        node, heard, own = Node("ears"), set(), [*sim.rover.mechanism.sensors.values()]
+        topics = {t.name: t.message_type.partition("/")[2] for s in own for t in s.topics(own)}
+        for name, kind in topics.items():
+            for qos in (10, qos_profile_sensor_data):
+                key = name, qos == 10
+                node.create_subscription(globals()[kind], name, lambda _, k=key: heard.add(k), qos)
+        sim.add(node)
+        assert sim.run(2, until=lambda: len(heard) == 2 * len(topics))
 
 
 def test_simulation_interfaces():
@@ -108,17 +150,21 @@ def test_simulation_interfaces():
         assert sim.world.time == approx(0.1)
         state = call(srv.GetEntityState, "get_entity_state", entity="rover").state
         state = type(state)(pose=state.pose)
+
+        def place(**flags):
+            known = {k: v for k, v in flags.items() if hasattr(srv.SetEntityState.Request, k)}
+            answer = call(
+                srv.SetEntityState, "set_entity_state", entity="rover", state=state, **known
+            )
+            return answer.result.result
+
         state.pose.position.x = 3.0
-        assert (
-            call(srv.SetEntityState, "set_entity_state", entity="rover", state=state).result.result
-            == 1
-        )
+        if hasattr(srv.SetEntityState.Request, "set_pose"):
+            assert place(set_twist=True) == 1 and abs(sim.rover.pose.x) < 0.01
+        assert place(set_pose=True) == 1
         assert call(srv.GetEntitiesStates, "get_entities_states").states[0].pose.position.x == 3
         state.pose.position.z = -2.0
-        assert (
-            call(srv.SetEntityState, "set_entity_state", entity="rover", state=state).result.result
-            == 101
-        )
+        assert place(set_pose=True) == 101
         assert call(srv.GetEntityState, "get_entity_state", entity="lander").result.result == 2
         assert call(srv.ResetSimulation, "reset_simulation").result.result == 1
         assert sim.rover.pose.x == approx(0, abs=0.01)

@@ -60,9 +60,10 @@ def test_ranges_to_a_real_height_map(shared):
     rover = carrying(LIDAR, terrain={"file": path}, start={"x": 12.3, "y": -7.7, "yaw_deg": 30})
     with rasterio.open(path) as file:
         heights, pixel = file.read(1).astype(float), file.res[0]
+        narrowing = math.cos((file.bounds.top + file.bounds.bottom) / 2 / 3396190)
 
     def ground(x, y):
-        place = np.array([-y, x]).T / pixel + (np.array(heights.shape) - 1) / 2
+        place = np.array([-y, x / narrowing]).T / pixel + (np.array(heights.shape) - 1) / 2
         return map_coordinates(heights, place.reshape(-1, 2).T, order=1).reshape(np.shape(x.T)).T
 
     origin, ways, ranges = rays(rover)

@@ -14,7 +14,7 @@ from sim_nodes.rover import Rover, RoverConfig
 from sim_nodes.terrain import Terrain, TerrainConfig
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
-ON_MARS = {"transform": NORTH_UP, "crs": "+proj=eqc +R=3396190"}
+ON_MARS = {"transform": Affine(2, 0, 5e5, 0, -2, 41), "crs": "+proj=eqc +R=3396190"}
 
 
 def pds3(folder):
@@ -66,7 +66,10 @@ def test_every_format_gives_the_same_ground(make, tmp_path):
         ),
         (lambda d: write(d / "a.png", LEVELS, "PNG"), "pixel_size"),
         (lambda d: write(d / "a.tif", LEVELS * 0, transform=NORTH_UP, nodata=0), "no data at all"),
-        (lambda d: (d / "a.tif").write_text("heights") and d / "a.tif", "not a GeoTIFF"),
+        (
+            lambda d: (d / "a.tif").write_text("heights") and d / "a.tif",
+            "not a height map that GDAL opens",
+        ),
     ],
 )
 def test_a_map_that_cannot_be_used_says_why(make, message, tmp_path):

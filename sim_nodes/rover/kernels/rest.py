@@ -5,7 +5,8 @@ from sim_nodes.core.vec import norm, vec
 from sim_nodes.rover.kernels.motors import BRAKE, HEALTHY, POSITION, VELOCITY
 from sim_nodes.rover.kernels.state import DriveState, Multibody
 
-_STILL = 1e-6  # m/s or rad/s
+_STILL = 1e-6  # m/s of the base
+_JITTER = 3e-5  # m/s or rad/s of all else, of which the gears' solver leaves a tenth
 _PATIENCE = 10.0  # s
 
 
@@ -26,8 +27,8 @@ def _is_idle(drive: DriveState) -> bool:
 @subkernel
 def count_rest(bodies: Multibody, drive: DriveState, dt: float) -> None:
     chassis = drive.chassis[0]
-    for rate in bodies.qvel:
-        if abs(rate) > _STILL:
+    for dof in range(len(bodies.qvel)):
+        if abs(bodies.qvel[dof]) > (_STILL if dof < 3 else _JITTER):
             chassis.rested = 0.0
             return
     chassis.rested = chassis.rested + dt if _is_idle(drive) else 0.0

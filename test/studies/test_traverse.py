@@ -1,0 +1,119 @@
+"""A traverse's plan, against what the rover then takes."""
+
+import numpy as np
+import pytest
+from pytest import approx
+from support import ROOT
+
+from sim_nodes import InputError
+from sim_nodes.rover import Rover, RoverConfig
+from sim_nodes.rover.navigation.planner import Planner
+from sim_nodes.studies import load_scenario
+from sim_nodes.studies.scenarios.loading import parse_scenario
+from sim_nodes.studies.sweeps.sweep import Sweep
+from sim_nodes.studies.traverse.planner import TraversePlanner
+from sim_nodes.studies.traverse.schedule import earliest
+
+CRATER = ROOT / "config/scenarios/moon_crater.yaml"
+BEFORE_DAWN = {"body": "mars", "time": "2030-01-01", "latitude_deg": 18, "longitude_deg": 77}
+
+
+def as_planned(result):
+    summary = result.summary
+    assert summary["arrived"] and not result.error
+    assert summary["hours"] == approx(summary["planned_hours"], rel=0.1)
+    assert summary["drawn_energy"] == approx(summary["planned_energy"], rel=0.1)
+    return summary
+
+
+@pytest.mark.slow
+def test_it_goes_round_by_the_sun_where_the_straight_way_runs_flat(tmp_path):
+    scenario = load_scenario(CRATER)
+    result, _ = scenario.run_into(tmp_path, "crater", False, False)
+    summary = as_planned(result)
+    assert summary["least_charge"] >= 0.3 and summary["distance"] > 240
+    assert {"sun_azimuth_deg", "sun_elevation_deg", "earth_visible"} < set(result.log)
+    assert ">Yes<" in (tmp_path / "report.html").read_text() and (tmp_path / "plan.csv").exists()
+    assert load_scenario(tmp_path / "as_run.yaml").site == scenario.site
+    rover = Rover(scenario.world)
+    rover.drive(0.1)
+    while rover.pose.x < 115 and not rover.trouble:
+        rover.advance(20)
+    assert rover.trouble == "out of power"
+
+
+def uphill_by_night(**keys):
+    battery = {"capacity_wh": 20, "charge": 0.4, "idle_power": 1, "panel_area": 0.5}
+    world = {"site": BEFORE_DAWN, "terrain": {"slope_deg": 10}}
+    world |= {"rover": {"battery": battery}, "goals": [{"x": 50, "y": 0, "stay_hours": 0.2}]}
+    return parse_scenario({"kind": "traverse", "speed": 0.2, "within_hours": 8} | world | keys)
+
+
+@pytest.mark.slow
+def test_it_waits_for_the_sun_and_its_climb_costs_what_was_planned():
+    result = uphill_by_night().run()
+    assert as_planned(result)["waiting_hours"] > 1
+    assert result.log["sun_elevation_deg"][0] < 0 < result.log["sun_elevation_deg"][-1]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("keys", "limit"),
+    [
+        ({"within_hours": 0.25}, "the time binds"),
+        ({"within_hours": 1}, "the battery binds"),
+        ({"least_charge": 0.6}, "the battery binds"),
+        ({"terrain": {"slope_deg": 30}}, "the ground binds"),
+    ],
+)
+def test_a_plan_that_cannot_be_met_names_its_limit(keys, limit, tmp_path):
+    result, _ = uphill_by_night(**keys).run_into(tmp_path, "no", False, False)
+    assert result.error.startswith(limit) and result.summary["arrived"] == 0
+    assert ">No<" in (tmp_path / "report.html").read_text()
+
+
+@pytest.mark.slow
+def test_the_polar_traverse_has_a_plan_with_its_stay_in_shadow(shared):
+    plan = TraversePlanner(load_scenario(shared / "scenarios/moon_traverse.yaml")).plan()
+    stay = plan.charge[plan.goals == 0]
+    assert not plan.shortfall and stay[0] - stay[-1] == approx(4 * (80 + 60) / 1500, rel=1e-3)
+
+
+def test_the_schedule_is_the_soonest_of_all_that_keep_the_charge():
+    random = np.random.default_rng(0)
+    for _ in range(40):
+        gains, waits = random.normal(-1.5, 1, (4, 6)), random.normal(0.7, 1.5, (4, 6))
+
+        def soonest(stage, slot, stored, gains=gains, waits=waits):
+            if stored < 1 or slot > 5:
+                return np.inf
+            if stage == 4:
+                return slot
+            return min(
+                soonest(stage + 1, slot, min(stored + gains[stage, slot], 5)),
+                soonest(stage, slot + 1, min(stored + waits[stage, slot], 5)),
+            )
+
+        steps = earliest(gains, waits, 4.0, 1.0, 5.0)
+        assert (np.inf if steps is None else steps[-1, 1]) == soonest(0, 0, 4.0)
+
+
+@pytest.mark.slow
+def test_goto_finds_a_way_of_over_300_m_round_every_rock():
+    config = RoverConfig.parse({"terrain": {"slope_deg": 0, "rock_density": 0.02}})
+    terrain = config.make_terrain()
+    route = Planner(config, terrain, 0.12, 0.6).route((0, 0), (420, 3))
+    rocks = terrain.rocks((0, -40, 420, 40))
+    rocks = rocks[rocks[:, 4] > 0.12]
+    assert np.hypot(*np.diff(route, axis=0).T).sum() < 450 and (route[-1] == (420, 3)).all()
+    assert np.linalg.norm(route[:, None] - rocks[:, :2], axis=2).min() > config.mechanism.reach
+
+
+def test_a_sweep_draws_from_normal_and_log_normal_distributions():
+    random = {"a": {"normal": [3, 0.5]}, "b": {"Log-Normal": [10, 0.4]}, "c": [1, 2]}
+    cases = Sweep.parse({"scenario": CRATER, "random": random, "samples": 4000}).cases()
+    a, b, c = np.array([[*case.values()] for case in cases]).T
+    assert (a.mean(), a.std(), np.median(b), np.log(b).std()) == approx((3, 0.5, 10, 0.4), rel=0.04)
+    assert 1 <= c.min() < c.max() <= 2
+    with pytest.raises(InputError, match="median above 0"):
+        Sweep.parse({"scenario": CRATER, "random": {"a": {"log_normal": [0, 1]}}})
