@@ -6,6 +6,8 @@ import pytest
 from hypothesis import settings
 from support import ROOT
 
+from sim_nodes import RefusedError
+
 # Keep every node on loopback, and each test process in a domain of its own.
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 if os.environ.get("ROS_DISTRO") == "humble":
@@ -25,3 +27,14 @@ def shared():
     if not (folder / "data").is_dir():
         pytest.skip("needs the reference data in ../shared")
     return folder
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    """Where embreex has no build, a test that casts rays is skipped as it first does so."""
+    try:
+        return (yield)
+    except RefusedError as refusal:
+        if "need the package embreex" in str(refusal):
+            pytest.skip(str(refusal))
+        raise

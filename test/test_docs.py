@@ -20,6 +20,7 @@ from sim_nodes.ros.common.parameters import NODES
 from sim_nodes.rover import RoverConfig
 from sim_nodes.rover.lockstep.block import BLOCK
 from sim_nodes.studies import load_scenario
+from sim_nodes.studies.participants.design import Study
 from sim_nodes.studies.scenarios.loading import parse_scenario
 from sim_nodes.studies.sweeps.sweep import Sweep
 
@@ -89,8 +90,9 @@ def test_the_shipped_files_load_and_state_the_true_defaults():
     assert all(
         len(pack_scene(SceneFile.from_file(path).scene).bodies) for path in config.glob("scenes/*")
     )
+    readers = {"sweep": Sweep.from_file, "study": Study.from_file}
     assert all(
-        (Sweep.from_file if "sweep" in path.name else load_scenario)(path)
+        readers.get(path.stem.split("_")[-1], load_scenario)(path)
         for path in config.glob("scenarios/*")
     )
 

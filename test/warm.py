@@ -1,5 +1,7 @@
 """Compile the main kernels once, or each test process and node would do so at the same time."""
 
+from importlib.util import find_spec
+
 from sim_nodes.haptics import Environment
 from sim_nodes.haptics.contact.environment import pack_scene
 from sim_nodes.haptics.geometry.scene import default_scene
@@ -14,7 +16,11 @@ from sim_nodes.rover.navigation.planner import steepest_slopes
 from sim_nodes.teleop.driving.stick import compile_hazards
 
 sensors = [{"type": "camera", "name": "eye", "size": [8, 8], "range": [0.1, 2]}]
-Rover(RoverConfig.parse({"rover": {"sensors": sensors}})).sense("eye")
+parts = {"sensors": sensors, "battery": {"capacity_wh": 9, "panel_area": 1}}
+rover = Rover(RoverConfig.parse({"rover": parts}))
+rover.advance(1)
+if find_spec("embreex"):
+    rover.sense("eye")
 steepest_slopes(Rover().config, 0.5)
 pendulum = Pendulum()
 pendulum.advance(0.01)

@@ -68,7 +68,7 @@ class Gains(Config):
     damping: float | None = number(None, 0, 1e9, "against the error in speed, N m s/rad")
 
 
-class Spring(Config):
+class JointSpring(Config):
     """On a joint. What is left out stays as it was. On a slide, read N for N m and m for rad."""
 
     stiffness: float | None = number(None, 0, 1e9, "N m/rad; with any, it needs no motor")
@@ -92,7 +92,7 @@ class Description(Config):
     wheels: tuple[str, ...] = Field((), description="its wheel joints, if they are not found")
     forward: str | None = Field(None, description="its base's forward axis, such as `x` or `-y`")
     up: str | None = Field(None, description="its base's upward axis, likewise")
-    springs: dict[str, Spring] = Field({}, description="by joint, in place of the file's")
+    springs: dict[str, JointSpring] = Field({}, description="by joint, in place of the file's")
     couplings: tuple[Coupling, ...] = Field((), description="joints tied by a ratio")
     held: tuple[str, ...] = Field((), description="joints that a motor holds, not free to swing")
     preset: Literal["zhurong", "scarecrow", "scarab"] = Field(

@@ -21,7 +21,7 @@ _RESERVE = 0.01  # share of its capacity at which everything stops
 _RECOVERED = 0.02  # and at which it starts again
 
 
-class Panel(Config):
+class SolarPanel(Config):
     """A flat square of solar cells, on top of the body. Its own rover does not shade it."""
 
     area: float = number(..., 0, 100, "m²")
@@ -48,12 +48,14 @@ class Battery(Config):
     )
     panel_area: float = number(0.0, 0, 100, "facing up from the body, m²")
     panel_efficiency: float = number(0.28, 0, 1, "share of the light on them that is stored")
-    panels: tuple[Panel, ...] = Field((), max_length=32, description="more, which face any way")
+    panels: tuple[SolarPanel, ...] = Field(
+        (), max_length=32, description="more, which face any way"
+    )
     shadow_power: float = number(0.0, 0, 1e4, "of heaters, as far as the sun's disc is hidden, W")
 
     @property
-    def all_panels(self) -> tuple[Panel, ...]:
-        return (*self.panels, Panel(area=self.panel_area)) if self.panel_area else self.panels
+    def all_panels(self) -> tuple[SolarPanel, ...]:
+        return (*self.panels, SolarPanel(area=self.panel_area)) if self.panel_area else self.panels
 
 
 class Ledger(Record):

@@ -27,7 +27,7 @@ def saved(folder, text, name="case.yaml"):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("kind: boat", "unknown 'kind' 'boat'.*valid: rover, wheel"),
+        ("kind: boat", "unknown 'kind' 'boat'.*valid: rover, traverse, wheel"),
         ("{scenario: a.yaml, grid: {}}", "is a sweep file"),
         ("", "must be a mapping whose 'kind'"),
         (PARK + "gravty: mars", "did you mean 'gravity'.*valid: .*terrain"),

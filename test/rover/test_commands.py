@@ -70,7 +70,8 @@ def test_a_running_mode_owns_the_rover():
 
 def test_ros2_control_may_send_short_arrays_and_then_fall_silent():
     rover, executor, _ = commanded()
-    layout, wheels = ControlLayout(rover.mechanism), rover.mechanism.groups["wheels"]
+    layout = ControlLayout(rover.mechanism, rover.mechanism.urdf)
+    wheels = rover.mechanism.groups["wheels"]
     names = ["left_rocker", *wheels[:3], "mast_pan", *wheels[3:]]
     message = SimpleNamespace(name=names, position=[0.5], velocity=[1.0] * 6, effort=[])
     executor.apply(Hold(**layout.read(message)))

@@ -164,7 +164,7 @@ def test_it_says_why_a_goal_cannot_be_reached():
     for goal, reason in [
         ((9, 0), "no route"),
         ((6, 0), "too near a rock"),
-        ((900, 0), "over 300 m"),
+        ((9000, 0), "over 3000 m"),
     ]:
         with pytest.raises(RefusedError, match=reason):
             goto(rover, [goal])

@@ -78,7 +78,7 @@ def test_ros2_control_sends_efforts_for_the_joints_that_have_that_interface():
     rover = executor.arbiter().rover
     names = ["rear_left_wheel", "rear_right_wheel"]
     message = SimpleNamespace(name=names, position=[], velocity=[0.2], effort=[3.0])
-    executor.apply(Hold(**ControlLayout(rover.mechanism).read(message)))
+    executor.apply(Hold(**ControlLayout(rover.mechanism, urdf).read(message)))
     executor.advance(1)
     assert rover.wheels.torque[4] == 3 and rover.wheels.rate[5] == approx(0.2, rel=0.05)
 

@@ -127,7 +127,7 @@ def test_no_link_ends_up_inside_a_slope(soil, mass, gravity, slope, yaw):
     world = {"soil": soil, "rover": {"mass": mass}, "gravity": gravity, "start": {"yaw_deg": yaw}}
     rover = driven(rover_on(slope, **world), 20, 0.05)
     mechanism, poses = rover.mechanism, rover._data.kinematics.body_poses()
-    for body, shape in mechanism.colliders[len(mechanism.wheels) :]:
+    for body, shape, *_ in mechanism.colliders[len(mechanism.wheels) :]:
         points = (shape.points() - mechanism.bodies[body].anchor) @ poses[body, :, :3].T
         east, north, up = (points + poses[body, :, 3]).T
         depths = rover.terrain.height(east, north) - up

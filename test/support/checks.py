@@ -67,7 +67,7 @@ def rviz_layout_is_served(graph):
         for key in ("Topic", "Description Topic")
         if key in display
     ]
-    assert len(topics) == 9
+    assert len(topics) == 10
     for topic in topics:
         name = graph.node.resolve_topic_name(topic["Value"])
         (info, *_) = graph.until(

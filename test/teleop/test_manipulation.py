@@ -60,6 +60,14 @@ def test_a_passive_controller_gives_out_no_more_than_it_took(controller, delay):
     assert (log["master_energy"] + log["slave_energy"]).max() < 1e-4
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("controller", ["wave", "passivity"])
+@pytest.mark.parametrize(("task", "delay"), [("probing", 0), ("probing_buried", 1)])
+def test_nor_does_it_under_a_slow_hand_that_trembles(controller, task, delay):
+    summary = trial(controller=controller, task=task, delay=delay, seed=129).run().summary
+    assert summary["peak_energy_made"] < 1e-4
+
+
 def test_a_stop_drops_what_is_in_flight_and_nothing_jumps_after_it():
     scheme = Manipulation(ManipulationConfig(delay=0.5), Ratings())
     for tick in range(700):
@@ -72,7 +80,7 @@ def test_a_stop_drops_what_is_in_flight_and_nothing_jumps_after_it():
 
 def test_the_tick_log_gives_the_work_done_on_the_hand():
     rows = io.StringIO()
-    result = trial(controller="direct", seconds=4).run(tick_log=rows)
+    result = trial(controller="direct", seconds=4, hand={"encoder_step": 1e-6}).run(tick_log=rows)
     ticks = np.genfromtxt(io.StringIO(rows.getvalue()), delimiter=",", names=True)
     work = sum(ticks[f"f{axis}"][:-1] @ np.diff(ticks[axis]) for axis in "xyz")
     assert 7.5 * work == approx(result.summary["master_energy"], rel=0.05)

@@ -12,7 +12,7 @@ from sim_nodes.studies.scenarios.loading import load_scenario
 from sim_nodes.studies.scenarios.manipulation import ManipulationScenario
 
 
-class Trial(NamedTuple):
+class ScheduledTrial(NamedTuple):
     condition: str
     repeat: int  # from 1, or 0 for practice
     scenario: ManipulationScenario
@@ -55,7 +55,7 @@ class Study(Config):
                 raise InputError(f"condition '{name}': {error}") from None
         return found
 
-    def schedule(self, source: Path, participant: int) -> list[Trial]:
+    def schedule(self, source: Path, participant: int) -> list[ScheduledTrial]:
         """Return the trials of the participant who came in that place, from 0."""
         conditions = list(self.scenarios(source).items())
         trials = []
@@ -64,7 +64,7 @@ class Study(Config):
             for count in range(self.practice + self.trials):
                 random = np.random.default_rng([self.seed, participant, index, count])
                 seeded = scenario.replace(seed=int(random.integers(2**31)))
-                trials.append(Trial(name, max(count + 1 - self.practice, 0), seeded))
+                trials.append(ScheduledTrial(name, max(count + 1 - self.practice, 0), seeded))
         return trials
 
 

@@ -39,7 +39,8 @@ def parse_scenario(data: object, source: Path | str = "scenario", **context: obj
         kind = by_tag("kind", KINDS, data)
     except InputError as error:
         if isinstance(data, Mapping) and "scenario" in map(canonical, data):
-            raise InputError(f"{source}: is a sweep file, for `sim-nodes sweep`") from None
+            tool = "study" if "conditions" in map(canonical, data) else "sweep"
+            raise InputError(f"{source}: is a {tool} file, for `sim-nodes {tool}`") from None
         raise InputError(f"{source}: {error}") from None
     return kind.parse(data, source, **context)
 

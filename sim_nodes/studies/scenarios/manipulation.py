@@ -89,6 +89,8 @@ class ManipulationScenario(Scenario, ManipulationConfig):
         screen: deque[tuple[Array, Array]] = deque(maxlen=late + 1)  # as late as the reports
         log = Log(COLUMNS)
         peak = 0.0
+        # On the hand's true motion: the encoders' steps would hide much of a damper's work.
+        work = 0.0
         if tick_log:
             print(*ticks.COLUMNS, sep=",", file=tick_log)
         with log.until_stopped():
@@ -96,7 +98,7 @@ class ManipulationScenario(Scenario, ManipulationConfig):
                 now = count * PERIOD
                 felt = desk.servo.force * self.force_scale
                 forces = math.hypot(*felt), math.hypot(*scheme.force)
-                energies = scheme.master_energy, scheme.slave_energy
+                energies = work, scheme.slave_energy
                 log.add((now, *scheme.cursor, *scheme.tool, *forces, *energies))
                 screen.append((scheme.tool.copy(), scheme.force))
                 aim = operator(OperatorView(now, scheme.cursor, felt, *screen[0], self.task.ground))
@@ -105,6 +107,7 @@ class ManipulationScenario(Scenario, ManipulationConfig):
                 desk.master.target[:] = aim - START
                 for tick in range(round(PERIOD / TICK)):
                     desk.tick(now + tick * TICK)
+                    work += TICK * scheme.on_hand.dot(desk.master.velocity)
                     peak = max(peak, math.hypot(*scheme.force))
                     if tick_log:
                         tick_log.write(ticks.tick_row(now + tick * TICK, desk.servo))
@@ -116,7 +119,7 @@ class ManipulationScenario(Scenario, ManipulationConfig):
             "seconds": log.time,
             "peak_force": peak,
             **figures,
-            "master_energy": scheme.master_energy,
+            "master_energy": work,
             "slave_energy": scheme.slave_energy,
             "peak_energy_made": made.max(),
         }

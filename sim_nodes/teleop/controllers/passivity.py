@@ -10,6 +10,7 @@ from sim_nodes.haptics.contact.state import TICK
 from sim_nodes.teleop.controllers.base import SLAVE_DAMPING, SLAVE_STIFFNESS, Controller, Movement
 
 _CATCH_UP = 0.05  # s in which the target makes up its drift, if there is energy for that
+_UNFORESEEN = 1e-4  # m that the hand may move in a tick, beyond what its velocity says
 _SMOOTHING = 0.02  # s, of the force that is sent back
 
 
@@ -21,9 +22,9 @@ class _Message(NamedTuple):
 class Passivity(Controller):
     """Position goes out and force comes back. Neither end gives out more than the other took in.
 
-    Each message carries the total so far, so a lost one costs no energy. The master damps away
-    any excess, and the slave holds back its target. The drift that this leaves is made up when
-    there is energy for it (Chawda and O'Malley, 2015).
+    Each message carries the total so far, so a lost one costs no energy. The master cuts its force
+    to what it can pay for, and the slave holds back its target. The drift that this leaves is made
+    up when there is energy for it (Chawda and O'Malley, 2015).
     """
 
     def reset(self, position: Array) -> None:
@@ -31,7 +32,7 @@ class Passivity(Controller):
         self._last = position
         self._felt = np.zeros(3)
         self._master_in = np.zeros(3)
-        self._master_out = np.zeros(3)
+        self._tank = np.zeros(3)
         self._from_master = _Message(position, np.zeros(3))
         self._target = position
         self._sent_force = np.zeros(3)
@@ -39,17 +40,20 @@ class Passivity(Controller):
         self._slave_out = np.zeros(3)
 
     def master(self, motion: Movement, received: Sequence[_Message]) -> tuple[Array, object]:
-        self._from_slave = received[-1] if received else self._from_slave
-        work = self._felt * (motion.position - self._last)
+        """Its force is paid for from a tank, whichever way the hand then turns out to move."""
+        if received:
+            self._tank = self._tank + received[-1].energy - self._from_slave.energy
+            self._from_slave = received[-1]
+        taken = -self._felt * (motion.position - self._last)
         self._last = motion.position
-        self._master_in = self._master_in + np.maximum(-work, 0)
-        self._master_out = self._master_out + np.maximum(work, 0)
+        self._tank = self._tank + taken
         wanted = -self._from_slave.value
-        allowed = np.maximum(self._from_slave.energy - self._master_out, 0)
-        # The hand may move by a tick's way, and give in to a force as the damping lets it.
-        way = (abs(motion.velocity) + abs(wanted) / self.setting.damping) * TICK
-        resisting = wanted * motion.velocity < 0
-        most = np.where(resisting, np.inf, allowed / (way + 1e-12))
+        way = abs(motion.velocity) * TICK + _UNFORESEEN
+        reserve = 2 * abs(wanted) * way
+        passed_on = np.minimum(taken, self._tank - reserve).clip(0)
+        self._tank = self._tank - passed_on
+        self._master_in = self._master_in + passed_on
+        most = self._tank.clip(0) / way
         self._felt = wanted.clip(-most, most) - self.setting.damping * motion.velocity
         return self._felt, _Message(motion.position, self._master_in)
 

@@ -76,7 +76,8 @@ class Manipulation(Remote):
         self._offset = self._wrist.copy()  # from the master's position to the tool's
         self._ticks = 0
         self._led = False
-        self._on_hand = np.zeros(3)
+        self.on_hand = np.zeros(3)
+        """The controller's force, at the tool's scale and before the safety layer."""
         self.link: DelayedLink[object, object] = DelayedLink(config)
         self.tool = self._work.position
         self.orientation = self._work.orientation
@@ -115,6 +116,7 @@ class Manipulation(Remote):
         self._ticks += 1
         if not led:
             self._led = False
+            self.on_hand = np.zeros(3)
             self._velocity[:] = 0.0
             self.force = self._work.step(self._wrist, self._velocity)
             return np.zeros(3)
@@ -122,10 +124,10 @@ class Manipulation(Remote):
             self._take_hold(position)
         link = self.link
         cursor = position + self._offset
-        self.master_energy += self._on_hand @ (cursor - self.cursor)
+        self.master_energy += self.on_hand @ (cursor - self.cursor)
         self.cursor = cursor
         master = Movement(cursor.copy(), velocity.copy())
-        self._on_hand, order = self._side(self._controller.master, master, link.back.receive(now))
+        self.on_hand, order = self._side(self._controller.master, master, link.back.receive(now))
         if order is not None:
             link.outward.send(now, order)
         slave = Movement(self._wrist.copy(), self._velocity.copy())
@@ -134,7 +136,7 @@ class Manipulation(Remote):
         if report is not None:
             link.back.send(now, report)
         self._move_arm(pull * min(self._config.force_limit / (math.hypot(*pull) + 1e-12), 1.0))
-        return self._on_hand / self._config.force_scale
+        return self.on_hand / self._config.force_scale
 
     def _take_hold(self, position: Array) -> None:
         """Wherever the master is now stands for where the arm is, so that nothing jumps."""
@@ -142,7 +144,7 @@ class Manipulation(Remote):
         self.link.clear()
         self._offset = self._wrist - position
         self.cursor = self._wrist.copy()
-        self._on_hand = np.zeros(3)
+        self.on_hand = np.zeros(3)
         self._guarded(self._controller.reset, self._wrist.copy())
 
     def _move_arm(self, pull: Array) -> None:
