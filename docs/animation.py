@@ -18,7 +18,7 @@ NODES = {
     "rover": {"soil": "dry_sand", "period": 1.0, "command_timeout": 60},
     "console": {"http_port": PORT},
 }
-browser = runpy.run_path(str(DOCS.parent / "test/browser.py"))
+browser = runpy.run_path(str(DOCS.parent / "test/support/browser.py"))
 
 isolate()
 with Nodes(NODES), ros_running([]), tempfile.NamedTemporaryFile(suffix=".png") as shot:

@@ -196,7 +196,9 @@ def test_a_world_is_chosen_and_the_saved_run_repeats_and_plays_back(console, tmp
     says(graph, page, "tilt 10")
     click_at(graph, page, "Place rover", (0, 1, 0))
     graph.until(lambda: abs(graph.pose.y - 1) < 0.15, "the rover's new place")
-    inputs(page, "Soil").first.focus()
+    inputs(page, "Soil").first.focus()  # which opens its list
+    page.locator("[data-expanded]").press("Escape")
+    page.locator("[data-expanded]").wait_for(state="detached")
     page.keyboard.down("w")
     graph.until(lambda: graph.pose.x > 0.3, "driving")
     page.keyboard.up("w")

@@ -72,5 +72,7 @@ class Passivity(Controller):
         work = pull * velocity * TICK
         self._slave_in = self._slave_in + np.maximum(-work, 0)
         self._slave_out = self._slave_out + np.maximum(work, 0)
-        self._sent_force = self._sent_force + (pull - self._sent_force) * (TICK / _SMOOTHING)
+        # The hand feels the drift too, and so puts in the energy that makes it up.
+        asked = pull + SLAVE_STIFFNESS * (self._from_master.value - self._target)
+        self._sent_force = self._sent_force + (asked - self._sent_force) * (TICK / _SMOOTHING)
         return pull, _Message(self._sent_force, self._slave_in)
