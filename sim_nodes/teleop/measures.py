@@ -10,7 +10,7 @@ from sim_nodes.core.jit import Array
 from sim_nodes.haptics.contact.state import TICK
 from sim_nodes.master.profile import Ratings
 from sim_nodes.teleop.manipulation.scheme import START, Manipulation, ManipulationConfig
-from sim_nodes.teleop.manipulation.tasks import Task
+from sim_nodes.teleop.workcell.tasks import Task
 
 _AMPLITUDE = 5e-4  # m
 _PRELOAD = 0.004  # m by which the master is below the surface

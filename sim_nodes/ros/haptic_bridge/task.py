@@ -15,7 +15,7 @@ from sim_nodes.ros.haptic_bridge.markers import FRAME
 from sim_nodes.studies import load_scenario
 from sim_nodes.studies.scenarios.manipulation import ManipulationScenario
 from sim_nodes.teleop.manipulation.scheme import Manipulation, ManipulationConfig
-from sim_nodes.teleop.manipulation.tasks import BALL, PEG
+from sim_nodes.teleop.workcell.tasks import BALL, PEG
 
 _SOLID = (0.55, 0.62, 0.7, 0.5)
 _TOOL = (1.0, 0.4, 0.1)

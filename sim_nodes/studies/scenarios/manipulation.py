@@ -24,7 +24,7 @@ from sim_nodes.studies.scenarios.log import Log
 from sim_nodes.studies.scenarios.results import Result, Scenario, Summary
 from sim_nodes.teleop.arm.operator import PERIOD, Operator, OperatorView, StrokingOperator
 from sim_nodes.teleop.manipulation.scheme import START, Manipulation, ManipulationConfig
-from sim_nodes.teleop.manipulation.tasks import HOLE_DEPTH, STROKE
+from sim_nodes.teleop.workcell.tasks import HOLE_DEPTH, STROKE
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from sim_nodes.core.jit import Array
-from sim_nodes.teleop.manipulation.workpiece import Workpiece
+from sim_nodes.teleop.workcell.workpiece import Workpiece
 
 SLAVE_MASS = 2.0  # kg
 SLAVE_STIFFNESS = 2000.0  # N/m

@@ -15,7 +15,7 @@ from sim_nodes.teleop.controllers.base import (
     Movement,
     Setting,
 )
-from sim_nodes.teleop.manipulation.workpiece import WRIST_STIFFNESS
+from sim_nodes.teleop.workcell.workpiece import WRIST_STIFFNESS
 
 _MARGIN = 8.0  # N by which the arm may press harder than the hand did
 _CONTACT = 1.0  # N above which a force is a contact's

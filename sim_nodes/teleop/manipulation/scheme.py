@@ -22,8 +22,8 @@ from sim_nodes.teleop.controllers.base import SLAVE_MASS, Movement, Setting
 from sim_nodes.teleop.controllers.names import ControllerName, find_controller
 from sim_nodes.teleop.link import DelayedLink, LinkConfig
 from sim_nodes.teleop.manipulation.arm import ArmKinematics, FixedArm
-from sim_nodes.teleop.manipulation.tasks import Cuboid, Task
-from sim_nodes.teleop.manipulation.workpiece import (
+from sim_nodes.teleop.workcell.tasks import Cuboid, Task
+from sim_nodes.teleop.workcell.workpiece import (
     WRIST_DAMPING,
     WRIST_STIFFNESS,
     SoilCover,

@@ -10,7 +10,7 @@ from transforms3d.quaternions import mat2quat
 from sim_nodes.core.jit import Array
 from sim_nodes.haptics.contact.state import TICK
 from sim_nodes.soil import Soil
-from sim_nodes.teleop.manipulation.tasks import BALL, PEG, Cuboid, Task
+from sim_nodes.teleop.workcell.tasks import BALL, PEG, Cuboid, Task
 
 WRIST_STIFFNESS = 10_000.0  # N/m
 WRIST_DAMPING = 40.0  # N s/m
