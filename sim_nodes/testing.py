@@ -189,7 +189,7 @@ class Simulator:
             with contextlib.suppress(TimeoutException):  # which ends each round
                 while True:
                     (handler := self._executor.wait_for_ready_callbacks(timeout_sec=0)[0])()
-                    busy = True
+                    busy = busy or handler.done()  # a coroutine that waits is offered each round
                     if error := handler.exception():
                         raise error
 

@@ -143,13 +143,17 @@ class Drivetrain:
         if steer in {*self._held, *self._stated, *self._declared}:
             return False
         hinge = self._hinges[steer]
-        if len(hinge.wheels) > 1:
-            return self._lists_wheels and not self._declared & {disc.joint.name}
         trail = abs(np.cross(disc.axis, hinge.axis) @ (disc.hub - hinge.anchor))
         limits = self._bodies[steer].limits
         endless = not limits or limits[1] - limits[0] > 6.2
-        called_so = is_called_caster(disc.joint.name, disc.joint.child, steer)
-        return called_so or (endless and trail > _TRAIL * disc.radius)
+        trails = bool(endless and trail > _TRAIL * disc.radius)
+        if len(hinge.wheels) == 1:
+            return trails or is_called_caster(disc.joint.name, disc.joint.child, steer)
+        if self._lists_wheels:
+            return disc.joint.name not in self._declared
+        others = np.delete(self._hubs, hinge.wheels, axis=0)
+        stand_alone = np.ptp(others[:, 0]) > disc.radius
+        return bool(stand_alone and (trails or steer in self._sprung))
 
     def _wheel(self, index: int, name: str, disc: Disc) -> RoadWheel:
         description = self._description

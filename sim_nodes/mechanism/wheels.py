@@ -186,7 +186,7 @@ def _up(tree: LinkTree, frames: dict[str, Array], discs: Sequence[Disc], named: 
 
     best = min((name for name, own in standing.items() if len(own) == most), key=buried)
     if len(standing.get("z", ())) == most:  # as is usual, unless that buries far more of it
-        margin = max(disc.radius for disc in standing["z"]) / 2
+        margin = max(disc.radius for disc in standing["z"]) * (0.5 if buried(best) else 0.1)
         return "z" if buried("z") <= 2 * buried(best) + margin else best
     return best
 

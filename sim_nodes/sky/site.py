@@ -71,6 +71,8 @@ class Site(Config):
     def _has_a_whole_place(self) -> Self:
         if (self.latitude_deg is None) != (self.longitude_deg is None):
             raise InputError("give both latitude_deg and longitude_deg, or neither")
+        if self.after_hours and not self.time:
+            raise InputError("after_hours needs a time")
         return self
 
     @property

@@ -17,6 +17,7 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 from typing_extensions import Self
 
 from sim_nodes.rover import World
+from sim_nodes.rover.stepper import Periodic
 from sim_nodes.telemetry.arm import ARM_PERIOD, arm_topics
 from sim_nodes.telemetry.cdr import STORE, Topic, full_name
 from sim_nodes.telemetry.sensors import sensor_topics
@@ -35,9 +36,13 @@ def _offered(topic: Topic) -> Qos:
 
 
 class Bag:
-    """Within its `with` block, `watch` has a world write its state and every sensor's samples."""
+    """Within its `with` block, `watch` has a world write its state and every sensor's samples.
 
-    def __init__(self, folder: Path) -> None:
+    Without `at_rest`, nothing is written while the world sleeps.
+    """
+
+    def __init__(self, folder: Path, at_rest: bool = True) -> None:
+        self._at_rest = at_rest
         self._writer = Writer(folder, version=8, storage_plugin=StoragePlugin.MCAP)
         self._connections: dict[str, Connection] = {}
 
@@ -77,4 +82,5 @@ class Bag:
                 streams.append((1 / sensor.rate, sensor_topics(rover, names, sensor)))
         for period, topics in streams:
             self._write(topics, clock)
-            world.every(period, functools.partial(self._write, topics, clock))
+            write = functools.partial(self._write, topics, clock)
+            world.stepper.callbacks.append(Periodic(period, write, self._at_rest))

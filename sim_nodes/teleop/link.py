@@ -1,5 +1,6 @@
 """A slow link, which keeps its messages in order and loses only what it is told to."""
 
+import itertools
 import math
 from collections import deque
 from collections.abc import Sequence
@@ -16,6 +17,7 @@ _Order = TypeVar("_Order")
 _Report = TypeVar("_Report")
 _STEEPEST = 0.9  # s of delay gained or lost in a second. Below 1, no message overtakes another
 _FORGOTTEN = 20  # times `jitter`, after which the delay no longer depends on what it was
+_OVERDUE = 0.1  # s in the queue, after which a message that is still there counts as undelivered
 USUAL_SIZE = 64  # bytes
 
 
@@ -101,7 +103,8 @@ class DelayLine(Generic[_Item]):
         self.blocked = False
         """Whether all that is sent is lost, as in an outage."""
         self._back = back
-        self._start = start
+        self.start = start
+        self._now = start
         self._random = np.random.default_rng([config.seed, back])
         self._jitter = _Jitter(np.random.default_rng([config.seed, back, 1]))
         self._flying: deque[tuple[float, float, _Item]] = deque()  # due, sent and the item
@@ -126,7 +129,7 @@ class DelayLine(Generic[_Item]):
         self._sent += 1
         if (
             self.blocked
-            or (config.outages and config.is_out(now - self._start))
+            or (config.outages and config.is_out(now - self.start))
             or (config.loss and self._random.random() < config.loss)
         ):
             self._lost += 1
@@ -141,6 +144,7 @@ class DelayLine(Generic[_Item]):
 
     def receive(self, now: float) -> list[_Item]:
         """Return what has arrived, oldest first."""
+        self._now = now
         items = []
         while self._flying and self._flying[0][0] <= now + 1e-9:
             _, sent, item = self._flying.popleft()
@@ -151,9 +155,13 @@ class DelayLine(Generic[_Item]):
         return items
 
     def figures(self) -> dict[str, float | None]:
-        """Return the share that was not lost, and how late those that arrived were, s."""
+        """Return the share that was neither lost nor is stuck in the queue, and the delays, s."""
+        config = self.config
+        allowed = (config.back_delay if self._back else config.delay) + config.jitter + _OVERDUE
+        stuck = itertools.takewhile(lambda flying: flying[1] < self._now - allowed, self._flying)
+        missing = self._lost + sum(1 for _ in stuck)
         return {
-            "delivered": 1 - self._lost / self._sent if self._sent else None,
+            "delivered": 1 - missing / self._sent if self._arrived or missing else None,
             "mean_delay": self._total_delay / self._arrived if self._arrived else None,
             "max_delay": self._longest_delay if self._arrived else None,
         }

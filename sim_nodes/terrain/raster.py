@@ -33,6 +33,13 @@ _REMOTE = ("WMS", "WMTS", "WCS", "HTTP", "EEDAI", "DAAS", "PLMOSAIC", "NGW", "OG
 _HIGHEST = 1e8  # m: beyond any planet's radius, so a fill value that the file does not declare
 
 
+def _as_floats(levels: Array) -> Array:
+    """The lowest signed integer is the usual mark of a hole, whether or not a file says so."""
+    if levels.dtype.kind == "i" and levels.itemsize > 1:
+        return np.where(levels == np.iinfo(levels.dtype).min, np.nan, levels)
+    return levels.astype(float)
+
+
 def _as_dataset(path: Path) -> rasterio.io.DatasetReader:
     """Open a NumPy file, whose first row is the northern one."""
     try:
@@ -43,7 +50,7 @@ def _as_dataset(path: Path) -> rasterio.io.DatasetReader:
         raise InputError(f"must be a 2-D array of numbers, not {heights.dtype} {heights.shape}")
     rows, columns = heights.shape
     dataset = rasterio.open("", "w+", "MEM", columns, rows, 1, dtype="float64")
-    dataset.write(heights.astype(float), 1)
+    dataset.write(_as_floats(heights), 1)
     return dataset
 
 
@@ -107,11 +114,13 @@ class Raster:
 
     def _pixel_axes(self, pixel_size: float | None) -> Array:
         """Return the matrix from (column, row) steps to (east, north) metres."""
+        bare = self._file.transform.is_identity or self._file.driver == "MEM"
         if pixel_size:
             with contextlib.suppress(InputError):
                 self.location = georeference(self._file)[1]
-            return np.diag([pixel_size, -pixel_size])
-        if self._file.transform.is_identity or self._file.driver == "MEM":
+            steps = np.diag([1, -1]) if bare else np.reshape(self._file.transform, (3, 3))[:2, :2]
+            return np.asarray(pixel_size * steps / np.linalg.norm(steps, axis=0))
+        if bare:
             raise InputError("has no pixel size: give terrain.pixel_size, m")
         axes, self.location = georeference(self._file)
         return axes
@@ -141,7 +150,7 @@ class Raster:
                 stored = self._file.read(1, window=window, masked=True, out_shape=tuple(shape))
         except RasterioError as error:
             raise InputError(f"{self._path}: cannot be read: {error}") from None
-        heights = stored.astype(float).filled(np.nan) * self._scale
+        heights = np.where(stored.mask, np.nan, _as_floats(stored.data)) * self._scale
         return np.where(abs(heights) < _HIGHEST, heights - self._datum, np.nan)
 
     def patch(self, box: tuple[float, float, float, float]) -> tuple[Array, Array] | None:

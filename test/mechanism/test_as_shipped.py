@@ -218,3 +218,16 @@ def test_every_shared_case_gives_the_result_that_it_states(shared):
     sprung = rover_on(gravity="earth", rover=shared / "cases/robots/sprung_struts.urdf")
     assert angle(sprung, "front_left_shock") == approx(0.0196, rel=0.03)
     assert math.isclose(sprung.mechanism.passives["front_left_shock"].damping, 100)
+
+
+def test_a_trailer_swings_freely_behind_a_rover_that_stands_without_it():
+    hitch = robots.link("hitch_link", 4) + robots.joint("hitch", "base_link", (-0.6, 0, 0), "0 0 1")
+    sides = (("e", 0.25), ("f", -0.25))
+    axle = "".join(robots.wheel(name, "hitch_link", (-0.6, y, -0.1)) for name, y in sides)
+    mechanism = imported(robots.cart().replace("</robot>", f"{hitch}{axle}</robot>"))
+    assert mechanism.steering == "skid" and len(mechanism.motors) == 4
+
+
+def test_z_points_down_if_only_that_keeps_a_thin_body_off_the_ground():
+    thin = robots.cart().replace(' -0.1"', ' 0.07"')
+    assert imported(thin).hubs[:, 2] == approx([-0.07] * 4)

@@ -15,6 +15,7 @@ pytest.importorskip("rclpy")
 
 from rclpy.node import Node
 from rclpy.qos import qos_profile_sensor_data
+from rclpy.task import Future
 from sensor_msgs.msg import CameraInfo, Image, Imu, JointState, LaserScan, PointCloud2
 from std_msgs.msg import String
 
@@ -221,3 +222,16 @@ def test_a_fast_sensor_loses_no_sample_and_a_short_run_is_taken():
         assert len(heard) == 27 and sim.world.time == approx(0.27)
     with pytest.raises(InputError, match="soil: describe that in `world`"):
         Simulator(soil="lunar")
+
+
+def test_time_passes_while_a_nodes_coroutine_waits():
+    with Simulator() as sim:
+        node, gate, woke = sim.add(Node("sleeper")), Future(), []
+
+        async def wait():
+            woke.append(await gate)
+
+        node.executor.create_task(wait)
+        sim.run(0.3)
+        gate.set_result(sim.world.time)
+        assert sim.run(1, until=lambda: woke) and woke == [approx(0.3)]

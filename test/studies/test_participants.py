@@ -10,8 +10,10 @@ from pytest import approx
 from support import ROOT
 
 from sim_nodes import InputError
+from sim_nodes.master.safety import ACTIVE
 from sim_nodes.studies.participants.design import balanced_order
-from sim_nodes.studies.participants.runner import run_participant, scripted_trial
+from sim_nodes.studies.participants.runner import run_participant, score, scripted_trial
+from sim_nodes.studies.scenarios.loading import parse_scenario
 
 
 @pytest.mark.parametrize("count", [2, 3, 4, 5, 6])
@@ -51,12 +53,17 @@ def test_two_scripted_participants_and_an_interruption(tmp_path):
     rows = list(csv.DictReader((out / "table.csv").read_text().splitlines()))
     assert [row["condition"] for row in rows] == ["near", "'=far", "near", "'=far"]
     assert all(row["success"] == "1" for row in rows)
-    assert "2 are a model" in (out / "report.html").read_text()
+    assert "who are a model" in (out / "report.html").read_text()
 
     ticks = np.genfromtxt(out / rows[1]["log"], delimiter=",", names=True)
     passed = [ticks["t"][(ticks[f"{end}_z"] < 0.005).argmax()] for end in ("cursor", "tool")]
     assert passed[1] - passed[0] == approx(0.2, abs=0.03)
 
+    (out / "table.csv").unlink()
+    run_participant(path, out, "P1", interrupted_once, "scripted", print)
+    assert (out / "table.csv").exists() and len(ran) == 5
+    with pytest.raises(InputError, match="mix scripted"):
+        run_participant(path, out, "P3", scripted_trial, "serial", print)
     with pytest.raises(InputError, match="other conditions"):
         run_participant(study_file(tmp_path, 0.3), out, "P3", scripted_trial, "scripted", print)
 
@@ -66,3 +73,16 @@ def test_an_id_that_is_a_path_or_a_wrong_condition_is_refused(tmp_path):
         run_participant(study_file(tmp_path), tmp_path, "../P1", scripted_trial, "", print)
     with pytest.raises(InputError, match=r"condition '=far'.*delay"):
         run_participant(study_file(tmp_path, -1), tmp_path, "P1", scripted_trial, "", print)
+
+
+def test_only_what_happens_before_the_end_of_a_trial_is_scored():
+    vectors = [f"{name}{axis}" for name in ("cursor_", "tool_", "tool_f") for axis in "xyz"]
+    ticks = np.zeros(6, [(name, float) for name in ("t", "state", *vectors)])
+    ticks["t"], ticks["state"][1:] = range(6), ACTIVE
+    ticks["cursor_z"] = ticks["tool_z"] = [0.01, 0.005, 0, -0.02, -0.02, -0.02]
+    ticks["tool_fz"] = [0, 0, 3, 2, 50, 60]
+    scenario = parse_scenario({"kind": "manipulation", "task": {"model_error": 0, "tilt_deg": 0}})
+    expected = {"done": 1, "success": 1, "seconds": 2, "peak_force": 3, "cut_share": 0}
+    assert score(scenario, ticks) == expected
+    late = expected | {"done": 0, "success": 0, "seconds": 1.5}
+    assert score(scenario.replace(seconds=1.5), ticks) == late

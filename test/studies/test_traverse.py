@@ -117,3 +117,27 @@ def test_a_sweep_draws_from_normal_and_log_normal_distributions():
     assert 1 <= c.min() < c.max() <= 2
     with pytest.raises(InputError, match="median above 0"):
         Sweep.parse({"scenario": CRATER, "random": {"a": {"log_normal": [0, 1]}}})
+
+
+def short(**keys):
+    return parse_scenario({"kind": "traverse", "speed": 0.2, "terrain": {"slope_deg": 8}} | keys)
+
+
+def test_a_goal_at_the_start_is_reached_at_once(tmp_path):
+    result, _ = short(goals=[{"x": 0, "y": 0}]).run_into(tmp_path, "here", False, False)
+    assert result.summary["arrived"] == 1 and result.summary["hours"] == 0
+
+
+def test_a_goal_that_only_the_odometry_reached_is_missed():
+    result = short(goals=[{"x": 15, "y": 0}], pose_source="odometry", soil="dry_sand").run()
+    assert result.summary["arrived"] == 0 and "h: by its odometry" in result.error
+
+
+@pytest.mark.slow
+def test_a_long_stay_fills_no_bag_and_the_earths_share_is_one_of_time(tmp_path):
+    site = {"body": "mars", "time": "2030-01-01", "latitude_deg": 0, "longitude_deg": 0}
+    goals = [{"x": 1, "y": 0, "stay_hours": 24.6}]
+    scenario = short(site=site, goals=goals, terrain={"slope_deg": 0}, log_every=1e5)
+    result, _ = scenario.run_into(tmp_path, "stay", False, True)
+    assert result.summary["earth_share"] == approx(0.5, abs=0.01)
+    assert (tmp_path / "bag/bag.mcap").stat().st_size < 1e7

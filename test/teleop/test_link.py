@@ -6,7 +6,7 @@ from pytest import approx
 from scipy.stats import uniform, wasserstein_distance
 
 from sim_nodes import InputError
-from sim_nodes.teleop.link import DelayedLink, LinkConfig
+from sim_nodes.teleop.link import DelayedLink, DelayLine, LinkConfig
 
 
 def carried(config, count, period=1e-3, back=False):
@@ -49,3 +49,16 @@ def test_an_outage_loses_what_is_sent_in_it_and_the_way_back_has_its_own_delay()
 def test_above_the_bandwidth_messages_queue():
     _, heard, figures = carried({"bandwidth": 64 * 8 * 500}, 1000)
     assert heard[-1] == approx(2) and figures["delivered"] == 1
+
+
+def test_what_is_stuck_in_the_queue_or_still_on_its_way_is_not_called_delivered():
+    slow, far = (
+        DelayLine(LinkConfig.parse(keys), False, 0.0)
+        for keys in ({"bandwidth": 64 * 8 * 100}, {"delay": 60})
+    )
+    for tick in range(20_000):
+        for line in (slow, far):
+            line.send(tick / 1000, tick)
+            line.receive(tick / 1000)
+    assert slow.figures()["delivered"] == approx(0.1, abs=0.01)
+    assert far.figures()["delivered"] is None

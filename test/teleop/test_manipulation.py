@@ -125,3 +125,12 @@ def test_sand_bears_a_probe_as_bekker_says_until_it_meets_the_rock():
     pressure = (990 / 0.006 + 1528430) * (-0.02 - log["tool_z"][at]) ** 1.1
     assert log["tool_force"][at] == approx(pressure * np.pi * 0.006**2, rel=0.15)
     assert log["tool_z"].min() == approx(-0.02 - scenario.task.cover(0), abs=1e-3)
+
+
+def test_an_outage_can_wait_for_the_masters_first_move():
+    config = ManipulationConfig.parse({"outages": [[0, 0.1]], "outages_from": "first_move"})
+    scheme = Manipulation(config, Ratings())
+    for height, delivered in ((0, 1), (0.01, 0.75)):
+        for _ in range(200):
+            scheme.tick(np.array([0, 0, height]), ZERO, True)
+        assert scheme.link.figures()["delivered"] == approx(delivered, abs=0.005)

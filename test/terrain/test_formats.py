@@ -94,3 +94,16 @@ def test_every_shared_case_gives_the_result_that_it_states(shared):
         assert load_scenario(folder / f"{name}.yaml").run().log["fz"][-1] > 1
     with pytest.raises(InputError, match="aliases stand for"):
         load_scenario(folder / "aliases.yaml")
+
+
+def test_a_given_pixel_size_keeps_a_south_up_map_the_right_way_round(tmp_path):
+    path = maps.write(tmp_path / "m.tif", 0.1 * maps.ROWS, transform=Affine(3, 0, 50, 0, 3, 50))
+    assert ground(path, pixel_size=1).height([0], [10]) == approx([1])
+
+
+def test_the_lowest_integer_is_a_hole(tmp_path):
+    levels = np.zeros((21, 21), np.int16)
+    levels[10, 15] = -32768
+    np.save(tmp_path / "m.npy", levels)
+    heights = ground(tmp_path / "m.npy", pixel_size=1).height([0, 5], [0, 0])
+    assert heights == approx([0, np.nan], nan_ok=True)

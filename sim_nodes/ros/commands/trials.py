@@ -12,7 +12,7 @@ import numpy as np
 from sim_nodes.core.config import write_yaml
 from sim_nodes.ros.common.context import keep_to_loopback
 from sim_nodes.ros.common.supervisor import Nodes, has_console
-from sim_nodes.studies.participants.runner import RunTrial, score
+from sim_nodes.studies.participants.runner import RunTrial, score, trial_clock
 from sim_nodes.studies.scenarios.manipulation import ManipulationScenario
 
 _LOOK_EVERY = 0.5  # s
@@ -34,10 +34,10 @@ def _follow(scenario: ManipulationScenario, log: Path, bridge: Nodes) -> None:
                 read += len(whole) + 1
                 new = np.genfromtxt(io.BytesIO(header + whole), delimiter=",", names=True, ndmin=1)
                 ticks = new if ticks is None else np.append(ticks, new)
-        if ticks is not None:
-            found = score(scenario, ticks)
-            if found["done"] or float(found["seconds"] or 0) > scenario.time_limit:
-                return
+        if ticks is not None and (
+            score(scenario, ticks)["done"] or trial_clock(ticks)[-1] > scenario.time_limit
+        ):
+            return
 
 
 @contextlib.contextmanager

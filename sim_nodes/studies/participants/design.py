@@ -63,7 +63,9 @@ class Study(Config):
             name, scenario = conditions[index]
             for count in range(self.practice + self.trials):
                 random = np.random.default_rng([self.seed, participant, index, count])
-                seeded = scenario.replace(seed=int(random.integers(2**31)))
+                seeded = scenario.replace(
+                    seed=int(random.integers(2**31)), outages_from="first_move"
+                )
                 trials.append(ScheduledTrial(name, max(count + 1 - self.practice, 0), seeded))
         return trials
 

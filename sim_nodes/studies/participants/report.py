@@ -5,14 +5,22 @@ from pathlib import Path
 
 import numpy as np
 
+from sim_nodes.core.jit import Array
 from sim_nodes.core.tables import write_table
 from sim_nodes.studies.reports.page import Folded, Part, Table, write_report
 from sim_nodes.studies.reports.plots import panels, plain
 from sim_nodes.studies.scenarios.results import Summary
-from sim_nodes.studies.sweeps.intervals import average
+from sim_nodes.studies.sweeps.intervals import Estimate, average
 
 FILES = ("table.csv", "report.html")
 _MEASURES = {"success": "share that succeeded", "seconds": "time, s", "peak_force": "peak force, N"}
+
+
+def _estimate(means: Array, most: float) -> Estimate | float:
+    if len(means) == 1:
+        return float(means[0])
+    mean, low, high = average(means.tolist())
+    return Estimate(mean, max(low, 0.0), min(high, most))
 
 
 def save_results(
@@ -32,7 +40,7 @@ def save_results(
     summary: list[list[object]] = [["condition", "participants", *_MEASURES.values()]]
     for name, block in zip(conditions, means.swapaxes(0, 1), strict=True):
         if len(done := block[~np.isnan(block[:, 0])]):
-            estimates = [average(column) if len(done) > 1 else column[0] for column in done.T]
+            estimates = list(map(_estimate, done.T, (1.0, np.inf, np.inf)))
             summary.append([name, len(done), *estimates])
     figure, axes = panels(1, len(_MEASURES), height=2.8)
     for axis, label, values in zip(axes, _MEASURES.values(), means.T, strict=True):
@@ -40,12 +48,12 @@ def save_results(
         axis.set(ylabel=label)
     parts: list[Part] = [
         "Means over participants, with 95% intervals. Each line below is one participant. "
-        "A trial that was not done counts with the time at which it ended.",
+        "A trial that was not done counts with its time limit.",
         summary,
         figure,
         Folded("Every trial", table),
     ]
     about = f"{len(rows)} trials by {len(people)} participants"
-    if scripted := {row["participant"] for row in rows if row["master"] == "scripted"}:
-        about += f", of whom {len(scripted)} are a model of an operator, and no people"
+    if rows[0]["master"] == "scripted":
+        about += ", who are a model of an operator, and no people"
     write_report(folder / "report.html", title, parts, about)

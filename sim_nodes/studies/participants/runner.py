@@ -9,6 +9,7 @@ import numpy as np
 
 from sim_nodes import __version__
 from sim_nodes.core.errors import InputError, SimulationError
+from sim_nodes.core.inputs import noting_inputs
 from sim_nodes.core.interrupts import uninterrupted
 from sim_nodes.core.jit import Array
 from sim_nodes.master.safety import ACTIVE, WAITING
@@ -17,12 +18,13 @@ from sim_nodes.studies.participants.design import Study
 from sim_nodes.studies.participants.report import FILES, save_results
 from sim_nodes.studies.scenarios.manipulation import ManipulationScenario
 from sim_nodes.studies.scenarios.results import Summary
+from sim_nodes.teleop.manipulation.arm import ArmKinematics
+from sim_nodes.teleop.manipulation.scheme import BEGUN, START
 
 RunTrial = Callable[[ManipulationScenario, Path], None]
 """Runs one trial, and writes its tick log to a new file."""
 _STATE = "study.json"
 _FORMAT = 1
-_BEGUN = 0.002  # m by which the master has moved when the clock starts
 
 
 def scripted_trial(scenario: ManipulationScenario, log: Path) -> None:
@@ -36,19 +38,42 @@ def _vectors(ticks: Array, prefix: str) -> Array:
     return np.column_stack([ticks[prefix + axis] for axis in "xyz"])
 
 
-def score(scenario: ManipulationScenario, ticks: Array) -> Summary:
-    """Score a tick log. Time runs from the master's first move until the task is first done."""
+def trial_clock(ticks: Array) -> Array:
+    """Return each tick's time from the master's first move, or zeros if it has not moved."""
     cursor = _vectors(ticks, "cursor_")
-    moved = np.linalg.norm(cursor - cursor[0], axis=1) > _BEGUN
-    times = (ticks["t"] - ticks["t"][moved.argmax()]) * moved.any()
+    moved = np.linalg.norm(cursor - cursor[0], axis=1) > BEGUN
+    return np.asarray((ticks["t"] - ticks["t"][moved.argmax()]) * moved.any())
+
+
+def score(scenario: ManipulationScenario, ticks: Array) -> Summary:
+    """Score a tick log, from the master's first move until the task is done or its time is up."""
+    times = trial_clock(ticks)
     forces = np.linalg.norm(_vectors(ticks, "tool_f"), axis=1)
     done = scenario.progress(_vectors(ticks, "tool_"), forces)[0] & (times <= scenario.time_limit)
+    seconds = float(times[done.argmax()]) if done.any() else scenario.time_limit
+    counted = (times >= min(seconds, 0)) & (times <= seconds)
+    peak = float(forces[counted].max())
     return {
         "done": int(done.any()),
-        "success": int(done.any() and scenario.is_gentle(forces.max())),
-        "seconds": float(times[done.argmax()] if done.any() else times[-1]),
-        "peak_force": float(forces.max()),
-        "cut_share": float(np.mean(~np.isin(ticks["state"], (ACTIVE, WAITING)))),
+        "success": int(done.any() and scenario.is_gentle(peak)),
+        "seconds": seconds,
+        "peak_force": peak,
+        "cut_share": float(np.mean(~np.isin(ticks["state"][counted], (ACTIVE, WAITING)))),
+    }
+
+
+def _design(study: Study, path: Path) -> dict[str, object]:
+    """Return all that must be the same for every participant."""
+    scenarios = study.scenarios(path)
+    with noting_inputs() as inputs:
+        for scenario in scenarios.values():
+            ArmKinematics(scenario.arm, np.array(START))
+    return study.model_dump(mode="json", exclude={"scenario"}) | {
+        "conditions": [
+            [title, scenario.model_dump(mode="json", exclude_unset=True)]
+            for title, scenario in scenarios.items()
+        ],
+        "arm_files": sorted(inputs.values()),
     }
 
 
@@ -59,21 +84,31 @@ def run_participant(
     if not re.fullmatch(r"\w[\w-]{0,39}", name := name.strip(), re.ASCII):
         raise InputError("--participant: use up to 40 letters, digits, - and _")
     study = Study.from_file(path)
-    design = study.model_dump(mode="json", exclude={"scenario"}) | {
-        "conditions": [
-            [title, scenario.model_dump(mode="json", exclude_unset=True)]
-            for title, scenario in study.scenarios(path).items()
-        ]
-    }
+    design = _design(study, path)
     with claim_folder(folder, FILES, (folder / _STATE).exists()):
         state = {"study": _FORMAT, "design": design, "participants": [], "trials": []}
         if (folder / _STATE).exists():
-            state = json.loads((folder / _STATE).read_bytes())
+            try:
+                state = json.loads((folder / _STATE).read_bytes())
+            except ValueError as error:
+                raise InputError(f"{folder / _STATE} is damaged: {error}") from None
         people = state["participants"]
         rows = state["trials"]
         assert isinstance(people, list) and isinstance(rows, list)
         if state["design"] != design:
-            raise InputError(f"{folder} has a study with other conditions: choose another --out")
+            raise InputError(
+                f"{folder} has a study with other conditions or another arm: choose another --out"
+            )
+        if any((row["master"] == "scripted") != (master == "scripted") for row in rows):
+            raise InputError(
+                f"{folder} would mix scripted trials with people's: choose another --out"
+            )
+
+        def save() -> None:
+            with uninterrupted(), replacing(folder, []) as staging:
+                (staging / _STATE).write_text(json.dumps(state, indent=1), encoding="utf-8")
+                save_results(staging, path.name, list(study.conditions), rows)
+
         name = next((known for known in people if known.lower() == name.lower()), name)
         if name not in people:
             people.append(name)
@@ -89,9 +124,9 @@ def run_participant(
             row |= {"repeat": trial.repeat, "seed": trial.scenario.seed, "master": master}
             row |= score(trial.scenario, np.genfromtxt(log, delimiter=",", names=True))
             rows.append(row | {"log": f"logs/{log.name}", "version": __version__})
-            with uninterrupted(), replacing(folder, []) as staging:
-                (staging / _STATE).write_text(json.dumps(state, indent=1), encoding="utf-8")
-                save_results(staging, path.name, list(study.conditions), rows)
+            save()
+        if finished == len(schedule):
+            save()
 
 
 def _set_aside(log: Path) -> None:

@@ -182,13 +182,15 @@ class WorldScenario(Scenario, RoverConfig):
             **{key: getattr(self, key) for key in RoverConfig.model_fields},
         )
 
+    BAGS_AT_REST: ClassVar[bool] = True
+
     def run(self, watch: Watch | None = None) -> Result:
         raise NotImplementedError
 
     def run_into_bag(self, folder: Path) -> Result:
         from sim_nodes.telemetry.bag import Bag
 
-        with Bag(folder) as bag:
+        with Bag(folder, self.BAGS_AT_REST) as bag:
             return self.run(bag.watch)
 
     def notes(self, result: Result) -> list[str]:

@@ -1,6 +1,7 @@
 """`kind: traverse`: will this rover make this traverse on this date?"""
 
 import math
+import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, ClassVar
 
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _CHARGE_PERIOD = 10.0  # s between looks for the least charge
+_EARTH_PERIOD = 60.0  # and for the Earth
 
 
 def _sight(sky: Sky, seconds: float, visible: Callable[..., float]) -> dict[str, float]:
@@ -55,6 +57,7 @@ class TraverseScenario(WorldScenario, Mission):
     log_every: float = number(10.0, 1e-4, 1e6, "between the log's rows, s")
     HEADLINES: ClassVar[tuple[str, ...]] = ("hours", "planned_hours", "least_charge", "distance")
     HEADLINES += ("drawn_energy", "planned_energy", "waiting_hours", "earth_share")
+    BAGS_AT_REST: ClassVar[bool] = False
 
     @property
     def clearings(self) -> list[tuple[float, float, float]]:
@@ -77,6 +80,7 @@ class TraverseScenario(WorldScenario, Mission):
         own = RoverLog(rover)
         log = Log(["t", *own.columns, *self._state(rover)])
         charges = []
+        earths = []
 
         def record() -> None:
             log.add(np.concatenate([[rover.time], own.row(), [*self._state(rover).values()]]))
@@ -84,8 +88,12 @@ class TraverseScenario(WorldScenario, Mission):
         def note_charge() -> None:
             charges.append(rover.power.charge if rover.power else math.nan)
 
+        def note_earth() -> None:
+            earths.append(self._state(rover).get("earth_visible", math.nan))
+
         record()
         note_charge()
+        note_earth()
         planned: Summary = {}
         columns = None
         error = None
@@ -100,6 +108,7 @@ class TraverseScenario(WorldScenario, Mission):
             if watch:
                 watch(rover.world, lambda: rover.time)
             rover.world.every(_CHARGE_PERIOD, note_charge)
+            rover.world.every(_EARTH_PERIOD, note_earth)
             while executor.run_programs(until=len(log) * self.log_every):
                 own.step = program.index
                 record()
@@ -108,13 +117,17 @@ class TraverseScenario(WorldScenario, Mission):
             note_charge()
             error = executor.fault or own.mishap() or self._broken_limit(rover.time, min(charges))
         except RefusedError as refusal:
-            error = str(refusal)
+            when = f"after {rover.time / 3600:.1f} h:"  # in place of a step that no user wrote
+            error = re.sub(r"^steps\S+ \(\w+\):", when, str(refusal))
         except KeyboardInterrupt:
             error = f"interrupted at {rover.time:g} s"
         if rover.time > log.time and np.isfinite(own.row()).all():
             record()
         result = Result(log.close(), {}, plan=columns)
-        summary = {"arrived": int(not error)} | self._taken(rover, result, min(charges)) | planned
+        taken = self._taken(rover, min(charges), np.array(earths))
+        if error and not rover.time:  # it was refused, and so has no drive
+            taken = dict.fromkeys(taken)
+        summary = {"arrived": int(not error)} | taken | planned
         return result.ending(summary | (own.summary() if rover.time else {}), error)
 
     def _broken_limit(self, seconds: float, least_charge: float) -> str | None:
@@ -133,18 +146,15 @@ class TraverseScenario(WorldScenario, Mission):
             "planned_least_charge": max(plan.charge.min(), 0) if self.mechanism.battery else None,
         }
 
-    def _taken(self, rover: Rover, result: Result, least_charge: float) -> Summary:
-        """A plan that was refused has no drive, and so none of its figures."""
+    def _taken(self, rover: Rover, least_charge: float, earths: Array) -> Summary:
         power = rover.power
-        earth = result.log.get("earth_visible")
-        figures: Summary = {
+        return {
             "hours": rover.time / 3600,
             "least_charge": least_charge,
             "distance": rover.totals.distance,
             "drawn_energy": power.work + power.losses + power.idle if power else rover.energy,
-            "earth_share": None if earth is None else float(np.mean(earth >= 0.5)),
+            "earth_share": None if math.isnan(earths[0]) else float(np.mean(earths >= 0.5)),
         }
-        return figures if rover.time else dict.fromkeys(figures)
 
     def verdict(self, result: Result) -> Verdict:
         if result.error:

@@ -28,7 +28,7 @@ class Survey:
         places = mission.places
         for x, y in places[np.isnan(terrain.height(*places.T))]:
             raise RefusedError(f"({x:g}, {y:g}) is off the map, or on a hole in it")
-        room = _ROOM * np.ptp(places, axis=0).max() + 20 * mechanism.reach
+        self.room = room = _ROOM * np.ptp(places, axis=0).max() + 20 * mechanism.reach
         low = np.maximum(places.min(axis=0) - room, terrain.extent[:2])
         high = np.minimum(places.max(axis=0) + room, terrain.extent[2:])
         self.cell = max(_FINEST, float((high - low).max()) / _CELLS)

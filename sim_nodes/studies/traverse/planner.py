@@ -82,9 +82,10 @@ class TraversePlanner:
             if path is None:
                 steepest = math.degrees(max(self._going.steepest.max(), 0))
                 raise RefusedError(
-                    f"the ground binds: there is no way to ({goal[0]:g}, {goal[1]:g}) within the "
-                    f"map and over slopes of at most {steepest:.1f}°, which is what this rover "
-                    f"takes with a slip of {self._mission.max_slip:g}"
+                    f"the ground binds: there is no way to ({goal[0]:g}, {goal[1]:g}) within "
+                    f"{survey.room:.0f} m of the goals, on known ground and over slopes of at most "
+                    f"{steepest:.1f}°, which is what this rover takes with a slip of "
+                    f"{self._mission.max_slip:g}"
                 )
             legs.append(np.vstack([start, survey.places[tuple(path[1:-1].T)], goal]))
         return legs
@@ -219,9 +220,14 @@ class TraversePlanner:
         """Return the plan or, with a `shortfall`, the nearest to one.
 
         Raises:
-            RefusedError: If the ground allows no route at all.
+            RefusedError: If the ground allows no route at all, or it starts with too little charge.
         """
         mission = self._mission
+        if self._battery and self._battery.charge < mission.least_charge:
+            raise RefusedError(
+                f"the battery binds: it starts at {self._battery.charge:.0%}, and `least_charge` "
+                f"is {mission.least_charge:.0%}"
+            )
         quickest = self.quickest()
         hours = quickest.seconds.sum() / 3600
         if not self._battery:

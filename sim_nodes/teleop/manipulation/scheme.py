@@ -5,7 +5,7 @@ A study and a live run differ only in the servo's device and clock.
 
 import math
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 import numpy as np
 from pydantic import Field
@@ -31,9 +31,14 @@ from sim_nodes.teleop.workcell.workpiece import (
 )
 
 START = (0.0, 0.0, 0.01)  # of the tool's tip, when the master is at its centre
+BEGUN = 0.002  # m by which the master has moved when a trial begins
 _JOINT_TICKS = 4  # between the joints' moves
 _LAGGING = 2e-4  # m by which the joints may trail before they hold the wrist back
 _Result = TypeVar("_Result")
+
+
+def _at_most(force: Array, limit: float) -> Array:
+    return force * min(limit / (math.hypot(*force) + 1e-12), 1.0)
 
 
 class ManipulationConfig(LinkConfig):
@@ -47,6 +52,9 @@ class ManipulationConfig(LinkConfig):
     )
     force_scale: float = number(7.5, 1, 100, "newtons on the tool for each on the hand")
     force_limit: float = number(40.0, 1, 200, "the most that any controller pushes the arm with, N")
+    outages_from: Literal["start", "first_move"] = Field(
+        "start", description="from when they count; in a study, from the master's first move"
+    )
 
     def real_solids(self) -> list[Cuboid]:
         return self.task.solids(self.task.real_pose(self.seed))
@@ -74,11 +82,14 @@ class Manipulation(Remote):
         self._work = Workpiece(task, config.real_solids(), WRIST_STIFFNESS, WRIST_DAMPING, cover)
         self._work.put(self._wrist)
         self._offset = self._wrist.copy()  # from the master's position to the tool's
+        self._most_on_hand = master.max_force * config.force_scale
         self._ticks = 0
         self._led = False
         self.on_hand = np.zeros(3)
-        """The controller's force, at the tool's scale and before the safety layer."""
-        self.link: DelayedLink[object, object] = DelayedLink(config)
+        """The controller's force, as far as the master has that much, at the tool's scale."""
+        self.link: DelayedLink[object, object] = DelayedLink(
+            config, 0.0 if config.outages_from == "start" else math.inf
+        )
         self.tool = self._work.position
         self.orientation = self._work.orientation
         self.force = np.zeros(3)
@@ -92,7 +103,7 @@ class Manipulation(Remote):
     def _guarded(self, call: Callable[..., _Result], *arguments: object) -> _Result:
         try:
             return call(*arguments)
-        except Exception as error:  # a user's class may raise anything
+        except (Exception, SystemExit) as error:  # a user's class may raise anything
             name = self._config.controller
             raise SimulationError(f"the controller '{name}' raised {error!r}") from error
 
@@ -126,8 +137,11 @@ class Manipulation(Remote):
         cursor = position + self._offset
         self.master_energy += self.on_hand @ (cursor - self.cursor)
         self.cursor = cursor
+        if link.outward.start == math.inf and math.dist(cursor, START) > BEGUN:
+            link.outward.start = link.back.start = now
         master = Movement(cursor.copy(), velocity.copy())
-        self.on_hand, order = self._side(self._controller.master, master, link.back.receive(now))
+        wanted, order = self._side(self._controller.master, master, link.back.receive(now))
+        self.on_hand = _at_most(wanted, self._most_on_hand)
         if order is not None:
             link.outward.send(now, order)
         slave = Movement(self._wrist.copy(), self._velocity.copy())
@@ -135,7 +149,7 @@ class Manipulation(Remote):
         pull, report = self._side(self._controller.slave, slave, self.force.copy(), orders)
         if report is not None:
             link.back.send(now, report)
-        self._move_arm(pull * min(self._config.force_limit / (math.hypot(*pull) + 1e-12), 1.0))
+        self._move_arm(_at_most(pull, self._config.force_limit))
         return self.on_hand / self._config.force_scale
 
     def _take_hold(self, position: Array) -> None:
