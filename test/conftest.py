@@ -38,3 +38,9 @@ def pytest_runtest_call():
         if "need the package embreex" in str(refusal):
             pytest.skip(str(refusal))
         raise
+
+
+def pytest_runtest_setup(item):
+    """Rays that a node or a whole run casts cannot be caught so, and their tests are marked."""
+    if item.get_closest_marker("rays"):
+        pytest.importorskip("embreex")

@@ -54,6 +54,7 @@ def test_the_law_acts_on_the_testbed():
     assert ours.drawbar - theirs.drawbar == approx(1500 * 0.2 * ours.sinkage * 0.5**2)
 
 
+@pytest.mark.rays
 def test_a_file_names_the_law_and_the_sensor_and_its_results_run_again(tmp_path):
     scenario = load_scenario(EXAMPLE / "drive.yaml")
     result, _ = scenario.run_into(tmp_path, "drive", overwrite=False, bag=True)
@@ -78,6 +79,7 @@ def test_a_rover_with_an_outside_law_can_be_sent_to_another_process():
     assert float(subprocess.check_output([sys.executable, "-c", code], input=sent)) == rover.pose.x
 
 
+@pytest.mark.rays
 def test_the_sensor_is_published_live():
     pytest.importorskip("rclpy")
     from rclpy.node import Node

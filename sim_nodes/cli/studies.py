@@ -31,9 +31,8 @@ def _run(scenario: Path, out: Path, overwrite: bool, bag: bool, kind: str = "") 
     _warn(loaded.notes(result))
     width = max(20, *map(len, result.summary))
     for name, value in result.summary.items():
-        click.echo(
-            f"{name:{width}} {value:.6g}" if isinstance(value, float) else f"{name:{width}} {value}"
-        )
+        shown = f"{value:.6g}" if isinstance(value, float) else value
+        click.echo(f"{name:{width}} {'-' if value is None else shown}")
     click.echo(f"Report: {place / 'report.html'}")
     if result.error:
         raise SimNodesError(f"{scenario}: {result.error}. The results up to there are in {place}")

@@ -66,6 +66,12 @@ class Sky:
     Air of the optical depth τ passes exp(−τ / μ) of the beam, where μ is the sine of the sun's
     elevation, and 1 / (1 + 0.2 τ / μ) of beam and skylight together. With no `site` the beam is
     not dimmed, and only cameras get skylight.
+
+    Args:
+        site: The body, place and time, if the world has them.
+        sun: Where it stands if there is no time.
+        gravity: By which the body is told if there is no site, m/s².
+        terrain: Whose horizon hides them.
     """
 
     def __init__(self, site: Site | None, sun: Sun, gravity: float, terrain: Terrain) -> None:

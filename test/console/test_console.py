@@ -222,6 +222,7 @@ def test_a_world_is_chosen_and_the_saved_run_repeats_and_plays_back(console, tmp
     press(page, "button", "Back to live")
 
 
+@pytest.mark.rays
 def test_a_sensors_picture_and_the_help(console):
     graph, page = console
     press(page, "tab", "See")

@@ -21,6 +21,7 @@ def is_served(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+@pytest.mark.rays
 def test_one_delay_is_shown_and_the_arm_is_found_again_after_a_stop():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]

@@ -191,6 +191,7 @@ def test_dumped_parameters_load_again(tmp_path):
         graph.until(lambda: "pendulum" in graph.diagnostics, "the pendulum")
 
 
+@pytest.mark.rays
 def test_the_simulated_hand_digs_with_the_rovers_arm(tmp_path):
     nodes = digging()
     nodes["haptic_bridge"] |= {"tick_log": str(tmp_path / "ticks.csv")}

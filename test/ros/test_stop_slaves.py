@@ -26,6 +26,7 @@ TRIES = int(os.environ.get("STOP_TRIES", "2"))
 DELAY = 4.0
 
 
+@pytest.mark.rays
 def test_a_scoop_stops_in_mid_stroke_and_is_found_again():
     nodes, chance = digging(), random.Random(0)
     nodes["slave"] |= {"delay": DELAY}

@@ -45,6 +45,7 @@ def matrix(transform):
 
 
 @pytest.mark.slow
+@pytest.mark.rays
 def test_a_bags_depths_land_on_the_ground_through_its_own_tf(tmp_path):
     (tmp_path / "s.yaml").write_text(SCENARIO)
     (tmp_path / "bag").mkdir()

@@ -173,6 +173,7 @@ def test_labels_agree_with_depth_and_each_rock_keeps_its_number_and_its_own_colo
 
 
 @pytest.mark.slow
+@pytest.mark.rays
 def test_opencvs_stereo_matcher_finds_the_depth_from_a_bag_alone(shared, tmp_path):
     cv2 = pytest.importorskip("cv2")
     scenario = load_scenario(shared / "scenarios/moon_stereo.yaml")
