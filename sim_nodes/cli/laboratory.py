@@ -53,14 +53,11 @@ def characterise(
     """Measure a manipulation scenario's controller, and the walls that a device renders stably."""
     from sim_nodes.master.identify import identify
     from sim_nodes.master.process import choose_master
-    from sim_nodes.studies import load_scenario
     from sim_nodes.studies.analysis.characterise import FILES, Characteristics
     from sim_nodes.studies.folders import claim_folder, replacing
-    from sim_nodes.studies.scenarios.manipulation import ManipulationScenario
+    from sim_nodes.studies.scenarios.loading import load_manipulation
 
-    config = load_scenario(scenario)
-    if not isinstance(config, ManipulationScenario):
-        raise InputError(f"{scenario}: must be of `kind: manipulation`")
+    config = load_manipulation(scenario)
     if port and not master:
         raise InputError("--port needs --master")
     with claim_folder(out, FILES, overwrite):

@@ -54,10 +54,7 @@ class RoverTask(gymnasium.Env[Observation, Array], ABC, Generic[Observation]):
         self.world = RoverConfig.parse(world or {}, "world")
         self.period = period
         self.time_limit = time_limit
-        mechanism = self.world.mechanism
-        driven = [wheel for wheel in mechanism.wheels if wheel.driven]
-        rims = [mechanism.motors[wheel.joint].speed * wheel.size.radius for wheel in driven]
-        self.top_speed = min(*rims, _FASTEST)
+        self.top_speed = min(self.world.mechanism.top_speed, _FASTEST)
         self.action_space = gymnasium.spaces.Box(-1.0, 1.0, (2,))
 
     def make_world(self) -> RoverConfig:

@@ -70,13 +70,14 @@ class Drivetrain:
             self._known(e.get("joint", ""), "<motor>"): e for e in extras.findall("motor")
         }
         self._declared = declared_motors(robot, tree)
+        self._motorised = {*self._held, *self._stated, *self._declared}
         # A file that gives no wheel a motor says nothing of which have one.
         self._lists_wheels = len(self._declared.intersection(spinning)) > 1
         self.passives = self._passives(robot)
         self._sprung = {
             name
             for name, passive in self.passives.items()
-            if passive.stiffness and name not in {*self._held, *self._stated, *self._declared}
+            if passive.stiffness and name not in self._motorised
         }
         self._swivels: list[str] = []
         self.wheels = [
@@ -116,7 +117,7 @@ class Drivetrain:
 
     def _note_locked_legs(self) -> None:
         above = dict.fromkeys(name for wheel in self.wheels for name in self._above[wheel.joint])
-        meant = {*self._held, *self._stated, *self._declared, *(w.steer for w in self.wheels)}
+        meant = {*self._motorised, *(w.steer for w in self.wheels)}
         if locked := [name for name in above if name in self.motors and name not in meant]:
             self._notes.append(
                 f"Nothing in the file holds {', '.join(locked)}, so motors do, and the wheels "
@@ -140,7 +141,7 @@ class Drivetrain:
 
     def _swivels_freely(self, steer: str, disc: Disc) -> bool:
         """A caster's wheel trails an upright hinge that has no motor. So does a trailer's."""
-        if steer in {*self._held, *self._stated, *self._declared}:
+        if steer in self._motorised:
             return False
         hinge = self._hinges[steer]
         trail = abs(np.cross(disc.axis, hinge.axis) @ (disc.hub - hinge.anchor))

@@ -116,6 +116,10 @@ class DelayLine(Generic[_Item]):
         self._longest_delay = 0.0
 
     @property
+    def _delay(self) -> float:
+        return self.config.back_delay if self._back else self.config.delay
+
+    @property
     def busy(self) -> bool:
         return bool(self._flying)
 
@@ -137,7 +141,7 @@ class DelayLine(Generic[_Item]):
         leaves = now
         if config.bandwidth:
             leaves = self._free_at = max(now, self._free_at) + 8 * size / config.bandwidth
-        due = leaves + (config.back_delay if self._back else config.delay)
+        due = leaves + self._delay
         if config.jitter:
             due += config.jitter * self._jitter.share(leaves, config.jitter)
         self._flying.append((due, now, item))
@@ -156,8 +160,7 @@ class DelayLine(Generic[_Item]):
 
     def figures(self) -> dict[str, float | None]:
         """Return the share that was neither lost nor is stuck in the queue, and the delays, s."""
-        config = self.config
-        allowed = (config.back_delay if self._back else config.delay) + config.jitter + _OVERDUE
+        allowed = self._delay + self.config.jitter + _OVERDUE
         stuck = itertools.takewhile(lambda flying: flying[1] < self._now - allowed, self._flying)
         missing = self._lost + sum(1 for _ in stuck)
         return {

@@ -7,13 +7,11 @@ import numpy as np
 from transforms3d.quaternions import mat2quat, rotate_vector
 from visualization_msgs.msg import Marker
 
-from sim_nodes.core.errors import InputError
 from sim_nodes.master.exchange import ServoReport
 from sim_nodes.master.profile import Ratings
 from sim_nodes.ros.common import messages
 from sim_nodes.ros.haptic_bridge.markers import FRAME
-from sim_nodes.studies import load_scenario
-from sim_nodes.studies.scenarios.manipulation import ManipulationScenario
+from sim_nodes.studies.scenarios.loading import load_manipulation
 from sim_nodes.teleop.manipulation.scheme import Manipulation, ManipulationConfig
 from sim_nodes.teleop.workcell.tasks import BALL, PEG
 
@@ -25,9 +23,7 @@ _JOINT = (0.2, 0.2, 0.22)
 
 class LiveTask:
     def __init__(self, file: Path, master: Ratings) -> None:
-        scenario = load_scenario(file)
-        if not isinstance(scenario, ManipulationScenario):
-            raise InputError(f"task: {file} must be of `kind: manipulation`")
+        scenario = load_manipulation(file)
         own = {name: getattr(scenario, name) for name in ManipulationConfig.model_fields}
         self._config = config = ManipulationConfig.parse(own)
         self.make_remote = partial(Manipulation, config)

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from sim_nodes.core.config import Config, InputFile, canonical, number
 from sim_nodes.core.errors import InputError
-from sim_nodes.studies.scenarios.loading import load_scenario
+from sim_nodes.studies.scenarios.loading import load_manipulation
 from sim_nodes.studies.scenarios.manipulation import ManipulationScenario
 
 
@@ -43,9 +43,7 @@ class Study(Config):
     seed: int = number(0, 0, 2**31 - 1, "of the trials' own seeds")
 
     def scenarios(self, source: Path) -> dict[str, ManipulationScenario]:
-        base = load_scenario(self.scenario)
-        if not isinstance(base, ManipulationScenario):
-            raise InputError(f"{self.scenario}: must be of `kind: manipulation`")
+        base = load_manipulation(self.scenario)
         given = {key: getattr(base, key) for key in base.model_fields_set}
         found = {}
         for name, changes in self.conditions.items():

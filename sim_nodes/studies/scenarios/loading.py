@@ -55,3 +55,11 @@ def load_scenario(path: Path | str) -> Scenario:
     return parse_scenario(
         (read_recording if path.is_file() and is_recording(path) else read_yaml)(path), path
     )
+
+
+def load_manipulation(path: Path) -> ManipulationScenario:
+    """Read a scenario that must be of that kind."""
+    scenario = load_scenario(path)
+    if not isinstance(scenario, ManipulationScenario):
+        raise InputError(f"{path}: must be of `kind: manipulation`")
+    return scenario

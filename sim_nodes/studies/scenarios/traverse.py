@@ -38,6 +38,11 @@ def _sight(sky: Sky, seconds: float, visible: Callable[..., float]) -> dict[str,
     )
 
 
+def _eye(rover: Rover) -> Array:
+    """Return the top of its body."""
+    return rover.placement[0] + (0, 0, rover.mechanism.chassis_bounds[1, 2])
+
+
 def _plan_columns(plan: Plan, survey: Survey) -> dict[str, Array]:
     sights = [
         _sight(survey.sky, seconds, lambda body, eye=eye: survey.visible(eye[None], body)[0])
@@ -68,7 +73,7 @@ class TraverseScenario(WorldScenario, Mission):
         return {k: v for k, v in result.summary.items() if k in self.HEADLINES and v is not None}
 
     def _state(self, rover: Rover) -> dict[str, float]:
-        eye = rover.placement[0] + (0, 0, rover.mechanism.chassis_bounds[1, 2])
+        eye = _eye(rover)
         sky = rover.world.sky
         charge = {"charge": rover.power.charge} if rover.power else {}
         return charge | _sight(sky, rover.time, lambda body: sky.visible(body, eye))
@@ -89,7 +94,8 @@ class TraverseScenario(WorldScenario, Mission):
             charges.append(rover.power.charge if rover.power else math.nan)
 
         def note_earth() -> None:
-            earths.append(self._state(rover).get("earth_visible", math.nan))
+            if earth := rover.world.sky.earth(rover.time):
+                earths.append(rover.world.sky.visible(earth, _eye(rover)))
 
         record()
         note_charge()
@@ -153,7 +159,7 @@ class TraverseScenario(WorldScenario, Mission):
             "least_charge": least_charge,
             "distance": rover.totals.distance,
             "drawn_energy": power.work + power.losses + power.idle if power else rover.energy,
-            "earth_share": None if math.isnan(earths[0]) else float(np.mean(earths >= 0.5)),
+            "earth_share": float(np.mean(earths >= 0.5)) if len(earths) else None,
         }
 
     def verdict(self, result: Result) -> Verdict:

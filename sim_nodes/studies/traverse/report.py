@@ -51,7 +51,7 @@ def route_maps(mission: Mission, survey: Survey, plan: Columns | None, log: Colu
                     label="least charge",
                 )
         axis.plot(mission.start.x, mission.start.y, "wo", mec="k", label="start")
-        goals = np.array([(goal.x, goal.y) for goal in mission.goals])
+        goals = mission.places[1:]
         axis.plot(*goals.T, "*", color="#2fbf4f", mec="k", markersize=15, label="goal")
         axis.set(xlabel="x, m", ylabel="y, m", aspect="equal")
         axis.grid(False)
@@ -85,17 +85,10 @@ def time_curves(mission: Mission, plan: Columns, log: Columns) -> "Figure":
                 hours, shown[f"{name}_visible"], color=colour, alpha=0.4, label=name.capitalize()
             )
     sight.set(ylabel="share of disc in sight", ylim=(0, 1.05))
-    for columns, colour, label in ((log, _DRIVEN, "driven"), (plan, _PLANNED, "planned"))[
-        not driven :
-    ]:
-        covered = np.cumsum(
-            np.hypot(
-                *np.diff(
-                    [columns["x"], columns["y"]], prepend=[[columns["x"][0]], [columns["y"][0]]]
-                )
-            )
-        )
-        way.plot(columns["t"] / 3600, covered, color=colour, label=label)
+    tracks = [(log, _DRIVEN, "driven")] if driven else []
+    for columns, colour, label in [*tracks, (plan, _PLANNED, "planned")]:
+        strides = np.hypot(np.diff(columns["x"]), np.diff(columns["y"]))
+        way.plot(columns["t"] / 3600, np.append(0, np.cumsum(strides)), color=colour, label=label)
     way.set(ylabel="distance, m", xlabel="time, h")
     for axis in axes:
         axis.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small")
