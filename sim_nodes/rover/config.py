@@ -107,6 +107,18 @@ class RoverConfig(Config):
         if self.rovers and (stray := self.model_fields_set & {"rover", "start", "steps"}):
             raise InputError(f"{min(stray)}: with `rovers`, each rover has its own")
 
+    @property
+    def world(self) -> "RoverConfig":
+        """Its keys that describe the world, without any that a scenario adds, such as steps."""
+        if type(self) is RoverConfig:
+            return self
+        keys = {key: getattr(self, key) for key in RoverConfig.model_fields}
+        keys["rovers"] = {
+            name: Member(rover=member.rover, start=member.start)
+            for name, member in self.rovers.items()
+        }
+        return RoverConfig.model_construct(self.model_fields_set & set(keys), **keys)
+
     @cached_property
     def mechanism(self) -> Mechanism:
         """What `rover` was understood to be."""

@@ -88,9 +88,10 @@ class Sensing:
         if resting:
             period = power.resting_period(battery, ledger, self.sky.planet.irradiance * gain)
         ledger.next_look = now + period
+        lit = 1.0
         if gain or battery.shadow_power:
             ledger.solar_power, lit = self._lighting()[1].on(rover, now + period / 2)
-            ledger.heating = battery.shadow_power * (1 - lit)
+        ledger.standby_power = battery.standby_power(lit)
         rover.drive.servos["unpowered"] = ledger.empty
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from sim_nodes.core.errors import InputError, SimulationError
 from sim_nodes.mechanism import Mechanism
 from sim_nodes.rover.config import RoverConfig
-from sim_nodes.rover.world import Rover
+from sim_nodes.rover.rover import Rover
 
 RUN_IN = MEASURED = 10.0  # wheel radii of rim travel, before and during a measurement
 _PACE = 0.6  # rad/s

@@ -6,12 +6,13 @@ flux on their lit part. Light that a full battery cannot take is spilt.
 """
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from pydantic import Field, field_validator
 
 from sim_nodes.core.config import Config, Triple, number
 from sim_nodes.core.errors import InputError
+from sim_nodes.core.jit import Array
 from sim_nodes.core.records import Record
 
 PERIOD = 0.25  # s between looks at the sun, and at whether the battery is flat
@@ -19,6 +20,8 @@ _LONGEST_PERIOD = 60.0  # the same while the whole world is at rest
 _AT_STAKE = 0.004  # share of its capacity that the sun may bring between two looks
 _RESERVE = 0.01  # share of its capacity at which everything stops
 _RECOVERED = 0.02  # and at which it starts again
+
+_Value = TypeVar("_Value", float, Array)
 
 
 class SolarPanel(Config):
@@ -57,6 +60,14 @@ class Battery(Config):
     def all_panels(self) -> tuple[SolarPanel, ...]:
         return (*self.panels, SolarPanel(area=self.panel_area)) if self.panel_area else self.panels
 
+    def motor_draw(self, work: _Value, windings: _Value) -> _Value:
+        """Return what motors draw for their work and their `Ledger.windings`, in the same unit."""
+        return work / self.efficiency + self.winding_loss * windings
+
+    def standby_power(self, lit: _Value) -> _Value:
+        """Return what all but the motors draw while this share of the sun is in sight, W."""
+        return self.idle_power + self.shadow_power * (1 - lit)
+
 
 class Ledger(Record):
     """As of the last look, J."""
@@ -69,7 +80,7 @@ class Ledger(Record):
     spilt: float
     stored: float
     solar_power: float  # W
-    heating: float  # W
+    standby_power: float  # W
     next_look: float  # s, if the world stays at rest
     drawn_power: float  # W, over the last period
     empty: bool
@@ -102,21 +113,25 @@ class Power(NamedTuple):
     drawn_power: float
     flat: bool
 
+    @property
+    def drawn(self) -> float:
+        """All that has been taken from the battery and the panels, J."""
+        return self.work + self.losses + self.idle
+
 
 def balance(battery: Battery, ledger: Ledger, time: float, work: float, windings: float) -> Power:
     """Return the state at a time after the last look, given the motors' totals."""
     capacity = 3600 * battery.capacity_wh
     elapsed = time - ledger.time
-    idle = 0.0 if ledger.empty else (battery.idle_power + ledger.heating) * elapsed
+    idle = 0.0 if ledger.empty else ledger.standby_power * elapsed
     sunlight = ledger.solar_power * elapsed
-    heat = battery.winding_loss * (windings - ledger.windings)
-    drawn = (work - ledger.work) / battery.efficiency + heat + idle
+    drawn = battery.motor_draw(work - ledger.work, windings - ledger.windings) + idle
     stored = min(unbounded := ledger.stored + sunlight - drawn, capacity)
     return Power(
         stored=float(stored),
         charge=float(max(stored, 0) / capacity),
         work=work,
-        losses=work * (1 / battery.efficiency - 1) + battery.winding_loss * windings,
+        losses=battery.motor_draw(work, windings) - work,
         idle=float(ledger.idle + idle),
         sunlight=float(ledger.sunlight + sunlight),
         spilt=float(ledger.spilt + unbounded - stored),
@@ -129,7 +144,7 @@ def balance(battery: Battery, ledger: Ledger, time: float, work: float, windings
 def resting_period(battery: Battery, ledger: Ledger, peak_power: float) -> float:
     """Return for how long a parked rover's accounts can be left, s: a multiple of `PERIOD`."""
     capacity = 3600 * battery.capacity_wh
-    drain = battery.idle_power + battery.shadow_power
+    drain = battery.standby_power(0.0)
     room = abs(ledger.stored - capacity * (_RECOVERED if ledger.empty else _RESERVE))
     to_change = room / (2 * (peak_power if ledger.empty else drain) + 1e-9)
     longest = min(_LONGEST_PERIOD, _AT_STAKE * capacity / (peak_power + 1e-9), to_change)

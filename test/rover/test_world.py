@@ -16,6 +16,7 @@ from sim_nodes import InputError, RefusedError
 from sim_nodes.core.views import arrays_in
 from sim_nodes.rover import Rover, RoverConfig, World, modes
 from sim_nodes.rover.navigation import NavigatorConfig, goto
+from sim_nodes.studies import load_scenario
 from sim_nodes.teleop.driving.probe import probe_scene
 
 FLAT = {"terrain": {"slope_deg": 0}}
@@ -226,3 +227,20 @@ def test_running_leaves_the_model_as_it_was_and_a_snapshot_holds_all_else():
     assert contents(*vars(data).values()) != state
     rover.restore(saved)
     assert contents(*vars(data).values()) == state
+
+
+def test_a_world_is_made_from_a_scenario_with_several_rovers(tmp_path):
+    park = "steps: [{do: park, seconds: 1}]"
+    (tmp_path / "two.yaml").write_text(
+        f"{{kind: rover, rovers: {{a: {{{park}}}, b: {{start: {{y: 4}}, {park}}}}}}}"
+    )
+    world = World(load_scenario(tmp_path / "two.yaml"))
+    world.add("c", start={"y": -4})
+    world.reset(seed=3)
+    assert [round(rover.pose.y) for rover in world.rovers.values()] == [0, 4, -4]
+
+
+def test_a_lone_rover_is_the_one_that_its_world_holds_and_others_can_join_it():
+    rover = Rover()
+    other = rover.world.add("other", start={"y": 4})
+    assert [*rover.world.rovers.values()] == [rover, other] and type(other) is Rover

@@ -10,7 +10,7 @@ import math
 from collections.abc import Callable, Sequence
 
 from sim_nodes.core.errors import RefusedError, SimulationError, unknown_name
-from sim_nodes.rover import Rover, RoverConfig, World, modes
+from sim_nodes.rover import RoverConfig, World, modes
 from sim_nodes.rover.control import commands
 from sim_nodes.rover.control.arbiter import IDLE, TIMEOUT, Arbiter, ModeStatus
 from sim_nodes.rover.control.commands import Command
@@ -27,7 +27,7 @@ class CommandExecutor:
     """
 
     def __init__(self, config: RoverConfig, time: float = 0.0) -> None:
-        self.world = World(config) if config.rovers else Rover(config).world
+        self.world = World.populated(config)
         self.on_mode: Callable[[str, ModeStatus], None] = lambda rover, status: None
         """Is called with each change in the status of a rover's mode."""
         self.listeners: list[Callable[[Command], None]] = []

@@ -11,7 +11,7 @@ from sim_nodes.core.errors import InputError, unknown_name
 from sim_nodes.mechanism import Mechanism
 from sim_nodes.rover import modes
 from sim_nodes.rover.navigation import NavigatorConfig, goto
-from sim_nodes.rover.world import Rover
+from sim_nodes.rover.rover import Rover
 from sim_nodes.terrain.config import FARTHEST
 
 LONGEST = 1e6  # s

@@ -25,7 +25,7 @@ from sim_nodes.rover.lockstep.block import (
     VERSION,
     create_block,
 )
-from sim_nodes.rover.world import Rover
+from sim_nodes.rover.rover import Rover
 
 
 def _write_state(rover: Rover, block: np.void) -> None:

@@ -9,7 +9,7 @@ from transforms3d.quaternions import qmult
 from sim_nodes.core.errors import RefusedError
 from sim_nodes.core.jit import Array
 from sim_nodes.rover.modes.mode import PERIOD, Mode, braking_after
-from sim_nodes.rover.world import Rover
+from sim_nodes.rover.rover import Rover
 
 _THERE = 0.002  # m at which it is done at once
 _NEAR = 0.02  # m at which it has not failed

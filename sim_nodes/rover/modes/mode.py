@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Iterator
 
-from sim_nodes.rover.world import Rover
+from sim_nodes.rover.rover import Rover
 
 PERIOD = 0.05  # s
 Mode = Generator[float, None, None]

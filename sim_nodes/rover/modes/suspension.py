@@ -12,7 +12,7 @@ from sim_nodes.core.errors import RefusedError, unknown_name
 from sim_nodes.mechanism import linkage
 from sim_nodes.mechanism.linkage import Linkage
 from sim_nodes.rover.modes.mode import Mode, braking_after
-from sim_nodes.rover.world import Rover
+from sim_nodes.rover.rover import Rover
 
 CREEP_LOW = -0.08
 CREEP_HIGH = 0.16

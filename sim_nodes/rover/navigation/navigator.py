@@ -20,7 +20,7 @@ from sim_nodes.rover.navigation.planner import (
     Point,
     tallest_drivable_rock,
 )
-from sim_nodes.rover.world import Rover
+from sim_nodes.rover.rover import Rover
 from sim_nodes.terrain import Terrain
 
 PERIOD = 0.2  # s between commands

@@ -174,14 +174,6 @@ class WorldScenario(Scenario, RoverConfig):
             return super().verdict(result)
         return Verdict("Reached its goal" if self.goal_points else "Finished", "", True)
 
-    @property
-    def world(self) -> RoverConfig:
-        """Its keys that describe the world."""
-        return RoverConfig.model_construct(
-            self.model_fields_set & set(RoverConfig.model_fields),
-            **{key: getattr(self, key) for key in RoverConfig.model_fields},
-        )
-
     BAGS_AT_REST: ClassVar[bool] = True
 
     def run(self, watch: Watch | None = None) -> Result:

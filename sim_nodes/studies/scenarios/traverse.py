@@ -112,7 +112,7 @@ class TraverseScenario(WorldScenario, Mission):
                 raise RefusedError(plan.shortfall)
             program = executor.add_program("", plan_steps(self, plan))
             if watch:
-                watch(rover.world, lambda: rover.time)
+                watch(executor.world, lambda: rover.time)
             rover.world.every(_CHARGE_PERIOD, note_charge)
             rover.world.every(_EARTH_PERIOD, note_earth)
             while executor.run_programs(until=len(log) * self.log_every):
@@ -158,7 +158,7 @@ class TraverseScenario(WorldScenario, Mission):
             "hours": rover.time / 3600,
             "least_charge": least_charge,
             "distance": rover.totals.distance,
-            "drawn_energy": power.work + power.losses + power.idle if power else rover.energy,
+            "drawn_energy": power.drawn if power else rover.energy,
             "earth_share": float(np.mean(earths >= 0.5)) if len(earths) else None,
         }
 

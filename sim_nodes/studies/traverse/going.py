@@ -29,7 +29,7 @@ class Going:
             drawn = work
             if battery:  # the windings' heat goes with time, and so not with the way
                 slower = trial_speed(mechanism) / self.rim_speed
-                drawn = work / battery.efficiency + battery.winding_loss * windings * slower
+                drawn = battery.motor_draw(work, windings * slower)
             sound = (abs(slips) <= mission.max_slip) & np.isfinite(drawn)
             if not sound.all():
                 gentler = abs(slopes) < abs(slopes[~sound]).min()

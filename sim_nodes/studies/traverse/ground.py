@@ -82,7 +82,7 @@ class Survey:
         solar = panel_layout(self._mechanism).power(
             light, normals, lit[:, None], bool(self.sky.site)
         )
-        return solar, battery.idle_power + battery.shadow_power * (1 - lit)
+        return solar, battery.standby_power(lit)
 
     def sunlit(self, eyes: Array, seconds: float) -> Array:
         light = self.sky.daylight(seconds)
