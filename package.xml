@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>sim_nodes</name>
-  <version>0.3.0</version>
+  <version>0.4.0</version>
   <description>A planetary rover on soft soil, a 1 kHz haptic bridge and a rigid pendulum.</description>
   <maintainer email="maintainers@users.noreply.simnodes.example">sim_nodes maintainers</maintainer>
   <license>Apache-2.0</license>

@@ -9,7 +9,7 @@ ROS = ["ros-jazzy-rclpy", "ros-jazzy-rmw-fastrtps-cpp", "ros-jazzy-common-interf
 
 setup(
     name=NAME,
-    version="0.3.0",
+    version="0.4.0",
     description="A planetary rover on soft soil, a 1 kHz haptic bridge and a rigid pendulum.",
     license="Apache-2.0",
     python_requires=">=3.10",

@@ -31,7 +31,7 @@ from sim_nodes.rover.trials import drive_on_slope, in_parallel, turn_in_place
 from sim_nodes.soil import Soil, Trial, Wheel, run_trials
 from sim_nodes.soil.fitting import fit_soil, rms_by_regime
 from sim_nodes.soil.measurements import Measurements
-from sim_nodes.studies.analysis.fit import Outcome, compare, error_table
+from sim_nodes.studies.analysis.fit import FitResult, compare, error_table
 from sim_nodes.studies.analysis.fit_inputs import read_tables
 from sim_nodes.studies.reports.plots import panels
 
@@ -275,7 +275,7 @@ def drive_logs() -> None:
                 noisy = random.normal(log, (0, 0.02, 0.02, 0.03, 0.01, 0.01))
                 write_table(path, ("time", "x", "y", "z", "yaw", "wheel_speed"), noisy.tolist())
             tables, _ = read_tables(paths, "scarecrow")
-        outcome = Outcome.of(Soil.parse("dry_sand"), tables, [], 9.81)
+        outcome = FitResult.of(Soil.parse("dry_sand"), tables, [], 9.81)
         intervals = {name: outcome.interval(name) for name in outcome.soil.uncertainty.relative}
         print(seed, {name: f"{low:.3g} to {high:.3g}" for name, (low, high) in intervals.items()})
         held.update(n for n, (low, high) in intervals.items() if low < getattr(truth, n) < high)

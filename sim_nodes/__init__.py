@@ -10,7 +10,7 @@ from sim_nodes.core.errors import (
     SimulationError,
 )
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = ["InputError", "LinkError", "RefusedError", "SimNodesError", "SimulationError"]
 
 if find_spec("gymnasium"):

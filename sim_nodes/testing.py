@@ -22,6 +22,7 @@ from rclpy.parameter import Parameter
 from typing_extensions import Self
 
 from sim_nodes.core.errors import InputError, LinkError, RefusedError
+from sim_nodes.core.outcome import Outcome
 from sim_nodes.ros.common.context import keep_to_loopback, ros_running
 from sim_nodes.ros.common.parameters import RoverParameters
 from sim_nodes.ros.rover.node import RoverNode
@@ -119,6 +120,7 @@ class Simulator:
                 CommandExecutor(self._config), live=False, parameter_overrides=self._parameters
             )
             stack.callback(self._node.destroy_node)
+            self._node.control.start_judging()
             self._executor.add_node(self._node)
             self._node.control.listeners.append(self._count)
             stack.callback(self._executor.shutdown)
@@ -140,6 +142,11 @@ class Simulator:
     def rover(self) -> Rover:
         """The only rover, or the first."""
         return next(iter(self.world.rovers.values()))
+
+    @property
+    def outcome(self) -> Outcome:
+        """The `Outcome` so far: whether any rover has overturned, stuck, slid and so on."""
+        return Outcome(self._node.control.findings())
 
     def add(self, node: _Node) -> _Node:
         """Run an rclpy node on simulated time, until the block ends and destroys it.

@@ -20,22 +20,24 @@ def _warn(warnings: Iterable[str]) -> None:
 
 def _run(scenario: Path, out: Path, overwrite: bool, bag: bool, kind: str = "") -> None:
     from sim_nodes.studies import load_scenario
+    from sim_nodes.studies.runner import run_into
 
     loaded = load_scenario(scenario)
     if kind and loaded.kind != kind:
         raise InputError(f"{scenario}: is a scenario, for `sim-nodes run`, and no recording")
     try:
-        result, place = loaded.run_into(out, scenario.name, overwrite, bag)
+        result, place = run_into(loaded, out, scenario.name, overwrite, bag)
     except InputError as error:
         raise InputError(f"{scenario}: {error}") from None
-    _warn(loaded.notes(result))
+    _warn(result.warnings)
     width = max(20, *map(len, result.summary))
     for name, value in result.summary.items():
         shown = f"{value:.6g}" if isinstance(value, float) else value
         click.echo(f"{name:{width}} {'-' if value is None else shown}")
     click.echo(f"Report: {place / 'report.html'}")
-    if result.error:
-        raise SimNodesError(f"{scenario}: {result.error}. The results up to there are in {place}")
+    if not result.outcome.passed:
+        status = result.outcome.status
+        raise SimNodesError(f"{scenario}: {status}: {result.error}. The results are in {place}")
 
 
 @click.command()
@@ -44,7 +46,7 @@ def _run(scenario: Path, out: Path, overwrite: bool, bag: bool, kind: str = "") 
 @bag_option
 @overwrite_option
 def run(scenario: Path, out: Path, bag: bool, overwrite: bool) -> None:
-    """Run a scenario at full speed, without ROS."""
+    """Run a scenario at full speed, without ROS. The exit status is 0 only if it passes."""
     _run(scenario, out, overwrite, bag)
 
 
@@ -70,6 +72,7 @@ def sweep(
     """Run a scenario over a grid or a random sample. Run it again to resume."""
     from tqdm import tqdm
 
+    from sim_nodes.studies.sweeps.report import UNCOUNTED
     from sim_nodes.studies.sweeps.sweep import run_sweep, version_notes
 
     with tqdm(unit="case", delay=0.5, disable=None) as bar:
@@ -83,7 +86,7 @@ def sweep(
         )
     _warn(version_notes(rows))
     counts = Counter(row["outcome"] for row in rows)
-    apart = "".join(f", {counts[name]} {name}" for name in ("invalid", "diverged") if counts[name])
+    apart = "".join(f", {counts[name]} {name}" for name in UNCOUNTED if counts[name])
     click.echo(
         f"{len(rows)} cases, {counts['failed']} failed{apart}\n"
         f"Table: {out / 'table.csv'}\nReport: {out / 'report.html'}"
@@ -119,7 +122,7 @@ def fit(out: Path, overwrite: bool, values: str, soil: str, **given: Any) -> Non
     """Fit a soil to testbed, slope or plate-sinkage tables, or to a drive's CSV log or bag."""
     from sim_nodes.core.config import parse_gravity
     from sim_nodes.soil import Soil
-    from sim_nodes.studies.analysis.fit import FILES, Outcome
+    from sim_nodes.studies.analysis.fit import FILES, FitResult
     from sim_nodes.studies.analysis.fit_inputs import read_tables
     from sim_nodes.studies.folders import claim_folder, replacing
     from sim_nodes.studies.reports.page import as_text
@@ -129,7 +132,7 @@ def fit(out: Path, overwrite: bool, values: str, soil: str, **given: Any) -> Non
     click.echo("\n".join(notes))
     with claim_folder(out, FILES, overwrite):
         names = values.replace(",", " ").split()
-        outcome = Outcome.of(start, tables, names, parse_gravity(given["gravity"]))
+        outcome = FitResult.of(start, tables, names, parse_gravity(given["gravity"]))
         with uninterrupted(), replacing(out, FILES) as staging:
             outcome.save(staging, notes)
     click.echo("".join(f"\n{as_text(table)}\n" for table in outcome.tables()))

@@ -3,7 +3,6 @@
 import tempfile
 import threading
 import time
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +22,8 @@ _MOST_FRAMES = 36_000  # an hour
 def _frames_of(name: str, content: bytes) -> tuple[RoverConfig, list[Frame], Array]:
     """Return a scenario's world, its first rover at each period, and the soil's last state."""
     from sim_nodes.studies import load_scenario
+    from sim_nodes.studies.episode import Episode
+    from sim_nodes.studies.runner import run
     from sim_nodes.studies.scenarios.rover_log import WorldScenario
 
     with tempfile.TemporaryDirectory() as folder:
@@ -46,12 +47,15 @@ def _frames_of(name: str, content: bytes) -> tuple[RoverConfig, list[Frame], Arr
             ]
         )
 
-    def watch(world: World, _: Callable[[], float]) -> None:
-        worlds.append(world)
-        world.every(_PERIOD, keep)
+    def watch(episode: Episode) -> None:
+        assert episode.world
+        worlds.append(episode.world)
+        episode.world.every(_PERIOD, keep)
         keep()
 
-    scenario.run(watch)
+    result = run(scenario, watch=watch)
+    if not worlds:
+        raise InputError(f"{name}: {result.error}")
     first = next(iter(worlds[0].rovers.values()))
     return scenario.world, frames, np.vstack([first.ruts(), first.heaps() * (1, 1, -1)])
 

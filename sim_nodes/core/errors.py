@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from sim_nodes.core.outcome import Finding, Reason
+
 
 class SimNodesError(Exception):
     """Base of every error that the package raises on purpose."""
@@ -12,16 +14,40 @@ class InputError(SimNodesError, ValueError):
     """A file, parameter or command is wrong."""
 
 
-class RefusedError(SimNodesError):
+class RunError(SimNodesError):
+    """Ends a step or a run. Verdicts go by its `reason`, and never by its message."""
+
+    reason: Reason
+
+    def __init__(
+        self, message: str, reason: Reason | None = None, place: tuple[float, ...] = ()
+    ) -> None:
+        super().__init__(message)
+        self.reason = reason or self.reason
+        self.place = place
+
+    def finding(self, time: float | None, context: str = "") -> Finding:
+        """Return it as part of a verdict, with any `context` before its message."""
+        message = f"{context}: {self}" if context else str(self)
+        return Finding(self.reason, message, time, self.place)
+
+
+class RefusedError(RunError):
     """A valid request cannot be carried out safely, or at all."""
+
+    reason = Reason.REFUSED
 
 
 class SensorError(RefusedError):
     """A user's sensor raised, or made a message that does not fit its type."""
 
+    reason = Reason.SENSOR_ERROR
 
-class SimulationError(SimNodesError):
+
+class SimulationError(RunError):
     """The simulation cannot go on: it diverged, or left the known ground."""
+
+    reason = Reason.DIVERGED
 
 
 class LinkError(SimNodesError):

@@ -7,6 +7,7 @@ does. Each module therefore caches into a folder named after its source and all 
 import contextlib
 import hashlib
 import os
+import pickle
 import re
 from collections.abc import Callable, Iterator
 from functools import cache
@@ -26,6 +27,7 @@ _IMPORT = re.compile(r"^from (sim_nodes[\w.]*) import (\([^)]*\)|.*)", re.MULTIL
 # Here the compiler may reorder arithmetic. NaN and infinity keep their meaning.
 _REORDERED = ("sim_nodes.soil.", "sim_nodes.rover.", "sim_nodes.terrain.")
 _REORDERING = {"contract", "arcp", "reassoc", "nsz"}
+_NOT_COMPILED = {"sim_nodes.core.errors", "sim_nodes.core.outcome", "sim_nodes.core.plugins"}
 _ROOT = Path(__file__).parents[2]
 
 
@@ -52,7 +54,7 @@ def _fingerprint(module: str) -> str:
     waiting = {module}
     while waiting:
         reached |= waiting
-        waiting = {name for each in waiting for name in _imports(each)} - reached
+        waiting = {name for each in waiting for name in _imports(each)} - reached - _NOT_COMPILED
     sources = "".join(_source(name) or "" for name in sorted(reached))
     return hashlib.sha256(sources.encode()).hexdigest()[:16]
 
@@ -69,18 +71,32 @@ def _cache_of(module: str) -> Iterator[None]:
         config.CACHE_DIR = theirs
 
 
-def _forgiving(kernel_cache: Any) -> None:
-    """Have a damaged cache entry compiled again, where Numba would raise."""
-    load = kernel_cache.load_overload
+def _verify(kernel_cache: Any) -> None:
+    """Store a checksum with each cache entry, and have a damaged one compiled again.
 
-    def load_or_forget(*arguments: object) -> object:
+    Numba would raise on some damage, and hand the rest to the processor as machine code.
+    """
+    files = kernel_cache._cache_file
+    save, load = files.save, files.load
+
+    def save_with_checksum(key: object, entry: object) -> None:
+        content = files._dump(entry)
+        save(key, (hashlib.sha256(content).digest(), content))
+
+    def load_if_whole(key: object) -> object:
         try:
-            return load(*arguments)
+            if (stored := load(key)) is None:
+                return None
+            checksum, content = stored
+            if hashlib.sha256(content).digest() == checksum:
+                return pickle.loads(content)
         except Exception:  # unpickling damaged bytes may raise anything
-            kernel_cache.flush()
-            return None
+            pass
+        kernel_cache.flush()
+        return None
 
-    kernel_cache.load_overload = load_or_forget
+    files.save = save_with_checksum
+    files.load = load_if_whole
 
 
 def _options(module: str) -> dict[str, object]:
@@ -94,7 +110,7 @@ def _compile(function: _Function, **options: bool) -> _Function:
         compiler = jit(no_cfunc_wrapper=True, **_options(function.__module__), **options)
         dispatcher = compiler(function)
     if options.get("cache"):
-        _forgiving(dispatcher._cache)
+        _verify(dispatcher._cache)
     return cast(_Function, dispatcher)
 
 
@@ -109,7 +125,7 @@ def callback(function: Callable[..., object], signature: Signature, own: bool) -
     if own:
         with _cache_of(module):
             compiled.enable_caching()
-        _forgiving(cast(Any, compiled)._cache)
+        _verify(cast(Any, compiled)._cache)
     compiled.compile()
     return compiled
 

@@ -49,6 +49,7 @@ class ServoReport(Record):
     missed: int
     readings: int  # ticks that brought a new position
     link_errors: int
+    log_errno: int  # why the tick log has ended, or 0
     latency: float  # s, for which the coupling is softened
     state: int
     button: bool

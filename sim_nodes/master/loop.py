@@ -1,6 +1,7 @@
 """The servo's process: a loop at 1 kHz, with the simulated master beside it if there is one."""
 
 import contextlib
+import errno
 import gc
 import os
 import select
@@ -76,9 +77,11 @@ def _loop(
         if ending:
             return
         servo.tick(now)
-        if log:
-            with contextlib.suppress(OSError):  # a full disk must not end the servo
+        if log and not report.log_errno:
+            try:
                 log.write(tick_row(now, servo))
+            except OSError as error:  # the node says so, and decides whether to go on
+                report.log_errno = error.errno or errno.EIO
         if pty:
             if orders.hand_given:
                 pty.master.target[:] = orders.hand
@@ -98,6 +101,11 @@ def _loop(
             servo.set_stage(receive(channel))
 
 
+def _close(log: TextIO) -> None:
+    with contextlib.suppress(OSError):  # on a full disk, which has been reported
+        log.close()
+
+
 def main() -> None:
     """Run until told to stop, or until the node has gone. Every way out zeroes the force."""
     channel = socket.socket(fileno=int(sys.argv[1]))
@@ -113,7 +121,8 @@ def main() -> None:
         with contextlib.ExitStack() as stack:
             log = None
             if setup.tick_log:
-                log = stack.enter_context(Path(setup.tick_log).open("a", encoding="ascii"))
+                log = Path(setup.tick_log).open("a", encoding="ascii")  # noqa: SIM115
+                stack.callback(_close, log)
             device = stack.enter_context(zeroing(driver_of(setup.profile)(port, setup.profile)))
             try:
                 _loop(channel, board, setup, device, pty, log)

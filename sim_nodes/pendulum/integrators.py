@@ -8,7 +8,7 @@ import math
 from typing import Literal, get_args
 
 from sim_nodes.core.jit import Array, kernel, subkernel
-from sim_nodes.pendulum.equations import Chain, derivative
+from sim_nodes.pendulum.equations import Chain, derivative, solve_rates
 
 IntegratorName = Literal["euler", "heun", "rk4", "verlet", "gauss"]
 INTEGRATORS: tuple[str, ...] = get_args(IntegratorName)
@@ -137,4 +137,28 @@ def integrate(chain: Chain, y: Array, h: float, steps: int, method: int, work: A
             sound = sound and abs(value) < _DIVERGED
         if not sound:
             return step
+    return steps
+
+
+@kernel
+def swing_freely(
+    chain: Chain, y: Array, h: float, steps: int, method: int, work: Array, energies: Array
+) -> int:
+    """Integrate likewise, and widen the least and the greatest of `energies` at every step.
+
+    A step that takes the energy above `energies[2]` counts as diverged.
+    """
+    n = y.size // 2
+    for step in range(steps):
+        if not integrate(chain, y, h, 1, method, work):
+            return step
+        rates = work[0, :n]
+        solve_rates(chain, y, rates)
+        energy = 0.0
+        for i in range(n):
+            energy += rates[i] * y[n + i] / 2 - chain.field[1] * chain.moment[i] * chain.trig[1, i]
+        if energy > energies[2]:
+            return step
+        energies[0] = min(energies[0], energy)
+        energies[1] = max(energies[1], energy)
     return steps

@@ -1,6 +1,7 @@
 """The pendulum as users see it: its configuration, state and energy."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +12,13 @@ from sim_nodes.core.config import Config, Gravity, canonical, number
 from sim_nodes.core.errors import InputError, SimulationError, unknown_name
 from sim_nodes.core.jit import Array
 from sim_nodes.pendulum.equations import Chain, solve_rates
-from sim_nodes.pendulum.integrators import INTEGRATORS, WORK_ROWS, IntegratorName, integrate
+from sim_nodes.pendulum.integrators import (
+    INTEGRATORS,
+    WORK_ROWS,
+    IntegratorName,
+    integrate,
+    swing_freely,
+)
 
 MAX_LINKS = 200
 
@@ -139,6 +146,11 @@ class Pendulum:
         return self.config.gravity * float(self._chain.moment @ np.cos(self.angles))
 
     @property
+    def energy_scale(self) -> float:
+        """Its kinetic energy now, and the potential energy from hanging to upright, J."""
+        return self.kinetic_energy + 2 * self.config.gravity * float(abs(self._chain.moment).sum())
+
+    @property
     def energy(self) -> float:
         """Kinetic and potential together, J."""
         return self.kinetic_energy + self.potential_energy
@@ -173,15 +185,31 @@ class Pendulum:
         """
         if not 0 <= seconds < math.inf:
             raise InputError(f"seconds must be finite and not negative, not {seconds}")
+        self._run(seconds, integrate)
+
+    def swing_freely(self, seconds: float, energies: Array) -> None:
+        """Advance with a still pivot and no push, and watch the energy at every step.
+
+        Args:
+            seconds: For how long.
+            energies: The least and the greatest so far, which it updates, and then the energy
+                above which it has diverged, J.
+        """
+        self._run(seconds, swing_freely, energies)
+
+    def _run(self, seconds: float, stepping: Callable[..., int], *more: Array) -> None:
+        """If it diverges, it is left at its last sound step."""
+        step = self.config.step
         self._until += seconds
-        steps = round(self._until / self.config.step) - self._steps
+        steps = round(self._until / step) - self._steps
         state = self._state.copy()
-        done = integrate(self._chain, state, self.config.step, steps, self._method, self._work)
+        done = stepping(self._chain, state, step, steps, self._method, self._work, *more)
+        self._steps += done
         if done < steps:
+            integrate(self._chain, self._state, step, done, self._method, self._work)
             self._until = self.time
             raise SimulationError(
-                f"the pendulum diverged at t = {self.time + done * self.config.step:.3f} s with "
-                f"{self.integrator}: use a step below {self.config.step:g} s or another integrator"
+                f"the pendulum diverged at t = {self.time:.3f} s with {self.integrator}: "
+                f"use a step below {step:g} s or another integrator"
             )
         self._state = state
-        self._steps = self._steps + steps

@@ -92,7 +92,9 @@ class RoverData:
         """The adjuster's angle when each clutch was closed, or NaN while it is open."""
         self.ledger = Ledger.zeros(1)
         if battery := mechanism.battery:
-            self.ledger[0].stored = 3600 * battery.capacity_wh * battery.charge
+            self.ledger["stored"] = self.ledger["least_stored"] = (
+                3600 * battery.capacity_wh * battery.charge
+            )
         self.arm_target: Rows[ToolTarget] = ToolTarget.zeros(1)
         self.arm: ArmControl | None = None
         if mechanism.arm:

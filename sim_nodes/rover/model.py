@@ -149,6 +149,7 @@ def _drive(config: RoverConfig, mechanism: Mechanism, geometry: _Geometry) -> Dr
     chassis[0].leaves_ruts = config.terrain.ruts
     chassis[0].reach = geometry.reach
     chassis[0].wheel_load = mechanism.mass * config.gravity / count
+    chassis[0].gravity = config.gravity
     chassis[0].twist_scale = 1.0
     chassis[0].stride = mechanism.wheel.radius / 2
     chassis[0].hitch = mechanism.hubs.mean(axis=0)

@@ -12,11 +12,10 @@ from sim_nodes.core.jit import Array, kernel
 from sim_nodes.core.vec import inverse, put, quat, rotate, vec
 from sim_nodes.mechanism.arm import TOOL_LINK
 from sim_nodes.rover.data import RoverData
+from sim_nodes.rover.kernels.incidents import MOST_SLID, OVERTURNED, SPIN_OUT_TIME
 from sim_nodes.rover.kernels.state import NONE
 from sim_nodes.terrain.window import surface
 
-_OVERTURNED = math.radians(60)  # between the body's up and the ground's
-_GROUNDED = 0.25  # share of the weight on all but the wheels
 _SLIDING = 0.05  # m/s
 
 
@@ -96,7 +95,7 @@ class Totals(NamedTuple):
     """Since the start, over every time step."""
 
     distance: float  # along the base's path, without shaking of under half a wheel radius, m
-    slid: float  # the part of it that no wheel rolled, m
+    slid: float  # the part of it that no wheel rolled, but for skids under braking, m
     mean_slip: float  # of the wheels while they turned
     max_sinkage: float  # m
     max_tilt: float  # from the vertical, rad
@@ -106,6 +105,26 @@ class Totals(NamedTuple):
     commanded: float  # the rim travel that was asked of a driven wheel, on average, m
     rolled: float  # that which its motor gave, in the direction asked, m
     advanced: float  # the same for its hub's travel, m
+    max_sideslip: float  # from the way that its wheels roll, at over 0.5 m/s, rad
+    peak_tool_force: float  # N
+    max_tool_depth: float  # of its tip, below the undisturbed ground, m
+
+
+class Onset(NamedTuple):
+    """When and where something began."""
+
+    time: float
+    place: tuple[float, ...]  # (x, y)
+
+
+class Incidents(NamedTuple):
+    """Each is None unless it has happened since the start."""
+
+    overturned: Onset | None
+    spun_out: Onset | None
+    slid: Onset | None  # by over `MOST_SLID` in all
+    grounded: Onset | None  # and is still on its belly
+    ran_flat: Onset | None
 
 
 @kernel
@@ -169,6 +188,9 @@ def totals(data: RoverData) -> Totals:
         float(chassis.commanded),
         float(chassis.rolled),
         float(chassis.advanced),
+        math.asin(chassis.most_sideslip),
+        float(data.drive.tool["peak_force"].sum()),
+        float(data.drive.tool["deepest"].sum()),
     )
 
 
@@ -184,11 +206,9 @@ def trouble(data: RoverData) -> str | None:
     qpos = data.bodies.qpos
     up = np.nan_to_num(surface(data.window.ground, qpos[0], qpos[1])[1])
     body_up = quat2mat(qpos[3:7])[:, 2]
-    if body_up @ (up if up[2] > 0.7 else (0, 0, 1)) < math.cos(_OVERTURNED):
+    if body_up @ (up if up[2] > 0.7 else (0, 0, 1)) < math.cos(OVERTURNED):
         return "overturned"
-    weight = data.mechanism.mass * data.model.gravity
-    carried = np.delete(data.bodies.xfrc_applied[:, 2], data.drive.hubs["body"]).sum()
-    if min(data.chassis.belly_force, carried) > _GROUNDED * weight:
+    if data.chassis.grounded[0]:
         return "on its belly"
     if data.ledger[0].empty:
         return "out of power"
@@ -213,3 +233,20 @@ def payload_mount(data: RoverData) -> tuple[Array, Array, Array]:
     spin, velocity = np.split(mj_data.cvel[body], 2)
     velocity = velocity + np.cross(spin, point - mj_data.subtree_com[1])
     return point, mat2quat(pose[:3, :3]), (np.array([velocity, spin]) @ pose[:3, :3]).ravel()
+
+
+def incidents(data: RoverData) -> Incidents:
+    def onset(row: Array, counts: bool = True) -> Onset | None:
+        time, *place = row.tolist()
+        return Onset(round(time, 9), tuple(place)) if time and counts else None
+
+    chassis = data.chassis
+    ledger = data.ledger[0]
+    flat = Onset(float(ledger.flat_at), tuple(ledger.flat_place.tolist()))
+    return Incidents(
+        onset(chassis.overturned),
+        onset(chassis.spun_out, chassis.sideways >= SPIN_OUT_TIME),
+        onset(chassis.sliding, chassis.slid > MOST_SLID),
+        onset(chassis.grounded),
+        flat if ledger.was_flat else None,
+    )

@@ -19,7 +19,7 @@ from sim_nodes.rover.config import RoverConfig, Start
 from sim_nodes.rover.data import RoverData, Snapshot
 from sim_nodes.rover.kernels import motors
 from sim_nodes.rover.placing import standing_pose
-from sim_nodes.rover.readings import Joints, Pose, ToolState, Totals, Wheels
+from sim_nodes.rover.readings import Incidents, Joints, Pose, ToolState, Totals, Wheels
 from sim_nodes.rover.simulation import Simulation
 from sim_nodes.sensors.power import Power, balance
 from sim_nodes.terrain import Terrain
@@ -162,6 +162,11 @@ class Rover:
     def totals(self) -> Totals:
         """Figures since the start: `distance`, `max_sinkage` and `slid` in m, `mean_slip`."""
         return readings.totals(self._data)
+
+    @property
+    def incidents(self) -> Incidents:
+        """When and where it first overturned, spun out and so on, as seen at every time step."""
+        return readings.incidents(self._data)
 
     @property
     def stalled_joints(self) -> list[str]:

@@ -83,6 +83,10 @@ class Sensing:
         now = self.world.time
         ledger = rover.ledger[0]
         power.settle(battery, ledger, now, *rover.motor_totals())
+        if ledger.empty and not ledger.was_flat:
+            ledger.was_flat = True
+            ledger.flat_at = now
+            ledger.flat_place = rover.bodies.qpos[:2]
         period = power.PERIOD
         gain = float(panel_layout(rover.mechanism).gains.max(initial=0))
         if resting:

@@ -11,6 +11,7 @@ from sim_nodes.core.convex import MOST_ITERATIONS, Scratch
 from sim_nodes.core.errors import InputError, SimulationError
 from sim_nodes.core.jit import Array, specialise
 from sim_nodes.core.nearest import new_simplex
+from sim_nodes.core.outcome import Reason
 from sim_nodes.rover import arm_control
 from sim_nodes.rover.config import RoverConfig, Start
 from sim_nodes.rover.data import RoverData, Snapshot, WorldData
@@ -47,7 +48,7 @@ class Stepper:
         self.callbacks: list[Periodic] = []
         self._cached_rows: Array | None = None
         self._scratch = Scratch(new_simplex(), np.zeros((MOST_ITERATIONS, 3)))
-        examples = np.zeros((1, 1), np.int64), self._scratch, 0.0, 0, False
+        examples = np.zeros((1, 1), np.int64), self._scratch, 0.0, 0, 0, False
         self._run_steps = specialise(run_steps, *examples)
 
     def add(self, name: str, rover: RoverData, start: Start) -> None:
@@ -102,7 +103,7 @@ class Stepper:
         data = self.data
         while True:
             outcome, index, done = self._run_steps(
-                self._rows(), self._scratch, data.step, min(count, _LONGEST_RUN), False
+                self._rows(), self._scratch, data.step, data.steps, min(count, _LONGEST_RUN), False
             )
             count -= done
             data.steps += done
@@ -115,7 +116,9 @@ class Stepper:
         """Step one rover, while the others and the clock stand still."""
         while True:
             rows = np.array([self._row(rover, drive)])
-            outcome, _, done = self._run_steps(rows, self._scratch, self.data.step, count, probing)
+            outcome, _, done = self._run_steps(
+                rows, self._scratch, self.data.step, self.data.steps, count, probing
+            )
             if outcome == DONE:
                 return
             count -= done
@@ -132,12 +135,15 @@ class Stepper:
         elif outcome == NO_GROUND:
             raise SimulationError(
                 f"{who} reached the map's edge, or a hole with no data, near "
-                f"({x:.1f}, {y:.1f}) at t = {data.time:.2f} s"
+                f"({x:.1f}, {y:.1f}) at t = {data.time:.2f} s",
+                Reason.LEFT_MAP,
+                (x, y),
             )
         else:
             raise SimulationError(
                 f"{who}'s simulation diverged at t = {data.time:.2f} s: check the soil's units, "
-                f"or use a step below {data.step:g} s{advice_on(self._law)}"
+                f"or use a step below {data.step:g} s{advice_on(self._law)}",
+                place=tuple(data.rovers[name].chassis.waypoint[:2].tolist()),
             )
 
     def next_due(self, period: float, after: int) -> int:
@@ -207,7 +213,7 @@ class Stepper:
             saved = {each: each.snapshot() for each in (other, rover)}
             rows = self._rows()[[index, self._index(rover)]]
             rover.clear_contacts()
-            self._run_steps(rows, self._scratch, self.data.step, 1, True)
+            self._run_steps(rows, self._scratch, self.data.step, self.data.steps, 1, True)
             contacts = rover.collision.contacts
             with_other = (contacts["age"] == 0) & (contacts["other"] < 0)
             depth = contacts["depth"][with_other].max(initial=0)
@@ -283,6 +289,10 @@ class Stepper:
         chassis.odometry = np.array([*qpos[:2], yaw])
         chassis.distance = chassis.slid = chassis.slip_sum = chassis.slip_count = 0
         chassis.speed = chassis.top_speed = chassis.ahead = 0.0
+        chassis.most_sideslip = chassis.sideways = 0.0
+        for onset in (chassis.overturned, chassis.spun_out, chassis.grounded, chassis.sliding):
+            onset[0] = 0.0
+        rover.drive.tool["peak_force"] = rover.drive.tool["deepest"] = 0.0
         rover.restart_path()
         chassis.deepest_sinkage = rover.drive.hubs["sinkage"].max()
         chassis.least_uprightness = 1 - 2 * np.square(qpos[4:6]).sum()

@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from sim_nodes.core.errors import InputError, SimulationError
+from sim_nodes.core.errors import InputError
 from sim_nodes.mechanism import Mechanism
 from sim_nodes.rover.config import RoverConfig
 from sim_nodes.rover.rover import Rover
@@ -102,10 +102,7 @@ def _drive_straight(rover: Rover) -> Run:
 
 def drive_on_slope(config: RoverConfig, slope_deg: float, heading_deg: float = 90.0) -> Run:
     """Drive straight on a plane. A heading of 90° is uphill, 0° across and -90° downhill."""
-    try:
-        return _drive_straight(_on_plane(config, slope_deg, 90 - heading_deg))
-    except SimulationError:
-        return Run(2.0, *[math.nan] * 4)
+    return _drive_straight(_on_plane(config, slope_deg, 90 - heading_deg))
 
 
 def drive_against_pull(config: RoverConfig, share: float) -> Run:
@@ -155,7 +152,7 @@ def crosses_rock(config: RoverConfig, height: float) -> bool:
         while rover.pose.x < goal and rover.time < 2 * (goal + 2 * height * left.sum()) / speed:
             _hold_heading(rover, 0.0, speed, 0.2)
             highest = np.maximum(highest, rover.hubs[left, 2])
-    except (InputError, SimulationError):
+    except InputError:
         return False
     went_over = highest.min() > height + 0.8 * wheel.radius
     return bool(rover.pose.x >= goal and went_over and not rover.trouble)

@@ -13,7 +13,7 @@ from pydantic import Field, field_validator
 from sim_nodes.core.config import Config, Triple, number
 from sim_nodes.core.errors import InputError
 from sim_nodes.core.jit import Array
-from sim_nodes.core.records import Record
+from sim_nodes.core.records import Pair, Record
 
 PERIOD = 0.25  # s between looks at the sun, and at whether the battery is flat
 _LONGEST_PERIOD = 60.0  # the same while the whole world is at rest
@@ -84,6 +84,10 @@ class Ledger(Record):
     next_look: float  # s, if the world stays at rest
     drawn_power: float  # W, over the last period
     empty: bool
+    was_flat: bool
+    flat_at: float  # the first time that it was, s
+    flat_place: Pair
+    least_stored: float
 
 
 class Power(NamedTuple):
@@ -100,6 +104,7 @@ class Power(NamedTuple):
         solar_power: From the panels now, W.
         drawn_power: Over the last quarter of a second, W.
         flat: Whether the motors are braked, until it has 2% again.
+        least_charge: The lowest `charge` so far.
     """
 
     stored: float
@@ -112,6 +117,7 @@ class Power(NamedTuple):
     solar_power: float
     drawn_power: float
     flat: bool
+    least_charge: float
 
     @property
     def drawn(self) -> float:
@@ -138,6 +144,7 @@ def balance(battery: Battery, ledger: Ledger, time: float, work: float, windings
         solar_power=float(ledger.solar_power),
         drawn_power=float(drawn / elapsed if elapsed > PERIOD / 2 else ledger.drawn_power),
         flat=bool(ledger.empty),
+        least_charge=float(max(min(stored, ledger.least_stored), 0) / capacity),
     )
 
 
@@ -161,6 +168,7 @@ def settle(battery: Battery, ledger: Ledger, time: float, work: float, windings:
     ledger.sunlight = now.sunlight
     ledger.spilt = now.spilt
     ledger.stored = now.stored
+    ledger.least_stored = min(ledger.least_stored, now.stored)
     ledger.drawn_power = now.drawn_power
     runs_out = now.stored < 2 * PERIOD * now.drawn_power
     ledger.empty = runs_out or now.charge < (_RECOVERED if ledger.empty else _RESERVE)

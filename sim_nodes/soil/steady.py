@@ -19,12 +19,19 @@ def _held_at(
 ) -> Traction:
     motion = Motion(sinkage, trial[1], trial[2], 0.0, trial[3], 0.0, trial[4])
     state.dig = state.pressed = 0.0
-    return call_law(soil, wheel, state, motion, 1.0, _FOREVER)
+    result = call_law(soil, wheel, state, motion, 1.0, _FOREVER)
+    normal, drawbar, side, torque, tilt, twist = result
+    if math.isfinite(normal + drawbar + side + torque + tilt + twist):
+        return result
+    return Traction(math.nan, math.nan, math.nan, math.nan, math.nan, math.nan)
 
 
 @subkernel
 def _carrying(soil: SoilValues, wheel: WheelValues, state: ContactState, trial: Array) -> float:
-    """Return the sinkage at which the soil carries a trial's load, or NaN if none does."""
+    """Return the sinkage at which the soil carries a trial's load.
+
+    It is infinite if none does, and NaN if the law gives what is not finite.
+    """
     load = trial[0]
     low = high = wheel.radius / 4096
     above = below = _held_at(soil, wheel, state, trial, high).normal
@@ -32,12 +39,14 @@ def _carrying(soil: SoilValues, wheel: WheelValues, state: ContactState, trial: 
         low = below = 0.0
     while above < load:
         if high > _DEEPEST * wheel.radius:
-            return math.nan
+            return math.inf
         low = high
         below = above
         high *= 2
         above = _held_at(soil, wheel, state, trial, high).normal
     for _ in range(_HALVINGS):
+        if math.isnan(above):
+            return math.nan
         middle = (low + high) / 2
         normal = _held_at(soil, wheel, state, trial, middle).normal
         if normal < load:
@@ -52,7 +61,7 @@ def _carrying(soil: SoilValues, wheel: WheelValues, state: ContactState, trial: 
 @kernel
 def settle(
     soil: SoilValues, wheel: WheelValues, state: ContactState, trials: Array, out: Array
-) -> None:
+) -> bool:
     """Find the sinkage that carries each trial's load.
 
     Args:
@@ -61,15 +70,23 @@ def settle(
         state: Scratch.
         trials: Rows of (load, vx, vy, rim speed, the slope's tangent), in SI units.
         out: Gets rows of (sinkage, drawbar, side force, torque), NaN where the load sinks away.
+
+    Returns:
+        Whether the law was finite throughout.
     """
     for i in range(len(trials)):
         sinkage = _carrying(soil, wheel, state, trials[i])
-        if math.isnan(sinkage):
+        if math.isinf(sinkage):
             out[i, :] = math.nan
             continue
+        if math.isnan(sinkage):
+            return False
         result = _held_at(soil, wheel, state, trials[i], sinkage)
+        if math.isnan(result.normal):
+            return False
         for column, value in enumerate((sinkage, result.drawbar, result.side, result.torque)):
             out[i, column] = value
+    return True
 
 
 @subkernel
@@ -79,8 +96,8 @@ def _pull(
     trial[1] = _SPEED * min(1 - slip, 1.0)
     trial[3] = _SPEED * min(1 + slip, 1.0)
     sinkage = _carrying(soil, wheel, state, trial)
-    if math.isnan(sinkage):
-        return -math.inf
+    if not math.isfinite(sinkage):
+        return -sinkage
     return _held_at(soil, wheel, state, trial, sinkage).drawbar
 
 
@@ -89,6 +106,8 @@ def least_slip(
     soil: SoilValues, wheel: WheelValues, state: ContactState, trial: Array, pull: float
 ) -> float:
     """Return the least slip at which a wheel gives a pull, or 1 if none does.
+
+    It is NaN if the law gives what is not finite.
 
     Args:
         soil: Its values for this wheel.
@@ -103,6 +122,8 @@ def least_slip(
         return low
     for high in _SLIPS[1:]:
         above = _pull(soil, wheel, state, trial, high)
+        if math.isnan(above + below):
+            return math.nan
         if above >= pull:
             for _ in range(5):
                 middle = (low + high) / 2

@@ -9,8 +9,9 @@ from pydantic import model_validator
 from typing_extensions import Self
 
 from sim_nodes.core.config import Config, number
-from sim_nodes.core.errors import InputError
+from sim_nodes.core.errors import InputError, SimulationError
 from sim_nodes.core.jit import Array
+from sim_nodes.soil.laws import advice_on
 from sim_nodes.soil.soil import Soil, Wheel, pack_soil, pack_wheel
 from sim_nodes.soil.state import ContactState, SoilValues, WheelValues
 from sim_nodes.soil.steady import least_slip, settle
@@ -98,10 +99,14 @@ def run_trials(
         trials: A load and a motion each.
         gravity: m/s².
         model: The wheel-soil law: `wong_reece`, `bekker`, or `package.module:function`.
+
+    Raises:
+        SimulationError: If the law raises, or gives a force that is not finite.
     """
     rows = np.array([(trial.load, *trial.velocities(), 0) for trial in trials]).reshape(-1, 5)
     out = np.empty((len(rows), 4))
-    settle(*_packed(soil, wheel, gravity, model), rows, out)
+    if not settle(*_packed(soil, wheel, gravity, model), rows, out):
+        raise _not_finite(model)
     return SteadyState(out[:, 0], out[:, 1], -np.sign(rows[:, 2]) * out[:, 2] + 0.0, out[:, 3])
 
 
@@ -132,7 +137,13 @@ def slip_on_slopes(
     for load, slope in np.broadcast(weight, slopes):
         trial = np.array([load * math.cos(slope), 0, 0, 0, abs(math.tan(slope))])
         slips.append(least_slip(*packed, trial, load * math.sin(slope)))
+        if math.isnan(slips[-1]):
+            raise _not_finite(model)
     return np.array(slips)
+
+
+def _not_finite(model: str) -> SimulationError:
+    return SimulationError(f"the wheel's forces diverged: check the soil's units{advice_on(model)}")
 
 
 def _packed(

@@ -1,6 +1,7 @@
 """Series of ever harder drives, and the limits that they show."""
 
 import math
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -15,16 +16,21 @@ Series = dict[str, Array]
 """`x`, and a column for each field of `Run`."""
 
 
-def until_failure(trial: partial[Run], cases: Array) -> Series:
+def runs_until_failure(trial: partial[Run], cases: Array) -> Iterator[Run]:
     """Run cases in order, a few at a time, up to the first in which the rover stalls or slides."""
-    runs: list[Run] = []
     for batch in np.array_split(cases, len(cases) // 2):
-        runs += in_parallel(trial, batch.tolist())
-        lost = [not (abs(run.slip) < 0.99 and abs(run.drift) < 1) for run in runs]
-        if any(lost):
-            runs = runs[: lost.index(True) + 1]
-            break
+        for run in in_parallel(trial, batch.tolist()):
+            yield run
+            if not (abs(run.slip) < 0.99 and abs(run.drift) < 1):
+                return
+
+
+def series_of(cases: Array, runs: Sequence[Run]) -> Series:
     return {"x": cases[: len(runs)]} | dict(zip(Run._fields, np.array(runs).T, strict=True))
+
+
+def until_failure(trial: partial[Run], cases: Array) -> Series:
+    return series_of(cases, [*runs_until_failure(trial, cases)])
 
 
 def limit_of(x: Array, values: Array, most: float) -> float:

@@ -14,7 +14,7 @@ from sim_nodes.rover import Rover, RoverConfig
 from sim_nodes.rover.trials import drive_on_slope
 from sim_nodes.soil import Soil, Trial, run_trials
 from sim_nodes.soil.band import weak_and_strong
-from sim_nodes.studies.analysis.fit import Outcome
+from sim_nodes.studies.analysis.fit import FitResult
 from sim_nodes.studies.analysis.fit_inputs import read_tables
 from sim_nodes.studies.scenarios.loading import parse_scenario
 
@@ -62,7 +62,7 @@ def test_a_noisy_log_gives_the_slip_on_its_slope(drives, tmp_path):
 @pytest.mark.slow
 def test_the_default_fit_holds_the_true_soil(drives, tmp_path):
     tables, _ = read_tables(noisy_files(drives, tmp_path, 1), "scarecrow")
-    outcome = Outcome.of(Soil.parse("dry_sand"), tables, [], 9.81)
+    outcome = FitResult.of(Soil.parse("dry_sand"), tables, [], 9.81)
     for name in ("friction_deg", "shear_modulus", "kphi"):
         low, high = outcome.interval(name)
         assert low < getattr(TRUTH, name) < high

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from sim_nodes.core.errors import InputError, SimulationError
 from sim_nodes.core.jit import Array, specialise
+from sim_nodes.core.outcome import Reason
 from sim_nodes.core.vec import IDENTITY
 from sim_nodes.haptics.contact.forces import TOO_CROWDED, lead
 from sim_nodes.haptics.contact.parts import Parts
@@ -81,7 +82,7 @@ class Environment:
         torque = np.empty(3)
         if fault := self._move(self._row, self._pose, force, torque):
             if fault == TOO_CROWDED:
-                raise SimulationError(CROWDED)
+                raise SimulationError(CROWDED, Reason.TOO_MANY_CONTACTS)
             raise InputError(
                 f"a pose needs a finite position and a unit quaternion, not {self._pose}"
             )

@@ -1,6 +1,7 @@
 """The `haptic_bridge` node. It feeds the servo process, and reports on it."""
 
 import math
+import os
 import time
 from functools import partial
 from pathlib import Path
@@ -214,6 +215,8 @@ class HapticBridge(SimNode[BridgeParameters]):
             self._shown = scene
             self._shifts = None
         report = self._servo.report()
+        if report.log_errno:
+            self._lose_tick_log(os.strerror(report.log_errno))
         self._draw(report)
         if self._joy:
             self._joy.rumble(math.hypot(*report.force) / self._max_force)
@@ -222,6 +225,13 @@ class HapticBridge(SimNode[BridgeParameters]):
             axes = stick_axes(report.handle)
             stick = Joy(header=Header(stamp=self.stamp()), axes=axes, buttons=[int(report.button)])
             self._out["stick"].publish(stick)
+
+    def _lose_tick_log(self, reason: str) -> None:
+        """A task's trial is scored from its log, and so cannot go on without it."""
+        message = f"{self.params.tick_log} cannot be written: {reason}"
+        if self._task:
+            raise LinkError(f"{message}. The force is off, and the trial does not count")
+        self.warn("tick_log", f"{message}. It ends here")
 
     def _draw(self, report: ServoReport) -> None:
         shown = self._shown

@@ -152,7 +152,7 @@ class RoverNode(WorldHost):
     @property
     def _fault(self) -> str:
         fault = self.control.fault
-        return fault and f"{fault}. It has stopped; `rover/reset` starts it again"
+        return f"{fault}. It has stopped; `rover/reset` starts it again" if fault else ""
 
     def _release(self, port: RoverPort, message: object) -> None:
         """In lock-step, run a period once every rover has had a command stamped with this time."""

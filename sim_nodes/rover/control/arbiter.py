@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from sim_nodes.core.config import parse_yaml
 from sim_nodes.core.errors import InputError, RefusedError, SimNodesError, unknown_name
 from sim_nodes.rover import Rover, modes
 from sim_nodes.rover.control.commands import Aim, Hold, JointCommand, Twist
-from sim_nodes.rover.control.steps import Request
+from sim_nodes.rover.control.steps import Request, Step
 
 TIMEOUT = 0.5  # s
 
@@ -23,6 +23,15 @@ class ModeStatus(NamedTuple):
 IDLE = ModeStatus("", "idle", "idle", 0.0)
 
 
+class StepWatcher(Protocol):
+    """Is told of each step, be it a scenario's or a live mode."""
+
+    def step_began(self, step: Step, label: str) -> None: ...
+
+    def step_ended(self, state: str, error: RefusedError | None) -> None:
+        """`state` is `done`, `failed` or `cancelled`."""
+
+
 class Arbiter:
     """Passes commands on to one rover, and brakes it when they stop coming.
 
@@ -35,10 +44,12 @@ class Arbiter:
         self.rover = rover
         self.latched = False
         """Whether an emergency stop is in force."""
+        self.watchers: list[StepWatcher] = []
         self._on_mode = on_mode
         self._groups = rover.mechanism.groups
         self._drivetrain = rover.mechanism.drivetrain
         self._mode: modes.Mode | None = None
+        self._paced = False  # whether whoever started the mode also steps it
         self._name = ""
         self._progress = 0.0
         # When each command came. Infinity marks one that never times out.
@@ -51,9 +62,9 @@ class Arbiter:
 
     @property
     def busy(self) -> bool:
-        """Whether a mode runs, or a command may time out."""
+        """Whether `update` has a mode to step, or a command that may time out."""
         times = [*self._moving.values(), math.inf if self._twist_at is None else self._twist_at]
-        return bool(self._mode) or min(times) < math.inf
+        return (bool(self._mode) and not self._paced) or min(times) < math.inf
 
     def _refuse_if_taken(self) -> None:
         if self.latched:
@@ -139,32 +150,50 @@ class Arbiter:
 
     def start_mode(self, text: str) -> None:
         """Start the step that some YAML describes."""
-        name = text[:40]
         try:
             step = Request.parse({"mode": parse_yaml(text, "mode")}).mode
-            name = step.do
+        except InputError as error:
+            self._on_mode(ModeStatus(text[:40], "refused", str(error), 0.0))
+            raise
+        self.start_step(step, step.do)
+
+    def start_step(self, step: Step, label: str, paced: bool = False) -> None:
+        """End every earlier command, and start a step. If that is refused, nothing has changed.
+
+        Args:
+            step: What to do.
+            label: What messages call it.
+            paced: The caller calls `step_mode` at its own times, and `update` does not.
+        """
+        try:
             self._refuse_if_taken()
             step.check(self.rover.mechanism)
             mode = step.start(self.rover)
         except SimNodesError as error:
-            self._on_mode(ModeStatus(name, "refused", str(error), 0.0))
+            self._on_mode(ModeStatus(step.do, "refused", str(error), 0.0))
             raise
         self.stop()
         self._mode = mode
-        self._name = name
+        self._paced = paced
+        self._name = step.do
         self._progress = 0.0
-        self._on_mode(ModeStatus(name, "running", "running", 0.0))
+        for watcher in self.watchers:
+            watcher.step_began(step, label)
+        self._on_mode(ModeStatus(step.do, "running", "running", 0.0))
 
-    def _end_mode(self, state: str, text: str) -> None:
+    def end_mode(self, state: str, error: RefusedError | None = None) -> None:
+        """End any mode, as `done`, `failed` or `cancelled`."""
         if self._mode:
             self._mode.close()
             self._mode = None
+            for watcher in self.watchers:
+                watcher.step_ended(state, error)
             progress = 1.0 if state == "done" else self._progress
-            self._on_mode(ModeStatus(self._name, state, text, progress))
+            self._on_mode(ModeStatus(self._name, state, str(error or state), progress))
 
     def stop(self) -> None:
         """Cancel any mode, and brake."""
-        self._end_mode("cancelled", "cancelled")
+        self.end_mode("cancelled")
         self.rover.stop()
         self.rover.command(brake=self._moving)
         self._twist_at = None
@@ -176,22 +205,26 @@ class Arbiter:
         self.rover.command(brake=self.rover.mechanism.motors)
         self.latched = True
 
-    def _step_mode(self, mode: modes.Mode) -> None:
+    def step_mode(self) -> str:
+        """Have the running mode give its next commands. Return `running`, `done` or `failed`."""
+        assert self._mode
         try:
-            progress = next(mode)
+            progress = next(self._mode)
         except StopIteration:
-            self._end_mode("done", "done")
+            self.end_mode("done")
+            return "done"
         except RefusedError as error:
-            self._end_mode("failed", str(error))
-        else:
-            if abs(progress - self._progress) >= 0.02:
-                self._progress = progress
-                self._on_mode(ModeStatus(self._name, "running", "running", progress))
+            self.end_mode("failed", error)
+            return "failed"
+        if abs(progress - self._progress) >= 0.02:
+            self._progress = progress
+            self._on_mode(ModeStatus(self._name, "running", "running", progress))
+        return "running"
 
     def update(self, timeout: float) -> None:
         """Step the mode, and brake what has had no command for `timeout` seconds."""
-        if self._mode:
-            self._step_mode(self._mode)
+        if self._mode and not self._paced:
+            self.step_mode()
         oldest = self.rover.time - timeout + 1e-9
         if self._twist_at is not None and self._twist_at <= oldest:
             self._twist_at = None

@@ -7,13 +7,15 @@ time between them was cut up. So a live run can be repeated exactly.
 import functools
 import hashlib
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
-from sim_nodes.core.errors import RefusedError, SimulationError, unknown_name
+from sim_nodes.core.errors import SimulationError, unknown_name
+from sim_nodes.core.outcome import Finding, Reason
 from sim_nodes.rover import RoverConfig, World, modes
 from sim_nodes.rover.control import commands
 from sim_nodes.rover.control.arbiter import IDLE, TIMEOUT, Arbiter, ModeStatus
 from sim_nodes.rover.control.commands import Command
+from sim_nodes.rover.control.judge import RoverJudge
 from sim_nodes.rover.control.program import Program
 from sim_nodes.rover.control.steps import Step
 
@@ -38,8 +40,10 @@ class CommandExecutor:
         }
         self.programs: list[Program] = []
         self.timeout: float | None = TIMEOUT
-        self.fault = ""
+        self.fault: SimulationError | None = None
         """Why the simulation has stopped, until it is reset."""
+        self.judges: dict[str, RoverJudge] = {}
+        self._settled: list[Finding] = []  # faults, and what was found before each reset
         self._epoch = time  # what resets have taken off the world's time
 
     def _report_mode(self, rover: str, status: ModeStatus) -> None:
@@ -62,6 +66,28 @@ class CommandExecutor:
         if rover not in self.arbiters:
             raise unknown_name("rover", rover, self.arbiters)
         return self.arbiters[rover]
+
+    def start_judging(self) -> None:
+        """Watch every rover from now on, for `findings`."""
+        self.judges = {
+            name: RoverJudge(arbiter, name if self.world.config.rovers else "the rover")
+            for name, arbiter in self.arbiters.items()
+        }
+
+    def _found_by(self, judges: Iterable[RoverJudge]) -> list[Finding]:
+        return [
+            finding._replace(time=round(self._epoch + (finding.time or 0.0), 9))
+            for judge in judges
+            for finding in judge.findings()
+        ]
+
+    def findings(self) -> list[Finding]:
+        """Return all that has gone wrong, before any reset too, at the times of its own clock."""
+        return self._settled + self._found_by(self._trusted_judges())
+
+    def _trusted_judges(self) -> list[RoverJudge]:
+        diverged = self.fault and self.fault.reason == Reason.DIVERGED
+        return [] if diverged else [*self.judges.values()]
 
     def apply(self, command: Command) -> None:
         """Carry out a command now, whatever its `at`. If that raises, nothing has changed."""
@@ -103,13 +129,21 @@ class CommandExecutor:
     def _reset(self, rover: str) -> None:
         """Put one rover back or, with no name or after a fault, the whole world."""
         if rover and len(self.arbiters) > 1 and not self.fault:
+            judges = [self.judges[rover]] if rover in self.judges else []
+            found = self._found_by(judges)
             self.arbiter(rover).rover.reset()
             self._stop(rover)
+            self._settled += found
+            for judge in judges:
+                judge.restart()
             return
         self._stop()
+        self._settled = self.findings()
         self._epoch = self.time
-        self.fault = ""
+        self.fault = None
         self.world.reset()
+        for judge in self.judges.values():
+            judge.restart()
         for name, arbiter in self.arbiters.items():
             self.on_mode(name, IDLE)
             if arbiter.latched:
@@ -145,22 +179,23 @@ class CommandExecutor:
                 stepper.advance_to(min(due, until) if busy else until)
         except SimulationError as error:
             self._stop()
-            self.fault = str(error)
+            self.fault = error
+            self._settled.append(error.finding(self.time))
             self.apply(commands.Fault())
         data.until = data.time if self.fault else max(data.until, until)
 
-    def add_program(self, rover: str, steps: Sequence[Step]) -> Program:
+    def add_program(self, rover: str, steps: Sequence[Step], labels: Sequence[str]) -> Program:
         """Give a rover a scenario's steps, which `run_programs` carries out."""
-        self.programs.append(Program(self.arbiter(rover).rover, steps))
+        self.programs.append(Program(self.arbiter(rover), steps, labels))
         return self.programs[-1]
 
     def run_programs(self, until: float) -> bool:
-        """Run the programs up to a time. Return False if they end sooner, or on a fault.
+        """Run the programs up to a time. Return False if they end or fail sooner.
 
         Raises:
-            RefusedError: If a step cannot go on. The message names it.
+            RefusedError: If an arbiter refuses a step. The message names it.
         """
-        while not self.fault:
+        while not (self.fault or any(program.broken_off for program in self.programs)):
             program = min(self.programs, key=lambda each: each.due)
             if program.due == math.inf:
                 return False
@@ -168,9 +203,6 @@ class CommandExecutor:
                 self.advance_to(until)
                 return not self.fault
             self.advance_to(program.due)
-            try:
-                if not self.fault:
-                    program.update()
-            except RefusedError as error:
-                raise RefusedError(f"{program.place}: {error}") from None
+            if not self.fault:
+                program.update()
         return False

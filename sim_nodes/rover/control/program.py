@@ -1,61 +1,56 @@
-"""A scenario's list of steps, as it runs on one rover."""
+"""A scenario's list of steps, which go to the rover's arbiter one after another."""
 
 import math
 from collections.abc import Iterator, Sequence
 
-from sim_nodes.rover import Rover, modes
-from sim_nodes.rover.control.progress import ProgressJudge
+from sim_nodes.core.errors import RefusedError
+from sim_nodes.rover import modes
+from sim_nodes.rover.control.arbiter import Arbiter
 from sim_nodes.rover.control.steps import Step, Timed
 
 
 class Program:
-    """Takes a rover through steps. Unlike live modes, timed ones join without braking between."""
+    """Each step starts as a live mode does, at the very time step at which the last one ended.
 
-    def __init__(self, rover: Rover, steps: Sequence[Step]) -> None:
-        self.rover = rover
-        self.steps = steps
+    Args:
+        arbiter: Of the rover.
+        steps: What it is to do.
+        labels: What messages call each step.
+    """
+
+    def __init__(self, arbiter: Arbiter, steps: Sequence[Step], labels: Sequence[str]) -> None:
+        self.rover = arbiter.rover
         self.index = 0
         """Of the step that is running."""
-        self.judge = ProgressJudge(rover)
-        self.failures: list[str] = []
-        """A sentence for each step that did not do what it was told. The later ones still run."""
+        self.label = labels[0] if labels else ""
+        self.broken_off = False
+        """Whether a step could not go on, so that the later ones make no sense."""
         self.least_twist_scale = 1.0
-        self.due = rover.time
+        self.due = self.rover.time
         """When `update` is next to be called; infinite once all steps are done."""
-        self._waits = self._run()
+        self._waits = self._run(arbiter, steps, labels)
 
-    def _run(self) -> Iterator[float]:
-        rover = self.rover
-        for index, step in enumerate(self.steps):
-            self.index = index
-            if isinstance(step, Timed):
-                step.command(rover)
-                self.judge.begin()
-                yield step.duration(rover)
-                self._judge(step)
-                step.finish(rover)
-            else:
-                mode = step.start(rover)
-                self.judge.begin()
-                for _ in mode:
-                    yield modes.PERIOD
-                self._judge(step)
-        if len(rover.world.rovers) > 1:
-            rover.stop()
-
-    def _judge(self, step: Step) -> None:
-        if failure := self.judge.judge(step):
-            self.failures.append(f"{self.place}: the rover {failure}")
+    def _run(
+        self, arbiter: Arbiter, steps: Sequence[Step], labels: Sequence[str]
+    ) -> Iterator[float]:
+        for self.index, (step, self.label) in enumerate(zip(steps, labels, strict=True)):
+            try:
+                arbiter.start_step(step, self.label, paced=True)
+            except RefusedError as error:
+                place = self.rover.pose[:2]
+                raise RefusedError(f"{self.label}: {error}", error.reason, place) from None
+            if isinstance(step, Timed):  # which has only one command to give
+                arbiter.step_mode()
+                yield step.duration(self.rover)
+                arbiter.end_mode("done")
+                continue
+            while (state := arbiter.step_mode()) == "running":
+                yield modes.PERIOD
+            if state == "failed":
+                self.broken_off = True
+                return
 
     def update(self) -> None:
-        """Give the commands that are due. Raises RefusedError if a step cannot go on."""
+        """Give the commands that are due. Raises RefusedError if the arbiter refuses a step."""
         self.least_twist_scale = min(self.least_twist_scale, self.rover.twist_scale)
         self.due = self.rover.time + next(self._waits, math.inf)
-
-    @property
-    def place(self) -> str:
-        """The running step, as a message names it."""
-        prefix = f"{self.rover.name}/" if self.rover.world.config.rovers else ""
-        return (
-            f"{prefix}steps[{self.index}] ({self.steps[self.index].do})" if self.steps else prefix
-        )

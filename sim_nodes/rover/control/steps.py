@@ -15,10 +15,21 @@ from sim_nodes.rover.rover import Rover
 from sim_nodes.terrain.config import FARTHEST
 
 LONGEST = 1e6  # s
+LEAST_PROGRESS = 0.1
 
 
 class Step(Config):
     do: Name = Field(description="which step this is")
+
+    @property
+    def goal(self) -> tuple[float, float, float] | None:
+        """Where the rover must be at its end, as (x, y, tolerance), m."""
+        return None
+
+    @property
+    def brakes(self) -> bool:
+        """Whether it only tells the rover to stand still."""
+        return False
 
     def check(self, mechanism: Mechanism) -> None:
         """Raise InputError if it needs what this rover lacks."""
@@ -59,13 +70,20 @@ class Timed(Step):
 class Park(Timed):
     """Stand on the brakes."""
 
+    @property
+    def brakes(self) -> bool:
+        return True
+
     def command(self, rover: Rover) -> None:
         rover.stop()
 
 
 class Advancing(Config):
     least_progress: float = number(
-        0.1, 0, 1, "share of the rim's travel below which it fails as stuck; 0 if that is expected"
+        LEAST_PROGRESS,
+        0,
+        1,
+        "share of the rim's travel below which it fails as stuck; 0 if that is expected",
     )
 
 
@@ -75,6 +93,10 @@ class Drive(Advancing, Timed):
     vx: float = number(0.0, -10, 10, "forward, m/s")
     vy: float = number(0.0, -10, 10, "to the left, if all wheels steer, m/s")
     wz: float = number(0.0, -10, 10, "anticlockwise, rad/s")
+
+    @property
+    def brakes(self) -> bool:
+        return not (self.vx or self.vy or self.wz)
 
     def check(self, mechanism: Mechanism) -> None:
         if self.vy and mechanism.steering != "all":
@@ -186,6 +208,10 @@ class Goto(Step, NavigatorConfig):
     x: float = number(..., -FARTHEST, FARTHEST, "east, m")
     y: float = number(..., -FARTHEST, FARTHEST, "north, m")
     via: tuple[tuple[float, float], ...] = Field((), description="[x, y] points to pass first")
+
+    @property
+    def goal(self) -> tuple[float, float, float]:
+        return self.x, self.y, self.tolerance
 
     def start(self, rover: Rover) -> modes.Mode:
         return goto(rover, [*self.via, (self.x, self.y)], self)

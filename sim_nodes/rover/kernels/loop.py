@@ -14,6 +14,7 @@ from sim_nodes.core.jit import Array, kernel, subkernel
 from sim_nodes.core.vec import ZERO, norm, sub, vec
 from sim_nodes.rover.kernels.collisions import FAR, age_contacts, meet_rover, meet_solids
 from sim_nodes.rover.kernels.digging import dig
+from sim_nodes.rover.kernels.incidents import watch
 from sim_nodes.rover.kernels.links import meet_ground
 from sim_nodes.rover.kernels.motors import drive_motor
 from sim_nodes.rover.kernels.rest import count_rest, is_asleep
@@ -125,7 +126,7 @@ def all_asleep(rows: Array) -> bool:
 
 @kernel
 def run_steps(
-    rows: Array, scratch: Scratch, dt: float, count: int, probing: bool
+    rows: Array, scratch: Scratch, dt: float, first: int, count: int, probing: bool
 ) -> tuple[int, int, int]:
     """Step some rovers `count` times, or until something needs Python's attention.
 
@@ -133,6 +134,7 @@ def run_steps(
         rows: Each rover's `Vehicle`, as addresses.
         scratch: For the contacts.
         dt: The time step, s.
+        first: The steps that the world has taken so far.
         count: How many steps to take.
         probing: Only find the contacts as things stand, and move nothing.
 
@@ -157,6 +159,7 @@ def run_steps(
         for i in range(len(rows)):
             rover = vehicle_at(rows[i])
             _dynamics(rover.model, rover.data)
-            update_totals(rover.bodies, rover.drive, dt)
+            sliding = update_totals(rover.bodies, rover.drive, dt)
+            watch(rover.bodies, rover.drive, rover.ground, sliding, (first + done + 1) * dt, dt)
             count_rest(rover.bodies, rover.drive, dt)
     return DONE, 0, count

@@ -23,6 +23,7 @@ class Chassis(Record):
     odometry_twist: Triplet
     tow: Triplet  # an outside force, in the map's axes, N
     hitch: Triplet  # where it acts, on the base
+    gravity: float  # m/s²
     wheel_load: float  # one wheel's even share of the weight, N
     reach: float  # from the base to the rover's farthest point, m
     centre: Pair  # of its window
@@ -45,7 +46,17 @@ class Chassis(Record):
     advanced: float  # the hubs' travel
     speed: float  # along the ground, smoothed, m/s
     top_speed: float
-    slid: float  # m that no wheel rolled
+    slid: float  # m that no wheel rolled, but for skids that slowed it
+    skid_speed: float  # below which a skid counts as braking, m/s
+    skidding: bool  # whether it is braking so now
+    most_sideslip: float  # the sine of it, while it moved fast
+    sideways: float  # for how long it has been spinning out, s
+    last_slide: float  # the time at which it last slid, s
+    # Onsets, as (time, x, y). The time is 0 while there has been none.
+    overturned: Triplet  # the first
+    spun_out: Triplet  # the first that lasted, or the present one
+    grounded: Triplet  # of the present spell on its belly
+    sliding: Triplet  # of the slide that passed the limit, or else the latest
     least_uprightness: float  # cosine of the greatest tilt
     deepest_sinkage: float  # m
     slip_sum: float  # over the steps of each wheel that turned
@@ -157,6 +168,8 @@ class ArmTool(Record):
     pile_height: float  # of that at its face, m
     volume: float  # of soil in it, m³
     force: Triplet  # of soil and rocks on it, in the map, N
+    peak_force: float  # since the start, N
+    deepest: float  # of its tip below the undisturbed ground, since the start, m
 
 
 class Multibody(NamedTuple):

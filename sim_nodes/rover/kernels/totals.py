@@ -7,6 +7,9 @@ from sim_nodes.core.vec import clamp, dot, norm, put, quat, rotate, sub, vec
 from sim_nodes.rover.kernels.motors import HEALTHY, VELOCITY
 from sim_nodes.rover.kernels.state import NONE, Chassis, DriveState, Multibody
 
+LEAST_BRAKING = 0.02  # of gravity: a skid that slows it less is a slide
+_SKID = 0.05  # m/s below which nothing is a skid
+_SKID_MARGIN = 1.1  # on its speed, for the jolt as the wheels lock
 _SPEED_TIME = 0.25  # s over which the speed is smoothed
 _TURNING = 0.01  # rad/s above which a wheel's slip counts towards the mean
 
@@ -51,7 +54,18 @@ def _count_progress(bodies: Multibody, drive: DriveState, dt: float) -> None:
 
 
 @subkernel
-def update_totals(bodies: Multibody, drive: DriveState, dt: float) -> None:
+def _follow_skid(chassis: Chassis, speed: float, sliding: float, dt: float) -> None:
+    """Wheels that stop rolling while the rover slows from its own speed are braking it."""
+    if sliding > 0:
+        chassis.skid_speed -= LEAST_BRAKING * chassis.gravity * dt
+    else:
+        chassis.skid_speed = speed
+    chassis.skidding = sliding > 0 and _SKID < speed <= _SKID_MARGIN * chassis.skid_speed
+
+
+@subkernel
+def update_totals(bodies: Multibody, drive: DriveState, dt: float) -> float:
+    """Return the speed at which it slides, m/s."""
     chassis = drive.chassis[0]
     qvel = bodies.qvel
     speed = norm(vec(qvel)) + norm(vec(qvel[3:])) * chassis.reach
@@ -71,5 +85,10 @@ def update_totals(bodies: Multibody, drive: DriveState, dt: float) -> None:
         if abs(qvel[hub.dof]) > _TURNING:
             chassis.slip_sum += hub.slip
             chassis.slip_count += 1
+    _follow_skid(chassis, level_speed, sliding, dt)
+    if chassis.skidding:
+        sliding = 0.0
+    else:
+        _count_progress(bodies, drive, dt)
     _extend_path(bodies, chassis, sliding, dt)
-    _count_progress(bodies, drive, dt)
+    return sliding

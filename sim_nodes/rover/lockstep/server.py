@@ -101,7 +101,7 @@ def _take_turn(executor: CommandExecutor, block: np.void, period: float) -> tupl
             raise InputError(f"run must be {STEP}, {RESET} or {STOP}, not {run}")
     except InputError as error:
         return REJECTED, str(error)
-    return FAILED if executor.fault else OK, executor.fault
+    return (FAILED, str(executor.fault)) if executor.fault else (OK, "")
 
 
 def serve(

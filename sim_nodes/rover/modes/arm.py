@@ -8,6 +8,7 @@ from transforms3d.quaternions import qmult
 
 from sim_nodes.core.errors import RefusedError
 from sim_nodes.core.jit import Array
+from sim_nodes.core.outcome import Reason
 from sim_nodes.rover.modes.mode import PERIOD, Mode, braking_after
 from sim_nodes.rover.rover import Rover
 
@@ -33,7 +34,8 @@ def reach(
         if (left := math.dist(rover.tool.position, position)) > _NEAR and force_limit is None:
             raise RefusedError(
                 f"the tool stopped {left:.2f} m short, with {math.hypot(*rover.tool.force):.0f} N "
-                "on it: the point is out of reach, or too much is asked of the motors"
+                "on it: the point is out of reach, or too much is asked of the motors",
+                Reason.STUCK,
             )
 
     return braking_after(rover, progress())

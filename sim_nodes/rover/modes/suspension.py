@@ -9,6 +9,7 @@ import numpy as np
 
 from sim_nodes.core.config import canonical
 from sim_nodes.core.errors import RefusedError, unknown_name
+from sim_nodes.core.outcome import Reason
 from sim_nodes.mechanism import linkage
 from sim_nodes.mechanism.linkage import Linkage
 from sim_nodes.rover.modes.mode import Mode, braking_after
@@ -51,7 +52,9 @@ def _move(rover: Rover, joints: Sequence[str], target: float) -> Iterator[None]:
             best = error
             since = rover.time
         elif rover.time - since > _STALL:
-            raise RefusedError(f"{', '.join(joints)} stalled {error:.3f} rad from the target")
+            raise RefusedError(
+                f"{', '.join(joints)} stalled {error:.3f} rad from the target", Reason.STUCK
+            )
         yield
 
 

@@ -11,6 +11,7 @@ from pydantic import Field
 from sim_nodes.core.config import Config, number
 from sim_nodes.core.errors import InputError, RefusedError
 from sim_nodes.core.jit import Array
+from sim_nodes.core.outcome import Reason
 from sim_nodes.rover import modes
 from sim_nodes.rover.config import RoverConfig
 from sim_nodes.rover.navigation.planner import (
@@ -161,7 +162,8 @@ class Navigator:
         if self.escapes > _MOST_ESCAPES:
             raise RefusedError(
                 f"stuck at ({here.real:.1f}, {here.imag:.1f}) despite "
-                f"{'creeping and ' if self._creeps else ''}backing out"
+                f"{'creeping and ' if self._creeps else ''}backing out",
+                Reason.STUCK,
             )
         if self.escapes % 2 and self._creeps:
             self.activity = "creeping out"
@@ -242,9 +244,9 @@ def navigate(
     def follow() -> Iterator[float]:
         while order := navigator.update(*believed_pose(), PERIOD):
             if (trouble := rover.trouble) == "overturned":
-                raise RefusedError("the rover has overturned")
+                raise RefusedError("the rover has overturned", Reason.OVERTURNED)
             if trouble == "out of power":
-                raise RefusedError("the rover's battery is flat")
+                raise RefusedError("the rover's battery is flat", Reason.OUT_OF_POWER)
             if order.creep:
                 yield from modes.creep(rover, order.creep)
             rover.drive(order.vx, order.vy, order.wz)

@@ -8,6 +8,7 @@ import scipy  # which loads each part when it is first used
 
 from sim_nodes.core.errors import RefusedError
 from sim_nodes.core.jit import Array
+from sim_nodes.core.outcome import Reason
 from sim_nodes.mechanism import Mechanism
 from sim_nodes.rover.config import RoverConfig
 from sim_nodes.rover.navigation.grid import MOVES, along, cheapest_path
@@ -117,7 +118,9 @@ class Planner:
             goal = (x[last[0]], y[last[1]])
         for reason, cells in forbidden.items() if exact else ():
             if cells[last]:
-                raise RefusedError(f"the goal ({goal[0]:g}, {goal[1]:g}) is {reason}")
+                raise RefusedError(
+                    f"the goal ({goal[0]:g}, {goal[1]:g}) is {reason}", Reason.NO_ROUTE
+                )
         if (path := cheapest_path([cost] * len(MOVES), first, last)) is None:
             return None
         return np.vstack([start, np.column_stack([x[path[:, 0]], y[path[:, 1]]])[1:-1], goal])
@@ -147,5 +150,6 @@ class Planner:
             return np.vstack([*legs, self.route(tuple(legs[-1][-1]), goal, avoid, exact)[1:]])
         raise RefusedError(
             f"no route to ({goal[0]:g}, {goal[1]:g}): rocks, ledges, slopes or the map's "
-            f"edge bar it"
+            f"edge bar it",
+            Reason.NO_ROUTE,
         )

@@ -66,7 +66,7 @@ def _uncertainty(soil: Soil, plate_fit: PlateFit | None, run_fit: Fit | None) ->
 
 
 @dataclass(frozen=True)
-class Outcome:
+class FitResult:
     """Plates settle n, kc and kphi, and then the wheels' runs settle other values."""
 
     start: Soil
@@ -84,7 +84,7 @@ class Outcome:
         tables: Sequence[PlateTests | Measurements],
         values: Sequence[str],
         gravity: float,
-    ) -> "Outcome":
+    ) -> "FitResult":
         """Fit `values`, or the usual ones, to tables that were measured under `gravity`, m/s²."""
         plates = [table for table in tables if isinstance(table, PlateTests)]
         runs = [table for table in tables if isinstance(table, Measurements)]

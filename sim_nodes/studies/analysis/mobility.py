@@ -18,7 +18,7 @@ from sim_nodes.studies.climbing import (
     limit_of,
     until_failure,
 )
-from sim_nodes.studies.scenarios.results import Summary
+from sim_nodes.studies.results import Summary
 
 HEADINGS = {"up": 90.0, "up at 45°": 45.0, "across": 0.0, "down": -90.0}
 _PULLS = np.arange(0, 1.21, 0.04)  # shares of the weight

@@ -15,7 +15,7 @@ from sim_nodes.studies.climbing import STALL, limit_of
 from sim_nodes.studies.reports.labels import rover_label
 from sim_nodes.studies.reports.page import Part, Table, Verdict, write_report
 from sim_nodes.studies.reports.plots import panels
-from sim_nodes.studies.scenarios.results import FORMAT
+from sim_nodes.studies.results import FORMAT
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

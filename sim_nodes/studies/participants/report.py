@@ -9,7 +9,7 @@ from sim_nodes.core.jit import Array
 from sim_nodes.core.tables import write_table
 from sim_nodes.studies.reports.page import Folded, Part, Table, write_report
 from sim_nodes.studies.reports.plots import panels, plain
-from sim_nodes.studies.scenarios.results import Summary
+from sim_nodes.studies.results import Summary
 from sim_nodes.studies.sweeps.intervals import Estimate, average
 
 FILES = ("table.csv", "report.html")
@@ -27,8 +27,9 @@ def save_results(
     folder: Path, title: str, conditions: Sequence[str], rows: Sequence[Summary]
 ) -> None:
     """A participant's trials are not independent, so intervals are over participants' means."""
-    table: Table = [list(rows[0]), *([row.get(key) for key in rows[0]] for row in rows)]
-    write_table(folder / "table.csv", list(rows[0]), table[1:])
+    header = list(dict.fromkeys(key for row in rows for key in row))
+    table: Table = [header, *([row.get(key) for key in header] for row in rows)]
+    write_table(folder / "table.csv", header, table[1:])
     people = list(dict.fromkeys(row["participant"] for row in rows))
     means = np.full((len(people), len(conditions), len(_MEASURES)), np.nan)
     for person, condition in np.ndindex(means.shape[:2]):

@@ -12,12 +12,14 @@ from sim_nodes.core.errors import InputError, SimulationError
 from sim_nodes.core.inputs import noting_inputs
 from sim_nodes.core.interrupts import uninterrupted
 from sim_nodes.core.jit import Array
+from sim_nodes.core.outcome import Outcome, Reason
+from sim_nodes.core.plugins import SOURCES
 from sim_nodes.master.safety import ACTIVE, WAITING
 from sim_nodes.studies.folders import claim_folder, replacing
 from sim_nodes.studies.participants.design import Study
 from sim_nodes.studies.participants.report import FILES, save_results
+from sim_nodes.studies.results import Summary
 from sim_nodes.studies.scenarios.manipulation import ManipulationScenario
-from sim_nodes.studies.scenarios.results import Summary
 from sim_nodes.teleop.manipulation.arm import ArmKinematics
 from sim_nodes.teleop.manipulation.scheme import BEGUN, START
 
@@ -29,9 +31,11 @@ _FORMAT = 1
 
 def scripted_trial(scenario: ManipulationScenario, log: Path) -> None:
     with log.open("x", encoding="ascii") as file:
-        error = scenario.run(tick_log=file).error
-    if error:
-        raise SimulationError(error)
+        outcome = scenario.run(tick_log=file).outcome
+    if outcome.has(Reason.INTERRUPTED):
+        raise KeyboardInterrupt
+    if outcome.has(Reason.CONTROLLER_ERROR, Reason.DIVERGED):
+        raise SimulationError(str(outcome.message), outcome.reason)
 
 
 def _vectors(ticks: Array, prefix: str) -> Array:
@@ -49,15 +53,17 @@ def score(scenario: ManipulationScenario, ticks: Array) -> Summary:
     """Score a tick log, from the master's first move until the task is done or its time is up."""
     times = trial_clock(ticks)
     forces = np.linalg.norm(_vectors(ticks, "tool_f"), axis=1)
-    done = scenario.progress(_vectors(ticks, "tool_"), forces)[0] & (times <= scenario.time_limit)
+    tips = _vectors(ticks, "tool_")
+    done = scenario.progress(tips, forces)[0] & (times <= scenario.time_limit)
     seconds = float(times[done.argmax()]) if done.any() else scenario.time_limit
     counted = (times >= min(seconds, 0)) & (times <= seconds)
-    peak = float(forces[counted].max())
+    outcome = Outcome(scenario.judge(times[counted], tips[counted], forces[counted], True))
     return {
+        **outcome.fields(),
         "done": int(done.any()),
-        "success": int(done.any() and scenario.is_gentle(peak)),
+        "success": int(outcome.passed),
         "seconds": seconds,
-        "peak_force": peak,
+        "peak_force": float(forces[counted].max()),
         "cut_share": float(np.mean(~np.isin(ticks["state"][counted], (ACTIVE, WAITING)))),
     }
 
@@ -77,6 +83,15 @@ def _design(study: Study, path: Path) -> dict[str, object]:
     }
 
 
+def _code(study: Study, path: Path) -> dict[str, str]:
+    """Return the digest of each module of the user's controllers."""
+    with noting_inputs() as inputs:
+        study.scenarios(path)
+    return {
+        name: inputs[key] for name, s in SOURCES.items() if (key := str(s.path.resolve())) in inputs
+    }
+
+
 def run_participant(
     path: Path, folder: Path, name: str, run: RunTrial, master: str, say: Callable[[str], None]
 ) -> None:
@@ -85,6 +100,7 @@ def run_participant(
         raise InputError("--participant: use up to 40 letters, digits, - and _")
     study = Study.from_file(path)
     design = _design(study, path)
+    code = _code(study, path)
     with claim_folder(folder, FILES, (folder / _STATE).exists()):
         state = {"study": _FORMAT, "design": design, "participants": [], "trials": []}
         if (folder / _STATE).exists():
@@ -98,6 +114,11 @@ def run_participant(
         if state["design"] != design:
             raise InputError(
                 f"{folder} has a study with other conditions or another arm: choose another --out"
+            )
+        if state.setdefault("code", code) != code:
+            raise InputError(
+                f"a controller has been edited since the trials in {folder} were run: put it back, "
+                "or choose another --out"
             )
         if any((row["master"] == "scripted") != (master == "scripted") for row in rows):
             raise InputError(

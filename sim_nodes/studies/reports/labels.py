@@ -5,7 +5,14 @@ from sim_nodes.mechanism.description import EQUIPMENT
 from sim_nodes.soil.soil import Soil, presets
 
 _LABELS = {
+    "failed_at": "the trouble began at, s",
+    "failed_x": "at x, m",
+    "failed_y": "at y, m",
+    "failed_z": "at z, m",
     "seconds": "time, s",
+    "stopping_distance": "stopping distance, m",
+    "goal_error": "distance from the goal, m",
+    "max_sideslip_deg": "greatest sideslip, °",
     "x": "ended east, m",
     "y": "ended north, m",
     "yaw": "final heading, rad",

@@ -1,5 +1,7 @@
 """`kind: mobility`: a rover's steepest slope and energy, quickly enough to sweep its design."""
 
+import itertools
+from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -7,18 +9,60 @@ import numpy as np
 from pydantic import Field
 
 from sim_nodes.core.config import Gravity, number
+from sim_nodes.core.outcome import Finding, Reason
 from sim_nodes.mechanism import Description
 from sim_nodes.rover import RoverConfig
+from sim_nodes.rover.navigation.planner import MAX_SLIP
 from sim_nodes.rover.trials import Run, drive_on_slope
 from sim_nodes.soil import Soil
 from sim_nodes.soil.laws import ModelName
-from sim_nodes.studies.climbing import SLOPES, climbing_figures, until_failure
+from sim_nodes.studies.climbing import (
+    SLOPES,
+    STALL,
+    climbing_figures,
+    runs_until_failure,
+    series_of,
+)
+from sim_nodes.studies.episode import Episode, TickedEpisode
 from sim_nodes.studies.reports.plots import curves
-from sim_nodes.studies.scenarios.results import Result, Scenario
+from sim_nodes.studies.results import Result
+from sim_nodes.studies.runner import Scenario
 from sim_nodes.studies.scenarios.rover_log import describe_world
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+
+class _Climbs(TickedEpisode):
+    """Each tick is a drive up the next slope."""
+
+    columns = ("slope_deg", *Run._fields)
+    timed = False
+
+    def __init__(self, scenario: "ClimbScenario") -> None:
+        super().__init__(1.0, len(SLOPES))
+        self._slope_deg = scenario.slope_deg
+        self._asked = drive_on_slope(scenario.world, scenario.slope_deg)
+        self._waiting = runs_until_failure(partial(drive_on_slope, scenario.world), SLOPES)
+        self._runs = [next(self._waiting)]
+
+    def step(self) -> bool:
+        self._runs += itertools.islice(self._waiting, 1)
+        return len(self._runs) > self.ticks + 1
+
+    def row(self) -> list[float]:
+        return [SLOPES[self.ticks], *self._runs[self.ticks]]
+
+    def figures(self) -> dict[str, float | None]:
+        figures = climbing_figures(series_of(SLOPES, self._runs))
+        return figures | {"energy_per_metre": self._asked.energy}
+
+    def findings(self, finished: bool) -> Iterator[Finding]:
+        if not self._runs[0].slip < MAX_SLIP:
+            yield Finding(Reason.STUCK, "the rover was stuck on level ground")
+        elif not abs(self._asked.slip) < STALL:
+            reason = Reason.STUCK if self._asked.slip > 0 else Reason.SLID
+            yield Finding(reason, f"the rover cannot drive on `slope_deg`, {self._slope_deg:g}°")
 
 
 class ClimbScenario(Scenario):
@@ -38,14 +82,11 @@ class ClimbScenario(Scenario):
         keys = {key: getattr(self, key) for key in ("rover", "soil", "gravity", "model")}
         return RoverConfig.parse(keys | {"terrain": {"slope_deg": self.slope_deg}})
 
-    def run(self) -> Result:
-        world = self.world
-        up = until_failure(partial(drive_on_slope, world), SLOPES)
-        log = {"slope_deg": up["x"]} | {name: up[name] for name in Run._fields}
-        energy = drive_on_slope(world, self.slope_deg).energy
-        summary = climbing_figures(up) | {"energy_per_metre": energy}
-        stuck = None if summary["steepest_slope_deg"] else "the rover was stuck on level ground"
-        return Result(log, {}).ending(summary, stuck)
+    def build(self) -> Episode:
+        return _Climbs(self)
+
+    def success(self, result: Result) -> tuple[str, str]:
+        return "Finished", "It drives on level ground, and on the slope that was asked for."
 
     def describe(self) -> str:
         return describe_world(self.world).rpartition(", over ")[0]

@@ -6,13 +6,13 @@ from pathlib import Path
 from sim_nodes.core.config import by_tag, canonical, read_yaml
 from sim_nodes.core.errors import InputError
 from sim_nodes.rover.control.recording import is_recording, read_recording
+from sim_nodes.studies.runner import Scenario
 from sim_nodes.studies.scenarios.climb import ClimbScenario
 from sim_nodes.studies.scenarios.manipulation import ManipulationScenario
 from sim_nodes.studies.scenarios.pendulum import PendulumScenario
 from sim_nodes.studies.scenarios.probing import ProbingScenario
 from sim_nodes.studies.scenarios.remote_drive import RemoteDriveScenario
 from sim_nodes.studies.scenarios.replay import ReplayScenario
-from sim_nodes.studies.scenarios.results import Scenario
 from sim_nodes.studies.scenarios.rover import RoverScenario
 from sim_nodes.studies.scenarios.teleop import TeleopScenario
 from sim_nodes.studies.scenarios.touch import TouchScenario
@@ -36,7 +36,7 @@ KINDS: dict[str, type[Scenario]] = {
 
 def parse_scenario(data: object, source: Path | str = "scenario", **context: object) -> Scenario:
     try:
-        kind = by_tag("kind", KINDS, data)
+        kind = by_tag("kind", KINDS, data, Scenario)
     except InputError as error:
         if isinstance(data, Mapping) and "scenario" in map(canonical, data):
             tool = "study" if "conditions" in map(canonical, data) else "sweep"

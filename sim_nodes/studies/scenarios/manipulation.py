@@ -10,6 +10,7 @@ from pydantic import Field
 
 from sim_nodes.core.config import number
 from sim_nodes.core.jit import Array
+from sim_nodes.core.outcome import Finding, Reason
 from sim_nodes.haptics.contact.environment import pack_scene
 from sim_nodes.haptics.contact.state import TICK
 from sim_nodes.haptics.geometry.tool import polyhedra
@@ -18,13 +19,13 @@ from sim_nodes.master.direct import DirectMaster
 from sim_nodes.master.exchange import Setup, Stage
 from sim_nodes.master.profile import load_profile
 from sim_nodes.master.simulated import Hand
-from sim_nodes.studies.reports.page import Verdict
+from sim_nodes.studies.episode import Episode, TickedEpisode
 from sim_nodes.studies.reports.plots import curves
-from sim_nodes.studies.scenarios.log import Log
-from sim_nodes.studies.scenarios.results import Result, Scenario, Summary
+from sim_nodes.studies.results import Result
+from sim_nodes.studies.runner import Scenario
 from sim_nodes.teleop.arm.operator import PERIOD, Operator, OperatorView, StrokingOperator
 from sim_nodes.teleop.manipulation.scheme import START, Manipulation, ManipulationConfig
-from sim_nodes.teleop.workcell.tasks import HOLE_DEPTH, STROKE
+from sim_nodes.teleop.workcell.tasks import HOLE_DEPTH, PEG, STROKE
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -40,9 +41,85 @@ _DAMAGE = 2.0  # times `force`
 _TOUCHING = 0.5  # N
 _ENOUGH = 0.9  # of a stroke, and of it in contact
 _ENDINGS = {
-    "peg_in_hole": ("The peg went in", "The peg stayed out"),
-    "surface_following": ("Followed it", "Lost the surface"),
+    "peg_in_hole": ("The peg went in", "the peg stayed out"),
+    "surface_following": ("Followed it", "the tool lost the surface"),
 }
+_ON_THE_ROCK = ("Set on the rock", "the tool did not reach the rock")
+
+
+class _Trial(TickedEpisode):
+    columns = COLUMNS
+
+    def __init__(
+        self,
+        scenario: "ManipulationScenario",
+        operator: Callable[[OperatorView], Array | None],
+        tick_log: TextIO | None,
+    ) -> None:
+        super().__init__(PERIOD, scenario.time_limit - PERIOD)
+        self._scenario = scenario
+        self._operator = operator
+        self._tick_log = tick_log
+        profile = load_profile("simulated")
+        self._scheme = scheme = Manipulation(scenario, profile)
+        setup = Setup(profile, None, polyhedra([]), scenario.hand, remote=lambda _: scheme)
+        self._desk = DirectMaster(setup, Stage(pack_scene([])))
+        late = round((scenario.back_delay + scenario.jitter / 2) / PERIOD)
+        self._screen: deque[tuple[Array, Array]] = deque(maxlen=late + 1)  # as late as the reports
+        self._history = [(0.0, *scheme.tool, 0.0)]  # the time, the tip and its force, each tick
+        # On the hand's true motion: the encoders' steps would hide much of a damper's work.
+        self._work = 0.0
+        self._most_made = 0.0
+        if tick_log:
+            print(*ticks.COLUMNS, sep=",", file=tick_log)
+
+    @property
+    def _felt(self) -> Array:
+        return self._desk.servo.force * self._scenario.force_scale
+
+    def step(self) -> bool:
+        scheme = self._scheme
+        desk = self._desk
+        now = self.ticks * PERIOD
+        self._screen.append((scheme.tool.copy(), scheme.force))
+        ground = self._scenario.task.ground
+        aim = self._operator(OperatorView(now, scheme.cursor, self._felt, *self._screen[0], ground))
+        if aim is None:
+            return False
+        desk.master.target[:] = aim - START
+        for tick in range(round(PERIOD / TICK)):
+            desk.tick(time := now + tick * TICK)
+            self._work += TICK * scheme.on_hand.dot(desk.master.velocity)
+            self._most_made = max(self._most_made, self._work + scheme.slave_energy)
+            self._history.append((time, *scheme.tool.tolist(), math.hypot(*scheme.force)))
+            if self._tick_log:
+                self._tick_log.write(ticks.tick_row(time, desk.servo))
+        return True
+
+    def row(self) -> tuple[float, ...]:
+        scheme = self._scheme
+        forces = math.hypot(*self._felt), math.hypot(*scheme.force)
+        return self.time, *scheme.cursor, *scheme.tool, *forces, self._work, scheme.slave_energy
+
+    def _columns(self) -> tuple[Array, Array, Array]:
+        history = np.array(self._history)
+        return history[:, 0], history[:, 1:4], history[:, 4]
+
+    def findings(self, finished: bool) -> list[Finding]:
+        return self._scenario.judge(*self._columns(), finished)
+
+    def figures(self) -> dict[str, float | None]:
+        _, tips, forces = self._columns()
+        measure = "contact_share" if self._scenario.task.has_stroke else "depth"
+        return {
+            "seconds": self.time,
+            "peak_force": forces.max(),
+            measure: self._scenario.progress(tips, forces)[1][-1],
+            "master_energy": self._work,
+            "slave_energy": self._scheme.slave_energy,
+            "peak_energy_made": self._most_made,
+            **self._scheme.link.figures(),
+        }
 
 
 class ManipulationScenario(Scenario, ManipulationConfig):
@@ -56,6 +133,8 @@ class ManipulationScenario(Scenario, ManipulationConfig):
     seconds: float | None = number(
         None, 1, 3600, "at which the operator gives up, s; else 20 and eight round trips"
     )
+    log_every: float = number(PERIOD, PERIOD, 1e6, "between the log's rows, s")
+    PASS_FIGURE: ClassVar[str | None] = "success"
     HEADLINES: ClassVar[tuple[str, ...]] = ("success", "seconds", "peak_force", "depth")
     HEADLINES += ("contact_share", "delivered", "mean_delay")
 
@@ -69,64 +148,18 @@ class ManipulationScenario(Scenario, ManipulationConfig):
     def time_limit(self) -> float:
         return self.seconds or 20 + 8 * self.round_trip
 
-    def run(
+    def build(
         self,
         operator: Callable[[OperatorView], Array | None] | None = None,
         tick_log: TextIO | None = None,
-    ) -> Result:
-        """Run the trial.
+    ) -> Episode:
+        """Set up the trial.
 
         Args:
             operator: Each 10 ms, returns the point that the hand aims at, or None to end.
             tick_log: Gets a CSV row for every tick of the servo.
         """
-        profile = load_profile("simulated")
-        scheme = Manipulation(self, profile)
-        setup = Setup(profile, None, polyhedra([]), self.hand, remote=lambda _: scheme)
-        desk = DirectMaster(setup, Stage(pack_scene([])))
-        operator = operator or self._operator()
-        late = round((self.back_delay + self.jitter / 2) / PERIOD)
-        screen: deque[tuple[Array, Array]] = deque(maxlen=late + 1)  # as late as the reports
-        log = Log(COLUMNS)
-        peak = 0.0
-        # On the hand's true motion: the encoders' steps would hide much of a damper's work.
-        work = 0.0
-        if tick_log:
-            print(*ticks.COLUMNS, sep=",", file=tick_log)
-        with log.until_stopped():
-            for count in range(round(self.time_limit / PERIOD)):
-                now = count * PERIOD
-                felt = desk.servo.force * self.force_scale
-                forces = math.hypot(*felt), math.hypot(*scheme.force)
-                energies = work, scheme.slave_energy
-                log.add((now, *scheme.cursor, *scheme.tool, *forces, *energies))
-                screen.append((scheme.tool.copy(), scheme.force))
-                aim = operator(OperatorView(now, scheme.cursor, felt, *screen[0], self.task.ground))
-                if aim is None:
-                    break
-                desk.master.target[:] = aim - START
-                for tick in range(round(PERIOD / TICK)):
-                    desk.tick(now + tick * TICK)
-                    work += TICK * scheme.on_hand.dot(desk.master.velocity)
-                    peak = max(peak, math.hypot(*scheme.force))
-                    if tick_log:
-                        tick_log.write(ticks.tick_row(now + tick * TICK, desk.servo))
-        result = Result(log.close(), {})
-        done, figures = self._achieved(result.log)
-        made = result.log["master_energy"] + result.log["slave_energy"]
-        summary: Summary = {
-            "success": int(done and self.is_gentle(peak) and not log.error),
-            "seconds": log.time,
-            "peak_force": peak,
-            **figures,
-            "master_energy": work,
-            "slave_energy": scheme.slave_energy,
-            "peak_energy_made": made.max(),
-        }
-        return result.ending(summary | scheme.link.figures(), log.error)
-
-    def is_gentle(self, peak_force: float) -> bool:
-        return peak_force < _DAMAGE * self.force
+        return _Trial(self, operator or self._operator(), tick_log)
 
     def progress(self, tips: Array, forces: Array) -> tuple[Array, Array]:
         """Return, for each of a trial's rows, whether the task was then done, and its measure.
@@ -138,23 +171,29 @@ class ManipulationScenario(Scenario, ManipulationConfig):
             shares = np.cumsum(gained * (forces > _TOUCHING)) / STROKE
             return shares > _ENOUGH, shares
         pose = self.task.real_pose(self.seed)
-        depths = (pose[:3, 3] - tips) @ pose[:3, 2]
-        return depths > (HOLE_DEPTH - _HOME if self.task.has_peg else -_ON_ROCK), depths
+        own = (tips - pose[:3, 3]) @ pose[:3, :3]
+        depths = -own[:, 2]
+        if self.task.has_peg:
+            in_hole = abs(own[:, :2]).max(axis=1) < PEG[0] / 2
+            return in_hole & (depths > HOLE_DEPTH - _HOME), depths
+        over_rock = (abs(own[:, :2] - (STROKE / 2, 0)) < (1.5 * STROKE, STROKE)).all(axis=1)
+        return over_rock & (depths > -_ON_ROCK), depths
 
-    def _achieved(self, log: dict[str, Array]) -> tuple[bool, dict[str, float]]:
-        tips = np.column_stack([log[f"tool_{axis}"] for axis in "xyz"])
-        done, measure = self.progress(tips, log["tool_force"])
-        return done[-1], {"contact_share" if self.task.has_stroke else "depth": measure[-1]}
+    def judge(self, times: Array, tips: Array, forces: Array, finished: bool) -> list[Finding]:
+        """Return what went wrong, given the tool's true tip and force at every tick."""
+        found = []
+        if (hard := forces >= (limit := _DAMAGE * self.force)).any():
+            first = int(hard.argmax())
+            message = f"the tool pressed with {forces.max():.3g} N, and the limit is {limit:g} N"
+            found.append(Finding(Reason.TOO_MUCH_FORCE, message, times[first], (*tips[first],)))
+        if finished and not self.progress(tips, forces)[0][-1]:
+            message = _ENDINGS.get(self.task.name, _ON_THE_ROCK)[1]
+            found.append(Finding(Reason.MISSED_GOAL, message, times[-1], (*tips[-1],)))
+        return found
 
-    def verdict(self, result: Result) -> Verdict:
-        if result.error:
-            return super().verdict(result)
-        done, missed = _ENDINGS.get(self.task.name, ("Set on the rock", "Did not reach the rock"))
-        if result.summary["success"]:
-            return Verdict(done, "", True)
-        if self._achieved(result.log)[0]:
-            return Verdict("Pressed too hard", f"over {_DAMAGE * self.force:g} N", False)
-        return Verdict(missed, "", False)
+    def success(self, result: Result) -> tuple[str, str]:
+        heading = _ENDINGS.get(self.task.name, _ON_THE_ROCK)[0]
+        return heading, f"It never pressed with {_DAMAGE * self.force:g} N."
 
     def describe(self) -> str:
         arm = self.arm.urdf.name if self.arm.urdf else "the built-in arm"

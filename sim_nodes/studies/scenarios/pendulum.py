@@ -12,15 +12,50 @@ from sim_nodes.core.config import number
 from sim_nodes.core.errors import InputError, SimulationError
 from sim_nodes.pendulum import Pendulum, PendulumConfig
 from sim_nodes.pendulum.integrators import INTEGRATORS
+from sim_nodes.studies.episode import Episode
+from sim_nodes.studies.log import limit_rows
 from sim_nodes.studies.reports.plots import curves, panels
-from sim_nodes.studies.scenarios.log import Log
-from sim_nodes.studies.scenarios.results import Result, Scenario, limit_rows, log_ticks
+from sim_nodes.studies.results import Result
+from sim_nodes.studies.runner import Scenario
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_STEPS = 1e9
 _COMPARED_STEPS = 200_000
+_COMPARED_POINTS = 400
+
+
+class _Swing(Episode):
+    """It has diverged once it has gained as much energy as the motion itself can have."""
+
+    def __init__(self, scenario: "PendulumScenario") -> None:
+        links = range(1, len(scenario.links) + 1)
+        states = (f"{name}{i}" for name in ("theta", "omega") for i in links)
+        self.columns = ("t", *states, "energy", "kinetic", "potential")
+        self.tick = scenario.step
+        self._last = round(scenario.seconds / scenario.step)
+        self._pendulum = pendulum = Pendulum(scenario)
+        self._first = first = pendulum.energy
+        self._energies = np.array([first, first, first + pendulum.energy_scale + 1e-12])
+
+    @property
+    def time(self) -> float:
+        return round(self._pendulum.time, 9)
+
+    def advance_to(self, time: float) -> bool:
+        due = min(round(time / self.tick), self._last)
+        steps = due - round(self._pendulum.time / self.tick)
+        self._pendulum.swing_freely(steps * self.tick, self._energies)
+        return due < self._last
+
+    def row(self) -> list[float]:
+        p = self._pendulum
+        return [self.time, *p.angles, *p.rates, p.energy, p.kinetic_energy, p.potential_energy]
+
+    def figures(self) -> dict[str, float]:
+        error = abs(self._energies[:2] - self._first).max()
+        return {"seconds": self.time, "energy": self._first, "max_energy_error": error}
 
 
 class PendulumScenario(Scenario, PendulumConfig):
@@ -36,31 +71,19 @@ class PendulumScenario(Scenario, PendulumConfig):
             raise InputError(f"step: a run may have at most {_MOST_STEPS:.0e} steps")
         return self
 
-    def _swing(self, integrator: str, seconds: float, every: float) -> Iterator[Pendulum]:
-        pendulum = Pendulum(self)
-        done = 0
-        pendulum.integrator = integrator
-        for tick in log_ticks(seconds, every, self.step):
-            pendulum.advance((tick - done) * self.step)
-            done = tick
-            yield pendulum
+    def build(self) -> Episode:
+        return _Swing(self)
 
-    def run(self) -> Result:
-        links = range(1, len(self.links) + 1)
-        states = (f"{name}{i}" for name in ("theta", "omega") for i in links)
-        log = Log(("t", *states, "energy", "kinetic", "potential"))
-        with log.until_stopped():
-            for p in self._swing(self.integrator, self.seconds, self.log_every):
-                energies = (p.energy, p.kinetic_energy, p.potential_energy)
-                log.add((round(p.time, 9), *p.angles, *p.rates, *energies))
-        result = Result(log.close(), {})
-        energy = result.log["energy"]
-        summary = {
-            "seconds": log.time,
-            "energy": energy[0],
-            "max_energy_error": abs(energy - energy[0]).max(),
-        }
-        return result.ending(summary, log.error)
+    def success(self, result: Result) -> tuple[str, str]:
+        return "Finished", "The integrator stayed stable. How well it kept the energy is below."
+
+    def _energies(self, integrator: str, seconds: float) -> Iterator[tuple[float, float]]:
+        pendulum = Pendulum(self)
+        pendulum.integrator = integrator
+        with contextlib.suppress(SimulationError):  # its curve ends where it failed
+            for _ in range(_COMPARED_POINTS + 1):
+                yield pendulum.time, pendulum.energy
+                pendulum.advance(seconds / _COMPARED_POINTS)
 
     def describe(self) -> str:
         return (
@@ -77,10 +100,7 @@ class PendulumScenario(Scenario, PendulumConfig):
         comparison, (axis,) = panels(1, height=3.5)
         seconds = min(self.seconds, _COMPARED_STEPS * self.step / max(len(self.links) / 3, 1) ** 2)
         for name in INTEGRATORS:
-            rows: list[tuple[float, float]] = []
-            with contextlib.suppress(SimulationError):  # its curve ends where it failed
-                rows.extend((p.time, p.energy) for p in self._swing(name, seconds, seconds / 400))
-            times, energy = np.array(rows).T
+            times, energy = np.transpose([*self._energies(name, seconds)])
             axis.semilogy(times, np.maximum(abs(energy - energy[0]), 1e-16), label=name)
         axis.set(
             xlabel="time, s",

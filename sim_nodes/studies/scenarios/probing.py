@@ -1,14 +1,15 @@
 """`kind: probing`: an operator sets a probe on a rock through the rover's arm, across a delay."""
 
 import math
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Literal, TextIO
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, ClassVar, Literal, TextIO
 
 import numpy as np
 from pydantic import Field
 
 from sim_nodes.core.config import Gravity, number
 from sim_nodes.core.jit import Array
+from sim_nodes.core.outcome import Finding, Reason
 from sim_nodes.haptics.contact.environment import pack_scene
 from sim_nodes.haptics.contact.state import TICK
 from sim_nodes.haptics.geometry.tool import polyhedra
@@ -20,11 +21,11 @@ from sim_nodes.master.safety import ACTIVE, WAITING
 from sim_nodes.master.simulated import Hand
 from sim_nodes.rover import Rover, RoverConfig
 from sim_nodes.soil import Soil
+from sim_nodes.studies.episode import Episode, TickedEpisode
 from sim_nodes.studies.reports.labels import soil_label
-from sim_nodes.studies.reports.page import Verdict
 from sim_nodes.studies.reports.plots import curves
-from sim_nodes.studies.scenarios.log import Log
-from sim_nodes.studies.scenarios.results import Result, Scenario
+from sim_nodes.studies.results import Result
+from sim_nodes.studies.runner import Scenario
 from sim_nodes.teleop.arm.operator import PERIOD, Operator, OperatorView
 from sim_nodes.teleop.arm.scheme import ArmScheme
 from sim_nodes.teleop.arm.sight import ground_cloud
@@ -42,6 +43,117 @@ _HOVER = 0.03  # m above the pictured ground, where the trial begins
 _REBUILD = 0.2  # s between new models
 _ON_IT = 0.003  # m above the rock that count as on it
 _DAMAGE = 2.0  # times `force`
+
+
+class _Probe(TickedEpisode):
+    columns = COLUMNS
+
+    def __init__(
+        self,
+        scenario: "ProbingScenario",
+        operator: Callable[[OperatorView], Array | None] | None,
+        controller: Callable[[Rover, ArmTarget], None],
+        tick_log: TextIO | None,
+    ) -> None:
+        super().__init__(PERIOD, (scenario.seconds or 20 + 8 * scenario.round_trip) - PERIOD)
+        self._scenario = scenario
+        self._controller = controller
+        self._tick_log = tick_log
+        self._rover, self._scheme = scenario.set_up()
+        assert self._scheme.station
+        self._station = self._scheme.station
+        first = self._stage()
+        setup = Setup(load_profile("simulated"), None, polyhedra([]), scenario.hand)
+        self._desk = DirectMaster(setup, first)
+        self._start = start = np.array(first.origin)
+        self._operator = operator or Operator(
+            start, scenario.force, scenario.round_trip, scenario.seed
+        )
+        self._ground = self._station.pictured_height(start)
+        self._rock = -math.inf  # its height, once it has been touched
+        self._too_hard: list[Finding] = []
+        self._row: tuple[float, ...] | None = None
+        if tick_log:
+            print(*ticks.COLUMNS, sep=",", file=tick_log)
+        self._satisfied = not self._run_period(0)
+
+    def _stage(self) -> Stage:
+        scene = self._station.scene()
+        return Stage(pack_scene(scene.scene), scene.origin, scene.scale)
+
+    def _run_period(self, count: int) -> bool:
+        scenario, rover, scheme, desk = self._scenario, self._rover, self._scheme, self._desk
+        servo = desk.servo
+        now = count * PERIOD
+        cursor = servo.coupling.position.copy()
+        felt = servo.force * scenario.force_scale
+        assert scheme.tip is not None
+        aim = self._operator(
+            OperatorView(now, cursor, felt, scheme.tip, scheme.force, self._ground)
+        )
+        if aim is None:
+            return False
+        desk.master.target[:] = (aim - self._start) / scenario.scale
+        for tick in range(round(PERIOD / TICK)):
+            desk.tick(now + tick * TICK)
+            if self._tick_log:
+                self._tick_log.write(ticks.tick_row(now + tick * TICK, servo))
+        speed = math.hypot(*servo.coupling.hold.velocity)
+        if servo.guard.state in (ACTIVE, WAITING):
+            scheme.lead(now, now, (servo.coupling.position, servo.turn), speed, servo.force)
+        for order in scheme.link.outward.receive(now):
+            self._controller(rover, order)
+        rover.advance(PERIOD)
+        tool = rover.tool
+        scheme.report_tool(now, tool.position, tool.turn, tool.force)
+        if self._rock == -math.inf and rover.touches_rock:
+            self._rock = tool.position[2]
+        if (
+            rover.totals.peak_tool_force >= (limit := _DAMAGE * scenario.force)
+            and not self._too_hard
+        ):
+            message = f"the probe pressed with over {limit:g} N"
+            self._too_hard.append(Finding(Reason.TOO_MUCH_FORCE, message, now, (*tool.position,)))
+        scheme.deliver_reports(now)
+        if scenario.feedback == "direct":
+            direct = scheme.direct_force()
+            desk.outside_force[:] = 0.0 if direct is None else direct
+        elif (
+            scenario.feedback == "virtual"
+            and self._station.changed
+            and count % round(_REBUILD / PERIOD) == 0
+        ):
+            servo.set_stage(self._stage())
+        self._row = now, cursor[2], tool.position[2], math.hypot(*felt), math.hypot(*tool.force)
+        return True
+
+    def step(self) -> bool:
+        self._satisfied = self._satisfied or not self._run_period(self.ticks + 1)
+        return not self._satisfied
+
+    def row(self) -> tuple[float, ...] | None:
+        return self._row
+
+    @property
+    def _on_rock(self) -> bool:
+        return self._satisfied and bool(self._rover.tool.position[2] < self._rock + _ON_IT)
+
+    def figures(self) -> dict[str, float | None]:
+        return {
+            "on_rock": int(self._on_rock),
+            "seconds": self.time,
+            "peak_force": self._rover.totals.peak_tool_force,
+            "last_force": math.hypot(*self._rover.tool.force),
+            **self._scheme.link.figures(),
+        }
+
+    def findings(self, finished: bool) -> Iterator[Finding]:
+        yield from self._too_hard
+        if finished and not self._on_rock:
+            place = tuple(self._rover.tool.position)
+            yield Finding(
+                Reason.MISSED_GOAL, "the probe did not settle on the rock", self.time, place
+            )
 
 
 class ProbingScenario(Scenario, LinkConfig, ArmLink):
@@ -64,8 +176,11 @@ class ProbingScenario(Scenario, LinkConfig, ArmLink):
     seconds: float | None = number(
         None, 1, 3600, "at which the operator gives up, s; else 20 and eight round trips"
     )
+    log_every: float = number(PERIOD, PERIOD, 1e6, "between the log's rows, s")
 
-    def _set_up(self) -> tuple[Rover, ArmScheme]:
+    PASS_FIGURE: ClassVar[str | None] = "success"
+
+    def set_up(self) -> tuple[Rover, ArmScheme]:
         random = np.random.default_rng([self.seed, 3])
         x, y = np.add(_SPOT, random.uniform(-0.08, 0.08, 2)).tolist()
         rock = {"x": x, "y": y, "height": 0.09, "radius": 0.3}
@@ -85,13 +200,13 @@ class ProbingScenario(Scenario, LinkConfig, ArmLink):
         scheme.take_cloud(cloud)
         return rover, scheme
 
-    def run(
+    def build(
         self,
         operator: Callable[[OperatorView], Array | None] | None = None,
         controller: Callable[[Rover, ArmTarget], None] = follow,
         tick_log: TextIO | None = None,
-    ) -> Result:
-        """Run the trial, with any of your own parts.
+    ) -> Episode:
+        """Set up the trial, with any of your own parts.
 
         Args:
             operator: Each 10 ms, returns the point of the map that the hand aims at, or None to
@@ -99,78 +214,10 @@ class ProbingScenario(Scenario, LinkConfig, ArmLink):
             controller: Commands the rover, as each order reaches it.
             tick_log: Gets a CSV row for every tick of the servo.
         """
-        rover, scheme = self._set_up()
-        station = scheme.station
-        assert station and scheme.tip is not None
+        return _Probe(self, operator, controller, tick_log)
 
-        def stage() -> Stage:
-            return Stage(pack_scene((scene := station.scene()).scene), scene.origin, scene.scale)
-
-        first = stage()
-        desk = DirectMaster(Setup(load_profile("simulated"), None, polyhedra([]), self.hand), first)
-        servo = desk.servo
-        start = np.array(first.origin)
-        operator = operator or Operator(start, self.force, self.round_trip, self.seed)
-        log = Log(COLUMNS)
-        ground = station.pictured_height(start)
-        aim: Array | None = start
-        rock = -math.inf  # its height, once it has been touched
-        if tick_log:
-            print(*ticks.COLUMNS, sep=",", file=tick_log)
-        with log.until_stopped():
-            for count in range(round((self.seconds or 20 + 8 * self.round_trip) / PERIOD)):
-                now = count * PERIOD
-                cursor = servo.coupling.position.copy()
-                felt = servo.force * self.force_scale
-                aim = operator(OperatorView(now, cursor, felt, scheme.tip, scheme.force, ground))
-                if aim is None:
-                    break
-                desk.master.target[:] = (aim - start) / self.scale
-                for tick in range(round(PERIOD / TICK)):
-                    desk.tick(now + tick * TICK)
-                    if tick_log:
-                        tick_log.write(ticks.tick_row(now + tick * TICK, servo))
-                speed = math.hypot(*servo.coupling.hold.velocity)
-                if servo.guard.state in (ACTIVE, WAITING):
-                    scheme.lead(now, now, (servo.coupling.position, servo.turn), speed, servo.force)
-                for order in scheme.link.outward.receive(now):
-                    controller(rover, order)
-                rover.advance(PERIOD)
-                tool = rover.tool
-                scheme.report_tool(now, tool.position, tool.turn, tool.force)
-                if rock == -math.inf and rover.touches_rock:
-                    rock = tool.position[2]
-                scheme.deliver_reports(now)
-                if self.feedback == "direct":
-                    direct = scheme.direct_force()
-                    desk.outside_force[:] = 0.0 if direct is None else direct
-                elif (
-                    self.feedback == "virtual"
-                    and station.changed
-                    and count % round(_REBUILD / PERIOD) == 0
-                ):
-                    servo.set_stage(stage())
-                log.add(
-                    (now, cursor[2], tool.position[2], math.hypot(*felt), math.hypot(*tool.force))
-                )
-        result = Result(log.close(), {})
-        peak = result.log["tool_force"].max(initial=0)
-        last = math.hypot(*rover.tool.force)
-        found = aim is None and rover.tool.position[2] < rock + _ON_IT
-        summary = {"success": int(found and peak < _DAMAGE * self.force), "on_rock": int(found)}
-        forces = {"seconds": log.time, "peak_force": peak, "last_force": last}
-        return result.ending(summary | forces | scheme.link.figures(), log.error)
-
-    def verdict(self, result: Result) -> Verdict:
-        if result.error:
-            return super().verdict(result)
-        if result.summary["success"]:
-            return Verdict("Set on the rock", "", True)
-        return Verdict(
-            "Pressed too hard" if result.summary["on_rock"] else "Did not settle on the rock",
-            "",
-            False,
-        )
+    def success(self, result: Result) -> tuple[str, str]:
+        return "Set on the rock", f"It never pressed with {_DAMAGE * self.force:g} N."
 
     def describe(self) -> str:
         return (

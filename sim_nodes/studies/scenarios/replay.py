@@ -2,18 +2,70 @@
 
 import itertools
 
-import numpy as np
 from pydantic import Field, model_validator
 from typing_extensions import Self
 
 from sim_nodes import __version__
 from sim_nodes.core.errors import InputError, RefusedError
-from sim_nodes.rover.control.commands import AnyCommand, Check
-from sim_nodes.rover.control.executor import CommandExecutor
-from sim_nodes.studies.reports.page import Verdict
-from sim_nodes.studies.scenarios.log import Log
-from sim_nodes.studies.scenarios.results import Result, Summary, limit_rows
-from sim_nodes.studies.scenarios.rover_log import RoverLog, Watch, WorldScenario, dug_ground
+from sim_nodes.core.outcome import Finding, Reason
+from sim_nodes.rover.control.commands import AnyCommand, Check, Command
+from sim_nodes.studies.episode import Episode
+from sim_nodes.studies.log import limit_rows
+from sim_nodes.studies.results import Result
+from sim_nodes.studies.scenarios.rover_log import WorldEpisode, WorldScenario
+
+
+class _ReplayEpisode(WorldEpisode):
+    def __init__(self, scenario: "ReplayScenario") -> None:
+        super().__init__(scenario)
+        self._scenario = scenario
+        self._next = 0
+        self._checks = dict.fromkeys(("checks_passed", "checks_failed", "commands_refused"), 0)
+        self._differences: list[Finding] = []
+
+    def advance_to(self, time: float) -> bool:
+        commands = self._scenario.commands
+        for index in range(self._next, len(commands)):
+            if time <= commands[index].at + 1e-9:
+                self._run_to(time)
+                if not self.executor.fault:
+                    return True
+            self._run_to(commands[index].at)
+            self._next = index + 1
+            self._apply(index, commands[index])
+        return False
+
+    def _run_to(self, time: float) -> None:
+        self.executor.advance_to(time)
+        for log in self.rovers:
+            log.step = self._next
+
+    def _apply(self, index: int, command: Command) -> None:
+        """Once its state differs from the recording's, a command may be refused for that."""
+        foreign = self._scenario.is_foreign
+        for log in self.rovers:
+            log.least_scale = min(log.least_scale, log.rover.twist_scale)
+        if isinstance(command, Check) and command.digest:
+            same = command.digest == self.executor.digest()
+            self._checks["checks_passed" if same else "checks_failed"] += 1
+            if not (same or foreign or self._differences):
+                message = (
+                    f"from {command.at:g} s on, the state is not the recorded one: the files that "
+                    "it names, or the processor, must differ"
+                )
+                self._differences.append(Finding(Reason.REPLAY_DIFFERS, message, command.at))
+        try:
+            self.executor.apply(command)
+        except (InputError, RefusedError) as refusal:
+            self._checks["commands_refused"] += 1
+            if not (foreign or self._differences):
+                raise RefusedError(f"commands[{index}] ({command.do}): {refusal}") from None
+
+    def figures(self) -> dict[str, float | None]:
+        return super().figures() | self._checks
+
+    def findings(self, finished: bool) -> list[Finding]:
+        return self._differences + super().findings(finished)
 
 
 class ReplayScenario(WorldScenario):
@@ -33,70 +85,21 @@ class ReplayScenario(WorldScenario):
         limit_rows(self.commands[-1].at, self.log_every)
         return self
 
-    def run(self, watch: Watch | None = None) -> Result:
-        executor = CommandExecutor(self.world)
-        faults = dict[str, None]()
-        checks = 0
-        differing: list[float] = []
-        refused: list[str] = []
-        world = executor.world
-        rovers = [RoverLog(rover) for rover in world.rovers.values()]
-        log = Log(["t", *(name for rover in rovers for name in rover.columns)])
-
-        def record() -> None:
-            log.add(np.concatenate([[executor.time], *(rover.row() for rover in rovers)]))
-
-        record()
-        world.every(self.log_every, record)
-        if watch:
-            watch(world, lambda: executor.time)
-        with log.until_stopped():
-            for index, command in enumerate(self.commands):
-                executor.advance_to(command.at)
-                for rover in rovers:
-                    rover.step = index
-                    rover.least_scale = min(rover.least_scale, rover.rover.twist_scale)
-                faults[executor.fault] = None
-                if isinstance(command, Check) and command.digest:
-                    same = command.digest == executor.digest()
-                    checks += same
-                    if not same:
-                        differing.append(command.at)
-                try:
-                    executor.apply(command)
-                except (InputError, RefusedError) as refusal:
-                    refused.append(f"commands[{index}] ({command.do}): {refusal}")
-                    if not (differing or self._is_foreign):
-                        log.error = refused[0]
-                        break
-        if executor.time > log.time and not executor.fault:
-            record()
-        summary: Summary = {"seconds": executor.time}
-        for rover in rovers:
-            summary |= rover.summary()
-        summary |= {"checks_passed": checks, "checks_failed": len(differing)}
-        summary["commands_refused"] = len(refused)
-        if differing and not (self._is_foreign or log.error):
-            log.error = (
-                f"from {differing[0]:g} s on, the state is not the recorded one: the files that it "
-                "names, or the processor, must differ"
-            )
-        mishaps = [] if executor.fault else [rover.mishap() for rover in rovers]
-        errors = "; ".join(filter(None, (log.error, *faults | {executor.fault: None}, *mishaps)))
-        return Result(log.close(), {}, None, dug_ground(world)).ending(summary, errors or None)
+    def build(self) -> Episode:
+        return _ReplayEpisode(self)
 
     @property
-    def _is_foreign(self) -> bool:
+    def is_foreign(self) -> bool:
         return self.recorded_with not in (None, __version__)
 
-    def verdict(self, result: Result) -> Verdict:
-        if result.error or not result.summary["checks_failed"]:
-            return super().verdict(result)
-        return Verdict("Played to its end, with other physics", "", True)
+    def success(self, result: Result) -> tuple[str, str]:
+        heading, basis = super().success(result)
+        other = result.figures["checks_failed"]
+        return "Played to its end, with other physics" if other else heading, basis
 
     def notes(self, result: Result) -> list[str]:
-        summary = result.summary
-        if not (self._is_foreign and (summary["checks_failed"] or summary["commands_refused"])):
+        summary = result.figures
+        if not (self.is_foreign and (summary["checks_failed"] or summary["commands_refused"])):
             return super().notes(result)
         why = (
             f"It was recorded by version {self.recorded_with}, and the physics of {__version__} "

@@ -2,45 +2,43 @@
 
 from collections.abc import Mapping
 
-import numpy as np
 from pydantic import Field, ValidationInfo, model_validator
 from typing_extensions import Self
 
-from sim_nodes.core.errors import InputError, RefusedError
+from sim_nodes.core.errors import InputError
 from sim_nodes.core.jit import Array
 from sim_nodes.mechanism import load_mechanism
 from sim_nodes.rover.config import Member
-from sim_nodes.rover.control.executor import CommandExecutor
-from sim_nodes.rover.control.program import Program
 from sim_nodes.rover.control.steps import AnyStep, Goto, Timed
-from sim_nodes.studies.scenarios.log import Log
-from sim_nodes.studies.scenarios.results import MAX_ROWS, Result, Summary, limit_rows
-from sim_nodes.studies.scenarios.rover_log import RoverLog, Watch, WorldScenario, dug_ground
-
-_LISTED = 3  # failed steps in a message
+from sim_nodes.studies.episode import Episode
+from sim_nodes.studies.log import limit_rows
+from sim_nodes.studies.scenarios.rover_log import WorldEpisode, WorldScenario
 
 
-class _ProgramLog(RoverLog):
-    """The log of a rover that follows steps."""
+class _StepsEpisode(WorldEpisode):
+    def __init__(self, scenario: "RoverScenario") -> None:
+        super().__init__(scenario)
+        members: list[DrivenMember | RoverScenario] = [*scenario.rovers.values()] or [scenario]
+        for log, member in zip(self.rovers, members, strict=True):
+            labels = [f"{log.prefix}steps[{i}] ({step.do})" for i, step in enumerate(member.steps)]
+            self.executor.add_program(log.rover.name, member.steps, labels)
 
-    def __init__(self, program: Program) -> None:
-        super().__init__(program.rover)
-        self.program = program
+    def advance_to(self, time: float) -> bool:
+        return self.executor.run_programs(until=time)
 
-    def row(self) -> Array:
-        self.step = self.program.index
+    def row(self) -> Array | None:
+        for log, program in zip(self.rovers, self.executor.programs, strict=True):
+            log.step = program.index
         return super().row()
 
-    def summary(self) -> Summary:
-        self.least_scale = self.program.least_twist_scale
-        judge = self.program.judge
-        own: Summary = {"last_step_speed": judge.speed, "least_progress": judge.least}
-        return super().summary() | {self.prefix + name: value for name, value in own.items()}
-
-    def mishap(self) -> str | None:
-        failures = self.program.failures
-        more = f"{len(failures) - _LISTED} more steps failed" if len(failures) > _LISTED else None
-        return "; ".join(filter(None, (super().mishap(), *failures[:_LISTED], more))) or None
+    def figures(self) -> dict[str, float | None]:
+        own: dict[str, float | None] = {}
+        for log, program in zip(self.rovers, self.executor.programs, strict=True):
+            progress = self.executor.judges[log.rover.name].progress
+            own[log.prefix + "least_twist_scale"] = program.least_twist_scale
+            own[log.prefix + "last_step_speed"] = progress.speed
+            own[log.prefix + "least_progress"] = progress.least
+        return super().figures() | own
 
 
 class DrivenMember(Member):
@@ -85,40 +83,5 @@ class RoverScenario(WorldScenario):
         steps = [*self.steps, *(step for member in self.rovers.values() for step in member.steps)]
         return f"{super().describe()}: {', '.join(dict.fromkeys(step.do for step in steps))}"
 
-    def run(self, watch: Watch | None = None) -> Result:
-        executor = CommandExecutor(self.world)
-        world = executor.world
-        steps = {name: member.steps for name, member in self.rovers.items()} or {"": self.steps}
-        rovers = [_ProgramLog(executor.add_program(name, own)) for name, own in steps.items()]
-        every = max(self.log_every, world.step)
-        log = Log(["t", *(name for rover in rovers for name in rover.columns)])
-
-        def record() -> None:
-            log.add(np.concatenate([[world.time], *(rover.row() for rover in rovers)]))
-
-        record()
-        error = None
-        try:
-            if watch:
-                watch(world, lambda: world.time)
-            while executor.run_programs(until=len(log) * every):
-                if len(log) > MAX_ROWS:
-                    raise RefusedError(f"the log has reached {MAX_ROWS} rows: raise log_every")
-                record()
-        except RefusedError as stop:
-            error = str(stop)
-        except KeyboardInterrupt:
-            error = f"interrupted at {world.time:g} s"
-        if executor.fault:
-            place = "" if self.rovers else f"{executor.programs[0].place}: "
-            error = place + executor.fault
-        sound = all(np.isfinite(rover.row()).all() for rover in rovers)
-        if world.time > log.time and sound:
-            record()
-        summary: Summary = {"seconds": world.time}
-        for rover in rovers:
-            summary |= rover.summary()
-        errors = filter(None, (error, *(rover.mishap() for rover in rovers if sound)))
-        return Result(log.close(), {}, None, dug_ground(world)).ending(
-            summary, "; ".join(errors) or None
-        )
+    def build(self) -> Episode:
+        return _StepsEpisode(self)

@@ -1,8 +1,7 @@
 """What is logged, summed up and plotted of the rovers in a world, whatever drives them."""
 
 import math
-from collections.abc import Callable, Mapping
-from pathlib import Path
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -10,25 +9,29 @@ from numpy.typing import ArrayLike
 
 from sim_nodes.core.config import number
 from sim_nodes.core.jit import Array
+from sim_nodes.core.outcome import Finding
 from sim_nodes.mechanism import load_mechanism
-from sim_nodes.rover import Rover, RoverConfig, World
+from sim_nodes.rover import Rover, RoverConfig
+from sim_nodes.rover.control.executor import CommandExecutor
 from sim_nodes.rover.readings import Pose, Wheels
 from sim_nodes.soil.cautions import speed_cautions
+from sim_nodes.studies.episode import Episode
 from sim_nodes.studies.reports.labels import rover_label, soil_label
-from sim_nodes.studies.reports.page import Verdict
 from sim_nodes.studies.reports.plots import curves, track_map
 from sim_nodes.studies.reports.trench import trench_map
-from sim_nodes.studies.scenarios.results import Result, Scenario, Summary
+from sim_nodes.studies.results import Result, Summary
+from sim_nodes.studies.runner import Scenario
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Watch = Callable[[World, Callable[[], float]], None]
-"""Is given a run's world before it starts, and its clock."""
 _TOOL = [*(f"tool_{part}" for part in ("x", "y", "z", "fx", "fy", "fz")), "scooped_mass"]
 _DIGGING = ("seconds", "max_tool_depth", "peak_tool_force", "scooped_mass")
+JUDGED_BY = (
+    "By its true state, no rover overturned, stuck, ran away, slid 1 m, spun out or ran flat."
+)
+
 _PARKED = 0.1  # m
-_SLID = 1.0  # m that a rover may slide before its run counts as failed
 
 
 def by_wheel(log: Mapping[str, Array], quantity: str, factor: float = 1.0) -> dict[str, Array]:
@@ -50,12 +53,6 @@ def describe_world(world: RoverConfig) -> str:
     return f"{', '.join(names)}, on {soil}, at {world.gravity:g} m/s², over {ground}"
 
 
-def dug_ground(world: World) -> Array | None:
-    """Return rows of (x, y, depth) for the soil that has been moved, if a rover has an arm."""
-    armed = [rover for rover in world.rovers.values() if rover.mechanism.arm]
-    return np.vstack([armed[0].ruts(), armed[0].heaps() * (1, 1, -1)]) if armed else None
-
-
 class RoverLog:
     """One rover's part of the log and the summary."""
 
@@ -65,7 +62,6 @@ class RoverLog:
         self.step = 0
         self._sky = rover.world.sky
         self.least_scale = 1.0
-        self._deepest_tool = self._peak_tool_force = 0.0  # among the logged rows
 
     @property
     def columns(self) -> list[str]:
@@ -91,20 +87,17 @@ class RoverLog:
             parts.append((power.stored, power.solar_power, power.drawn_power))
         if rover.mechanism.arm:
             tool = rover.tool
-            depth = float(rover.terrain.height(*tool.position[:2])) - tool.position[2]
-            self._deepest_tool = max(self._deepest_tool, depth)
-            self._peak_tool_force = max(self._peak_tool_force, math.hypot(*tool.force))
             parts += [tool.position, tool.force, [tool.scooped_mass]]
         if self._sky.moves:
             sun = self._sky.sun(rover.time)
             parts.append(np.degrees([sun.azimuth, sun.elevation]))
         return np.concatenate(parts)
 
-    def summary(self) -> Summary:
+    def figures(self) -> dict[str, float | None]:
         rover = self.rover
         pose = rover.pose
         totals = rover.totals
-        figures: Summary = {
+        figures: dict[str, float | None] = {
             "x": pose.x,
             "y": pose.y,
             "yaw": pose.yaw,
@@ -116,6 +109,7 @@ class RoverLog:
             "energy": rover.energy,
             "slid": totals.slid,
             "top_speed": totals.top_speed,
+            "max_sideslip_deg": math.degrees(totals.max_sideslip),
             "least_twist_scale": self.least_scale,
             "energy_per_metre": rover.energy / totals.distance if totals.distance > 0.1 else None,
             "peak_torque": totals.peak_torque,
@@ -124,22 +118,53 @@ class RoverLog:
         if power := rover.power:
             figures |= {
                 "battery_charge": power.charge,
+                "least_charge": power.least_charge,
                 "motor_losses": power.losses,
                 "solar_energy": power.sunlight,
             }
         if rover.mechanism.arm:
             figures["scooped_mass"] = rover.tool.scooped_mass
-            figures["max_tool_depth"] = self._deepest_tool
-            figures["peak_tool_force"] = self._peak_tool_force
+            figures["max_tool_depth"] = totals.max_tool_depth
+            figures["peak_tool_force"] = totals.peak_tool_force
         return {self.prefix + name: value for name, value in figures.items()}
 
-    def mishap(self) -> str | None:
-        who = self.prefix.rstrip("/") or "the rover"
-        if (trouble := self.rover.trouble) and trouble != "sliding":
-            return f"{who} ended {trouble}"
-        if (slid := self.rover.totals.slid) > _SLID:
-            return f"{who} slid {slid:.3g} m, with no wheel rolling that way"
-        return None
+
+class WorldEpisode(Episode):
+    """The rovers of a world, whatever commands them. Each is judged at every time step."""
+
+    def __init__(self, config: RoverConfig) -> None:
+        self.executor = executor = CommandExecutor(config)
+        executor.start_judging()
+        self.world = executor.world
+        self.tick = executor.world.step
+        self.rovers = [RoverLog(rover) for rover in executor.world.rovers.values()]
+        self.columns = ["t", *(name for rover in self.rovers for name in rover.columns)]
+
+    @property
+    def time(self) -> float:
+        return self.executor.time
+
+    def row(self) -> Array | None:
+        row = np.concatenate([[self.time], *(rover.row() for rover in self.rovers)])
+        return row if np.isfinite(row).all() else None
+
+    def figures(self) -> dict[str, float | None]:
+        figures: dict[str, float | None] = {"seconds": self.time}
+        for log, judge in zip(self.rovers, self.executor.judges.values(), strict=True):
+            figures |= log.figures()
+            for name in ("stopping_distance", "goal_error"):
+                if (value := getattr(judge.progress, name)) is not None:
+                    figures[log.prefix + name] = value
+        return figures
+
+    def findings(self, finished: bool) -> list[Finding]:
+        return self.executor.findings()
+
+    def extras(self) -> dict[str, object]:
+        armed = [log.rover for log in self.rovers if log.rover.mechanism.arm]
+        if not armed:
+            return {}
+        return {"ground": np.vstack([armed[0].ruts(), armed[0].heaps() * (1, 1, -1)])}
 
 
 class WorldScenario(Scenario, RoverConfig):
@@ -149,12 +174,13 @@ class WorldScenario(Scenario, RoverConfig):
 
     HEADLINES: ClassVar[tuple[str, ...]] = (
         *("seconds", "distance", "mean_slip", "max_sinkage", "max_tilt_deg", "energy_per_metre"),
-        *("peak_torque", "drift", "battery_charge"),
+        *("peak_torque", "drift", "battery_charge", "stopping_distance", "goal_error"),
     )
+    BAG: ClassVar[str | None] = "always"
 
     def headlines(self, result: Result) -> Summary:
         """A rover that dug and never drove has only its tool's figures."""
-        summary = result.summary
+        summary = result.figures
         driving = any(
             key.endswith("energy_per_metre") and summary[key] is not None for key in summary
         )
@@ -169,31 +195,18 @@ class WorldScenario(Scenario, RoverConfig):
     def describe(self) -> str:
         return describe_world(self)
 
-    def verdict(self, result: Result) -> Verdict:
-        if result.error:
-            return super().verdict(result)
-        return Verdict("Reached its goal" if self.goal_points else "Finished", "", True)
-
-    BAGS_AT_REST: ClassVar[bool] = True
-
-    def run(self, watch: Watch | None = None) -> Result:
-        raise NotImplementedError
-
-    def run_into_bag(self, folder: Path) -> Result:
-        from sim_nodes.telemetry.bag import Bag
-
-        with Bag(folder, self.BAGS_AT_REST) as bag:
-            return self.run(bag.watch)
+    def success(self, result: Result) -> tuple[str, str]:
+        return "Reached its goal" if self.goal_points else "Finished", JUDGED_BY
 
     def notes(self, result: Result) -> list[str]:
         members = [member.rover for member in self.rovers.values()] or [self.rover]
         assumed = [note for rover in members for note in load_mechanism(rover).notes]
         scaled = [
             f"A twist was too fast for the motors, and was scaled to {share:.0%}."
-            for name, share in result.summary.items()
+            for name, share in result.figures.items()
             if name.endswith("least_twist_scale") and float(share or 0) < 0.99
         ]
-        speeds = [float(v or 0) for name, v in result.summary.items() if name.endswith("top_speed")]
+        speeds = [float(v or 0) for name, v in result.figures.items() if name.endswith("top_speed")]
         fast = speed_cautions(max(speeds, default=0.0))
         return list(dict.fromkeys([*assumed, *self.cautions, *fast, *scaled]))
 

@@ -1,5 +1,6 @@
 """`kind: touch`: a tool is led along a path, with no master and so no device limits."""
 
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,15 +12,49 @@ from sim_nodes.core.errors import InputError
 from sim_nodes.haptics import Environment, SceneObject, Tool
 from sim_nodes.haptics.contact.state import TICK
 from sim_nodes.master.simulated import Script
+from sim_nodes.studies.episode import Episode, TickedEpisode
+from sim_nodes.studies.log import limit_rows
 from sim_nodes.studies.reports.plots import curves
-from sim_nodes.studies.scenarios.log import Log
-from sim_nodes.studies.scenarios.results import Result, Scenario, limit_rows, log_ticks
+from sim_nodes.studies.results import Result
+from sim_nodes.studies.runner import Scenario
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 COLUMNS = ("t", "x", "y", "z", "fx", "fy", "fz", "tx", "ty", "tz", "fv", "ee")
 LONGEST = 3600.0  # s
+
+
+class _Stroke(TickedEpisode):
+    columns = COLUMNS
+
+    def __init__(self, scenario: "TouchScenario") -> None:
+        seconds = scenario.path[-1].t
+        super().__init__(TICK, seconds)
+        times = np.arange(round(seconds / TICK) + 1) / round(1 / TICK)
+        self._positions = scenario.positions(times)
+        self._turns = scenario.turns(times)
+        self._environment = Environment(scenario.scene, scenario.tool)
+        self._peaks = {"max_force": 0.0, "max_torque": 0.0}
+        self._move(0)
+
+    def _move(self, tick: int) -> None:
+        self._wrench = self._environment.move(self._positions[tick], self._turns[tick])
+        for name, vector in zip(self._peaks, self._wrench, strict=True):
+            self._peaks[name] = max(self._peaks[name], math.hypot(*vector))
+
+    def step(self) -> bool:
+        self._move(self.ticks + 1)
+        return True
+
+    def row(self) -> list[float]:
+        kinds = [contact.kind for contact in self._environment.contacts]
+        force, torque = self._wrench
+        counts = kinds.count("fv"), kinds.count("ee")
+        return [self.time, *self._positions[self.ticks], *force, *torque, *counts]
+
+    def figures(self) -> dict[str, float]:
+        return {"seconds": self.time, **self._peaks}
 
 
 class TouchScenario(Scenario, Script):
@@ -36,30 +71,11 @@ class TouchScenario(Scenario, Script):
             raise InputError(f"path: may last at most {LONGEST:g} s")
         return self
 
-    def run(self) -> Result:
-        environment = Environment(self.scene, self.tool)
-        log = Log(COLUMNS)
-        logged = set(log_ticks(self.path[-1].t, self.log_every, TICK))
-        times = np.arange(max(logged) + 1) / round(1 / TICK)
-        poses = zip(self.positions(times), self.turns(times), strict=True)
-        with log.until_stopped():
-            for tick, (position, turn) in enumerate(poses):
-                force, torque = environment.move(position, turn)
-                if tick in logged:
-                    kinds = [contact.kind for contact in environment.contacts]
-                    counts = kinds.count("fv"), kinds.count("ee")
-                    log.add((times[tick], *position, *force, *torque, *counts))
-        result = Result(log.close(), {})
+    def build(self) -> Episode:
+        return _Stroke(self)
 
-        def greatest(*names: str) -> float:
-            return np.linalg.norm([result.log[name] for name in names], axis=0).max(initial=0)
-
-        summary = {
-            "seconds": log.time,
-            "max_force": greatest("fx", "fy", "fz"),
-            "max_torque": greatest("tx", "ty", "tz"),
-        }
-        return result.ending(summary, log.error)
+    def success(self, result: Result) -> tuple[str, str]:
+        return "Finished", "The tool followed its path. It has no goal, and no limit on its force."
 
     def describe(self) -> str:
         return (

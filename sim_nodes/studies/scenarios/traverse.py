@@ -1,8 +1,7 @@
 """`kind: traverse`: will this rover make this traverse on this date?"""
 
-import math
-import re
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -10,13 +9,15 @@ import numpy as np
 from sim_nodes.core.config import number
 from sim_nodes.core.errors import RefusedError
 from sim_nodes.core.jit import Array
+from sim_nodes.core.outcome import Finding, Reason, Status
 from sim_nodes.rover import Rover
-from sim_nodes.rover.control.executor import CommandExecutor
+from sim_nodes.rover.control.judge import when
 from sim_nodes.sky import Sky
+from sim_nodes.studies.episode import Episode
+from sim_nodes.studies.log import limit_rows
 from sim_nodes.studies.reports.page import Part, Verdict
-from sim_nodes.studies.scenarios.log import Log
-from sim_nodes.studies.scenarios.results import Result, Summary, limit_rows
-from sim_nodes.studies.scenarios.rover_log import RoverLog, Watch, WorldScenario
+from sim_nodes.studies.results import Result, Summary
+from sim_nodes.studies.scenarios.rover_log import WorldEpisode, WorldScenario
 from sim_nodes.studies.traverse import report
 from sim_nodes.studies.traverse.ground import Survey
 from sim_nodes.studies.traverse.mission import Mission
@@ -54,6 +55,106 @@ def _plan_columns(plan: Plan, survey: Survey) -> dict[str, Array]:
     return columns | {"slope": plan.slopes} | seen
 
 
+class _TraverseEpisode(WorldEpisode):
+    """It plans as it first advances, so that a No is a result like any other."""
+
+    def __init__(self, mission: "TraverseScenario") -> None:
+        super().__init__(mission)
+        self._mission = mission
+        self._rover = rover = self.rovers[0].rover
+        self.columns = [*self.columns, *self._state()]
+        self._plan: Plan | None = None
+        self._plan_columns: dict[str, Array] | None = None
+        self._broken: list[Finding] = []
+        self._earths: list[float] = []
+        self._note_earth()
+        rover.world.every(_CHARGE_PERIOD, self._check_charge)
+        rover.world.every(_EARTH_PERIOD, self._note_earth)
+
+    def _state(self) -> dict[str, float]:
+        rover = self._rover
+        eye = _eye(rover)
+        sky = rover.world.sky
+        charge = {"charge": rover.power.charge} if rover.power else {}
+        return charge | _sight(sky, rover.time, lambda body: sky.visible(body, eye))
+
+    def _note_earth(self) -> None:
+        rover = self._rover
+        if earth := rover.world.sky.earth(rover.time):
+            self._earths.append(rover.world.sky.visible(earth, _eye(rover)))
+
+    def _break(self, reason: Reason, message: str) -> None:
+        if all(finding.reason != reason for finding in self._broken):
+            self._broken.append(Finding(reason, message, self.time, self._rover.pose[:2]))
+
+    def _check_charge(self) -> None:
+        limit = self._mission.least_charge
+        if (power := self._rover.power) and power.least_charge < limit:
+            message = f"the battery runs out: it was planned to last, but fell below {limit:.0%}"
+            self._break(Reason.OUT_OF_POWER, f"{message} after {when(self.time)}")
+
+    def _make_plan(self) -> None:
+        planner = TraversePlanner(self._mission)
+        self._plan = plan = planner.plan()
+        self._plan_columns = _plan_columns(plan, planner.survey)
+        if plan.shortfall:
+            self._broken.append(plan.shortfall)
+        else:
+            steps = plan_steps(self._mission, plan)
+            self.executor.add_program("", steps, ["on its way"] * len(steps))
+
+    def advance_to(self, time: float) -> bool:
+        if not self._plan:
+            self._make_plan()
+        if not self.executor.programs:
+            return False
+        hours = self._mission.within_hours
+        going = self.executor.run_programs(until=min(time, 3600 * hours + self.tick))
+        self.rovers[0].step = self.executor.programs[0].index
+        if self.time > 3600 * hours:
+            self._break(Reason.OUT_OF_TIME, f"it was planned to fit, but took over {hours:g} h")
+            going = False
+        if not going:
+            self._check_charge()
+        return going
+
+    def row(self) -> Array | None:
+        row = super().row()
+        return None if row is None else np.append(row, [*self._state().values()])
+
+    def findings(self, finished: bool) -> list[Finding]:
+        return self._broken + super().findings(finished)
+
+    def figures(self) -> dict[str, float | None]:
+        rover = self._rover
+        power = rover.power
+        taken: dict[str, float | None] = {
+            "hours": rover.time / 3600,
+            "least_charge": power.least_charge if power else None,
+            "distance": rover.totals.distance,
+            "drawn_energy": power.drawn if power else rover.energy,
+            "earth_share": float(np.mean(np.array(self._earths) >= 0.5)) if self._earths else None,
+        }
+        if not self.executor.programs:  # it never drove
+            taken = dict.fromkeys(taken)
+        figures = taken | self._planned()
+        return figures | (self.rovers[0].figures() if rover.time else {})
+
+    def _planned(self) -> dict[str, float | None]:
+        if not (plan := self._plan):
+            return {}
+        parked = ~np.diff(plan.places, axis=0).any(axis=1) & (plan.goals[1:] < 0)
+        return {
+            "planned_hours": plan.seconds[-1] / 3600,
+            "waiting_hours": np.diff(plan.seconds)[parked].sum() / 3600,
+            "planned_energy": plan.drawn[-1],
+            "planned_least_charge": max(plan.charge.min(), 0) if self._rover.power else None,
+        }
+
+    def extras(self) -> dict[str, object]:
+        return {"plan": self._plan_columns}
+
+
 class TraverseScenario(WorldScenario, Mission):
     """It plans a route and its waits, and then drives them. It has `arrived` if it reached every
     goal in time, and kept its charge.
@@ -62,7 +163,8 @@ class TraverseScenario(WorldScenario, Mission):
     log_every: float = number(10.0, 1e-4, 1e6, "between the log's rows, s")
     HEADLINES: ClassVar[tuple[str, ...]] = ("hours", "planned_hours", "least_charge", "distance")
     HEADLINES += ("drawn_energy", "planned_energy", "waiting_hours", "earth_share")
-    BAGS_AT_REST: ClassVar[bool] = False
+    PASS_FIGURE: ClassVar[str | None] = "arrived"
+    BAG: ClassVar[str | None] = "moving"
 
     @property
     def clearings(self) -> list[tuple[float, float, float]]:
@@ -70,108 +172,22 @@ class TraverseScenario(WorldScenario, Mission):
         return [*super().clearings, *((goal.x, goal.y, room) for goal in self.goals)]
 
     def headlines(self, result: Result) -> Summary:
-        return {k: v for k, v in result.summary.items() if k in self.HEADLINES and v is not None}
+        return {k: v for k, v in result.figures.items() if k in self.HEADLINES and v is not None}
 
-    def _state(self, rover: Rover) -> dict[str, float]:
-        eye = _eye(rover)
-        sky = rover.world.sky
-        charge = {"charge": rover.power.charge} if rover.power else {}
-        return charge | _sight(sky, rover.time, lambda body: sky.visible(body, eye))
-
-    def run(self, watch: Watch | None = None) -> Result:
+    def build(self) -> Episode:
         limit_rows(3600 * self.within_hours, self.log_every)
-        executor = CommandExecutor(self)
-        rover = executor.arbiter().rover
-        own = RoverLog(rover)
-        log = Log(["t", *own.columns, *self._state(rover)])
-        charges = []
-        earths = []
+        return _TraverseEpisode(self)
 
-        def record() -> None:
-            log.add(np.concatenate([[rover.time], own.row(), [*self._state(rover).values()]]))
-
-        def note_charge() -> None:
-            charges.append(rover.power.charge if rover.power else math.nan)
-
-        def note_earth() -> None:
-            if earth := rover.world.sky.earth(rover.time):
-                earths.append(rover.world.sky.visible(earth, _eye(rover)))
-
-        record()
-        note_charge()
-        note_earth()
-        planned: Summary = {}
-        columns = None
-        error = None
-        try:
-            planner = TraversePlanner(self)
-            plan = planner.plan()
-            columns = _plan_columns(plan, planner.survey)
-            planned = self._planned(plan)
-            if plan.shortfall:
-                raise RefusedError(plan.shortfall)
-            program = executor.add_program("", plan_steps(self, plan))
-            if watch:
-                watch(executor.world, lambda: rover.time)
-            rover.world.every(_CHARGE_PERIOD, note_charge)
-            rover.world.every(_EARTH_PERIOD, note_earth)
-            while executor.run_programs(until=len(log) * self.log_every):
-                own.step = program.index
-                record()
-                if rover.time > 3600 * self.within_hours:
-                    break
-            note_charge()
-            error = executor.fault or own.mishap() or self._broken_limit(rover.time, min(charges))
-        except RefusedError as refusal:
-            when = f"after {rover.time / 3600:.1f} h:"  # in place of a step that no user wrote
-            error = re.sub(r"^steps\S+ \(\w+\):", when, str(refusal))
-        except KeyboardInterrupt:
-            error = f"interrupted at {rover.time:g} s"
-        if rover.time > log.time and np.isfinite(own.row()).all():
-            record()
-        result = Result(log.close(), {}, plan=columns)
-        taken = self._taken(rover, min(charges), np.array(earths))
-        if error and not rover.time:  # it was refused, and so has no drive
-            taken = dict.fromkeys(taken)
-        summary = {"arrived": int(not error)} | taken | planned
-        return result.ending(summary | (own.summary() if rover.time else {}), error)
-
-    def _broken_limit(self, seconds: float, least_charge: float) -> str | None:
-        if seconds > 3600 * self.within_hours:
-            return f"the time binds: it was planned to fit, but took over {self.within_hours:g} h"
-        if least_charge < self.least_charge:
-            return f"the battery binds: it was planned to last, but fell to {least_charge:.1%}"
-        return None
-
-    def _planned(self, plan: Plan) -> Summary:
-        parked = ~np.diff(plan.places, axis=0).any(axis=1) & (plan.goals[1:] < 0)
-        return {
-            "planned_hours": plan.seconds[-1] / 3600,
-            "waiting_hours": np.diff(plan.seconds)[parked].sum() / 3600,
-            "planned_energy": plan.drawn[-1],
-            "planned_least_charge": max(plan.charge.min(), 0) if self.mechanism.battery else None,
-        }
-
-    def _taken(self, rover: Rover, least_charge: float, earths: Array) -> Summary:
-        power = rover.power
-        return {
-            "hours": rover.time / 3600,
-            "least_charge": least_charge,
-            "distance": rover.totals.distance,
-            "drawn_energy": power.drawn if power else rover.energy,
-            "earth_share": float(np.mean(earths >= 0.5)) if len(earths) else None,
-        }
+    def success(self, result: Result) -> tuple[str, str]:
+        figures = result.figures
+        text = f"it reached every goal, in {figures['hours']:.1f} of its {self.within_hours:g} h"
+        if self.mechanism.battery:
+            text += f", with never less than {figures['least_charge']:.0%} of its charge"
+        return "Yes", text
 
     def verdict(self, result: Result) -> Verdict:
-        if result.error:
-            return Verdict(
-                "Interrupted" if "interrupted" in result.error else "No", result.error, False
-            )
-        summary = result.summary
-        text = f"it reached every goal, in {summary['hours']:.1f} of its {self.within_hours:g} h"
-        if self.mechanism.battery:
-            text += f", with never less than {summary['least_charge']:.0%} of its charge"
-        return Verdict("Yes", text, True)
+        verdict = super().verdict(result)
+        return replace(verdict, word="No") if result.outcome.status == Status.FAILED else verdict
 
     def describe(self) -> str:
         start = self.site and self.site.start

@@ -1,21 +1,54 @@
 """`kind: wheel`: one wheel on a carriage."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
 from pydantic import Field, ValidationInfo, field_validator
 
 from sim_nodes.core.config import Gravity, input_file
-from sim_nodes.soil import Soil, Trial, Wheel, run_trials
+from sim_nodes.core.outcome import Finding, Reason
+from sim_nodes.soil import Soil, SteadyState, Trial, Wheel, run_trials
 from sim_nodes.soil.cautions import cautions, speed_cautions
-from sim_nodes.soil.laws import ModelName, advice_on
+from sim_nodes.soil.laws import ModelName
 from sim_nodes.soil.measurements import read_trials
+from sim_nodes.studies.episode import Episode, TickedEpisode
 from sim_nodes.studies.reports.labels import soil_label
 from sim_nodes.studies.reports.plots import panels
-from sim_nodes.studies.scenarios.results import Result, Scenario
+from sim_nodes.studies.results import Result
+from sim_nodes.studies.runner import Scenario
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+
+class _Testbed(TickedEpisode):
+    """Each tick shows one trial."""
+
+    columns = ("load", "slip", "slip_angle_deg", *SteadyState._fields)
+    timed = False
+
+    def __init__(self, scenario: "WheelScenario") -> None:
+        super().__init__(1.0, len(scenario.trials) - 1)
+        self._scenario = s = scenario
+        self._steady = run_trials(s.soil, s.wheel, s.trials, gravity=s.gravity, model=s.model)
+
+    def step(self) -> bool:
+        return True
+
+    def row(self) -> list[float]:
+        trial = self._scenario.trials[self.ticks]
+        slip = trial.slip_ratio() if trial.slip is None else trial.slip
+        steady = (values[self.ticks] for values in self._steady)
+        return [trial.load, slip, trial.slip_angle_deg, *steady]
+
+    def figures(self) -> dict[str, float]:
+        means = {f"mean_{name}": values.mean() for name, values in self._steady._asdict().items()}
+        return {"trials": len(self._scenario.trials)} | means
+
+    def findings(self, finished: bool) -> Iterator[Finding]:
+        for index in np.flatnonzero(np.isnan(self._steady.sinkage)):
+            yield Finding(Reason.SANK, f"trials[{index}]: the soil cannot carry this load")
 
 
 class WheelScenario(Scenario):
@@ -35,21 +68,11 @@ class WheelScenario(Scenario):
     def _from_file(cls, value: object, info: ValidationInfo) -> object:
         return read_trials(input_file(value, info)) if isinstance(value, str) else value
 
-    def run(self) -> Result:
-        steady = run_trials(
-            self.soil, self.wheel, self.trials, gravity=self.gravity, model=self.model
-        )
-        slips = [trial.slip_ratio() if trial.slip is None else trial.slip for trial in self.trials]
-        log = {
-            "load": np.array([trial.load for trial in self.trials]),
-            "slip": np.array(slips),
-            "slip_angle_deg": np.array([trial.slip_angle_deg for trial in self.trials]),
-        } | steady._asdict()
-        sunk = np.flatnonzero(np.isnan(steady.sinkage))
-        reason = f"the soil cannot carry this load{advice_on(self.model)}"
-        error = f"trials[{sunk[0]}]: {reason}" if len(sunk) else None
-        means = {f"mean_{name}": values.mean() for name, values in steady._asdict().items()}
-        return Result(log, {}).ending({"trials": len(self.trials)} | means, error)
+    def build(self) -> Episode:
+        return _Testbed(self)
+
+    def success(self, result: Result) -> tuple[str, str]:
+        return "Finished", "The soil carried every load."
 
     def notes(self, result: Result) -> list[str]:
         loads = [trial.load for trial in self.trials]

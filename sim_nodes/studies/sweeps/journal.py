@@ -19,12 +19,30 @@ from pathlib import Path
 from sim_nodes import __version__
 from sim_nodes.core.errors import InputError
 from sim_nodes.core.inputs import MISSING, digest
-from sim_nodes.studies.scenarios.results import Summary
+from sim_nodes.core.outcome import Finding, Outcome, Reason
+from sim_nodes.studies.results import Summary
 
 NAME = "cases.jsonl"
 FIRST_VERSION = "0.1.0"  # of every release that wrote format 1
+INVALID = "invalid"  # beside the statuses of an `Outcome`
 _FORMAT = 2
 _ADVICE = "choose another --out, or add --overwrite to discard its cases"
+
+
+def invalid_case(message: str) -> Summary:
+    """Return the summary of a case that could not be run."""
+    return {"error": message, "outcome": INVALID}
+
+
+def _with_outcome(summary: Summary) -> Summary:
+    """Give a case of release 0.3.0 or earlier its outcome. Those kept no reason for a failure."""
+    if "outcome" in summary:
+        return summary
+    if len(summary) == 1:
+        return invalid_case(str(summary["error"]))
+    missed = 0 in (summary.get("arrived"), summary.get("success"))
+    findings = [Finding(Reason.NOT_RECORDED, "")] if summary["error"] or missed else []
+    return {"error": summary["error"], **Outcome(findings).fields(), **summary}
 
 
 class Journal:
@@ -66,7 +84,7 @@ class Journal:
                 entry = json.loads(line)
                 if isinstance(entry, list):
                     index, summary, *version = entry
-                    self.summaries[index] = dict(summary)
+                    self.summaries[index] = _with_outcome(dict(summary))
                     self.versions[index] = version[0] if version else FIRST_VERSION
                 elif "format" in entry:
                     header = entry
@@ -114,7 +132,7 @@ class Journal:
 
     def has_result(self, index: int) -> bool:
         """A case that could not even start is tried again, since a file may have been missing."""
-        return len(self.summaries.get(index, ())) > 1
+        return self.summaries.get(index, {}).get("outcome", INVALID) != INVALID
 
     def add(self, index: int, summary: Summary) -> None:
         if self.summaries.get(index) != summary:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from sim_nodes.core.outcome import OUTCOME_KEYS
 from sim_nodes.studies.reports.labels import label
 from sim_nodes.studies.reports.page import Folded, Heading, Part, Table, Verdict
 from sim_nodes.studies.reports.plots import panels, plain
@@ -14,7 +15,7 @@ from sim_nodes.studies.sweeps.intervals import Estimate, average, chance
 
 Row = Mapping[str, Any]
 Rows = Sequence[Row]
-OUTCOMES = ("failed", "diverged", "invalid", "passed")
+UNCOUNTED = ("unproven", "diverged", "invalid")  # outcomes that count for no chance
 _CHANCES = ("passed", "arrived", "success", "on_rock")
 _LISTED = 10  # cases of an outcome, beyond which the rest are folded away
 _PERCENTILES = (5, 25, 50, 75, 95)
@@ -91,8 +92,8 @@ def _verdict(rows: Rows, passes: Mapping[str, tuple[float, float]]) -> Verdict:
     ranges = "".join(
         f", and {key} is from {low:g} to {high:g}" for key, (low, high) in passes.items()
     )
-    detail = f"A case passes if it ends without a mishap, and reaches any goal{ranges}."
-    if apart := [f"{counts[name]} {name}" for name in ("invalid", "diverged") if counts[name]]:
+    detail = f"A case passes if its run does{ranges}."
+    if apart := [f"{counts[name]} {name}" for name in UNCOUNTED if counts[name]]:
         detail += f" Not counted either way: {' and '.join(apart)}."
     ran = counts["passed"] + counts["failed"]
     return Verdict(f"{counts['passed']} of {ran} passed", detail, counts["passed"] == len(rows))
@@ -109,9 +110,11 @@ def sweep_report(
     yield _verdict(rows, passes)
     warnings = Counter(row["warnings"] for row in rows if row.get("warnings"))
     yield from (f"In {count} of the cases: {text}" for text, count in warnings.most_common(3))
-    for outcome in OUTCOMES[:-1]:
+    for outcome in ("failed", *UNCOUNTED):
         if own := [row for row in rows if row["outcome"] == outcome]:
-            wanted = dict.fromkeys(["case", *grid, *random, *passes, "arrived", "success", "error"])
+            wanted = dict.fromkeys(
+                ["case", *grid, *random, *passes, "reason", "failed_at", "error"]
+            )
             keys = [key for key in wanted if any(row.get(key) is not None for row in own)]
             cases = [[row.get(key) for key in keys] for row in own]
             yield Heading(f"{outcome.capitalize()}: {len(own)}")
@@ -119,7 +122,7 @@ def sweep_report(
             if rest := cases[_LISTED:]:
                 yield Folded(f"The other {len(rest)}", [keys, *rest])
     ran = [row for row in rows if row["outcome"] in ("passed", "failed")]
-    inputs = {"case", "error", "warnings", "outcome", "version", *grid, *random}
+    inputs = {"case", "error", "warnings", "version", *OUTCOME_KEYS, *grid, *random}
     results = [key for key in map(str, table[0]) if key not in inputs and ran]
     varied = [key for key in results if len({row.get(key) for row in ran} - {None}) > 1]
     results = sorted(varied or results, key=lambda key: key not in _CHANCES)

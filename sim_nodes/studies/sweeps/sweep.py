@@ -6,6 +6,7 @@ import hashlib
 import itertools
 import json
 import math
+import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import date
@@ -21,22 +22,23 @@ from sim_nodes.core.config import Config, InputFile, canonical, number, read_yam
 from sim_nodes.core.errors import InputError, unknown_name
 from sim_nodes.core.inputs import noting_inputs
 from sim_nodes.core.interrupts import uninterrupted
+from sim_nodes.core.outcome import Finding, Outcome, Reason, Status
 from sim_nodes.core.tables import write_table
 from sim_nodes.mechanism import Description
 from sim_nodes.soil import Soil
 from sim_nodes.studies.folders import claim_folder, replacing
 from sim_nodes.studies.reports.page import write_report
+from sim_nodes.studies.results import Summary
 from sim_nodes.studies.scenarios.loading import parse_scenario
-from sim_nodes.studies.scenarios.results import Summary
 from sim_nodes.studies.sweeps import journal
 from sim_nodes.studies.sweeps.distributions import Distribution
-from sim_nodes.studies.sweeps.journal import FIRST_VERSION, Journal
+from sim_nodes.studies.sweeps.journal import FIRST_VERSION, Journal, invalid_case
+from sim_nodes.studies.sweeps.parcels import Input, fingerprint, portable, swap
 from sim_nodes.studies.sweeps.report import sweep_report
-from sim_nodes.studies.sweeps.workers import Input, fingerprint, run_locally, run_on_cluster, swap
+from sim_nodes.studies.sweeps.workers import run_locally, run_on_cluster
 
 MAX_CASES = 100_000
 FILES = ("table.csv", "report.html")
-_GOALS = ("arrived", "success")  # results that must be 1
 Values = dict[str, Any]
 
 
@@ -156,7 +158,10 @@ def run_sweep(
     _refuse_if_all_invalid(sweep, base, values, path)
     identity = hashlib.sha256(json.dumps([values, base], default=str).encode()).hexdigest()
     journal_path = folder / journal.NAME
-    with claim_folder(folder, FILES, overwrite or journal_path.exists()):
+    with (
+        claim_folder(folder, FILES, overwrite or journal_path.exists()),
+        tempfile.TemporaryDirectory() as copies,
+    ):
         if overwrite:
             journal_path.unlink(missing_ok=True)
         cases = Journal(folder, path.parent, identity, [*map(_cells, values)])
@@ -172,9 +177,10 @@ def run_sweep(
                 try:
                     with noting_inputs() as inputs:
                         data = sweep.scenario_for(base, values[index])
+                        data = portable(data, Path(copies)) if scheduler else data
                 except InputError as error:
                     cases.note_inputs({})
-                    finish(index, {"error": str(error)})
+                    finish(index, invalid_case(str(error)))
                 else:
                     cases.note_inputs(inputs)
                     yield index, data
@@ -208,8 +214,9 @@ def version_notes(rows: Sequence[Values]) -> list[str]:
     counts = Counter(row["version"] for row in rows if row["version"] != __version__)
     unchecked = " That release kept no record of its files, so they are taken to be unchanged."
     return [
-        f"{count} of the cases were run by version {version}, whose physics may differ from "
-        f"{__version__}: see the column `version`.{unchecked if version == FIRST_VERSION else ''}"
+        f"{count} of the cases were run by version {version}, whose physics and verdicts may "
+        f"differ from {__version__}: see the column `version`."
+        f"{unchecked if version == FIRST_VERSION else ''}"
         for version, count in counts.items()
     ]
 
@@ -247,13 +254,10 @@ def _cells(case: Values) -> Values:
 def _row(sweep: Sweep, index: int, case: Values, summary: Summary) -> Values:
     row: Values = {"case": index} | _cells(case)
     row |= {f"result_{key}" if key in row else key: value for key, value in summary.items()}
-    ranges: dict[str, tuple[float, float]] = {key: (1, 1) for key in _GOALS if key in summary}
-    ranges |= sweep.passes
-    found = [(summary.get(key), *ends) for key, ends in ranges.items()]
+    found = [(summary.get(key), *ends) for key, ends in sweep.passes.items()]
     within = all(isinstance(v, int | float) and low <= v <= high for v, low, high in found)
-    outcome = "passed" if within and not summary["error"] else "failed"
-    if "diverged" in str(summary["error"]) or len(summary) == 1:
-        outcome = "diverged" if "diverged" in str(summary["error"]) else "invalid"
+    if row["outcome"] == Status.PASSED and not within:
+        row |= Outcome([Finding(Reason.OUT_OF_RANGE, "")]).fields()
     if sweep.passes:
-        row["passed"] = {"passed": 1, "failed": 0}.get(outcome)
-    return row | {"outcome": outcome}
+        row["passed"] = {"passed": 1, "failed": 0}.get(row["outcome"])
+    return row

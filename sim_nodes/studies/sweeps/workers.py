@@ -1,40 +1,26 @@
 """Run cases on local processes or on a dask cluster, with the same result either way."""
 
-import hashlib
 import itertools
 import multiprocessing
 import os
 import pickle
 import signal
-import tempfile
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from sim_nodes.core.errors import LinkError, SimNodesError
-from sim_nodes.core.inputs import digest, note_input, noting_inputs
+from sim_nodes.core.inputs import digest, noting_inputs
+from sim_nodes.core.outcome import Reason
+from sim_nodes.core.plugins import SOURCES
+from sim_nodes.studies.results import Summary
 from sim_nodes.studies.scenarios.loading import parse_scenario
-from sim_nodes.studies.scenarios.results import Summary
+from sim_nodes.studies.sweeps.journal import invalid_case
+from sim_nodes.studies.sweeps.parcels import Input, Parcel, swap
 
-_Value = TypeVar("_Value")
 _RESUME = "to resume, run the command again, without --overwrite"
-
-
-class Input(NamedTuple):
-    """A file that a case reads."""
-
-    path: str
-    digest: str
-
-    def companions(self) -> list[Path]:
-        """The file and those of its stem, such as a PDS label's image or a PNG's world file."""
-        path = Path(self.path)
-        kin = (
-            p for p in path.parent.iterdir() if p.name.startswith(f"{path.stem}.") and p.is_file()
-        )
-        return sorted(p for p in kin if p == path or p.suffix.lower() not in (".yaml", ".yml"))
 
 
 class Finished(NamedTuple):
@@ -45,33 +31,18 @@ class Finished(NamedTuple):
 Cases = Iterable[tuple[int, object]]
 
 
-def fingerprint(path: Path) -> Input:
-    files = Input(str(path), "").companions()
-    for file in files:
-        note_input(file)
-    digests = " ".join(map(digest, files))
-    return Input(str(path), hashlib.sha256(digests.encode()).hexdigest())
-
-
-def swap(data: object, kind: type[_Value], change: Callable[[_Value], object]) -> object:
-    """Return nested data with each value of one type changed."""
-    if isinstance(data, kind):
-        return change(data)
-    if isinstance(data, Mapping):
-        return {key: swap(value, kind, change) for key, value in data.items()}
-    return [swap(item, kind, change) for item in data] if isinstance(data, list | tuple) else data
-
-
 def run_case(data: object) -> Summary:
     """Run a scenario whose inputs are at hand. A failure is a result too."""
     try:
         scenario = parse_scenario(swap(data, Input, lambda file: file.path))
-        notes = scenario.notes(result := scenario.run())
+        result = scenario.run()
     except SimNodesError as error:
-        return {"error": str(error)}
+        return invalid_case(str(error))
     except Exception as error:  # one case's crash must not cost the others
-        return {"error": f"{type(error).__name__}: {error}"}
-    return {"error": result.error} | result.summary | {"warnings": " ".join(notes) or None}
+        return invalid_case(f"{type(error).__name__}: {error}")
+    if result.outcome.has(Reason.INTERRUPTED):  # and so it is still to be run
+        raise KeyboardInterrupt
+    return {"error": result.error, **result.summary, "warnings": " ".join(result.warnings) or None}
 
 
 def _run_noting_inputs(data: object) -> Finished:
@@ -110,44 +81,39 @@ def run_locally(cases: Cases, jobs: int | None) -> Iterator[tuple[int, Finished]
 
 
 def run_remote_case(
-    data: object, parcels: Mapping[str, Mapping[str, bytes]], store: str
+    data: object, parcels: Mapping[str, Parcel], store: str, plugins: Mapping[str, str]
 ) -> Finished | list[Input]:
-    """On a worker: run the case, or return the inputs that have to be sent first."""
+    """On a worker: run the case, or return the inputs that have to be sent first.
+
+    Args:
+        data: The scenario.
+        parcels: Any that were asked for, by their digests.
+        store: The folder in which they are kept.
+        plugins: The digest of each module of the user's code, which the worker must have too.
+    """
     missing = []
 
     def find(file: Input) -> Input:
-        path = Path(file.path)
-        folder = Path(store, file.digest)
-        if file.digest in parcels and not folder.is_dir():
-            Path(store).mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=store) as staging:
-                (whole := Path(staging, "whole")).mkdir()
-                for name, content in parcels[file.digest].items():
-                    (whole / name).write_bytes(content)
-                if not folder.is_dir():
-                    whole.rename(folder)
-        if folder.is_dir():
-            return Input(str(folder / path.name), file.digest)
-        if not path.is_file() or fingerprint(path) != file:
+        if not (found := file.find(parcels, Path(store))):
             missing.append(file)
-        return file
+        return found or file
 
-    found = swap(data, Input, find)
-    if robots := [file.path for file in missing if file.path.lower().endswith((".urdf", ".xacro"))]:
-        reason = f"{robots[0]} must be at that path on each worker, with its package"
-        return Finished({"error": reason}, {})
+    at_hand = swap(data, Input, find)
     if missing:
         return missing
-    summary, inputs = _run_noting_inputs(found)
-    copies = Path(store).resolve()
-    return Finished(summary, {k: v for k, v in inputs.items() if copies not in Path(k).parents})
+    summary = run_case(at_hand)
+    for name, source in SOURCES.items():
+        if plugins.get(name, source.digest) != source.digest:
+            summary = invalid_case(f"a worker has another version of {name}: update and restart it")
+    return Finished(summary, {})
 
 
 def _on_worker(pickled: bytes) -> Finished | list[Input]:
     from distributed import get_worker
 
-    data, parcels = pickle.loads(pickled)
-    return run_remote_case(data, parcels, str(Path(get_worker().local_directory, "sim_nodes")))
+    data, parcels, plugins = pickle.loads(pickled)
+    store = str(Path(get_worker().local_directory, "sim_nodes"))
+    return run_remote_case(data, parcels, store, plugins)
 
 
 def run_on_cluster(cases: Cases, scheduler: str) -> Iterator[tuple[int, Finished]]:
@@ -166,11 +132,10 @@ def run_on_cluster(cases: Cases, scheduler: str) -> Iterator[tuple[int, Finished
         waiting = iter(cases)
 
         def submit(index: int, data: object, inputs: list[Input]) -> None:
-            parcels = {
-                file.digest: {p.name: p.read_bytes() for p in file.companions()} for file in inputs
-            }
+            parcels = {file.digest: file.pack() for file in inputs}
+            plugins = {name: digest(source.path) for name, source in SOURCES.items()}
             # As bytes, which dask will not search for tasks of its own.
-            future = client.submit(_on_worker, pickle.dumps((data, parcels)), pure=False)
+            future = client.submit(_on_worker, pickle.dumps((data, parcels, plugins)), pure=False)
             indices[future] = index, data
             running.add(future)
 
@@ -186,7 +151,7 @@ def run_on_cluster(cases: Cases, scheduler: str) -> Iterator[tuple[int, Finished
             try:
                 outcome = future.result()
             except distributed.KilledWorker:
-                outcome = Finished({"error": "every worker that ran this case died"}, {})
+                outcome = Finished(invalid_case("every worker that ran this case died"), {})
             except Exception as error:
                 raise LinkError(f"the cluster failed ({error!r}): {_RESUME}") from None
             if isinstance(outcome, list):

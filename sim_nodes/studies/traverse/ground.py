@@ -7,6 +7,7 @@ import scipy
 
 from sim_nodes.core.errors import RefusedError
 from sim_nodes.core.jit import Array
+from sim_nodes.core.outcome import Reason
 from sim_nodes.rover.navigation.grid import Cell
 from sim_nodes.rover.sunlight import panel_layout
 from sim_nodes.sky import Luminary
@@ -27,7 +28,9 @@ class Survey:
         self.sky = mission.make_sky(terrain)
         places = mission.places
         for x, y in places[np.isnan(terrain.height(*places.T))]:
-            raise RefusedError(f"({x:g}, {y:g}) is off the map, or on a hole in it")
+            raise RefusedError(
+                f"({x:g}, {y:g}) is off the map, or on a hole in it", Reason.NO_ROUTE
+            )
         self.room = room = _ROOM * np.ptp(places, axis=0).max() + 20 * mechanism.reach
         low = np.maximum(places.min(axis=0) - room, terrain.extent[:2])
         high = np.minimum(places.max(axis=0) + room, terrain.extent[2:])

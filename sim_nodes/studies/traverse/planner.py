@@ -13,6 +13,7 @@ import numpy as np
 
 from sim_nodes.core.errors import RefusedError
 from sim_nodes.core.jit import Array
+from sim_nodes.core.outcome import Finding, Reason
 from sim_nodes.rover.navigation.grid import MOVES, along, cheapest_path
 from sim_nodes.studies.traverse.going import Going
 from sim_nodes.studies.traverse.ground import Survey
@@ -39,7 +40,7 @@ class Plan(NamedTuple):
     slips: Array
     slopes: Array
     goals: Array  # the index of the goal that it has just reached or stayed at, or -1
-    shortfall: str = ""  # the limit that it cannot keep
+    shortfall: Finding | None = None  # the limit that it cannot keep
 
 
 class _Course(NamedTuple):
@@ -82,10 +83,11 @@ class TraversePlanner:
             if path is None:
                 steepest = math.degrees(max(self._going.steepest.max(), 0))
                 raise RefusedError(
-                    f"the ground binds: there is no way to ({goal[0]:g}, {goal[1]:g}) within "
+                    f"there is no drivable route to ({goal[0]:g}, {goal[1]:g}) within "
                     f"{survey.room:.0f} m of the goals, on known ground and over slopes of at most "
                     f"{steepest:.1f}°, which is what this rover takes with a slip of "
-                    f"{self._mission.max_slip:g}"
+                    f"{self._mission.max_slip:g}",
+                    Reason.NO_ROUTE,
                 )
             legs.append(np.vstack([start, survey.places[tuple(path[1:-1].T)], goal]))
         return legs
@@ -225,8 +227,9 @@ class TraversePlanner:
         mission = self._mission
         if self._battery and self._battery.charge < mission.least_charge:
             raise RefusedError(
-                f"the battery binds: it starts at {self._battery.charge:.0%}, and `least_charge` "
-                f"is {mission.least_charge:.0%}"
+                f"the battery starts at {self._battery.charge:.0%}, and `least_charge` "
+                f"is {mission.least_charge:.0%}",
+                Reason.OUT_OF_POWER,
             )
         quickest = self.quickest()
         hours = quickest.seconds.sum() / 3600
@@ -239,9 +242,14 @@ class TraversePlanner:
                 self._choose(courses) if hours <= mission.within_hours else self._least_bad(courses)
             )
         if hours > mission.within_hours:
+            message = (
+                f"the quickest route and its stays take {hours:.1f} h, and `within_hours` is "
+                f"{mission.within_hours:g}"
+            )
+            late = int(np.searchsorted(plan.seconds, self._allowed))
+            place = tuple(plan.places[late].tolist())
             return plan._replace(
-                shortfall=f"the time binds: the quickest route and its stays take {hours:.1f} h, "
-                f"and `within_hours` is {mission.within_hours:g}"
+                shortfall=Finding(Reason.OUT_OF_TIME, message, self._allowed, place)
             )
         return plan
 
@@ -258,11 +266,12 @@ class TraversePlanner:
             if any(plans):
                 return min(filter(None, plans), key=lambda each: each.seconds[-1])
         plan = self._least_bad(courses)
-        lowest = int(plan.charge.argmin())
-        x, y = plan.places[lowest]
-        fate = f"falls to {plan.charge[lowest]:.0%}" if plan.charge[lowest] > 0 else "runs flat"
-        return plan._replace(
-            shortfall=f"the battery binds: on the best plan within {mission.within_hours:g} h it "
-            f"{fate} by ({x:.0f}, {y:.0f}), after {plan.seconds[lowest] / 3600:.1f} h, and "
-            f"`least_charge` is {mission.least_charge:.0%}"
+        first = int((plan.charge < mission.least_charge).argmax())
+        x, y = plan.places[first].tolist()
+        message = (
+            f"the battery runs out: on the best plan within {mission.within_hours:g} h it falls "
+            f"below {mission.least_charge:.0%} at ({x:.0f}, {y:.0f}), after "
+            f"{plan.seconds[first] / 3600:.1f} h"
         )
+        finding = Finding(Reason.OUT_OF_POWER, message, float(plan.seconds[first]), (x, y))
+        return plan._replace(shortfall=finding)

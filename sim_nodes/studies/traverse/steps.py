@@ -6,7 +6,6 @@ import math
 import numpy as np
 
 from sim_nodes.core.config import Config
-from sim_nodes.core.errors import RefusedError
 from sim_nodes.rover import Rover, modes
 from sim_nodes.rover.control.steps import Park, Step
 from sim_nodes.rover.navigation import Navigator
@@ -26,17 +25,16 @@ class _Follow(Step):
     points: tuple[Point, ...]
     ends_at_goal: bool
 
+    @property
+    def goal(self) -> tuple[float, float, float]:
+        assert isinstance(self.mission, Mission)
+        return *self.points[-1], self.mission.tolerance if self.ends_at_goal else math.inf
+
     def start(self, rover: Rover) -> modes.Mode:
         assert isinstance(self.mission, Mission)
         loose = self.points[:-1] if self.ends_at_goal else self.points
         navigator = Navigator(rover.config, rover.terrain, self.mission)
-        yield from navigate(rover, navigator, self.points, loose)
-        miss = math.dist(rover.pose[:2], self.points[-1])
-        if self.ends_at_goal and miss > 2 * self.mission.tolerance:
-            x, y = self.points[-1]
-            raise RefusedError(
-                f"by its odometry it reached ({x:g}, {y:g}), but it is {miss:.2g} m from there"
-            )
+        return navigate(rover, navigator, self.points, loose)
 
 
 class _Wait(Park):

@@ -13,6 +13,7 @@ from pydantic import Field
 from sim_nodes.core.config import number
 from sim_nodes.core.errors import SimulationError
 from sim_nodes.core.jit import Array
+from sim_nodes.core.outcome import Reason
 from sim_nodes.haptics.contact.state import TICK
 from sim_nodes.haptics.rendering.coupling import DAMPING_SHARE, STIFFNESS_SHARE
 from sim_nodes.master.exchange import Remote
@@ -105,7 +106,9 @@ class Manipulation(Remote):
             return call(*arguments)
         except (Exception, SystemExit) as error:  # a user's class may raise anything
             name = self._config.controller
-            raise SimulationError(f"the controller '{name}' raised {error!r}") from error
+            raise SimulationError(
+                f"the controller '{name}' raised {error!r}", Reason.CONTROLLER_ERROR
+            ) from error
 
     def _side(
         self, call: Callable[..., tuple[Array, object]], *given: object

@@ -1,44 +1,31 @@
 """A run's rows, which go to a temporary file once there are many."""
 
-import contextlib
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from sim_nodes.core.errors import SimulationError
+from sim_nodes.core.errors import InputError
 from sim_nodes.core.jit import Array
+
+MAX_ROWS = 1_000_000
 
 _IN_MEMORY = 2**23  # bytes
 _COUNTS = ("step", "fv", "ee", "collisions")
 
 
 class Log:
-    """Its first column is the time."""
+    """Rows of numbers, under these columns."""
 
     def __init__(self, columns: Sequence[str]) -> None:
         self._columns = columns
         self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
-        self.time = 0.0
-        """Of the last row."""
-        self.error: str | None = None
 
     def __len__(self) -> int:
         return self._file.tell() // (8 * len(self._columns))
 
     def add(self, row: Sequence[float] | Array) -> None:
         self._file.write(np.asarray(row, float).tobytes())
-        self.time = float(row[0])
-
-    @contextlib.contextmanager
-    def until_stopped(self) -> Iterator[None]:
-        """Within this, a failed simulation or Ctrl-C sets `error`, and the rows are kept."""
-        try:
-            yield
-        except SimulationError as stop:
-            self.error = str(stop)
-        except KeyboardInterrupt:
-            self.error = f"interrupted at {self.time:g} s"
 
     def close(self) -> dict[str, Array]:
         """Return an array for each column. Those of a long log are read from disk as needed."""
@@ -54,3 +41,12 @@ class Log:
             name: values.astype(int) if name.rpartition("/")[2] in _COUNTS else values
             for name, values in zip(self._columns, rows.T, strict=True)
         }
+
+
+def limit_rows(seconds: float, log_every: float) -> None:
+    """Refuse a run whose log would be too long."""
+    if seconds / log_every > MAX_ROWS:
+        raise InputError(
+            f"log_every: {seconds:g} s would give over {MAX_ROWS} rows: "
+            f"use {seconds / MAX_ROWS:.2g} or more"
+        )
