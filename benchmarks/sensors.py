@@ -15,6 +15,7 @@ from embreex import mesh_construction, rtcore_scene
 from sim_nodes.core.hulls import Hull
 from sim_nodes.rover import Rover, RoverConfig
 from sim_nodes.studies import load_scenario
+from sim_nodes.studies.runner import run_into_bag
 from sim_nodes.terrain.grid import grid_triangles
 
 SCENARIO = Path(__file__).resolve().parents[2] / "shared/scenarios/rover_sensors.yaml"
@@ -115,7 +116,7 @@ def whole_scenario() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for name, run in (
             ("no bag", scenario.run),
-            ("bag", lambda: scenario.run_into_bag(Path(folder, "bag"))),
+            ("bag", lambda: run_into_bag(scenario, Path(folder, "bag"))),
         ):
             start, seconds = time.monotonic(), run().summary["seconds"]
             print(

@@ -19,8 +19,9 @@ from sim_nodes.mechanism.description import Description
 from sim_nodes.ros.common.parameters import NODES
 from sim_nodes.rover import RoverConfig
 from sim_nodes.rover.lockstep.block import BLOCK
-from sim_nodes.studies import load_scenario
+from sim_nodes.studies import Reason, load_scenario
 from sim_nodes.studies.participants.design import Study
+from sim_nodes.studies.runner import run_into
 from sim_nodes.studies.scenarios.loading import parse_scenario
 from sim_nodes.studies.sweeps.sweep import Sweep
 
@@ -31,8 +32,8 @@ def page(name):
     return (ROOT / name).read_text(encoding="utf-8")
 
 
-def block(name, language):
-    return re.search(rf"```{language}\n(.*?)```", page(name), re.DOTALL)[1]
+def block(name, language, index=0):
+    return re.findall(rf"```{language}\n(.*?)```", page(name), re.DOTALL)[index]
 
 
 def test_the_reference_pages_are_up_to_date():
@@ -99,11 +100,27 @@ def test_the_shipped_files_load_and_state_the_true_defaults():
 
 def test_the_examples_run(capsys):
     assert runpy.run_path(str(ROOT / "examples/library_controller.py"))["rover"].pose.x >= 1
-    exec(block("docs/architecture.md", "python"))
+    exec(block("docs/architecture.md", "python", 1))
     assert re.search(r"1\.23\d*\s*\] 4", capsys.readouterr().out)
     assert (
         parse_scenario(parse_yaml(block("docs/scenarios.md", "yaml"), "docs")).run().error is None
     )
+
+
+def test_the_example_kind_of_scenario(tmp_path, monkeypatch):
+    shown = block("docs/architecture.md", "python")
+    assert shown == page("examples/my_parts/my_parts/drop.py") and shown.count("\n") < 40
+    monkeypatch.syspath_prepend(ROOT / "examples/my_parts")
+    for height, reason in ((1, None), (2, "collided")):
+        scenario = parse_scenario({"kind": "my_parts.drop:Drop", "height": height})
+        result, _ = run_into(scenario, tmp_path, "drop", overwrite=True)
+        assert result.summary["top_speed"] == pytest.approx((2 * 1.62 * height) ** 0.5, rel=2e-3)
+        assert result.outcome.reason == reason
+    assert load_scenario(tmp_path / "as_run.yaml") == scenario
+
+
+def test_every_reason_is_explained():
+    assert [reason for reason in Reason if f"`{reason}`" not in page("docs/scenarios.md")] == []
 
 
 def test_the_rover_examples_show_what_they_say(monkeypatch):

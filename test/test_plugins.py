@@ -22,6 +22,7 @@ from sim_nodes.rover import Rover, RoverConfig
 from sim_nodes.sensors import Sensor
 from sim_nodes.soil import Soil, Trial, Wheel, run_trials
 from sim_nodes.studies import load_scenario
+from sim_nodes.studies.runner import run_into
 from sim_nodes.studies.scenarios.loading import parse_scenario
 
 EXAMPLE = ROOT / "examples/my_parts"
@@ -57,7 +58,7 @@ def test_the_law_acts_on_the_testbed():
 @pytest.mark.rays
 def test_a_file_names_the_law_and_the_sensor_and_its_results_run_again(tmp_path):
     scenario = load_scenario(EXAMPLE / "drive.yaml")
-    result, _ = scenario.run_into(tmp_path, "drive", overwrite=False, bag=True)
+    result, _ = run_into(scenario, tmp_path, "drive", overwrite=False, bag=True)
     assert (
         result.summary["energy"]
         > 1.01 * scenario.replace(model="wong_reece").run().summary["energy"]
@@ -178,6 +179,11 @@ def raising(soil, wheel, state, motion, firmness, dt):
     return Traction(0, 0, max(motion.sinkage, 0) * 2e4 - 300 * motion.vz, 0, 0, 0)
 
 @numba.njit
+def no_pull(soil, wheel, state, motion, firmness, dt):
+    pull = (0.01 - motion.rim_speed) ** 0.5 - 0.1
+    return Traction(pull, 0, max(motion.sinkage, 0) * 2e4 - 300 * motion.vz, 0, 0, 0)
+
+@numba.njit
 def misspelt(soil, wheel, state, motion, firmness, dt):
     return Traction(soil.cohesian, 0, 0, 0, 0, 0)
 """
@@ -195,9 +201,20 @@ def test_a_sensor_that_fails_in_mid_run_is_named_and_the_log_is_kept(faulty, tmp
     scenario = parse_scenario(
         DRIVE | {"rover": {"sensors": [{"type": "faulty:Late", "name": "a"}]}}
     )
-    result, folder = scenario.run_into(tmp_path / "out", "run", False, bag=True)
+    result, folder = run_into(scenario, tmp_path / "out", "run", False, bag=True)
     assert "sensor 'a' (faulty:Late) failed at 1 s" in result.error and "line 10" in result.error
+    assert (result.outcome.status, result.outcome.reason) == ("unproven", "sensor_error")
     assert result.log["t"][-1] == 1 and (folder / "log.csv").exists()
+
+
+@pytest.mark.parametrize("law", ["raising", "no_pull"])
+def test_a_law_that_is_not_finite_diverges_in_every_kind(faulty, law):
+    wheel = {"kind": "wheel", "soil": "dry_sand", "trials": [{"load": 100, "slip": 0.2}]}
+    traverse = {"kind": "traverse", "terrain": {"slope_deg": 0}, "goals": [{"x": 3, "y": 0}]}
+    for keys in (DRIVE, wheel, traverse, {"kind": "mobility", "soil": "dry_sand"}):
+        scenario = parse_scenario(keys | {"model": f"faulty:{law}"})
+        result = scenario.run()
+        assert result.outcome.status == "diverged" and scenario.verdict(result).word == "Diverged"
 
 
 def test_a_faulty_law_is_named(faulty):

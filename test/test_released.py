@@ -1,10 +1,12 @@
 """What was written against a release still works.
 
 `released/` holds the files and results of d1cf576 and b31e1f3, and the public names of 1e85fda.
+Those of a8d884f are in `released/0.3.0`.
 """
 
 import importlib
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -16,6 +18,7 @@ from sim_nodes.ros.common.parameters import NODES
 from sim_nodes.rover import JOINTS, WHEELS, Rover, RoverConfig
 from sim_nodes.soil import Soil
 from sim_nodes.studies import load_scenario
+from sim_nodes.studies.participants.runner import run_participant, scripted_trial
 from sim_nodes.studies.scenarios.loading import parse_scenario
 
 FOLDER = ROOT / "test/released"
@@ -69,3 +72,18 @@ def test_a_recording_from_other_physics_plays_to_its_end_and_says_so():
 
 def test_the_stored_copy_of_a_run_whose_soil_came_from_a_file_opens():
     assert load_scenario(FOLDER / "as_run.yaml").soil == Soil.from_file(FOLDER / "soil.yaml")
+
+
+def test_what_0_3_0_stored_opens():
+    assert load_scenario(FOLDER / "0.3.0/as_run.yaml").run().outcome.passed
+    replayed = load_scenario(FOLDER / "0.3.0/recording.yaml").run()
+    assert replayed.outcome.passed and replayed.summary["seconds"] == 3.03
+
+
+@pytest.mark.slow
+def test_a_study_of_0_3_0_goes_on_where_it_stopped(tmp_path):
+    folder = shutil.copytree(FOLDER / "0.3.0", tmp_path / "study")
+    (stored,) = json.loads((folder / "study.json").read_text())["trials"]
+    run_participant(folder / "study.yaml", folder, "P1", scripted_trial, "scripted", print)
+    first, second = json.loads((folder / "study.json").read_text())["trials"]
+    assert first.items() >= stored.items() and (second["trial"], second["outcome"]) == (2, "passed")

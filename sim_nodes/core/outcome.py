@@ -88,7 +88,7 @@ def _precedence(finding: Finding) -> tuple[bool, bool, bool, float]:
     status = finding.reason.status
     return (
         status != Status.DIVERGED,
-        finding.reason != Reason.OVERTURNED,
+        finding.reason not in (Reason.OVERTURNED, Reason.FORCE_CUT),
         status != Status.FAILED,
         finding.time or 0.0,
     )
@@ -99,7 +99,8 @@ class Outcome:
     """The verdict on a run. It passed if nothing was found.
 
     The first finding decides. That is a divergence, which puts all else in doubt; then an
-    overturn; then the failure that began first; and then whatever left the run unproven.
+    overturn or a cut by the safety layer; then the failure that began first; and then whatever
+    left the run unproven.
 
     Args:
         findings: All that went wrong, in any order. They are kept, sorted, as `findings`.

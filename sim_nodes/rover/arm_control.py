@@ -1,13 +1,17 @@
 """Leads an arm's tool to a pose, in a straight line, and gives way at a force."""
 
+import math
+
 import mujoco
 import numpy as np
 from transforms3d.quaternions import mat2quat
 
-from sim_nodes.core.jit import Array, kernel
+from sim_nodes.core.jit import Array, kernel, subkernel
 from sim_nodes.core.records import Quartet, Record, Rows, Triplet
 from sim_nodes.core.vec import (
+    Vec,
     add_scaled,
+    cross,
     dot,
     limit,
     norm,
@@ -27,7 +31,11 @@ from sim_nodes.rover.kernels.state import ArmTool, DriveState
 from sim_nodes.rover.kinematics import Kinematics
 
 PERIOD = 0.01  # s
-_GAIN = 20.0  # 1/s, on what is left of the way
+_GAIN = 20.0  # 1/s, on what is left of the way, if the servos bear it
+_GAIN_MARGIN = 0.25  # of the gain at which a joint's servo would let the arm swing for good
+_MOST_TILT = 0.03  # rad by which the tool's force may tip the rover
+_ROCKING_TIME = 0.3  # s in which it nears that tilt: slowly, or the rover would rock
+_TOUCHING = 1.0  # N
 _TURN_RATE = 0.5  # rad/s
 _YIELD_TIME = 0.1  # s in which a force beyond the limit is taken back, against a rock
 _LEVER = 0.2  # m of position that a radian of attitude is worth
@@ -45,6 +53,7 @@ class ToolTarget(Record):
     force_limit: float
     point: Triplet  # the set point, on its way to the goal
     turn: Quartet
+    stance: Quartet  # the base's orientation when the tool last pressed on nothing
 
 
 def tool_record(mechanism: Mechanism, density: float) -> Rows[ArmTool]:
@@ -70,24 +79,47 @@ def tool_record(mechanism: Mechanism, density: float) -> Rows[ArmTool]:
     return rows
 
 
+@subkernel
+def _room_to_press(target: ToolTarget, force: Vec, tip: Vec, base: Array, driving: bool) -> float:
+    """Return how much farther the arm may press before it tips its rover up too far, m."""
+    if driving or norm(force) < _TOUCHING:
+        put(target.stance, quat(base[3:]))
+        return math.inf
+    x, y, _ = turn_between(quat(target.stance), quat(base[3:]))
+    lever = sub(tip, vec(base))
+    return _MOST_TILT * norm(lever) - dot(cross((x, y, 0.0), lever), unit(force))
+
+
 @kernel
 def _lead(
-    row: Rows[ToolTarget], tool: Rows[ArmTool], tip: Array, turn: Array, twist: Array
+    row: Rows[ToolTarget],
+    drive: DriveState,
+    base: Array,
+    tip: Array,
+    turn: Array,
+    gain: float,
+    twist: Array,
 ) -> None:
     """Move the set point on, and leave in `twist` the motion that takes the tool after it."""
     target = row[0]
+    tool = drive.tool
     force = vec(tool[0].force)
     velocity = limit(scale(sub(vec(target.goal), vec(target.point)), _GAIN), target.speed)
     into = scale(unit(force), -1.0)
     allowed = (target.force_limit - norm(force)) / (tool[0].stiffness * _YIELD_TIME)
+    room = _room_to_press(target, force, vec(tip), base, drive.chassis[0].following_twist != 0)
+    allowed = min(allowed, max(room, 0.0) / _ROCKING_TIME)
     velocity = add_scaled(velocity, into, -max(dot(velocity, into) - max(allowed, -0.2), 0.0))
     ahead = limit(sub(add_scaled(vec(target.point), velocity, PERIOD), vec(tip)), _LEAD)
+    ahead = add_scaled(
+        ahead, into, -max(dot(ahead, into) - max(room, 0.0) / (gain * _ROCKING_TIME), 0.0)
+    )
     put(target.point, add_scaled(vec(tip), ahead, 1.0))
     spin = limit(scale(turn_between(quat(target.turn), quat(target.goal_turn)), _GAIN), _TURN_RATE)
     put(target.turn, turned(quat(target.turn), scale(spin, PERIOD)))
-    put(twist, add_scaled(velocity, add_scaled(ahead, velocity, -PERIOD), _GAIN))
+    put(twist, add_scaled(velocity, add_scaled(ahead, velocity, -PERIOD), gain))
     askew = limit(turn_between(quat(turn), quat(target.turn)), _LEAD / _LEVER)
-    put(twist[3:], scale(add_scaled(spin, askew, _GAIN), _LEVER))
+    put(twist[3:], scale(add_scaled(spin, askew, gain), _LEVER))
 
 
 class ArmControl:
@@ -103,7 +135,7 @@ class ArmControl:
         self._target = target
         self._kinematics = kinematics
         self._servos = servos = drive.servos
-        self._tool = drive.tool
+        self._drive = drive
         self._motors = np.array([list(mechanism.motors).index(j) for j in mechanism.groups["arm"]])
         own = servos[self._motors]
         self._dofs = own["dof"]
@@ -134,7 +166,12 @@ class ArmControl:
             return
         pose, jacobian = self._kinematics.jacobian(TOOL_LINK)
         mujoco.mju_mat2Quat(turn := np.empty(4), pose[:3, :3].ravel())
-        _lead(self._target, self._tool, pose[:3, 3].copy(), turn, twist := np.empty(6))
+        # A velocity servo with damping c, on an inertia I, is unstable under a gain above c / I.
+        bearable = self._servos["damping"][self._motors] / self._kinematics.inertias(self._dofs)
+        gain = min(_GAIN, _GAIN_MARGIN * bearable.min())
+        tip = pose[:3, 3].copy()
+        twist = np.empty(6)
+        _lead(self._target, self._drive, self._kinematics.base, tip, turn, gain, twist)
         jacobian = jacobian[:, self._dofs] * (self._weights * np.repeat([1.0, _LEVER], 3))[:, None]
         angles = self._servos["reference"][self._motors]
         low, high = self._ranges

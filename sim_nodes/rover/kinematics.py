@@ -57,6 +57,23 @@ class Kinematics:
         mujoco.mju_cross(convective := np.zeros(3), velocity[:3], velocity[3:])
         return FrameMotion(velocity[3:], velocity[:3], acceleration[3:] + convective)
 
+    @property
+    def base(self) -> Array:
+        """The position and the quaternion of the base."""
+        return self._stepped.qpos[:7]
+
+    def inertias(self, dofs: Array) -> Array:
+        """Return what each joint's motor has to turn, with the others held, kg m² or kg."""
+        found = np.empty(len(dofs))
+        unit = np.zeros(self._model.nv)
+        column = np.empty(self._model.nv)
+        for index, dof in enumerate(dofs):
+            unit[dof] = 1.0
+            mujoco.mj_mulM(self._model, self._stepped, column, unit)
+            unit[dof] = 0.0
+            found[index] = column[dof]
+        return found
+
     def jacobian(self, link: str) -> tuple[Array, Array]:
         """Return a link's pose, and the matrix from the joints' rates to its twist in the map."""
         pose = self.link_pose(link)

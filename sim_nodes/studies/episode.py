@@ -48,7 +48,11 @@ class Episode(ABC):
         """Return what it has measured so far, in SI units."""
 
     def findings(self, finished: bool) -> Iterable[Finding]:
-        """Return what has gone wrong. Unless it has `finished`, a goal may not be judged yet."""
+        """Return a `Finding` for each thing that has gone wrong.
+
+        Args:
+            finished: Whether it ran to its end. If not, a goal may not be judged yet.
+        """
         return ()
 
     def unknown_columns(self) -> Sequence[str]:

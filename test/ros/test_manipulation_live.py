@@ -2,6 +2,9 @@
 
 import contextlib
 import os
+import resource
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -75,3 +78,20 @@ def test_a_faulty_controller_leaves_zero_force(fault, tmp_path):
             device.move(device.pressed)
             wait_until(lambda: nodes.processes["haptic_bridge"].poll() is not None)
         assert not np.any(device.forces[-1])
+
+
+def test_a_full_disk_ends_a_live_trial_with_a_message(tmp_path):
+    (tmp_path / "peg.yaml").write_text("{kind: manipulation, seconds: 3600}")
+    (tmp_path / "study.yaml").write_text("{scenario: peg.yaml, conditions: {a: {}}}")
+    words = ["study", "study.yaml", "--participant", "P1", "--master", "simulated", "--out", "out"]
+    ended = subprocess.run(
+        [sys.executable, "-m", "sim_nodes", *words],
+        cwd=tmp_path,
+        input="\n",
+        text=True,
+        capture_output=True,
+        timeout=120,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1_000_000,) * 2),
+    )
+    assert ended.returncode == 1 and "P1_001.csv cannot be written" in ended.stderr
+    assert not (tmp_path / "out/table.csv").exists()

@@ -13,6 +13,7 @@ from support import ROOT
 
 pytest.importorskip("rclpy")
 
+from geometry_msgs.msg import Twist
 from rclpy.node import Node
 from rclpy.qos import qos_profile_sensor_data
 from rclpy.task import Future
@@ -235,3 +236,15 @@ def test_time_passes_while_a_nodes_coroutine_waits():
         sim.run(0.3)
         gate.set_result(sim.world.time)
         assert sim.run(1, until=lambda: woke) and woke == [approx(0.3)]
+
+
+def test_the_bench_gives_the_outcome_of_what_a_node_drove():
+    wall = {"slope_deg": 0, "steps": [{"x": 2, "y": 0, "size": [1, 6], "height": 2}]}
+    with Simulator({"terrain": wall}) as sim:
+        driver = sim.add(Node("driver"))
+        publisher = driver.create_publisher(Twist, "cmd_vel", 1)
+        driver.create_timer(0.1, lambda: publisher.publish(messages.twist((0.2, 0, 0))))
+        sim.run(2)
+        assert sim.outcome.passed
+        sim.run(15)
+        assert sim.outcome.reason == "stuck" and 2 < sim.outcome.failed_at < 6

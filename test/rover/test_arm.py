@@ -253,3 +253,14 @@ def test_a_model_that_arrives_around_a_deep_tool_pushes_it_up():
     station = ArmStation(ArmLink(), np.array([0.0, 0.0, 0.15]), 0.0)
     station.see(np.zeros((1, 3)))
     assert Environment(station.scene().scene).move([0.003, 0.003, -0.08]).force[2] > 0
+
+
+def test_a_long_soft_arm_comes_to_rest(shared):
+    scenario = load_scenario(shared / "cases/arms/reach_oscillates.yaml")
+    rover = Rover(scenario)
+    rover.reach([1.08, 0, 0.3], speed=0.2)
+    rover.advance(12)
+    tips = []
+    rover.world.every(0.02, lambda: tips.append(rover.tool.position))
+    rover.advance(2)
+    assert abs(np.array(tips) - (1.08, 0, 0.3)).max() < 5e-4

@@ -115,7 +115,7 @@ def test_a_recorded_minute_replays_bit_for_bit(tmp_path):
     assert load_scenario(path).run().error is None
     lines[1] = json.dumps(json.loads(lines[1]) | {"vx": 0.2001})
     path.write_text("\n".join(lines))
-    assert "not the recorded one" in load_scenario(path).run().error
+    assert load_scenario(path).run().outcome.reason == "replay_differs"
 
 
 def test_a_failure_and_the_reset_after_it_replay(tmp_path, shared):

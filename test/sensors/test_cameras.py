@@ -14,6 +14,7 @@ from support.rovers import rover_on
 from sim_nodes import InputError
 from sim_nodes.rover import Rover
 from sim_nodes.studies import load_scenario
+from sim_nodes.studies.runner import run_into_bag
 
 EYE = {"type": "camera", "name": "eye", "position": [3, 0, 1], "size": [64, 48], "colour": False}
 DOWN = EYE | {"rpy_deg": [0, 90, 0], "gamma": 1, "full_well": 0}
@@ -177,7 +178,7 @@ def test_labels_agree_with_depth_and_each_rock_keeps_its_number_and_its_own_colo
 def test_opencvs_stereo_matcher_finds_the_depth_from_a_bag_alone(shared, tmp_path):
     cv2 = pytest.importorskip("cv2")
     scenario = load_scenario(shared / "scenarios/moon_stereo.yaml")
-    scenario.replace(steps=[{"do": "park", "seconds": 0.1}]).run_into_bag(tmp_path / "bag")
+    run_into_bag(scenario.replace(steps=[{"do": "park", "seconds": 0.1}]), tmp_path / "bag")
     with AnyReader([tmp_path / "bag"]) as bag:
         first = {c.topic: bag.deserialize(raw, c.msgtype) for c, _, raw in bag.messages()}
     left, right = (

@@ -16,6 +16,7 @@ from sim_nodes.soil import Soil, Trial, run_trials
 from sim_nodes.soil.band import weak_and_strong
 from sim_nodes.studies.analysis.fit import FitResult
 from sim_nodes.studies.analysis.fit_inputs import read_tables
+from sim_nodes.studies.runner import run_into_bag
 from sim_nodes.studies.scenarios.loading import parse_scenario
 
 TRUTH = Soil.parse({"preset": "dry_sand", "friction_deg": 30, "shear_modulus": 0.03})
@@ -92,7 +93,7 @@ def test_a_bag_gives_the_slip_and_its_wheel_odometry_is_passed_over(tmp_path):
     scenario = parse_scenario(
         {"kind": "rover", "terrain": {"slope_deg": 9}, "steps": steps} | WORLD
     )
-    scenario.run_into_bag(tmp_path / "bag")
+    run_into_bag(scenario, tmp_path / "bag")
     (runs,), (note,) = read_tables([tmp_path / "bag"], "scarecrow")
     assert runs.measured["slip"] == approx(true_slip(9), abs=0.01)
     assert "ground_truth" in note

@@ -15,6 +15,7 @@ from support.waiting import wait_until
 from sim_nodes import SimNodesError
 from sim_nodes.cli import cli
 from sim_nodes.studies.folders import claim_folder, replacing
+from sim_nodes.studies.runner import run_into
 from sim_nodes.studies.scenarios.loading import parse_scenario
 
 DRIVE = "{kind: rover, terrain: {slope_deg: 0}, steps: [{do: drive, wz: 0.1, seconds: %d}]}"
@@ -94,7 +95,7 @@ def test_a_run_without_a_bag_removes_only_a_bag_of_ours(tmp_path):
 def test_a_second_run_into_one_folder_is_refused(tmp_path):
     scenario = parse_scenario({"kind": "pendulum", "seconds": 1})
     with claim_folder(tmp_path, [], False), pytest.raises(SimNodesError, match="another"):
-        scenario.run_into(tmp_path, "second", True, False)
+        run_into(scenario, tmp_path, "second", True, False)
 
 
 def test_ctrl_c_while_the_report_is_drawn_loses_nothing(tmp_path, monkeypatch):
@@ -104,7 +105,7 @@ def test_ctrl_c_while_the_report_is_drawn_loses_nothing(tmp_path, monkeypatch):
     )
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
-        scenario.run_into(tmp_path, "run", False, False)
+        run_into(scenario, tmp_path, "run", False, False)
     finally:
         signal.signal(signal.SIGINT, handler)
     assert {"log.csv", "summary.json", "report.html"} <= set(contents(tmp_path))
@@ -112,11 +113,17 @@ def test_ctrl_c_while_the_report_is_drawn_loses_nothing(tmp_path, monkeypatch):
 
 @pytest.mark.slow
 def test_a_damaged_kernel_cache_is_compiled_again(tmp_path):
-    words = [sys.executable, "-c", "from sim_nodes.pendulum import *; Pendulum().advance(0.1)"]
+    program = "from sim_nodes.pendulum import *;"
+    words = [sys.executable, "-c", program + "print(Pendulum().kinetic_energy)"]
     variables = os.environ | {"XDG_CACHE_HOME": str(tmp_path)}
-    subprocess.run(words, env=variables, check=True)
-    cached = list(tmp_path.rglob("*.nb[ci]"))
-    assert cached
-    for path in cached:
-        path.write_bytes(path.read_bytes()[:40])
-    subprocess.run(words, env=variables, check=True)
+    expected = subprocess.check_output(words, env=variables)
+    for pattern, damage in (
+        ("*.nbc", lambda data: data[:200] + bytes(len(data) // 3) + data[200 + len(data) // 3 :]),
+        ("*.nb[ci]", lambda data: bytes(len(data))),
+        ("*.nb[ci]", lambda data: data[:40]),
+    ):
+        cached = list(tmp_path.rglob(pattern))
+        assert cached
+        for path in cached:
+            path.write_bytes(damage(path.read_bytes()))
+        assert subprocess.check_output(words, env=variables) == expected

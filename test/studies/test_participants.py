@@ -83,6 +83,6 @@ def test_only_what_happens_before_the_end_of_a_trial_is_scored():
     ticks["tool_fz"] = [0, 0, 3, 2, 50, 60]
     scenario = parse_scenario({"kind": "manipulation", "task": {"model_error": 0, "tilt_deg": 0}})
     expected = {"done": 1, "success": 1, "seconds": 2, "peak_force": 3, "cut_share": 0}
-    assert score(scenario, ticks) == expected
-    late = expected | {"done": 0, "success": 0, "seconds": 1.5}
-    assert score(scenario.replace(seconds=1.5), ticks) == late
+    assert score(scenario, ticks).items() >= (expected | {"outcome": "passed"}).items()
+    late = expected | {"done": 0, "success": 0, "seconds": 1.5, "reason": "missed_goal"}
+    assert score(scenario.replace(seconds=1.5), ticks).items() >= late.items()

@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 
 import numpy as np
 import pytest
@@ -229,7 +228,7 @@ def test_a_refused_step_keeps_what_was_driven():
     [
         (
             {"soil": "mars_simulant", "terrain": {"slope_deg": 40}, "start": {"yaw_deg": 90}},
-            "slid|overturned",
+            ("slid", "overturned"),
         ),
         (
             {
@@ -238,7 +237,7 @@ def test_a_refused_step_keeps_what_was_driven():
                     "steps": [{"x": 0, "y": 0, "size": [3, 0.6], "height": 0.5}],
                 }
             },
-            "on its belly",
+            ("stuck",),
         ),
     ],
 )
@@ -247,7 +246,7 @@ def test_a_mishap_is_no_success(world, mishap):
     result = parse_scenario(
         {"kind": "rover", "steps": [{"do": "drive", "vx": 0.05, "seconds": 20}]} | world
     ).run()
-    assert re.search(mishap, result.error)
+    assert result.outcome.reason in mishap
 
 
 def test_a_goal_under_a_rock_is_refused():
@@ -271,3 +270,4 @@ def test_an_interrupted_run_keeps_what_it_has(monkeypatch):
     fault = {"do": "fail_wheel", "wheel": "front_left", "fault": "free"}
     result = parse_scenario({"kind": "rover", "steps": [{"do": "park", "seconds": 2}, fault]}).run()
     assert (result.error, result.log["t"][-1]) == ("interrupted at 2 s", 2)
+    assert (result.outcome.status, result.outcome.reason) == ("unproven", "interrupted")

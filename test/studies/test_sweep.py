@@ -6,14 +6,17 @@ import subprocess
 import sys
 
 import pytest
+import trimesh
 from support import ROOT
 from support.maps import LEVELS, NORTH_UP, write
 from support.waiting import wait_until
 
 from sim_nodes import InputError
+from sim_nodes.core.inputs import digest
 from sim_nodes.soil import Soil
 from sim_nodes.studies.scenarios.loading import parse_scenario
 from sim_nodes.studies.sweeps.intervals import average, chance
+from sim_nodes.studies.sweeps.parcels import Input, portable, swap
 from sim_nodes.studies.sweeps.sweep import Sweep, run_sweep, version_notes
 from sim_nodes.studies.sweeps.workers import run_case, run_remote_case
 
@@ -65,6 +68,7 @@ def test_each_case_is_a_row_and_a_failure_gives_its_reason(sweep):
     assert len(rows) == 96 and len({row["soil.friction_deg"] for row in rows}) == 12
     for row in rows:
         assert ("off the map" in row["error"]) == (row["start.x"] == "99")
+        assert (row["reason"] == "out_of_range") == (row["passed"] == "0")
         assert (row["passed"] == "1") == (row["start.x"] != "99" and row["steps.0.vx"] == "0.1")
 
 
@@ -122,12 +126,66 @@ def test_a_worker_that_lacks_a_file_asks_for_it_once(tmp_path):
     }
     case = Sweep(scenario=tmp_path / "drive.yaml", grid={"gravity": [1]}).scenario_for(base, {})
     expected = run_case(case)
-    content = (tmp_path / "map.tif").read_bytes()
-    store = str(tmp_path / "store")
-    (tmp_path / "map.tif").unlink()
-    (wanted,) = run_remote_case(case, {}, store)
-    assert run_remote_case(case, {wanted.digest: {"map.tif": content}}, store).summary == expected
-    assert run_remote_case(case, {}, store).summary == expected
+    assert sent_to_a_worker(case, tmp_path, "map.tif") == expected
+
+
+def sent_to_a_worker(case, folder, *lacking):
+    """Run a case as a worker would that has none of these files, and then again from its store."""
+    store = str(folder / "store")
+    case = portable(case, folder / "copies")
+    inputs = []
+    swap(case, Input, inputs.append)
+    parcels = {file.digest: file.pack() for file in inputs}
+    for name in (*lacking, "copies"):
+        shutil.rmtree(folder / name, True) if "." not in name else (folder / name).unlink()
+    assert {file.digest for file in run_remote_case(case, {}, store, {})} == set(parcels)
+    summary = run_remote_case(case, parcels, store, {}).summary
+    assert run_remote_case(case, {}, store, {}).summary == summary
+    return summary
+
+
+def test_a_worker_is_sent_a_robots_meshes_and_a_meshs_buffers(tmp_path):
+    (meshes := tmp_path / "parts/meshes").mkdir(parents=True)
+    trimesh.creation.box((0.3, 0.3, 0.3)).export(meshes / "mast.stl")
+    for name, content in trimesh.exchange.gltf.export_gltf(
+        trimesh.Scene(trimesh.creation.box((1, 3, 0.06)))
+    ).items():
+        (meshes / name).write_bytes(content)
+    mast = '<geometry><mesh filename="package://own/meshes/mast.stl"/></geometry>'
+    mast = f'<link name="mast"><collision>{mast}</collision></link><joint name="m" type="fixed">'
+    mast += '<parent link="base_link"/><child link="mast"/></joint></robot>'
+    cart = (ROOT / "examples/cart.urdf.xacro").read_text().replace("</robot>", mast)
+    (tmp_path / "cart.xacro").write_text(cart)
+    base = {
+        "kind": "rover",
+        "rover": {"urdf": "cart.xacro", "packages": {"own": "parts"}},
+        "terrain": {"slope_deg": 0, "meshes": [{"file": "parts/meshes/model.gltf"}]},
+        "start": {"x": -2},
+        "steps": [{"do": "drive", "vx": 0.3, "seconds": 8}],
+    }
+    sweep = Sweep(scenario=tmp_path / "cart.xacro", grid={"gravity": [1]})
+    case = sweep.scenario_for(base, {})
+    expected = run_case(case)
+    assert expected["max_tilt_deg"] > 1
+    assert sent_to_a_worker(case, tmp_path, "parts", "cart.xacro") == expected
+
+
+def test_an_edit_to_a_plug_in_or_to_its_helper_is_noticed(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "swept_gains.py").write_text("GAIN = 1\n")
+    (tmp_path / "swept.py").write_text(
+        "from swept_gains import GAIN\n"
+        "from sim_nodes.teleop.controllers.direct import NoFeedback as Mine\n"
+    )
+    (tmp_path / "peg.yaml").write_text("{kind: manipulation, controller: 'swept:Mine', seconds: 1}")
+    (tmp_path / "sweep.yaml").write_text("{scenario: peg.yaml, grid: {seed: [0]}}")
+    run_sweep(tmp_path / "sweep.yaml", tmp_path / "out", jobs=1)
+    (tmp_path / "swept_gains.py").write_text("GAIN = 20\n")
+    with pytest.raises(InputError, match=r"swept_gains\.py has changed"):
+        run_sweep(tmp_path / "sweep.yaml", tmp_path / "out", jobs=1)
+    case = {"kind": "manipulation", "controller": "swept:Mine", "seconds": 1}
+    stale = run_remote_case(case, {}, "", {"swept_gains": digest(tmp_path / "swept_gains.py")})
+    assert stale.summary["outcome"] == "invalid" and "restart" in stale.summary["error"]
 
 
 def test_another_sweeps_folder_is_left_alone(sweep):
@@ -223,3 +281,11 @@ def test_half_a_sweep_of_an_earlier_release_is_kept_and_finished(tmp_path):
         assert [row["version"] == "0.1.0" for row in rows] == [True, True, False, False]
         assert [row["energy"] for row in rows[:2]] == [summary["energy"] for _, summary in stored]
         assert "2 of the cases were run by version 0.1.0" in version_notes(rows)[0]
+
+
+def test_half_a_sweep_of_format_2_keeps_its_outcomes_and_is_finished(tmp_path):
+    folder = shutil.copytree(ROOT / "test/released/0.3.0", tmp_path / "sweep")
+    rows = run_sweep(folder / "sweep.yaml", folder, jobs=1)
+    assert [row["version"] == "0.3.0" for row in rows] == [True, True, False, False]
+    assert [row["outcome"] for row in rows] == ["passed", "failed"] * 2
+    assert rows[1]["reason"] == "not_recorded" and rows[3]["reason"] in ("stuck", "slid")

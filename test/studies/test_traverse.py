@@ -9,6 +9,7 @@ from sim_nodes import InputError
 from sim_nodes.rover import Rover, RoverConfig
 from sim_nodes.rover.navigation.planner import Planner
 from sim_nodes.studies import load_scenario
+from sim_nodes.studies.runner import run_into
 from sim_nodes.studies.scenarios.loading import parse_scenario
 from sim_nodes.studies.sweeps.sweep import Sweep
 from sim_nodes.studies.traverse.planner import TraversePlanner
@@ -29,7 +30,7 @@ def as_planned(result):
 @pytest.mark.slow
 def test_it_goes_round_by_the_sun_where_the_straight_way_runs_flat(tmp_path):
     scenario = load_scenario(CRATER)
-    result, _ = scenario.run_into(tmp_path, "crater", False, False)
+    result, _ = run_into(scenario, tmp_path, "crater", False, False)
     summary = as_planned(result)
     assert summary["least_charge"] >= 0.3 and summary["distance"] > 240
     assert {"sun_azimuth_deg", "sun_elevation_deg", "earth_visible"} < set(result.log)
@@ -60,15 +61,15 @@ def test_it_waits_for_the_sun_and_its_climb_costs_what_was_planned():
 @pytest.mark.parametrize(
     ("keys", "limit"),
     [
-        ({"within_hours": 0.25}, "the time binds"),
-        ({"within_hours": 1}, "the battery binds"),
-        ({"least_charge": 0.6}, "the battery binds"),
-        ({"terrain": {"slope_deg": 30}}, "the ground binds"),
+        ({"within_hours": 0.25}, "out_of_time"),
+        ({"within_hours": 1}, "out_of_power"),
+        ({"least_charge": 0.6}, "out_of_power"),
+        ({"terrain": {"slope_deg": 30}}, "no_route"),
     ],
 )
 def test_a_plan_that_cannot_be_met_names_its_limit(keys, limit, tmp_path):
-    result, _ = uphill_by_night(**keys).run_into(tmp_path, "no", False, False)
-    assert result.error.startswith(limit) and result.summary["arrived"] == 0
+    result, _ = run_into(uphill_by_night(**keys), tmp_path, "no", False, False)
+    assert result.outcome.reason == limit and result.summary["arrived"] == 0
     assert ">No<" in (tmp_path / "report.html").read_text()
 
 
@@ -124,13 +125,13 @@ def short(**keys):
 
 
 def test_a_goal_at_the_start_is_reached_at_once(tmp_path):
-    result, _ = short(goals=[{"x": 0, "y": 0}]).run_into(tmp_path, "here", False, False)
+    result, _ = run_into(short(goals=[{"x": 0, "y": 0}]), tmp_path, "here", False, False)
     assert result.summary["arrived"] == 1 and result.summary["hours"] == 0
 
 
 def test_a_goal_that_only_the_odometry_reached_is_missed():
     result = short(goals=[{"x": 15, "y": 0}], pose_source="odometry", soil="dry_sand").run()
-    assert result.summary["arrived"] == 0 and "h: by its odometry" in result.error
+    assert result.summary["arrived"] == 0 and result.outcome.reason == "missed_goal"
 
 
 @pytest.mark.slow
@@ -138,6 +139,6 @@ def test_a_long_stay_fills_no_bag_and_the_earths_share_is_one_of_time(tmp_path):
     site = {"body": "mars", "time": "2030-01-01", "latitude_deg": 0, "longitude_deg": 0}
     goals = [{"x": 1, "y": 0, "stay_hours": 24.6}]
     scenario = short(site=site, goals=goals, terrain={"slope_deg": 0}, log_every=1e5)
-    result, _ = scenario.run_into(tmp_path, "stay", False, True)
+    result, _ = run_into(scenario, tmp_path, "stay", False, True)
     assert result.summary["earth_share"] == approx(0.5, abs=0.01)
     assert (tmp_path / "bag/bag.mcap").stat().st_size < 1e7

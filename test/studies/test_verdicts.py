@@ -10,6 +10,7 @@ from support import ROOT
 
 from sim_nodes import InputError
 from sim_nodes.studies import load_scenario
+from sim_nodes.studies.runner import run_into
 from sim_nodes.studies.scenarios.loading import parse_scenario
 
 CART = {"urdf": str(ROOT / "examples/cart.urdf.xacro")}
@@ -121,7 +122,7 @@ def test_what_a_run_writes_repeats_it(text, tmp_path):
     shutil.copy(ROOT / "test/released/soil.yaml", tmp_path)
     (tmp_path / "rover.yaml").write_text("mass: 200")
     (tmp_path / "run.yaml").write_text(text)
-    load_scenario(tmp_path / "run.yaml").run_into(tmp_path / "first", "run", False, False)
-    load_scenario(tmp_path / "first/as_run.yaml").run_into(tmp_path / "again", "run", False, False)
+    run_into(load_scenario(tmp_path / "run.yaml"), tmp_path / "first", "run", False, False)
+    run_into(load_scenario(tmp_path / "first/as_run.yaml"), tmp_path / "again", "run", False, False)
     for name in ("log.csv", "summary.json", "as_run.yaml"):
         assert (tmp_path / "first" / name).read_text() == (tmp_path / "again" / name).read_text()

@@ -11,6 +11,7 @@ from sim_nodes import InputError
 from sim_nodes.master.profile import Ratings
 from sim_nodes.studies import load_scenario
 from sim_nodes.studies.scenarios.loading import parse_scenario
+from sim_nodes.teleop.controllers.direct import NoFeedback
 from sim_nodes.teleop.manipulation.scheme import Manipulation, ManipulationConfig
 
 ZERO = np.zeros(3)
@@ -134,3 +135,19 @@ def test_an_outage_can_wait_for_the_masters_first_move():
         for _ in range(200):
             scheme.tick(np.array([0, 0, height]), ZERO, True)
         assert scheme.link.figures()["delivered"] == approx(delivered, abs=0.005)
+
+
+class Brittle(NoFeedback):
+    """It divides by its share of the way down to `LIMIT`, and so raises once it is there."""
+
+    LIMIT = 0.0
+
+    def slave(self, motion, force, received):
+        1 / float(motion.position[2] > self.LIMIT)
+        return super().slave(motion, force, received)
+
+
+@pytest.mark.parametrize(("limit", "reason"), [(-0.015, "controller_error"), (-0.025, None)])
+def test_a_controller_that_raises_fails_the_run(limit, reason, monkeypatch):
+    monkeypatch.setattr(Brittle, "LIMIT", limit)
+    assert trial(controller=f"{__name__}:Brittle").run().outcome.reason == reason

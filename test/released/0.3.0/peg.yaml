@@ -1,0 +1,1 @@
+{kind: manipulation, delay: 0.1}
