@@ -35,6 +35,7 @@ setup(
         "embreex>=4.4,<5; platform_machine != 'aarch64'",  # which has no build
         "jinja2>=3.1",
         "laspy[lazrs]>=2.5",
+        "manifold3d>=3.1",
         "matplotlib>=3.7",
         "mujoco>=3.3.6,<4.3",
         "numba>=0.60,<0.69",

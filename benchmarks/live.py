@@ -1,4 +1,4 @@
-"""The servo's rate and lateness as it rubs a rock and as it digs, beside an empty loop."""
+"""The servo's rate and lateness as it rubs a rock, digs, and does a task, beside an empty loop."""
 
 import math
 import multiprocessing
@@ -15,11 +15,18 @@ from system import running, simulated_time
 from sim_nodes.master.exchange import LATENESS_BINS, map_board
 from sim_nodes.master.health import percentiles
 from sim_nodes.master.loop import metronome
+from sim_nodes.master.simulated import Script
 from sim_nodes.ros.common import messages
 from sim_nodes.ros.common.client import RosClient
 from sim_nodes.ros.common.supervisor import digging
+from sim_nodes.studies.scenarios.loading import load_manipulation
 
 SECONDS = 30
+_ROOT = Path(__file__).resolve().parents[1]
+TASKS = (
+    _ROOT.parent / "shared/scenarios/square_peg.yaml",
+    _ROOT / "config/scenarios/sample_tube.yaml",
+)
 
 
 def empty_loop(shared: Any) -> None:
@@ -65,13 +72,33 @@ def dig(client: RosClient, elapsed: float) -> None:
     client.send("haptic/hand", messages.pose(messages.to_stamp(0), "", hand))
 
 
+def follow_path(file: Path) -> Callable[[RosClient, float], None]:
+    """Return a hand that goes along a task's path, and then stirs the tool where it ends."""
+    scenario = load_manipulation(file)
+    path = Script(path=scenario.task.path)
+    start = path.positions(np.zeros(1))[0]
+
+    def act(client: RosClient, elapsed: float) -> None:
+        now = np.array([elapsed])
+        stir = 5e-4 * np.array([math.sin(3 * elapsed), math.cos(3 * elapsed), -2.0])
+        hand = (path.positions(now)[0] - start + stir) / scenario.motion_scale
+        client.send(
+            "haptic/hand", messages.pose(messages.to_stamp(0), "", hand, path.turns(now)[0])
+        )
+
+    act.__name__ = file.stem
+    return act
+
+
 def measure(client: RosClient, empty: np.ndarray, act: Callable[[RosClient, float], None]) -> None:
     pid = client.value("haptic_bridge", "servo_pid")
     board = servo_board(pid)
     readings = board["report"]["readings"]
     counts = {f"Bridge, {act.__name__}": board["lateness"], "Empty loop": empty}
     before = {name: live.copy() for name, live in counts.items()}
-    start, began = time.monotonic(), simulated_time(client)
+    has_rover = bool(client.condition("rover"))
+    start = time.monotonic()
+    began = simulated_time(client) if has_rover else 0.0
     while (elapsed := time.monotonic() - start) < SECONDS:
         act(client, elapsed)
         client.spin(0.05)
@@ -81,10 +108,9 @@ def measure(client: RosClient, empty: np.ndarray, act: Callable[[RosClient, floa
         )
         print(f"{name}: {(live - before[name]).sum() / elapsed:.1f} Hz, late by {lateness}")
     print(f"New positions: {(board['report']['readings'] - readings) / elapsed:.0f} a second")
-    print(
-        f"Simulated over real time: {(simulated_time(client) - began) / elapsed:.3f}; "
-        f"real-time priority: {os.sched_getscheduler(int(pid)) != 0}"
-    )
+    if has_rover:
+        print(f"Simulated over real time: {(simulated_time(client) - began) / elapsed:.3f}")
+    print(f"Real-time priority: {os.sched_getscheduler(int(pid)) != 0}")
 
 
 def main() -> None:
@@ -101,6 +127,13 @@ def main() -> None:
         client.spin(8)  # for the first model of the ground
         measure(client, empty, dig)
         print(f"In the scoop: {client.latest['arm/scooped_mass'].data:.2f} kg")
+    for file in filter(Path.exists, TASKS):
+        with running({"haptic_bridge": {"task": str(file)}}) as (_, client):
+            client.until(
+                lambda: client.value("haptic_bridge", "task_stage") == "waiting", "it", 180
+            )
+            measure(client, empty, follow_path(file))
+            print(client.value("haptic_bridge", "task_text"))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """The docs and examples agree with the code."""
 
+import contextlib
 import importlib
 import inspect
 import re
@@ -9,7 +10,7 @@ from collections import Counter
 import pytest
 from support import ROOT
 
-from sim_nodes import __version__
+from sim_nodes import InputError, __version__
 from sim_nodes.core.config import Config, parse_yaml, read_yaml
 from sim_nodes.haptics.contact.environment import pack_scene
 from sim_nodes.haptics.geometry.scene import SceneFile
@@ -117,6 +118,23 @@ def test_the_example_kind_of_scenario(tmp_path, monkeypatch):
         assert result.summary["top_speed"] == pytest.approx((2 * 1.62 * height) ** 0.5, rel=2e-3)
         assert result.outcome.reason == reason
     assert load_scenario(tmp_path / "as_run.yaml") == scenario
+
+
+@pytest.mark.parametrize(
+    ("method", "fault", "message"),
+    [
+        ("step", lambda _: None, "must return True"),
+        ("row", lambda _: (0, 0), "gave 2 values, for 3 columns"),
+        ("figures", lambda _: {"error": 1}, "may not be called 'error'"),
+        ("row", lambda fall: (fall.time, 0, float("nan")), None),
+    ],
+)
+def test_a_faulty_kind_never_passes(method, fault, message, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "examples/my_parts")
+    monkeypatch.setattr(f"my_parts.drop.Fall.{method}", fault)
+    scenario = parse_scenario({"kind": "my_parts.drop:Drop"})
+    with pytest.raises(InputError, match=message) if message else contextlib.nullcontext():
+        assert scenario.run().outcome.status == "diverged"
 
 
 def test_every_reason_is_explained():

@@ -98,6 +98,10 @@ def study(
         def wait(text: str) -> None:
             click.prompt(text, default="", show_default=False)
 
+        def ask(question: str) -> int:
+            return int(click.prompt(question, type=click.IntRange(0, 100)))
+
         with live_trials({key: value for key, value in device.items() if value}, wait) as trial:
-            run_participant(study_file, out, participant, trial, str(device["master"]), click.echo)
+            master = str(device["master"])
+            run_participant(study_file, out, participant, trial, master, click.echo, ask)
     click.echo(f"Table: {out / 'table.csv'}\nReport: {out / 'report.html'}")

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from importlib.util import find_spec
 from queue import SimpleQueue
 
+from sim_nodes.console.downlink import Downlink
 from sim_nodes.ros.common.client import RosClient
 from sim_nodes.ros.common.node import SimNode, run_node
 from sim_nodes.ros.common.parameters import ConsoleParameters
@@ -30,8 +31,9 @@ class ConsoleNode(SimNode[ConsoleParameters]):
         server.gui.main_panel.dock_right()
         server.gui.main_panel.set_width(440)
         self._client = RosClient(self)
-        self._view = SceneView(server, self._client, self.params.shadows)
-        self._controls = Controls(server, self._client, self._view)
+        self._downlink = Downlink(self._client)
+        self._view = SceneView(server, self._client, self._downlink, self.params.shadows)
+        self._controls = Controls(server, self._client, self._downlink, self._view)
         self.every(0.05, self._surviving(self._act))
         for seconds, job in (
             (1 / 15, self._refresh),
@@ -56,7 +58,9 @@ class ConsoleNode(SimNode[ConsoleParameters]):
         return run
 
     def _act(self) -> None:
-        self._client.follow_streams(bool(self._server.get_clients()))
+        seen = bool(self._server.get_clients())
+        self._client.follow_streams(seen)
+        self._downlink.follow(seen)
         while not self._keys.empty():
             self._controls.driving.keys.take(self._keys.get())
         self._controls.act()

@@ -7,11 +7,13 @@ import viser
 
 from sim_nodes.console import gate
 from sim_nodes.console.building import Building
+from sim_nodes.console.downlink import Downlink
 from sim_nodes.console.driving import Driving
 from sim_nodes.console.panel import Event, Panel
 from sim_nodes.console.pictures import Pictures
 from sim_nodes.console.playback import Playback
 from sim_nodes.console.readouts import Readouts
+from sim_nodes.console.task import TaskBanner
 from sim_nodes.console.touching import Touching
 from sim_nodes.console.view import LOOKS, SceneView
 from sim_nodes.pendulum.integrators import INTEGRATORS
@@ -28,7 +30,8 @@ the rover. A slider holds its speed. Driving by hand cancels a goal.
 scenario* keeps the set-up and all that was done since then, or since Reset.
 
 **Touch** moves the simulated hand. To dig, start with `sim-nodes up dig`, then lower the hand to
--70 mm, draw it back, and raise it. Pitch it to -60° to pour.
+-70 mm, draw it back, and raise it. Pitch it to -60° to pour. In a task, the blue tool is
+the one that you lead, and the orange one is the far tool as last seen.
 
 **See** shows a sensor. **Runs** plays a finished run back.
 
@@ -38,19 +41,23 @@ cuts the force on the hand. It holds until you press **Release** or **Reset**.
 
 
 class Controls:
-    def __init__(self, server: viser.ViserServer, client: RosClient, view: SceneView) -> None:
+    def __init__(
+        self, server: viser.ViserServer, client: RosClient, downlink: Downlink, view: SceneView
+    ) -> None:
         self._client = client
         self._view = view
-        self.panel = panel = Panel(gui := server.gui, client)
+        self.panel = panel = Panel(gui := server.gui, client, downlink)
         gui.add_html(gate.EMBED)
         gui.add_button("Stop", color="red").on_click(panel.later(lambda _: self._stop()))
         running = {"Pause": lambda: client.pause(True), "Resume": lambda: client.pause(False)}
         panel.buttons("Run", running | {"Release": self._release, "Reset": self._reset})
         looks = {what: partial(self._look_at, what) for what in LOOKS}
         panel.buttons("Look at", looks | {"Help": self._help})
-        delay = gui.add_slider("Delay, s", 0.0, 10.0, 0.5, 0.0, hint="One way, to rover and slave")
+        delay = gui.add_slider("Delay, s", 0.0, 10.0, 0.5, 0.0, hint="One way, of every link")
         self._delay = delay
-        panel.mirror(delay, ("slave", "teleop"), "delay")
+        self._delayed: list[str] = []  # the nodes that have a link
+        panel.mirror(delay, self._delayed, "delay")
+        self._task = TaskBanner(panel)
         self.driving = Driving(panel)
         tabs = gui.add_tab_group()
         with tabs.add_tab("Drive"):
@@ -131,8 +138,16 @@ class Controls:
 
     def _reset(self) -> None:
         self._let_go()
-        for service in ("teleop/stop", "navigator/cancel", "rover/reset", "pendulum/reset"):
+        self._touching.open_gripper()
+        for service in (
+            "teleop/stop",
+            "navigator/cancel",
+            "rover/reset",
+            "pendulum/reset",
+            "haptic/reset",
+        ):
             self._client.trigger_if_there(service)
+        self.panel.downlink.flush()
         self._release()
 
     def _page_closed(self, page: int) -> None:
@@ -143,7 +158,12 @@ class Controls:
     def act(self) -> None:
         """Run the page's events, and repeat the commands that must be held."""
         self.panel.run_events()
-        self._delay.visible = not self._delay.disabled  # a task's link has a delay of its own
+        task = ["haptic_bridge"] if self._client.value("haptic_bridge", "task") else []
+        self._delayed[:] = *task, "slave", "teleop"
+        self._delay.visible = not self._delay.disabled
+        if self._task.show():
+            self._touching.let_go()
+            self._touching.open_gripper()
         self.driving.act()
         self._building.act()
         self._touching.act()

@@ -26,7 +26,9 @@ class Driving:
         self.keys = Keys()
         self._sending = False
         self._client.prepare_driving()
-        self._client.advertise(PointStamped, "goal_point")
+        for topic in ("goal_point", "teleop/goal_point"):
+            self._client.advertise(PointStamped, topic)
+        self._client.advertise(String, "teleop/mode/command")
 
     def add_drive_tab(self) -> None:
         labels = ("Forward, m/s", "Crab, m/s", "Turn, rad/s")
@@ -83,7 +85,13 @@ class Driving:
     def _mode(self, do: str, **values: object) -> None:
         self._refuse_if_hindered()
         self._centre()
-        self._client.send("rover/mode/command", String(data=json.dumps({"do": do, **values})))
+        order = String(data=json.dumps({"do": do, **values}))
+        self._order("teleop/mode/command", "rover/mode/command", order)
+
+    def _order(self, delayed: str, direct: str, message: object) -> None:
+        """Send through the link, if there is one."""
+        linked = self._client.advertise(type(message), delayed).get_subscription_count()
+        self._client.send(delayed if linked else direct, message)
 
     def _go(self, point: list[float]) -> None:
         if not self._client.advertise(PointStamped, "goal_point").get_subscription_count():
@@ -94,7 +102,7 @@ class Driving:
         goal = PointStamped()
         goal.header.frame_id = MAP
         messages.set_xyz(goal.point, point)
-        self._client.send("goal_point", goal)
+        self._order("teleop/goal_point", "goal_point", goal)
 
     def _centre(self) -> None:
         for slider in self._twist:

@@ -33,6 +33,7 @@ class MarkerView:
         self._prefix = topic.replace("/", "_")
         self._place_of = place_of
         self._handles: dict[tuple[str, int], viser.SceneNodeHandle] = {}
+        self._meshes: dict[tuple[str, int], bytes] = {}
 
     def forget(self) -> None:
         while self._handles:
@@ -109,7 +110,9 @@ class MarkerView:
             "visible": True,
         }
         handle = self._handles.get(key)
-        if handle is None or handle.name != name:
+        mesh = points.tobytes() if marker.type == Marker.TRIANGLE_LIST else b""
+        if handle is None or handle.name != name or self._meshes[key] != mesh:
+            self._meshes[key] = mesh
             if handle is not None:
                 handle.remove()
             self._handles[key] = make(name, **fixed, **changing)

@@ -7,6 +7,7 @@ from typing import Any
 
 import viser
 
+from sim_nodes.console.downlink import Downlink
 from sim_nodes.core.errors import SimNodesError
 from sim_nodes.ros.common.client import RosClient
 
@@ -18,7 +19,8 @@ _NOTICE_TIME = 12.0  # s
 
 
 class Panel:
-    def __init__(self, gui: Any, client: RosClient) -> None:
+    def __init__(self, gui: Any, client: RosClient, downlink: Downlink) -> None:
+        self.downlink = downlink
         self.gui = gui
         self.client = client
         self.page: viser.ClientHandle

@@ -1,5 +1,7 @@
 """The See tab: one sensor's picture at a time, and none is asked for until one is chosen."""
 
+from functools import partial
+
 import numpy as np
 from sensor_msgs.msg import Image, LaserScan, PointCloud2
 
@@ -64,6 +66,7 @@ def draw(message: Image | LaserScan | PointCloud2, labels: bool = False) -> Arra
 class Pictures:
     def __init__(self, panel: Panel) -> None:
         self._node = panel.client.node
+        self._downlink = panel.downlink
         self._kinds = dict[str, type]()
         self._choice = panel.gui.add_dropdown("Sensor", (_NONE,), hint="A lidar is seen from above")
         self._image = panel.gui.add_image(
@@ -91,9 +94,15 @@ class Pictures:
         self._image.visible = False
         if name in self._kinds:
             self._subscription = self._node.create_subscription(
-                self._kinds[name], name, self._show, SENSOR_DATA
+                self._kinds[name], name, partial(self._on_picture, name), SENSOR_DATA
             )
 
-    def _show(self, message: Image | LaserScan | PointCloud2) -> None:
-        self._image.image = draw(message, self._choice.value.endswith("/classes"))
-        self._image.visible = True
+    def _on_picture(self, name: str, message: Image | LaserScan | PointCloud2) -> None:
+        self._downlink.carry(
+            name, partial(self._show, name, draw(message, name.endswith("/classes")))
+        )
+
+    def _show(self, name: str, picture: Array) -> None:
+        if name == self._choice.value:
+            self._image.image = picture
+            self._image.visible = True

@@ -10,7 +10,7 @@ import viser
 from std_msgs.msg import Float64, Float64MultiArray
 
 from sim_nodes.console.panel import Panel
-from sim_nodes.console.status import Status
+from sim_nodes.console.status import StatusLines
 from sim_nodes.ros.common import messages
 from sim_nodes.ros.common.rover_messages import read_wheels
 from sim_nodes.rover import WHEELS
@@ -35,14 +35,16 @@ class Readouts:
         self._panel = panel
         self._gui = panel.gui
         self._client = (client := panel.client)
-        self._status = Status(client)
+        self._status = StatusLines(client, panel.downlink)
         self._text = panel.gui.add_html("")
         self._history: deque[list[float]] = deque(maxlen=_SAMPLES)
         self._plots: list[viser.GuiUplotHandle] = []
         self._captions: list[viser.GuiHtmlHandle] = []
         self._initials = _initials(WHEELS)
         for name in ("slip", "load", "sinkage"):
-            client.watch(Float64MultiArray, f"rover/{name}", read_wheels)
+            client.watch(
+                Float64MultiArray, f"rover/{name}", read_wheels, through=panel.downlink.carry
+            )
         for topic in _ENERGIES.values():
             client.watch(Float64, topic)
         self.add_plots()

@@ -3,12 +3,14 @@
 import html
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import WrenchStamped
 from sensor_msgs.msg import BatteryState
 from std_msgs.msg import Float64
 
+from sim_nodes.console.downlink import Downlink
 from sim_nodes.ros.common import messages
 from sim_nodes.ros.common.client import RosClient
 from sim_nodes.ros.common.rover_messages import read_pose
@@ -33,22 +35,30 @@ def _titled(title: str, text: str) -> str:
     return f"{title}: {text}" if title else text
 
 
-class Status:
-    def __init__(self, client: RosClient) -> None:
+class StatusLines:
+    def __init__(self, client: RosClient, downlink: Downlink) -> None:
         self._client = client
+        self._downlink = downlink
+        self._heard: DiagnosticStatus | None = None  # of the rover
+        self._arrived: dict[str, DiagnosticStatus] = {}
         for topic, _ in _LATCHED.values():
-            client.watch(DiagnosticStatus, topic, latched=True)
-        client.watch(BatteryState, "battery_state")
-        client.watch(Float64, "arm/scooped_mass")
+            client.watch(DiagnosticStatus, topic, latched=True, through=downlink.carry)
+        client.watch(BatteryState, "battery_state", through=downlink.carry)
+        client.watch(Float64, "arm/scooped_mass", through=downlink.carry)
         client.watch(WrenchStamped, "haptic/force")
 
     def _lines(self) -> Iterator[str]:
         client = self._client
         running = self._client.node.get_node_names()
+        if (rover := client.diagnostics.get("rover")) and rover is not self._heard:
+            self._heard = rover
+            self._downlink.carry("rover", partial(self._arrived.update, rover=rover))
+        paused = client.value("rover", "paused") == "True"  # which the operator has done
+        statuses = client.diagnostics | ({} if paused else self._arrived)
         for label, node in _NODES.items():
             if client.is_silent(node):
                 yield _line(label, messages.ERROR, "is not running")
-            elif status := client.diagnostics.get(node):
+            elif status := statuses.get(node):
                 detail = client.value(node, "master") or client.value(node, "integrator")
                 yield _line(label, status.level, _titled(detail, status.message))
                 if refusal := client.value(node, "refused"):
@@ -77,7 +87,8 @@ class Status:
             yield f"at {round(pose.x, 2) + 0:.2f}, {round(pose.y, 2) + 0:.2f} m"
             yield f"heading {round(math.degrees(pose.yaw))}°"
             yield f"tilt {tilt:.1f}°"
-            yield f"motors {float(client.value('rover', 'power') or 0):.1f} W"
+            told = messages.read_values(self._arrived["rover"]) if self._arrived else {}
+            yield f"motors {float(told.get('power') or 0):.1f} W"
             if battery := latest.get("battery_state"):
                 watts = battery.current * battery.voltage
                 yield f"battery {battery.percentage:.0%}, {watts:+.0f} W"

@@ -24,6 +24,7 @@ class Touching:
         self._resting: list[int] | None = None  # what the sliders were last set to
         self._client.advertise(PoseStamped, "haptic/hold")
         self._client.advertise(Bool, "haptic/button")
+        self._client.advertise(Bool, "haptic/grip")
         gui = panel.gui
         later = panel.later
         panel.mirror(
@@ -33,11 +34,15 @@ class Touching:
         )
         ways = ("Hand ahead, mm", "Hand left, mm", "Hand up, mm")
         self._hand = [gui.add_slider(label, -100, 100, 1, 0) for label in ways]
-        self._tilt = gui.add_slider("Hand pitch, °", -80, 80, 1, 0)
+        self._tilt = gui.add_slider("Hand pitch, °", -120, 120, 1, 0)
+        self._roll = gui.add_slider("Hand roll, °", -120, 120, 1, 0)
+        self._yaw = gui.add_slider("Hand yaw, °", -180, 180, 1, 0)
+        self._grip = gui.add_checkbox("Close gripper", False)
+        self._grip.on_update(later(lambda _: self._send_grip()))
         self._button = gui.add_checkbox(
             "Hold button", False, hint="The dead-man control in drive mode, else indexing"
         )
-        for widget in (*self._hand, self._tilt, self._button):
+        for widget in (*self._hand, self._tilt, self._roll, self._yaw, self._button):
             widget.on_update(later(lambda _: self._take_hold()))
         self._handle.on_update(later(self._dragged))
         switches = {"Cut": self.cut, "Restore": self._restore}
@@ -68,12 +73,20 @@ class Touching:
     def _position(self) -> Array:
         return np.array([slider.value for slider in self._hand]) / 1e3
 
+    def _send_grip(self) -> None:
+        self._client.send("haptic/grip", Bool(data=self._grip.value))
+
+    def open_gripper(self) -> None:
+        self._grip.value = False
+        self._send_grip()
+
     def cut(self) -> None:
         self._client.trigger_if_there("haptic/emergency_stop")
 
     def let_go(self) -> None:
         self.holder = None
         self._button.value = False
+        self._roll.value = self._yaw.value = 0
         self._handle.position = (0.0, 0.0, 0.0)
         self._resting = None
         self._rest()
@@ -94,7 +107,7 @@ class Touching:
         if self.holder is None:
             self._rest()
         else:
-            turn = euler2quat(0, np.radians(self._tilt.value), 0)
+            turn = euler2quat(*np.radians([self._roll.value, self._tilt.value, self._yaw.value]))
             self._client.send(
                 "haptic/hold", messages.pose(messages.to_stamp(0), FRAME, self._position, turn)
             )

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from sensor_msgs.msg import JointState, PointCloud2
 from std_msgs.msg import String
 from visualization_msgs.msg import MarkerArray
 
+from sim_nodes.console.downlink import Downlink
 from sim_nodes.console.ground import GroundMesh
 from sim_nodes.console.lighting import Lighting
 from sim_nodes.console.markers import MarkerView, Place
@@ -43,7 +45,11 @@ def _place(handle: viser.SceneNodeHandle, pose: Pose) -> None:
 
 
 class SceneView:
-    def __init__(self, server: viser.ViserServer, client: RosClient, shadows: bool) -> None:
+    def __init__(
+        self, server: viser.ViserServer, client: RosClient, downlink: Downlink, shadows: bool
+    ) -> None:
+        self._downlink = downlink
+        self._watch_far = partial(client.watch, through=downlink.carry)
         self._server = server
         self._scene = server.scene
         self._client = client
@@ -81,17 +87,18 @@ class SceneView:
             for topic in (*_LIVE_MARKERS, "haptic/octree")
         }
         for topic in self._markers:
-            client.watch(MarkerArray, topic, latched=topic not in _LIVE_MARKERS)
+            watch = self._watch_far if topic.startswith(("rover/", "arm/")) else client.watch
+            watch(MarkerArray, topic, latched=topic not in _LIVE_MARKERS)
         client.watch(String, "rover/world", self._on_world, latched=True)
         client.watch(String, "haptic/mode", latched=True)
-        client.watch(PointCloud2, "rover/ruts", latched=True)
-        client.watch(PointCloud2, "rover/heaps", latched=True)
-        client.watch(Path, "navigator/plan", self._on_plan, latched=True)
-        client.watch(Odometry, "rover/ground_truth")
-        client.watch(JointState, "joint_states")
+        self._watch_far(PointCloud2, "rover/ruts", latched=True)
+        self._watch_far(PointCloud2, "rover/heaps", latched=True)
+        self._watch_far(Path, "navigator/plan", self._on_plan, latched=True)
+        self._watch_far(Odometry, "rover/ground_truth")
+        self._watch_far(JointState, "joint_states")
         client.watch(PoseStamped, "pendulum/pivot")
         client.watch(PoseStamped, "teleop/ghost")
-        client.watch(PoseStamped, "slave/pose")
+        client.watch(PoseStamped, "slave/telemetry")
 
     def _place_of(self, frame: str) -> Place | None:
         fixed = {
@@ -104,6 +111,7 @@ class SceneView:
 
     def _on_world(self, message: String) -> None:
         world = read_world(message)
+        self._downlink.flush()
         above, _, own = self._client.node.get_namespace().rpartition("/")
         if world.rovers and own not in world.rovers:
             raise RefusedError(
@@ -112,8 +120,8 @@ class SceneView:
         members = [name for name in world.rovers if name != own]
         self._namespaces = ["", *(f"{above}/{name}/" for name in members)]
         for namespace in self._namespaces[1:]:
-            self._client.watch(Odometry, f"{namespace}rover/ground_truth")
-            self._client.watch(JointState, f"{namespace}joint_states")
+            self._watch_far(Odometry, f"{namespace}rover/ground_truth")
+            self._watch_far(JointState, f"{namespace}joint_states")
         self._live = (
             world,
             [world.mechanism, *(load_mechanism(world.rovers[name].rover) for name in members)],
@@ -187,7 +195,7 @@ class SceneView:
             return
         if self._ground:
             self._refresh_rovers(self._robots[0], self._ground)
-        if slave := self._news("slave/pose"):
+        if slave := self._news("slave/telemetry"):
             self._slave.position = BENCH_ZOOM * messages.xyz(slave.pose.position)
             self._slave.visible = True
         if pivot := self._news("pendulum/pivot"):
@@ -200,6 +208,7 @@ class SceneView:
         self.handle.visible = (
             simulated
             and bool(mode and mode.data != "arm")
+            and not self._client.value("haptic_bridge", "task_stage")
             and not self._client.is_silent("haptic_bridge")
         )
 

@@ -55,6 +55,7 @@ class Reason(_Code):
     REFUSED = "refused", "Refused"
     SANK = "sank", "Sank"
     TOO_MUCH_FORCE = "too_much_force", "Pressed too hard"
+    JOINT_LIMIT = "joint_limit", "Stopped at a joint's limit"
     NO_CONTACT = "no_contact", "Never met the wall"
     CHATTER = "chatter", "Chatters"
     FORCE_CUT = "force_cut", "Force cut"
@@ -62,6 +63,7 @@ class Reason(_Code):
     REPLAY_DIFFERS = "replay_differs", "Differs from its recording"
     OUT_OF_RANGE = "out_of_range", "Outside the sweep's limits"
     NOT_RECORDED = "not_recorded", "Failed in an earlier release"
+    UNSETTLED = "unsettled", "It ended too soon to tell", Status.UNPROVEN
     INTERRUPTED = "interrupted", "Interrupted", Status.UNPROVEN
     SENSOR_ERROR = "sensor_error", "A sensor failed", Status.UNPROVEN
     TOO_MANY_CONTACTS = "too_many_contacts", "Too many contacts", Status.UNPROVEN
@@ -84,13 +86,15 @@ class Finding(NamedTuple):
     place: tuple[float, ...] = ()
 
 
-def _precedence(finding: Finding) -> tuple[bool, bool, bool, float]:
+def _precedence(finding: Finding) -> tuple[object, ...]:
     status = finding.reason.status
     return (
         status != Status.DIVERGED,
         finding.reason not in (Reason.OVERTURNED, Reason.FORCE_CUT),
         status != Status.FAILED,
         finding.time or 0.0,
+        finding.reason.value,
+        finding.place,
     )
 
 

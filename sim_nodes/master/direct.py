@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from sim_nodes.core.jit import Array
+from sim_nodes.haptics.contact.state import TICK
 from sim_nodes.master.device import Device, Reading
 from sim_nodes.master.exchange import ServoOrders, Setup, Stage
+from sim_nodes.master.safety import RAMP_TIME
 from sim_nodes.master.servo import Servo
 from sim_nodes.master.simulated import SimulatedMaster
 
@@ -17,10 +18,6 @@ class DirectMaster(Device):
         self.master = SimulatedMaster(setup.hand, setup.profile.max_force, start)
         self._orders = ServoOrders.zeros(1)[0]
         self._orders.heartbeat = self._orders.outside_until = float("inf")
-        self.outside_force: Array = self._orders.outside_force
-        """Added to the scene's."""
-        self.wall: Array = self._orders.wall
-        """The rise, mass, damping and stiffness towards which the scene's first object goes."""
         self.servo = Servo(setup, stage, self, self._orders)
 
     def read(self, now: float) -> Reading:
@@ -32,3 +29,10 @@ class DirectMaster(Device):
     def tick(self, now: float) -> None:
         self.servo.tick(now)
         self.master.tick()
+
+    def ramp_in(self) -> None:
+        """Hold still before time zero, so that a remote takes hold at that very tick."""
+        tick = -round(RAMP_TIME / TICK) - 1
+        while not self.servo.guard.ramped_in:
+            self.tick(tick * TICK)
+            tick += 1

@@ -14,6 +14,7 @@ import numpy as np
 from sim_nodes.core.config import Triple
 from sim_nodes.core.jit import Array
 from sim_nodes.core.records import Quartet, Record, Triplet
+from sim_nodes.core.vec import IDENTITY
 from sim_nodes.haptics.contact.state import PackedScene
 from sim_nodes.haptics.geometry.tool import Polyhedra
 from sim_nodes.master.profile import Profile, Ratings
@@ -41,6 +42,26 @@ class ServoOrders(Record):
     drag: float  # 0 to 1
     drag_until: float
     wall: Quartet  # rise, mass, damping, stiffness; all zero until estimated
+    # For a `Remote`:
+    grip: bool
+    paused: bool
+    resets: int
+    delay_given: bool
+    delay: float  # s
+
+
+class FarView(Record):
+    """What has arrived of a `Remote`. Poses are a position and a quaternion."""
+
+    led_tool: Annotated[Array, 7]  # as the operator leads it, with no delay
+    arm: Annotated[Array, 16, 3]  # its base and joints
+    arm_count: int
+    bodies: Annotated[Array, 8, 7]
+    opening: float  # of its gripper, m
+    at_limit: int  # a joint's index, or −1
+    progress: int
+    engaged: bool
+    seconds: float  # since the master's first move
 
 
 class ServoReport(Record):
@@ -67,8 +88,7 @@ class ServoReport(Record):
     torque: Triplet
     contact_points: Annotated[Array, SHOWN_CONTACTS, 3]
     shifts: Annotated[Array, 64, 3]  # of the first objects
-    arm_points: Annotated[Array, 16, 3]  # of a `Remote`
-    arm_point_count: int
+    far: FarView
     problem: Annotated[bytes, "S256"]
 
 
@@ -78,6 +98,7 @@ class Board(Record):
     orders: ServoOrders
     edition: int  # odd while the report is being written
     report: ServoReport
+    busy_since: float  # when a `Remote`'s present tick began, or 0 between them
     lateness: Annotated[Array, "i8", LATENESS_BINS]
 
 
@@ -90,21 +111,47 @@ class Stage(NamedTuple):
     yaw: float = 0.0  # of the master's axes in the scene, rad
 
 
+class Handle(NamedTuple):
+    """The master's motion, in the scene's axes."""
+
+    position: Array
+    velocity: Array
+    turn: Array  # as a quaternion
+    spin: Array
+
+
+class RemoteState(NamedTuple):
+    """Both ends at one tick, for a log. No screen may show the far end's part."""
+
+    cursor: Array  # where the master is, in the task's frame
+    tool: Array  # the true position of the tool's origin, m
+    tool_turn: Array
+    force: Array  # on it, N
+    progress: int = 0  # of its task
+    seen_progress: int = 0  # the same, as far as it has arrived
+
+
 class Remote(ABC):
     """A far end that the servo steps in place of its scene, at the servo's own rate."""
 
-    tool: Array  # the position of its tool's tip, m
-    cursor: Array  # where the master is, in the same frame
-    orientation: Array  # of that tool
-    force: Array  # on it, N
+    @property
+    @abstractmethod
+    def engaged(self) -> bool:
+        """Whether the master has hold of it."""
 
     @abstractmethod
-    def tick(self, position: Array, velocity: Array, led: bool) -> Array:
-        """Take the master's motion, and return the force for it. Unless `led`, stand still."""
+    def tick(self, hand: Handle, led: bool, latency: float) -> Array:
+        """Take the master's motion, and return the wrench for it. Unless `led`, stand still."""
 
-    @abstractmethod
-    def points(self) -> Array:
-        """Return the places of its arm's base and joints."""
+    def obey(self, orders: ServoOrders) -> None:  # noqa: B027
+        """Take the operator's grip, and any pause, reset or new delay."""
+
+    def state(self) -> RemoteState:
+        """Return both ends' true state, for the tick log."""
+        return RemoteState(np.zeros(3), np.zeros(3), np.array(IDENTITY), np.zeros(3))
+
+    def report(self, out: ServoReport) -> None:  # noqa: B027
+        """Write what the operator may see."""
 
 
 class Setup(NamedTuple):

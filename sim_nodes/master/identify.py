@@ -10,12 +10,11 @@ import numpy as np
 
 from sim_nodes.core.errors import LinkError
 from sim_nodes.core.jit import Array
-from sim_nodes.core.vec import IDENTITY
 from sim_nodes.haptics.contact.environment import pack_scene
 from sim_nodes.haptics.contact.state import TICK
 from sim_nodes.haptics.geometry.tool import polyhedra
 from sim_nodes.master.axes import gentle
-from sim_nodes.master.exchange import Remote, Setup, Stage
+from sim_nodes.master.exchange import Handle, Remote, Setup, Stage
 from sim_nodes.master.process import ServoProcess
 from sim_nodes.master.profile import Profile, Ratings
 from sim_nodes.master.safety import ACTIVE, REASONS
@@ -44,24 +43,23 @@ class _Shaker(Remote):
     """Holds the handle softly where it was found, and shakes it along x."""
 
     def __init__(self, master: Ratings) -> None:
-        self.tool = np.zeros(3)
-        self.cursor = self.tool
-        self.orientation = np.array(IDENTITY)
-        self.force = np.zeros(3)
+        self._home = np.zeros(3)
         self._time = 0.0
 
-    def tick(self, position: Array, velocity: Array, led: bool) -> Array:
-        if not led:
-            self.tool[:] = position
-            return np.zeros(3)
-        self._time += TICK
-        force = _CENTRING * (self.tool - position) - _CALMING * velocity
-        tones = np.sin(math.tau * _TONES * self._time + np.arange(len(_TONES)) ** 2)
-        force[0] += _AMPLITUDE * min(self._time, 1.0) * tones.sum()
-        return force
+    @property
+    def engaged(self) -> bool:
+        return self._time > 0
 
-    def points(self) -> Array:
-        return np.zeros((0, 3))
+    def tick(self, hand: Handle, led: bool, latency: float) -> Array:
+        wrench = np.zeros(6)
+        if not led:
+            self._home = hand.position.copy()
+            return wrench
+        self._time += TICK
+        wrench[:3] = _CENTRING * (self._home - hand.position) - _CALMING * hand.velocity
+        tones = np.sin(math.tau * _TONES * self._time + np.arange(len(_TONES)) ** 2)
+        wrench[0] += _AMPLITUDE * min(self._time, 1.0) * tones.sum()
+        return wrench
 
 
 def fit_device(times: Array, positions: Array, forces: Array) -> Identified:

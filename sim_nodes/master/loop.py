@@ -64,6 +64,7 @@ def _loop(
     orders = board.orders
     report = board.report
     ending = []
+    resets = orders.resets
     servo = Servo(setup, receive(channel), device, orders)
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: ending.append(True))
@@ -72,10 +73,20 @@ def _loop(
         if setup.script
         else np.zeros(0)
     )
+
+    def note_busy(busy: bool) -> None:
+        board.busy_since = time.monotonic() if busy else 0.0
+
+    servo.busy = note_busy
     gc.freeze()
     for ticks, (now, missed) in enumerate(metronome(board.lateness), 1):
         if ending:
             return
+        if servo.remote and ticks % _REPORT_EVERY == 0:
+            if orders.resets != resets:  # which takes a while, so the force goes first
+                resets = orders.resets
+                device.write(now, setup.profile.to_device(np.zeros(3), np.zeros(3)))
+            servo.remote.obey(orders)
         servo.tick(now)
         if log and not report.log_errno:
             try:

@@ -8,7 +8,7 @@ import numpy as np
 from sim_nodes.core.errors import InputError
 from sim_nodes.core.jit import Array
 from sim_nodes.core.vec import IDENTITY
-from sim_nodes.haptics.rendering.slave import Wall
+from sim_nodes.haptics.geometry.material import Wall
 from sim_nodes.master.exchange import ServoOrders
 
 _RETURN = 1.0  # s
@@ -40,6 +40,20 @@ class Orders:
         self._record.hand[:] = position
         self._record.hand_turn[:] = turn / size if size else IDENTITY
         self._record.hand_given = True
+
+    def grip(self, closed: bool) -> None:
+        self._record.grip = closed
+
+    def pause(self, paused: bool) -> None:
+        self._record.paused = paused
+
+    def reset_task(self) -> None:
+        self._record.grip = False
+        self._record.resets += 1
+
+    def set_delay(self, seconds: float) -> None:
+        self._record.delay = seconds
+        self._record.delay_given = True
 
     def press_button(self, pressed: bool) -> None:
         self._record.button_until = time.monotonic() + FRESH if pressed else 0.0

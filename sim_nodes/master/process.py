@@ -1,6 +1,7 @@
 """The node's hold on its servo process."""
 
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -17,6 +18,8 @@ from sim_nodes.master.orders import Orders
 from sim_nodes.master.profile import Profile, load_profile
 
 _FROZEN_AFTER = 2.0  # s
+_HUNG_AFTER = 0.025  # s within one tick of a controller
+_LOOK_EVERY = 0.004  # s
 
 
 def choose_master(
@@ -63,14 +66,36 @@ class ServoProcess:
         )
         theirs.close()
         os.close(descriptor)
-        self._watcher = threading.Thread(target=self._watch, daemon=True)
+        self._zeroed_for = 0.0
+        self._watcher = threading.Thread(target=self._watch, args=[bool(setup.remote)], daemon=True)
         self._watcher.start()
         self._files = [send(self._channel, setup)]
         self.set_stage(stage)
 
-    def _watch(self) -> None:
+    def _watch(self, remote: bool) -> None:
+        while remote and self.process.poll() is None:
+            time.sleep(_LOOK_EVERY)
+            self._zero_if_hung()
         if self.process.wait() != 0 and self._zero:
             self._zero()
+
+    def _zero_if_hung(self) -> None:
+        """A hung controller cannot be interrupted. If it goes on, the force ramps in again."""
+        since = self._board.busy_since
+        if not since or since == self._zeroed_for or time.monotonic() - since < _HUNG_AFTER:
+            return
+        self._zeroed_for = since
+        self.process.send_signal(signal.SIGSTOP)  # so that we do not both write to the device
+        try:
+            if self._zero and self._board.busy_since == since:
+                self._zero()
+        finally:
+            self.process.send_signal(signal.SIGCONT)
+
+    @property
+    def hung(self) -> bool:
+        """Whether its controller has not returned, so that the force has been taken off."""
+        return bool(self._zeroed_for and self._board.busy_since == self._zeroed_for)
 
     @property
     def alive(self) -> bool:
@@ -98,6 +123,8 @@ class ServoProcess:
             if edition % 2 == 0 and edition == self._board.edition:
                 self._last_report = report
                 break
+        if self.hung:
+            self._last_report.force[:] = self._last_report.sent_torque[:] = 0.0
         return self._last_report
 
     def close(self) -> None:

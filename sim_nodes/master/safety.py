@@ -164,6 +164,7 @@ class Guard:
         self.position = watch.position
         self.velocity = watch.velocity
         self.turn = watch.turn
+        self.spin = watch.spin
         self.force = watch.force
         self.torque = watch.torque
         self._state = self._row["state"]
@@ -175,6 +176,11 @@ class Guard:
     @property
     def state(self) -> int:
         return self._state.item()
+
+    @property
+    def ramped_in(self) -> bool:
+        """Whether a force would now be given in full."""
+        return bool(self._row["gain"][0] >= 1)
 
     def restart(self) -> None:
         """Ramp in afresh, once the tool is out of contact."""

@@ -8,6 +8,7 @@ import termios
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import serial
 
@@ -28,10 +29,10 @@ _REMEDIES = {
 _PORT_FAULTS = (OSError, termios.error)
 
 
-def open_port(path: str, baud: int) -> serial.Serial:
-    """Open a port exclusively and with low latency, or raise LinkError with the remedy."""
+def open_port(path: str, baud: int, exclusive: bool = True) -> serial.Serial:
+    """Open a port with low latency, or raise LinkError with the remedy."""
     try:
-        port = serial.Serial(path, baud, timeout=0, exclusive=True)
+        port = serial.Serial(path, baud, timeout=0, exclusive=exclusive or None)
     except (serial.SerialException, ValueError) as error:
         remedy = _REMEDIES.get(getattr(error, "errno", None) or 0, f"is not a serial port: {error}")
         raise LinkError(f"{path} {remedy}") from None
@@ -162,14 +163,18 @@ class SerialDevice(Device):
 
     @classmethod
     def prepare_zero(cls, port: str, profile: Profile) -> Callable[[], None]:
-        return cls(port, profile)._send_zero
+        """A servo whose controller has hung still holds the port's lock."""
+        return partial(cls(port, profile)._send_zero, exclusive=False)
 
-    def _send_zero(self) -> None:
+    def _send_zero(self, exclusive: bool = True) -> None:
         """Zero a device that has lost its link, if it is there. Some would push for ever."""
         codec = self.make_codec()
         # Our protocol's greeting starts its count afresh. Another's might reset the encoders.
         greeting = codec.greeting() if self.profile.protocol == "sim_nodes" else b""
-        with contextlib.suppress(LinkError), open_port(self.port, self.profile.baud) as port:
+        with (
+            contextlib.suppress(LinkError),
+            open_port(self.port, self.profile.baud, exclusive) as port,
+        ):
             _write_zero(port, greeting + codec.request(NO_FORCE))
 
 

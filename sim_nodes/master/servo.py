@@ -1,6 +1,7 @@
 """One tick of the servo: read the master, touch the scene, send the force."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from transforms3d.euler import euler2quat
@@ -8,12 +9,31 @@ from transforms3d.quaternions import quat2mat
 
 from sim_nodes.core.jit import Array, kernel
 from sim_nodes.core.records import Quartet, Record, Rows, Triplet
-from sim_nodes.core.vec import IDENTITY, add, compose, inverse, put, quat, rotate, scale, sub, vec
+from sim_nodes.core.vec import (
+    IDENTITY,
+    Quat,
+    add,
+    compose,
+    inverse,
+    limit,
+    put,
+    quat,
+    rotate,
+    scale,
+    sub,
+    turn_between,
+    turned,
+    vec,
+)
 from sim_nodes.haptics.contact.environment import CROWDED
+from sim_nodes.haptics.contact.state import TICK
 from sim_nodes.haptics.rendering.coupling import VirtualCoupling
-from sim_nodes.master.device import Device
+from sim_nodes.master.device import Device, Reading
 from sim_nodes.master.exchange import (
     SHOWN_CONTACTS,
+    Handle,
+    Remote,
+    RemoteState,
     ServoOrders,
     ServoReport,
     Setup,
@@ -25,6 +45,7 @@ from sim_nodes.master.stick import stick_force
 NODE_PATIENCE = 1.0  # s: a node that is silent for longer could not pass on an emergency stop
 _UNATTENDED = f"no force: the bridge node was held up for over {NODE_PATIENCE:g} s"
 _LATENCY_STEP = 2e-5  # s a tick
+_KEYED_SPIN = 1.5  # rad/s
 _LONGEST_LATENCY = 0.1  # s
 
 
@@ -63,6 +84,11 @@ def _place(
     put(own.turn, compose(attitude, quat(own.grasp)))
 
 
+@kernel
+def _turn_towards(turn: Array, target: Array) -> None:
+    put(turn, turned(quat(turn), limit(turn_between(quat(turn), quat(target)), _KEYED_SPIN * TICK)))
+
+
 class Servo:
     """One tick's work, for any device."""
 
@@ -79,8 +105,11 @@ class Servo:
         ratings = setup.profile.stiffness, setup.profile.damping, turning
         self.coupling = VirtualCoupling(stage.world, setup.tool, *ratings)
         self.remote = setup.remote(setup.profile) if setup.remote else None
-        self.tool = self.remote.tool if self.remote else self.coupling.position
-        """The position of the tool that the master leads."""
+        self._torque = np.zeros(3)  # for the hand, from a remote
+        self._keyed_turn = np.array(IDENTITY)
+        _turn_towards(self._keyed_turn, np.array(IDENTITY))  # loads it in good time
+        self.busy: Callable[[bool], None] = lambda busy: None
+        """Is told when a remote's tick begins and ends, since a user's controller may hang."""
         self._placing = _Placing.zeros(1)
         self._wall = orders.wall
         placing = self._placing[0]
@@ -114,12 +143,23 @@ class Servo:
         self._stage = stage
         self.scenes = self.scenes + 1
 
-    @property
-    def tool_force(self) -> Array:
-        """Of the contacts, on the tool that the master leads."""
+    def state(self) -> RemoteState:
+        """Return the master's place in the scene, and the tool's true pose and force."""
         if self.remote:
-            return self.remote.force
-        return self.coupling.hold.force * self.coupling.touching
+            return self.remote.state()
+        hold = self.coupling.hold
+        return RemoteState(
+            self.position, hold.position, hold.turn, hold.force * self.coupling.touching
+        )
+
+    def _handle_turn(self, reading: Reading) -> Quat:
+        """A device of three axes is turned by a gamepad or the console, and never at a jump."""
+        if self._axes.orientation:
+            return self._axes.turn_in_scene(reading.turn)
+        if self._orders.hand_given:
+            _turn_towards(self._keyed_turn, self._orders.hand_turn)
+        w, x, y, z = self._keyed_turn.tolist()
+        return w, x, y, z
 
     def _follow_handle(self, indexing: bool, regrasp: bool) -> None:
         guard = self.guard
@@ -135,13 +175,24 @@ class Servo:
             self.guard.restart()
         self._follow_handle(self.button, not continuous)
         if self.remote:
-            led = continuous and self._readings > 0 and self.guard.state in (ACTIVE, STALE)
-            return self.remote.tick(self.position, self._velocity, led).dot(self._to_map)
+            return self._remote_force(self.remote, continuous)
         if not continuous:
             self.coupling.put(self.position)
         if self._wall[3] > 0 and len(self.coupling.world.bodies):
             self.coupling.follow_wall(*self._wall.tolist())
         return self.coupling.tick(self.position, self._velocity, self.turn).dot(self._to_map)
+
+    def _remote_force(self, remote: Remote, continuous: bool) -> Array:
+        """It takes hold only once the force has ramped in, or a passive controller would not be."""
+        guard = self.guard
+        sound = continuous and self._readings > 0 and guard.state in (ACTIVE, STALE)
+        spin = self._to_map.dot(guard.spin) * (not self.button)
+        hand = Handle(self.position, self._velocity, self.turn, spin)
+        self.busy(True)
+        wrench = remote.tick(hand, sound and (remote.engaged or guard.ramped_in), self.latency)
+        self.busy(False)
+        self._torque = wrench[3:].dot(self._to_map)
+        return wrench[:3].dot(self._to_map)
 
     def _measure_latency(self, now: float, continuous: bool) -> None:
         """Follow the median age of the position in use, which a rare hold-up does not move."""
@@ -164,7 +215,7 @@ class Servo:
             self._to_scene = self._axes.to_scene()
             guard.restart()
         if reading := self._device.read(now):
-            turn = self._axes.turn_in_scene(reading.turn) if self._axes.orientation else IDENTITY
+            turn = self._handle_turn(reading)
             continuous = guard.observe(now, self._to_scene.dot(reading.position - self._home), turn)
             self._pressed = reading.button
             self._readings += 1
@@ -183,6 +234,8 @@ class Servo:
         )
         touching = self.coupling.touching and not driving
         torque = self.coupling.torque.dot(self._to_map) if touching else None
+        if self.remote and not driving:
+            torque = self._torque
         self.force = guard.limit(now, force, touching, bool(stopped), torque)
         self._device.write(now, self._axes.to_device(self.force, guard.torque))
 
@@ -210,14 +263,11 @@ class Servo:
             "link_errors": self._device.errors,
             "latency": self.latency,
         }
-        if self.remote:
-            points = self.remote.points()
-            out.arm_points[: len(points)] = points
-            values |= {"tool": self.tool, "tool_turn": self.remote.orientation}
-            values |= {"contact_force": self.remote.force, "arm_point_count": len(points)}
         for name, value in values.items():
             out[name] = value
         out.shifts[: len(bodies)] = bodies["shift"]
+        if self.remote:
+            self.remote.report(out)
         problem = _UNATTENDED if self._unattended else self._device.problem
         out.problem = (CROWDED if hold.crowded else problem).encode()[:256]
         if hold.crowded:

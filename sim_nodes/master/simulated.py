@@ -136,6 +136,7 @@ class SimulatedMaster:
         self.velocity = handle.velocity
         self.target = handle.target
         self.turn = handle.turn
+        self.spin = handle.spin
         self.target_turn = handle.target_turn
         self.force = handle.force
         self.torque = handle.torque

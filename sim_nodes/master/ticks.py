@@ -12,6 +12,7 @@ COLUMNS = (
     *("t", "state", "button", "x", "y", "z", "qw", "qx", "qy", "qz"),
     *("tool_x", "tool_y", "tool_z", "fx", "fy", "fz", "tx", "ty", "tz"),
     *("cursor_x", "cursor_y", "cursor_z", "tool_fx", "tool_fy", "tool_fz"),
+    *("tool_qw", "tool_qx", "tool_qy", "tool_qz", "progress", "seen_progress"),
 )
 _ROW = "%.4f" + ",%.9g" * (len(COLUMNS) - 1) + "\n"
 
@@ -29,7 +30,7 @@ def start_tick_log(path: Path) -> None:
 def tick_row(time: float, servo: "Servo") -> str:
     """Return a line. The handle's position goes with the force that was sent, at one scale."""
     guard = servo.guard
-    cursor = servo.remote.cursor if servo.remote else servo.position
-    arrays = guard.position, servo.turn, servo.tool, servo.force, guard.torque, cursor
-    values = (value for array in (*arrays, servo.tool_force) for value in array.tolist())
-    return _ROW % (time, guard.state, servo.button, *values)
+    far = servo.state()
+    arrays = guard.position, servo.turn, far.tool, servo.force, guard.torque, far.cursor
+    values = (value for array in (*arrays, far.force, far.tool_turn) for value in array.tolist())
+    return _ROW % (time, guard.state, servo.button, *values, far.progress, far.seen_progress)

@@ -12,7 +12,9 @@ from sim_nodes.core.config import Config, InputFile, Triple, number
 from sim_nodes.core.errors import InputError
 from sim_nodes.core.jit import Array
 from sim_nodes.core.vec import ZERO, Vec
+from sim_nodes.mechanism.tool_axis import TOOL_AXIS, ToolAxis, tool_placement
 from sim_nodes.mechanism.urdf.shapes import Shape, box, placement, tube
+from sim_nodes.mechanism.urdf.tree import LinkTree
 from sim_nodes.mechanism.urdf.writing import add_box_inertial, add_joint, add_shapes, text
 
 
@@ -69,7 +71,8 @@ class Arm(Config):
     position: Triple | None = Field(
         None, description="of the tool's top on `link`, or of the shoulder on the body, m"
     )
-    rpy_deg: Triple = Field((0.0, 0.0, 0.0), description="of the tool on `link`")
+    tool_axis: ToolAxis = Field("auto", description=TOOL_AXIS)
+    rpy_deg: Triple | None = Field(None, description="of the tool on `link`, in place of its axis")
     torque: float | None = number(
         None, 0.1, 1e5, "of the built-in shoulder, N m; else 200 on the default rover"
     )
@@ -226,17 +229,20 @@ def _add_chain(robot: Element, arm: Arm, bare: Carrier, parent: str) -> tuple[li
     return links, origin
 
 
-def add_arm(robot: Element, arm: Arm, bare: Carrier, base: str) -> list[str]:
+def add_arm(robot: Element, arm: Arm, bare: Carrier, base: str, tree: LinkTree) -> list[str]:
     """Add the tool and any arm to a URDF, and return the new links. `bare` is it without them."""
     try:
         bare.link_pose(arm.link or base)
     except InputError as error:
         raise InputError(f"arm: {error}") from None
     links: list[str] = []
-    grip = placement(arm.position or ZERO, np.radians(arm.rpy_deg))
-    if not arm.link:
+    turn = placement(rpy=np.radians(arm.rpy_deg or ZERO))
+    if arm.link:
+        turn = turn if arm.rpy_deg else tool_placement(tree, arm.link, arm.tool_axis)
+        grip = placement(arm.position or ZERO) @ turn
+    else:
         links, held = _add_chain(robot, arm, bare, base)
-        grip = held @ placement(rpy=np.radians(arm.rpy_deg))
+        grip = held @ turn
     tool = tool_shape(arm, arm_scale(bare))
     _add_link(robot, TOOL_LINK, 0.4 * bare.mass / _USUAL_MASS, tool.top, tool.shapes, [])
     add_joint(

@@ -88,7 +88,9 @@ class Description(Config):
     urdf: InputFile | None = Field(None, description="a URDF or xacro file")
     robot_description: str | None = Field(None, description="a URDF's text, in place of its file")
     packages: PackageFolders = Field({}, description="the folder of each ROS package that it names")
-    xacro_args: dict[str, str | float | bool] = Field({}, description="for its `xacro:arg` tags")
+    xacro_args: dict[str, str | int | float | bool] = Field(
+        {}, description="for its `xacro:arg` tags"
+    )
     wheels: tuple[str, ...] = Field((), description="its wheel joints, if they are not found")
     forward: str | None = Field(None, description="its base's forward axis, such as `x` or `-y`")
     up: str | None = Field(None, description="its base's upward axis, likewise")

@@ -78,7 +78,7 @@ class _Importer:
             self._notes.append(f"{_listed(tree.floating)} would float freely, and is fixed.")
         self._payloads = _add_payloads(robot, description, tree)
         if description.arm and bare:
-            self._payloads += add_arm(robot, description.arm, bare, _base_link(tree))
+            self._payloads += add_arm(robot, description.arm, bare, _base_link(tree), tree)
         self._tree = tree = read_tree(robot, packages) if self._payloads else tree
         _free_frozen_differentials(tree, description, self._notes)
         self._moving = [joint for joint in tree.joints.values() if joint.kind != "fixed"]

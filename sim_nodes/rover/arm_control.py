@@ -26,6 +26,7 @@ from sim_nodes.core.vec import (
 )
 from sim_nodes.mechanism import Mechanism
 from sim_nodes.mechanism.arm import TOOL_LINK, arm_scale, tool_shape
+from sim_nodes.mechanism.resolved_rates import LEVER, resolve
 from sim_nodes.rover.kernels.motors import BRAKE, VELOCITY
 from sim_nodes.rover.kernels.state import ArmTool, DriveState
 from sim_nodes.rover.kinematics import Kinematics
@@ -33,13 +34,11 @@ from sim_nodes.rover.kinematics import Kinematics
 PERIOD = 0.01  # s
 _GAIN = 20.0  # 1/s, on what is left of the way, if the servos bear it
 _GAIN_MARGIN = 0.25  # of the gain at which a joint's servo would let the arm swing for good
-_MOST_TILT = 0.03  # rad by which the tool's force may tip the rover
+_MOST_TILT = 0.02  # rad by which the tool's force may tip the rover
 _ROCKING_TIME = 0.3  # s in which it nears that tilt: slowly, or the rover would rock
 _TOUCHING = 1.0  # N
 _TURN_RATE = 0.5  # rad/s
 _YIELD_TIME = 0.1  # s in which a force beyond the limit is taken back, against a rock
-_LEVER = 0.2  # m of position that a radian of attitude is worth
-_DAMPING = 0.01  # of the least squares, near a singular pose
 _LEAD = 0.02  # m by which the set point may be ahead of the tool
 
 
@@ -53,6 +52,7 @@ class ToolTarget(Record):
     force_limit: float
     point: Triplet  # the set point, on its way to the goal
     turn: Quartet
+    stopped_by: int  # 1 more than the index of a joint whose limit stops it, or 0
     stance: Quartet  # the base's orientation when the tool last pressed on nothing
 
 
@@ -81,13 +81,13 @@ def tool_record(mechanism: Mechanism, density: float) -> Rows[ArmTool]:
 
 @subkernel
 def _room_to_press(target: ToolTarget, force: Vec, tip: Vec, base: Array, driving: bool) -> float:
-    """Return how much farther the arm may press before it tips its rover up too far, m."""
+    """Return how much farther the arm may press, up or down, before it tips its rover, m."""
     if driving or norm(force) < _TOUCHING:
         put(target.stance, quat(base[3:]))
         return math.inf
     x, y, _ = turn_between(quat(target.stance), quat(base[3:]))
     lever = sub(tip, vec(base))
-    return _MOST_TILT * norm(lever) - dot(cross((x, y, 0.0), lever), unit(force))
+    return _MOST_TILT * norm(lever) - cross((x, y, 0.0), lever)[2] * math.copysign(1, force[2])
 
 
 @kernel
@@ -107,19 +107,19 @@ def _lead(
     velocity = limit(scale(sub(vec(target.goal), vec(target.point)), _GAIN), target.speed)
     into = scale(unit(force), -1.0)
     allowed = (target.force_limit - norm(force)) / (tool[0].stiffness * _YIELD_TIME)
-    room = _room_to_press(target, force, vec(tip), base, drive.chassis[0].following_twist != 0)
-    allowed = min(allowed, max(room, 0.0) / _ROCKING_TIME)
     velocity = add_scaled(velocity, into, -max(dot(velocity, into) - max(allowed, -0.2), 0.0))
+    driving = drive.chassis[0].following_twist != 0
+    pace = max(_room_to_press(target, force, vec(tip), base, driving), 0.0) / _ROCKING_TIME
+    down = (0.0, 0.0, -math.copysign(1, force[2]))
+    velocity = add_scaled(velocity, down, -max(dot(velocity, down) - pace, 0.0))
     ahead = limit(sub(add_scaled(vec(target.point), velocity, PERIOD), vec(tip)), _LEAD)
-    ahead = add_scaled(
-        ahead, into, -max(dot(ahead, into) - max(room, 0.0) / (gain * _ROCKING_TIME), 0.0)
-    )
+    ahead = add_scaled(ahead, down, -max(dot(ahead, down) - pace / gain, 0.0))
     put(target.point, add_scaled(vec(tip), ahead, 1.0))
     spin = limit(scale(turn_between(quat(target.turn), quat(target.goal_turn)), _GAIN), _TURN_RATE)
     put(target.turn, turned(quat(target.turn), scale(spin, PERIOD)))
     put(twist, add_scaled(velocity, add_scaled(ahead, velocity, -PERIOD), gain))
-    askew = limit(turn_between(quat(turn), quat(target.turn)), _LEAD / _LEVER)
-    put(twist[3:], scale(add_scaled(spin, askew, gain), _LEVER))
+    askew = limit(turn_between(quat(turn), quat(target.turn)), _LEAD / LEVER)
+    put(twist[3:], add_scaled(spin, askew, gain))
 
 
 class ArmControl:
@@ -141,7 +141,6 @@ class ArmControl:
         self._dofs = own["dof"]
         self._speeds = own["max_speed"]
         self._ranges = (own["low"], own["high"])
-        self._weights = np.repeat([1.0, 1.0 if len(own) > 5 else 0.05], 3)
 
     def aim(self, position: Array, turn: Array, speed: float, force_limit: float) -> None:
         target = self._target[0]
@@ -172,14 +171,8 @@ class ArmControl:
         tip = pose[:3, 3].copy()
         twist = np.empty(6)
         _lead(self._target, self._drive, self._kinematics.base, tip, turn, gain, twist)
-        jacobian = jacobian[:, self._dofs] * (self._weights * np.repeat([1.0, _LEVER], 3))[:, None]
         angles = self._servos["reference"][self._motors]
-        low, high = self._ranges
-        for _ in range(2):  # the second time without the joints that are at their stops
-            square = jacobian.T @ jacobian + _DAMPING**2 * np.eye(len(angles))
-            rates = np.linalg.solve(square, jacobian.T @ (twist * self._weights))
-            if not (stopped := np.where(rates > 0, high - angles, angles - low) < 1e-3).any():
-                break
-            jacobian[:, stopped] = 0
-        self._servos["target"][self._motors] = rates / max((abs(rates) / self._speeds).max(), 1.0)
+        rates, stopped = resolve(jacobian[:, self._dofs], twist, angles, self._ranges, self._speeds)
+        self._target[0].stopped_by = stopped + 1
+        self._servos["target"][self._motors] = rates
         self._servos["mode"][self._motors] = VELOCITY

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -153,6 +153,13 @@ class Rover:
         return readings.touches_rock(self._data)
 
     @property
+    def arm_limit(self) -> str | None:
+        """The joint whose limit is stopping its arm short of where `reach` leads it, or None."""
+        target = self._data.arm_target[0]
+        stopped = target.following and target.stopped_by
+        return self.mechanism.groups["arm"][target.stopped_by - 1] if stopped else None
+
+    @property
     def twist_scale(self) -> float:
         """The share of the commanded twist that its motors' speeds allow."""
         chassis = self._data.chassis
@@ -190,6 +197,10 @@ class Rover:
     def hubs(self) -> Array:
         """Each wheel's centre in the map, m."""
         return self._data.bodies.xpos[self._data.drive.hubs["body"]]
+
+    def anchors(self, links: Sequence[str]) -> Array:
+        """Return where the joint that carries each of some links is in the map, m."""
+        return self._data.bodies.xpos[[self.mechanism.frames[link].body + 1 for link in links]]
 
     def link_pose(self, link: str) -> Array:
         """Return the 4 × 4 transform from one of its URDF's links to the map."""
@@ -296,6 +307,10 @@ class Rover:
         """
         require_finite("a force", *force)
         self._data.chassis.tow[:] = force
+
+    def load_tool(self, wrench: Array) -> None:
+        """Apply a force and a torque at the tool's tip, in the map, until told otherwise."""
+        self._data.drive.tool["load"] = wrench
 
     def stop(self) -> None:
         """Brake the wheels, the steering, and any adjusters and arm."""

@@ -21,7 +21,7 @@ def _held_at(
     state.dig = state.pressed = 0.0
     result = call_law(soil, wheel, state, motion, 1.0, _FOREVER)
     normal, drawbar, side, torque, tilt, twist = result
-    if math.isfinite(normal + drawbar + side + torque + tilt + twist):
+    if abs(normal + drawbar + side + torque + tilt + twist) < math.inf:  # fastmath drops isfinite
         return result
     return Traction(math.nan, math.nan, math.nan, math.nan, math.nan, math.nan)
 
@@ -96,7 +96,7 @@ def _pull(
     trial[1] = _SPEED * min(1 - slip, 1.0)
     trial[3] = _SPEED * min(1 + slip, 1.0)
     sinkage = _carrying(soil, wheel, state, trial)
-    if not math.isfinite(sinkage):
+    if not sinkage < math.inf:
         return -sinkage
     return _held_at(soil, wheel, state, trial, sinkage).drawbar
 

@@ -2,10 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
+from sim_nodes.core.errors import InputError
 from sim_nodes.core.jit import Array
 from sim_nodes.core.outcome import Finding
 from sim_nodes.rover import World
+
+if TYPE_CHECKING:
+    from sim_nodes.telemetry.bag import Bag
 
 
 class Episode(ABC):
@@ -55,6 +60,11 @@ class Episode(ABC):
         """
         return ()
 
+    def record(self, bag: "Bag") -> None:
+        """Have its topics written to a bag, from now on."""
+        assert self.world
+        bag.watch(self.world, lambda: self.time)
+
     def unknown_columns(self) -> Sequence[str]:
         """Return the columns that have turned out to mean nothing. The log has NaN in them."""
         return ()
@@ -90,7 +100,9 @@ class TickedEpisode(Episode):
     def advance_to(self, time: float) -> bool:
         due = min(round(time / self.tick), self._last)
         while self.ticks < due:
-            if not self.step():
+            if (going := self.step()) is None:
+                raise InputError("`step` must return True to go on, or False to end")
+            if not going:
                 return False
             self.ticks += 1
         return self.ticks < self._last

@@ -18,7 +18,7 @@ from pydantic import AfterValidator, Field
 from sim_nodes.core.config import AS_RUN, Config, spell_plugin, write_yaml
 from sim_nodes.core.errors import InputError, RunError, SimulationError
 from sim_nodes.core.interrupts import uninterrupted
-from sim_nodes.core.outcome import Finding, Outcome, Reason, Status
+from sim_nodes.core.outcome import OUTCOME_KEYS, Finding, Outcome, Reason, Status
 from sim_nodes.studies.episode import Episode
 from sim_nodes.studies.folders import claim_folder, replacing
 from sim_nodes.studies.log import MAX_ROWS, Log
@@ -34,6 +34,7 @@ FILES = ("log.csv", "summary.json", "report.html", AS_RUN, "plan.csv")
 _SHOWN = 20_000  # characters of a scenario
 _PLOTTED = 20_000  # rows at most
 _CUT_SHORT = (Reason.INTERRUPTED, Reason.SENSOR_ERROR)
+_RESERVED = {*OUTCOME_KEYS, "format", "version", "kind", "error", "warnings", "passed"}
 _LOG_FULL = f"The log stops at {MAX_ROWS} rows, but for its last: raise `log_every`."
 
 Watch = Callable[[Episode], None]
@@ -77,7 +78,8 @@ class Scenario(Config):
         """Return its outcome, as a report words it."""
         outcome = result.outcome
         if not outcome.reason:
-            return Verdict(*self.success(result), True)
+            heading, basis = self.success(result)
+            return Verdict(heading, f"It passed. {basis}".strip(), True)
         unproven = "Unproven. " * (outcome.status == Status.UNPROVEN)
         return Verdict(unproven + outcome.reason.heading, outcome.message or "", False)
 
@@ -103,6 +105,8 @@ class Scenario(Config):
 
 def _plain(figures: Mapping[str, object]) -> Summary:
     """Return them as JSON can hold them."""
+    if taken := sorted(_RESERVED.intersection(figures)):
+        raise InputError(f"a figure may not be called '{taken[0]}', which every summary has")
     values = (
         value.item() if isinstance(value, np.generic) else value for value in figures.values()
     )
@@ -121,6 +125,10 @@ def _step_through(
     def record() -> None:
         nonlocal logged_at
         if episode.time > logged_at and (row := episode.row()) is not None:
+            if len(row) != len(episode.columns):
+                raise InputError(
+                    f"`row` gave {len(row)} values, for {len(episode.columns)} columns"
+                )
             log.add(row)
             logged_at = episode.time
 
@@ -142,6 +150,13 @@ def _step_through(
         message = "interrupted" if now is None else f"interrupted at {now:g} s"
         ending.append(Finding(Reason.INTERRUPTED, message, now))
     record()
+    if (
+        episode.timed
+        and not ending
+        and (last := episode.row()) is not None
+        and not np.isfinite(last).all()
+    ):
+        ending.append(Finding(Reason.DIVERGED, "its state ended as NaN or infinity", episode.time))
     return ending
 
 
@@ -177,12 +192,7 @@ def run_into_bag(scenario: Scenario, folder: Path) -> Result:
     if not scenario.BAG:
         raise InputError(f"`kind: {scenario.kind}` has no topics to put in a bag")
     with Bag(folder, at_rest=scenario.BAG == "always") as bag:
-
-        def watch(episode: Episode) -> None:
-            assert episode.world
-            bag.watch(episode.world, lambda: episode.time)
-
-        return run(scenario, watch=watch)
+        return run(scenario, watch=lambda episode: episode.record(bag))
 
 
 def run_into(

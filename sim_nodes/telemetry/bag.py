@@ -53,7 +53,7 @@ class Bag:
     def __exit__(self, *_: object) -> None:
         self._writer.close()
 
-    def _write(self, topics: Sequence[Topic], clock: Callable[[], float]) -> None:
+    def write(self, topics: Sequence[Topic], clock: Callable[[], float]) -> None:
         for topic in topics:
             name = "/" + topic.name.lstrip("/")
             if name not in self._connections:
@@ -74,13 +74,13 @@ class Bag:
         ]
         for rover in world.rovers.values():
             state = RoverState(rover, names := Names.of(rover))
-            self._write(state.fixed, clock)
+            self.write(state.fixed, clock)
             kept = [t for t in state.changing if not any(part in t.name for part in _LEFT_OUT)]
             streams.append((_STATE_PERIOD, kept))
             streams += [(ARM_PERIOD, arm_topics(rover, names))] if rover.mechanism.arm else []
             for sensor in rover.mechanism.sensors.values():
                 streams.append((1 / sensor.rate, sensor_topics(rover, names, sensor)))
         for period, topics in streams:
-            self._write(topics, clock)
-            write = functools.partial(self._write, topics, clock)
+            self.write(topics, clock)
+            write = functools.partial(self.write, topics, clock)
             world.stepper.callbacks.append(Periodic(period, write, self._at_rest))

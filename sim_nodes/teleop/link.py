@@ -1,10 +1,11 @@
 """A slow link, which keeps its messages in order and loses only what it is told to."""
 
+import copy
 import itertools
 import math
 from collections import deque
 from collections.abc import Sequence
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from pydantic import Field, field_validator
@@ -13,7 +14,7 @@ from sim_nodes.core.config import Config, number
 from sim_nodes.core.errors import InputError
 
 _Item = TypeVar("_Item")
-_Order = TypeVar("_Order")
+_Command = TypeVar("_Command")
 _Report = TypeVar("_Report")
 _STEEPEST = 0.9  # s of delay gained or lost in a second. Below 1, no message overtakes another
 _FORGOTTEN = 20  # times `jitter`, after which the delay no longer depends on what it was
@@ -32,6 +33,9 @@ class LinkConfig(Config):
         None, description="pairs of start and end, between which all that is sent is lost, s"
     )
     bandwidth: float | None = number(None, 1, 1e12, "above which messages queue, bit/s")
+    packet_rate: float | None = number(
+        None, 0.1, 1000, "at which waiting messages leave, and are lost, together, Hz"
+    )
     seed: int = number(0, 0, 2**31 - 1, "of jitter and loss")
 
     @field_validator("outages", mode="before")
@@ -56,18 +60,34 @@ class LinkConfig(Config):
         return self.delay if self.return_delay is None else self.return_delay
 
     @property
+    def packet_gap(self) -> float:
+        """The longest that a message waits for its packet, s."""
+        return 1 / self.packet_rate if self.packet_rate else 0.0
+
+    @property
     def mean_delay(self) -> float:
         """Of the way out, with its jitter, s."""
-        return self.delay + self.jitter / 2
+        return self.delay + (self.jitter + self.packet_gap) / 2
 
     @property
     def round_trip(self) -> float:
         """The longest, but for any queue, s."""
-        return self.delay + self.back_delay + 2 * self.jitter
+        return self.delay + self.back_delay + 2 * (self.jitter + self.packet_gap)
 
     def is_out(self, time: float) -> bool:
         times = self.outages or ()
         return any(start <= time < end for start, end in zip(times[::2], times[1::2], strict=True))
+
+
+def _copied(item: Any) -> Any:
+    """Return a deep copy, and quickly for what most messages are made of."""
+    if item is None or type(item) in (float, int, bool, str):
+        return item
+    if type(item) is np.ndarray and item.dtype != object:
+        return item.copy()
+    if isinstance(item, tuple):
+        return tuple.__new__(type(item), map(_copied, item))
+    return copy.deepcopy(item)
 
 
 class _Jitter:
@@ -109,6 +129,7 @@ class DelayLine(Generic[_Item]):
         self._jitter = _Jitter(np.random.default_rng([config.seed, back, 1]))
         self._flying: deque[tuple[float, float, _Item]] = deque()  # due, sent and the item
         self._free_at = -math.inf  # when the last message will have been put on the line
+        self._packet = (-math.inf, False)  # when the last one leaves, and whether it is lost
         self._sent = 0
         self._lost = 0
         self._arrived = 0
@@ -128,23 +149,26 @@ class DelayLine(Generic[_Item]):
         self._free_at = -math.inf
 
     def send(self, now: float, item: _Item, size: int = USUAL_SIZE) -> None:
-        """Send a message of `size` bytes."""
+        """Send a copy of a message of `size` bytes."""
         config = self.config
         self._sent += 1
-        if (
-            self.blocked
-            or (config.outages and config.is_out(now - self.start))
-            or (config.loss and self._random.random() < config.loss)
-        ):
+        rate = config.packet_rate
+        leaves = math.ceil(now * rate - 1e-6) / rate if rate else now
+        if not rate or leaves != self._packet[0]:
+            out = self.blocked or (config.outages and config.is_out(leaves - self.start))
+            self._packet = (
+                leaves,
+                bool(out or (config.loss and self._random.random() < config.loss)),
+            )
+        if self._packet[1]:
             self._lost += 1
             return
-        leaves = now
         if config.bandwidth:
-            leaves = self._free_at = max(now, self._free_at) + 8 * size / config.bandwidth
+            leaves = self._free_at = max(leaves, self._free_at) + 8 * size / config.bandwidth
         due = leaves + self._delay
         if config.jitter:
             due += config.jitter * self._jitter.share(leaves, config.jitter)
-        self._flying.append((due, now, item))
+        self._flying.append((due, now, _copied(item)))
 
     def receive(self, now: float) -> list[_Item]:
         """Return what has arrived, oldest first."""
@@ -160,7 +184,7 @@ class DelayLine(Generic[_Item]):
 
     def figures(self) -> dict[str, float | None]:
         """Return the share that was neither lost nor is stuck in the queue, and the delays, s."""
-        allowed = self._delay + self.config.jitter + _OVERDUE
+        allowed = self._delay + self.config.jitter + self.config.packet_gap + _OVERDUE
         stuck = itertools.takewhile(lambda flying: flying[1] < self._now - allowed, self._flying)
         missing = self._lost + sum(1 for _ in stuck)
         return {
@@ -170,11 +194,11 @@ class DelayLine(Generic[_Item]):
         }
 
 
-class DelayedLink(Generic[_Order, _Report]):
-    """Both directions: orders go `outward`, and reports come `back`."""
+class DelayedLink(Generic[_Command, _Report]):
+    """Both directions: commands go `outward`, and reports come `back`."""
 
     def __init__(self, config: LinkConfig, start: float = 0.0) -> None:
-        self.outward: DelayLine[_Order] = DelayLine(config, False, start)
+        self.outward: DelayLine[_Command] = DelayLine(config, False, start)
         self.back: DelayLine[_Report] = DelayLine(config, True, start)
 
     def configure(self, config: LinkConfig) -> None:

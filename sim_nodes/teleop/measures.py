@@ -7,10 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from sim_nodes.core.jit import Array
+from sim_nodes.core.vec import IDENTITY
 from sim_nodes.haptics.contact.state import TICK
+from sim_nodes.master.exchange import Handle
 from sim_nodes.master.profile import Ratings
-from sim_nodes.teleop.manipulation.scheme import START, Manipulation, ManipulationConfig
-from sim_nodes.teleop.workcell.tasks import Task
+from sim_nodes.teleop.manipulation import Manipulation, ManipulationConfig
+from sim_nodes.teleop.tasks.layout import START
+from sim_nodes.teleop.tasks.task import Task
 
 _AMPLITUDE = 5e-4  # m
 _PRELOAD = 0.004  # m by which the master is below the surface
@@ -32,7 +35,7 @@ class Response(NamedTuple):
 def respond(config: ManipulationConfig, master: Ratings, hertz: float, touching: bool) -> Response:
     """Shake the master along z, in free space or pressed on a level surface that is as modelled."""
     level = Task(name="surface_following", tilt_deg=0, model_error=0)
-    scheme = Manipulation(config.model_copy(update={"task": level}), master)
+    trial = Manipulation(config.model_copy(update={"task": level, "scale": 1.0}), master)
     settled = round((_APPROACH + 2 * config.round_trip + _SETTLING) / TICK)
     measured = round(math.ceil(_MEASURING * hertz) / hertz / TICK)
     times = np.arange(settled + measured) * TICK
@@ -41,13 +44,18 @@ def respond(config: ManipulationConfig, master: Ratings, hertz: float, touching:
         heights -= (START[2] + _PRELOAD) * np.minimum(times / _APPROACH, 1)
     speeds = np.diff(heights, prepend=0.0) / TICK
     up = np.array([0.0, 0.0, 1.0])
-    forces = [scheme.tick(z * up, v * up, True)[2] for z, v in zip(heights, speeds, strict=True)]
+    hands = (
+        Handle(z * up, v * up, np.array(IDENTITY), 0 * up)
+        for z, v in zip(heights, speeds, strict=True)
+    )
+    forces = np.array([trial.tick(hand, True, 0.0)[2] for hand in hands])
     phases = math.tau * hertz * times[settled:]
     # A line takes up any slow drift, which would else leak into the sine.
     terms = np.column_stack([np.cos(phases), np.sin(phases), np.ones(measured), times[settled:]])
     cosine, sine, *_ = np.linalg.lstsq(terms, forces[settled:], rcond=None)[0]
     impedance = -config.force_scale * complex(cosine, -sine) / (math.tau * hertz * _AMPLITUDE)
-    return Response(impedance, scheme.master_energy, scheme.slave_energy)
+    work = config.force_scale * float(forces[:-1] @ np.diff(heights))
+    return Response(impedance, work, trial.loop.far.energy)
 
 
 def stiffest_walls(mass: float, friction: float, dampings: Sequence[float]) -> Array:

@@ -99,7 +99,9 @@ def test_divergence_is_reported_and_keeps_the_last_good_state():
     pendulum = Pendulum(RODS.replace(integrator="euler", step=0.1))
     with pytest.raises(SimulationError, match="diverged"):
         pendulum.advance(1000)
-    assert pendulum.angles == approx(RODS.angles)
+    again = Pendulum(pendulum.config)
+    again.advance(pendulum.time)
+    assert pendulum.time > 0 and pendulum.angles == approx(again.angles)
 
 
 def test_a_steadily_accelerating_pivot_tilts_gravity():

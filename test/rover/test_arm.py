@@ -19,8 +19,8 @@ from sim_nodes.rover.control.executor import CommandExecutor
 from sim_nodes.soil import Soil
 from sim_nodes.studies import load_scenario
 from sim_nodes.studies.scenarios.loading import parse_scenario
-from sim_nodes.teleop.arm.sight import ground_cloud
-from sim_nodes.teleop.arm.station import ArmLink, ArmStation, follow
+from sim_nodes.teleop.models.ground import GroundMap
+from sim_nodes.teleop.slaves.depth import ground_cloud
 
 SAND = Soil.parse("dry_sand")
 
@@ -196,7 +196,7 @@ def test_a_urdf_takes_the_built_in_arm_or_a_tool_on_a_chain_of_its_own():
 def test_a_point_out_of_reach_fails_the_step():
     steps = [{"do": "reach", "position": [3, 0, 0.3], "seconds": 5}]
     assert (
-        "out of reach"
+        "at the limit of the joint `arm_elbow`"
         in parse_scenario({"kind": "rover", "rover": {"arm": {}}, "steps": steps}).run().error
     )
 
@@ -214,29 +214,27 @@ def test_the_cameras_cloud_has_the_ground_and_not_the_arm():
 
 
 def test_a_touch_corrects_a_tilted_models_shape_and_stiffness():
-    station, (x, y) = (
-        ArmStation(ArmLink(), np.zeros(3), 0.0),
-        np.mgrid[-0.4:0.4:0.005, -0.4:0.4:0.005],
-    )
-    station.see(np.column_stack([x.ravel(), y.ravel(), 0.3 * x.ravel() - 0.01]))
+    known = GroundMap(np.zeros(3), 3.0, 2000.0)
+    x, y = np.mgrid[-0.4:0.4:0.005, -0.4:0.4:0.005]
+    known.see(np.column_stack([x.ravel(), y.ravel(), 0.3 * x.ravel() - 0.01]))
     normal = np.array([-0.3, 0, 1]) / math.hypot(0.3, 1)
     for depth in np.arange(0, 0.004, 2e-4):
-        station.feel(-depth * normal, 6000 * depth * normal)
-    (ground,) = station.scene().scene
+        known.feel(-depth * normal, 6000 * depth * normal)
+    (ground,) = known.solids()
     assert ground.grid.heights[18][18] == approx(0, abs=1e-3)
     assert ground.grid.heights[0][0] == approx(-0.118, abs=1e-3)
-    assert 15 * ground.regions[0].material.stiffness == approx(6000, rel=0.05)
+    assert ground.regions[0].material.stiffness == approx(6000, rel=0.05)
 
 
 @pytest.mark.parametrize("task", ["rock", "buried"])
 @pytest.mark.slow
 def test_across_a_delay_the_arm_presses_little_harder_than_the_hand_did(task):
-    orders, ticks = [], io.StringIO()
+    ticks = io.StringIO()
     scenario = parse_scenario({"kind": "probing", "task": task, "delay": 0.5, "seed": 100})
-    result = scenario.run(controller=lambda r, o: orders.append(o) or follow(r, o), tick_log=ticks)
-    assert result.summary["success"] and orders
+    result = scenario.run(tick_log=ticks)
+    assert result.outcome.passed, result.error
     assert result.summary["peak_force"] < result.log["felt_force"].max() + 15
-    assert ticks.getvalue().count("\n") == 1 + 10 * len(result.log["t"])
+    assert ticks.getvalue().count("\n") == 1 + round(1000 * result.log["t"][-1])
 
 
 @pytest.mark.parametrize("held", [False, True])
@@ -250,9 +248,9 @@ def test_the_arm_brakes_when_streamed_targets_cease(held):
 
 
 def test_a_model_that_arrives_around_a_deep_tool_pushes_it_up():
-    station = ArmStation(ArmLink(), np.array([0.0, 0.0, 0.15]), 0.0)
-    station.see(np.zeros((1, 3)))
-    assert Environment(station.scene().scene).move([0.003, 0.003, -0.08]).force[2] > 0
+    known = GroundMap(np.array([0.0, 0.0, 0.15]), 3.0, 2000.0)
+    known.see(np.zeros((1, 3)))
+    assert Environment(known.solids()).move([0.003, 0.003, -0.08]).force[2] > 0
 
 
 def test_a_long_soft_arm_comes_to_rest(shared):

@@ -8,14 +8,13 @@ from support import ROOT
 from support.rovers import angle
 
 from sim_nodes import InputError, RefusedError
-from sim_nodes.haptics.rendering.slave import SlaveConfig
-from sim_nodes.ros.common.parameters import RoverParameters, SlaveParameters
+from sim_nodes.ros.common.parameters import ArmLink, RoverParameters, SlaveParameters
 from sim_nodes.ros.rover.ros2_control import ControlLayout
 from sim_nodes.rover import RoverConfig
 from sim_nodes.rover.control import commands
 from sim_nodes.rover.control.commands import Hold, JointCommand, Mode, Twist
 from sim_nodes.rover.control.executor import CommandExecutor
-from sim_nodes.teleop.arm.station import ArmLink
+from sim_nodes.teleop.slaves.wall import SlaveConfig
 
 
 def commanded():

@@ -121,9 +121,13 @@ PAIRS = {
     ),
     "no_contact": tuple(wall(wall={"height": height}) for height in (-0.01, -0.008)),
     "chatter": (wall(delay=0.1, feedback="direct"), wall(delay=0.1)),
-    "force_cut": tuple(
-        wall(feedback=feedback, delay=0.1, hand={"mass": 0, "damping": 0}, seconds=3)
-        for feedback in ("direct", "virtual")
+    "force_cut": (
+        wall(feedback="direct", delay=0.1, hand={"mass": 0, "damping": 0}, seconds=3),
+        wall(feedback="direct", seconds=3),
+    ),
+    "unsettled": tuple(
+        rover(park(2.5), rover={"wheel_torque": torque}, terrain={"slope_deg": 20})
+        for torque in (2, 8)
     ),
     "diverged": tuple(
         {"kind": "pendulum", "integrator": "euler", "step": step, "angles": [1, 1, 1], "seconds": 5}
@@ -134,6 +138,7 @@ PAIRS = {
 ELSEWHERE = {
     "left_map": "below",
     "too_many_contacts": "below",
+    "joint_limit": "teleop/test_arms.py",
     "controller_error": "teleop/test_manipulation.py",
     "replay_differs": "rover/test_records.py",
     "out_of_range": "studies/test_sweep.py",
@@ -152,7 +157,9 @@ def test_every_reason_has_its_test():
 def test_a_reason_is_caused_and_a_near_miss_passes(reason):
     failing, passing = map(run, PAIRS[reason])
     assert failing.outcome.reason == reason, failing.error
-    assert failing.summary["outcome"] == ("diverged" if reason == "diverged" else "failed")
+    assert failing.summary["outcome"] == {"diverged": "diverged", "unsettled": "unproven"}.get(
+        reason, "failed"
+    )
     assert passing.outcome.passed, passing.error
 
 
@@ -187,6 +194,44 @@ def test_trouble_is_dated_and_placed_where_it_began():
     assert stuck.outcome.place[0] == approx(stuck.log["x"][-1], abs=0.1)
     flat = run(on_battery(5)).outcome  # which stops at 1%
     assert flat.failed_at == approx(0.99 * 5 / 60 * 3600, abs=0.5)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("data", "reason"),
+    [
+        (
+            rover(
+                {"do": "move_joints", "positions": {"left_adjuster": 0}, "seconds": 6},
+                rover={"wheel_torque": 2},
+                terrain={"slope_deg": 20},
+            ),
+            "ran_away",
+        ),
+        (rover(drive(0.6), start={"drop": 5}), "unsettled"),
+        (
+            rover(
+                drive(2, 6),
+                drive(10, 6),
+                rover=FAST | {"wheel_speed": 20, "wheel_torque": 900},
+                **MOON | {"soil": "mars_simulant"},
+            ),
+            None,
+        ),
+        (wall_at(2) | {"steps": [drive(2.5, 0.2), drive(70, 0.01)]}, "stuck"),
+    ],
+    ids=["in another step", "falling", "speeding up", "slowly against a wall"],
+)
+def test_the_verdict_does_not_depend_on_the_kind_or_the_length_of_a_step(data, reason):
+    assert run(data).outcome.reason == reason
+
+
+@pytest.mark.slow
+def test_a_fast_rover_comes_to_rest_at_its_goal():
+    steps = {"do": "goto", "x": 8, "y": 0, "speed": 1, "tolerance": 0.1}, park(5)
+    result = run(rover(*steps, rover=FAST, **MOON | {"terrain": {"slope_deg": -10}}))
+    miss = math.dist((result.log["x"][-1], result.log["y"][-1]), (8, 0))
+    assert result.outcome.passed and miss <= result.summary["goal_error"] < 0.2
 
 
 def test_a_skid_under_braking_is_no_slide_and_obeys_the_friction_limit():
@@ -239,7 +284,6 @@ def of_every_kind(name, hard):
         "touch": {"scene": [{"box": {"size": [0.1] * 3}, "position": [0, 0, -0.05]}], "path": path},
         "teleop": wall(seconds=0.5 if hard else 2),
         "remote_drive": before_a_rock(rover=sensors, seconds=3 if hard else 99),
-        "probing": {"seconds": 1},
         "manipulation": {"seconds": 1 if hard else 5},
     }
 

@@ -2,17 +2,21 @@
 
 import csv
 import itertools
+import json
 from collections import Counter
 
 import numpy as np
 import pytest
 from pytest import approx
+from scipy.stats import ttest_rel
 from support import ROOT
 
 from sim_nodes import InputError
 from sim_nodes.master.safety import ACTIVE
 from sim_nodes.studies.participants.design import balanced_order
-from sim_nodes.studies.participants.runner import run_participant, score, scripted_trial
+from sim_nodes.studies.participants.report import save_results
+from sim_nodes.studies.participants.runner import run_participant, scripted_trial
+from sim_nodes.studies.participants.scoring import score
 from sim_nodes.studies.scenarios.loading import parse_scenario
 
 
@@ -75,14 +79,70 @@ def test_an_id_that_is_a_path_or_a_wrong_condition_is_refused(tmp_path):
         run_participant(study_file(tmp_path, -1), tmp_path, "P1", scripted_trial, "", print)
 
 
-def test_only_what_happens_before_the_end_of_a_trial_is_scored():
-    vectors = [f"{name}{axis}" for name in ("cursor_", "tool_", "tool_f") for axis in "xyz"]
-    ticks = np.zeros(6, [(name, float) for name in ("t", "state", *vectors)])
-    ticks["t"], ticks["state"][1:] = range(6), ACTIVE
+def pressing_log():
+    """The goal is met at 3 s, and the press comes after that."""
+    vectors = [f"{name}{axis}" for name in ("cursor_", "tool_", "tool_f", "f") for axis in "xyz"]
+    ticks = np.zeros(6, [(name, float) for name in ("t", "state", "progress", *vectors)])
+    ticks["t"], ticks["state"][1:], ticks["progress"][3:] = range(6), ACTIVE, 1
     ticks["cursor_z"] = ticks["tool_z"] = [0.01, 0.005, 0, -0.02, -0.02, -0.02]
-    ticks["tool_fz"] = [0, 0, 3, 2, 50, 60]
-    scenario = parse_scenario({"kind": "manipulation", "task": {"model_error": 0, "tilt_deg": 0}})
-    expected = {"done": 1, "success": 1, "seconds": 2, "peak_force": 3, "cut_share": 0}
+    ticks["tool_fz"] = [0, 0, 3, 2, 26, 20]
+    return ticks
+
+
+def write_pressing_log(scenario, log):
+    ticks = pressing_log()
+    np.savetxt(log, ticks, delimiter=",", header=",".join(ticks.dtype.names), comments="")
+
+
+def test_a_trial_is_timed_to_its_goal_and_its_peak_force_includes_the_press():
+    ticks = pressing_log()
+    scenario = parse_scenario({"kind": "manipulation"})
+    expected = {"done": 1, "success": 1, "seconds": 2, "peak_force": 26, "cut_share": 0}
     assert score(scenario, ticks).items() >= (expected | {"outcome": "passed"}).items()
     late = expected | {"done": 0, "success": 0, "seconds": 1.5, "reason": "missed_goal"}
     assert score(scenario.replace(seconds=1.5), ticks).items() >= late.items()
+    assert score(scenario.replace(break_force=25), ticks)["reason"] == "too_much_force"
+
+
+def test_a_stored_studys_peaks_are_measured_again_from_its_logs(tmp_path):
+    path, out = study_file(tmp_path), tmp_path / "out"
+    run_participant(path, out, "P1", write_pressing_log, "serial", print)
+    state = json.loads((out / "study.json").read_text())
+    del state["workload"]
+    for row in state["trials"]:
+        row["peak_force"] = 3
+        del row["force_error"]
+    (out / "study.json").write_text(json.dumps(state))
+    run_participant(path, out, "P2", write_pressing_log, "serial", print)
+    rows = csv.DictReader((out / "table.csv").read_text().splitlines())
+    assert [float(row["peak_force"]) for row in rows] == [26] * 4
+
+
+def test_the_questionnaire_follows_each_block_and_an_interrupted_one_is_asked_again(tmp_path):
+    path, out = study_file(tmp_path), tmp_path / "out"
+    path.write_text(path.read_text() + "questionnaire: NASA-TLX\n")
+    answers = [10, 20, 30, 40, 50, 60, 5]
+    with pytest.raises(IndexError):
+        run_participant(
+            path, out, "P", write_pressing_log, "serial", print, lambda _: answers.pop(0)
+        )
+    run_participant(path, out, "P", write_pressing_log, "serial", print, lambda _: 70)
+    rows = csv.DictReader((out / "workload.csv").read_text().splitlines())
+    assert [float(row["workload"]) for row in rows] == [35, 70]
+
+
+def test_differences_are_paired_and_no_interval_is_without_width(tmp_path):
+    times = {"a": [10, 20, 30, 40], "b": [11, 21.5, 31, 42]}
+    same = {"repeat": 1, "master": "serial", "success": 1, "peak_force": 5}
+    rows = [
+        same | {"participant": f"P{person}", "condition": name, "seconds": seconds}
+        for name, each in times.items()
+        for person, seconds in enumerate(each)
+    ]
+    save_results(tmp_path, "study", list(times), rows)
+    table = csv.DictReader((tmp_path / "differences.csv").read_text().splitlines())
+    found = {row["measure"]: (row["low"], row["high"]) for row in table}
+    paired = ttest_rel(times["b"], times["a"]).confidence_interval()
+    assert [*map(float, found["seconds"])] == approx([*paired], rel=1e-4)
+    assert float(found["success"][1]) == approx(0.49, abs=0.01) and found["peak_force"] == ("", "")
+    assert "1 (0.51\N{NBSP}to\N{NBSP}1)" in (tmp_path / "report.html").read_text()

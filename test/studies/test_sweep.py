@@ -159,7 +159,10 @@ def test_a_worker_is_sent_a_robots_meshes_and_a_meshs_buffers(tmp_path):
     base = {
         "kind": "rover",
         "rover": {"urdf": "cart.xacro", "packages": {"own": "parts"}},
-        "terrain": {"slope_deg": 0, "meshes": [{"file": "parts/meshes/model.gltf"}]},
+        "terrain": {
+            "slope_deg": 0,
+            "meshes": [{"file": "parts/meshes/model.gltf", "x": 0, "y": 0}],
+        },
         "start": {"x": -2},
         "steps": [{"do": "drive", "vx": 0.3, "seconds": 8}],
     }
@@ -212,7 +215,7 @@ def case(base, values):
 
 
 def test_a_swept_key_changes_nothing_else(tmp_path):
-    weaker = case({"kind": "probing"}, {"soil.cohesion": 700}).soil
+    weaker = case({"kind": "manipulation", "rover": {}}, {"soil.cohesion": 700}).soil
     assert weaker == Soil.parse("dry_sand").replace(cohesion=700)
     park = {"kind": "rover", "steps": [{"do": "park", "seconds": 1}]}
     assert case(park | {"rover": {"arm": {}}}, {"terrain.seed": 2}).terrain.slope_deg == 0

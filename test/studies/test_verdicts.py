@@ -112,7 +112,7 @@ KINDS = [
     "{kind: pendulum, seconds: 1}",
     "{kind: teleop, seconds: 3}",
     "{kind: remote_drive, soil: soil.yaml, goal: {x: 1, y: 0}, terrain: {slope_deg: 0}}",
-    "{kind: probing, soil: soil.yaml}",
+    "{kind: manipulation, task: probing, rover: {}, soil: soil.yaml}",
 ]
 
 

@@ -20,6 +20,7 @@ class Emulator:
     def __init__(self, link, boot=0.0):
         self.link, self.boot = link, boot
         self.position, self.forces, self.received = self.rest, [], b""
+        self.times = []  # of those forces, on our own protocol
         self.mangle = lambda reply: [reply]
         self.deaf = False
         self.plug()
@@ -73,6 +74,7 @@ class Ours(Emulator):
             return b""
         values = (3, 3_000_000, 15)
         if frame[3] == 2:
+            self.times.append(time.monotonic())
             self.forces.append(np.array(struct.unpack("<3i", frame[6:18])) / 1e6)
             values = [round(1e6 * value) for value in self.position]
         body = frame[:3] + bytes([frame[3] | 0x80]) + frame[4:6] + struct.pack("<3iI", *values, 0)

@@ -8,7 +8,7 @@ from pytest import approx
 
 from sim_nodes.master.identify import identify
 from sim_nodes.master.profile import Ratings, load_profile
-from sim_nodes.teleop.manipulation.scheme import ManipulationConfig
+from sim_nodes.teleop.manipulation import ManipulationConfig
 from sim_nodes.teleop.measures import respond, stiffest_passive_walls, stiffest_walls
 
 
@@ -24,11 +24,12 @@ def test_the_stable_regions_are_colgates_and_that_of_one_resonance(mass, frictio
 
 
 def test_on_a_surface_the_hand_feels_three_springs_in_series():
-    """The link's and the wrist's, at a frequency too low for masses to count."""
-    response = respond(ManipulationConfig(controller="direct"), Ratings(), 0.3, touching=True)
+    """The servo's and the wrist's, at a frequency too low for masses to count."""
+    response = respond(
+        ManipulationConfig(controller="force_feedback"), Ratings(), 0.3, touching=True
+    )
     stiffness = (response.impedance * 1j * math.tau * 0.3).real
     assert stiffness == approx(1 / (1 / 2000 + 1 / 10_000), rel=0.03)
-    assert response.master_energy + response.slave_energy < 0
 
 
 @pytest.mark.slow

@@ -35,3 +35,15 @@ class Material(Impedance):
 
     def row(self) -> tuple[float, ...]:
         return tuple(getattr(self, name) for name in MaterialValues.__annotations__)
+
+
+WALL_VALUES = ("height", "mass", "damping", "stiffness")
+
+
+class Wall(Impedance):
+    """A level wall."""
+
+    height: float = number(0.0, -10, 10, "of its surface, m")
+
+    def row(self) -> tuple[float, ...]:
+        return tuple(float(getattr(self, name)) for name in WALL_VALUES)

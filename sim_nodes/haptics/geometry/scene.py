@@ -20,6 +20,7 @@ from sim_nodes.haptics.geometry.sources import (
     Boulder,
     Box,
     CloudFile,
+    Cylinder,
     File,
     Grid,
     HeightMap,
@@ -61,6 +62,7 @@ class SceneObject(Placed):
     box: Box | None = Field(None, description="a source: a solid box")
     rock: Boulder | None = Field(None, description="a source: a seeded boulder")
     sphere: Ball | None = Field(None, description="a source: a solid ball")
+    cylinder: Cylinder | None = Field(None, description="a source: a cylinder or a cone")
     hull: Polyhedron | None = Field(None, description="a source: the convex hull of some points")
     mesh: ScaledFile | None = Field(None, description="a source: a mesh; any holes are covered")
     points: CloudFile | None = Field(None, description="a source: the surface that points sample")
@@ -78,7 +80,16 @@ class SceneObject(Placed):
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
         self._need_one_of(
-            "box", "rock", "sphere", "hull", "mesh", "points", "heightmap", "grid", "octomap"
+            "box",
+            "rock",
+            "sphere",
+            "cylinder",
+            "hull",
+            "mesh",
+            "points",
+            "heightmap",
+            "grid",
+            "octomap",
         )
         if self.movable and self.movable.mass <= 0:
             raise InputError("movable.mass: must be above 0")
@@ -91,6 +102,8 @@ class SceneObject(Placed):
             return rock_surface(np.array(self.rock.size), self.rock.seed), self.resolution
         if self.sphere:
             return sphere_surface(self.sphere.radius), self.resolution
+        if self.cylinder:
+            return Surface.of(Hull.around(self.cylinder.corners()).triangles), self.resolution
         if self.hull:
             return Surface.of(Hull.around(np.array(self.hull.points)).triangles), self.resolution
         if self.mesh:
@@ -117,10 +130,20 @@ class SceneObject(Placed):
             uniform &= abs(outside) >= half * 0.999
         return material, uniform
 
-    def build(self) -> Octree:
-        """Return the object's octree, in the scene's frame."""
-        surface, resolution = self._surface()
+    def triangles(self) -> Array:
+        """Return its own surface in the scene's frame, before other objects cut it."""
+        return self._surface()[0].placed(self.rotation(), np.array(self.position)).triangles()
+
+    def build(self, surface: Surface | None = None) -> Octree:
+        """Return the object's octree, in the scene's frame.
+
+        Args:
+            surface: Its whole surface there, if that has been joined and cut already.
+        """
         materials = [self.material, *(region.material for region in self.regions)]
+        if surface:
+            return Octree(surface, self.resolution, materials, self._paint)
+        surface, resolution = self._surface()
         placed = surface.placed(self.rotation(), np.array(self.position))
         solid = Octree(placed, resolution, materials, self._paint)
         for other in self.union:

@@ -47,6 +47,20 @@ class Ball(Config):
     radius: float = number(..., 1e-4, 1e3, "of the ball, m")
 
 
+class Cylinder(Config):
+    """A cylinder centred on its origin, along its z, with 24 sides. A cone if its radii differ."""
+
+    radius: float = number(..., 1e-5, 1e3, "at its bottom, to its corners, m")
+    length: float = number(..., 1e-5, 1e4, "m")
+    top_radius: float | None = number(None, 1e-5, 1e3, "m; else `radius`")
+
+    def corners(self) -> Array:
+        angles = np.linspace(0, 2 * np.pi, 24, endpoint=False) + np.pi / 24
+        ring = np.column_stack([np.cos(angles), np.sin(angles), np.zeros(24)])
+        top = (0, 0, self.length / 2)
+        return np.vstack([self.radius * ring - top, (self.top_radius or self.radius) * ring + top])
+
+
 class Polyhedron(Config):
     """The convex hull of some points."""
 

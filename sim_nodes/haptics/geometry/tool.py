@@ -64,7 +64,7 @@ class ToolPart(Placed):
     """A box or a convex mesh, placed in the tool's frame."""
 
     box: Box | None = Field(None, description="its shape")
-    mesh: ScaledFile | None = Field(None, description="its shape, which must be convex")
+    mesh: ScaledFile | None = Field(None, description="its shape, convex but in a task")
 
     @model_validator(mode="after")
     def _has_one_shape(self) -> Self:

@@ -145,9 +145,11 @@ class VirtualCoupling:
         link.mass = _TOOL_MASS / zoom
         link.lever = max(min(2 * self.tool.radius, zoom * math.sqrt(turning / stiffness)), 1e-3)
 
-    def put(self, position: Array) -> None:
+    def put(self, position: Array, turn: Array | None = None) -> None:
         """Put the tool down at rest, without passing through the way there."""
         self.hold.position = self.hold.proxy = self._link.last = position
+        if turn is not None:
+            self.hold.turn = self.hold.proxy_turn = turn
         self.hold.velocity[:] = self.hold.spin[:] = self._link.energy = 0.0
         self._link.faded = _FADE_TICKS
         self.hold.placed = False

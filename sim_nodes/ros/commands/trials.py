@@ -12,14 +12,16 @@ import numpy as np
 from sim_nodes.core.config import write_yaml
 from sim_nodes.ros.common.context import keep_to_loopback
 from sim_nodes.ros.common.supervisor import Nodes, has_console
-from sim_nodes.studies.participants.runner import RunTrial, score, trial_clock
+from sim_nodes.studies.participants.runner import RunTrial
+from sim_nodes.studies.participants.scoring import trial_clock
 from sim_nodes.studies.scenarios.manipulation import ManipulationScenario
 
 _LOOK_EVERY = 0.5  # s
+_SHOWN = 2.0  # s for which a trial goes on, once the page has told of its end
 
 
 def _follow(scenario: ManipulationScenario, log: Path, bridge: Nodes) -> None:
-    """Return once the tick log shows the task done, or its time run out."""
+    """Return once the end has been shown, and all that the hand did until then has arrived."""
     ticks = None
     header = b""
     read = 0
@@ -34,10 +36,11 @@ def _follow(scenario: ManipulationScenario, log: Path, bridge: Nodes) -> None:
                 read += len(whole) + 1
                 new = np.genfromtxt(io.BytesIO(header + whole), delimiter=",", names=True, ndmin=1)
                 ticks = new if ticks is None else np.append(ticks, new)
-        if ticks is not None and (
-            score(scenario, ticks)["done"] or trial_clock(ticks)[-1] > scenario.time_limit
-        ):
-            return
+        if ticks is not None:
+            times = trial_clock(ticks)
+            ended = (ticks["seen_progress"] > 0) | (times > scenario.time_limit)
+            if ended.any() and times[-1] - times[ended.argmax()] > scenario.round_trip + _SHOWN:
+                return
 
 
 @contextlib.contextmanager

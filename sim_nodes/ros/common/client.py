@@ -35,6 +35,7 @@ _OTHERS: tuple[str, ...] = (
     "pendulum/reset",
     "haptic/emergency_stop",
     "haptic/release",
+    "haptic/reset",
 )
 _OTHERS += ("navigator/cancel", "teleop/stop")
 _RETRY = 0.25  # s
@@ -88,7 +89,10 @@ class RosClient:
         topic: str,
         then: Callable[[_Value], object] | None = None,
         latched: bool = False,
+        through: Callable[[str, Callable[[], None]], None] = lambda topic, take: take(),
     ) -> None:
+        """Keep a topic's newest message, and pass each to `then`. `through` may put that off."""
+
         def keep(message: _Value) -> None:
             try:
                 if then:
@@ -99,7 +103,10 @@ class RosClient:
                     f"{topic}: dropped: {error}", throttle_duration_sec=2
                 )
 
-        subscribe = functools.partial(self.node.create_subscription, kind, topic, keep)
+        def hear(message: _Value) -> None:
+            through(topic, functools.partial(keep, message))
+
+        subscribe = functools.partial(self.node.create_subscription, kind, topic, hear)
         if latched:
             subscribe(LATCHED)
         else:
@@ -142,6 +149,9 @@ class RosClient:
         return self._ask(Trigger, name)
 
     def pause(self, paused: bool) -> Future | None:
+        """Pause or resume the rover, and any task."""
+        if self.value("haptic_bridge", "task"):
+            self._ask(SetBool, "haptic/pause", data=paused)
         return self._ask(SetBool, "rover/pause", data=paused)
 
     def set_parameters(self, node: str, **values: object) -> Future | None:

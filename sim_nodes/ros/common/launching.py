@@ -7,6 +7,7 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from launch import Action, LaunchContext, LaunchDescription
+from sim_nodes.core.errors import InputError
 from sim_nodes.master.names import MASTERS
 from sim_nodes.ros.common.context import loopback_environment
 from sim_nodes.ros.common.rviz import layout_file
@@ -17,6 +18,7 @@ Start = Callable[..., Node]
 Stack = Callable[[Mapping[str, str], Start], list[Node]]
 """Is given the launch arguments and what starts a node, and returns others' nodes."""
 _CHOICES = ["true", "false", "True", "False"]
+_UNMODELLED = ("direct", "force_feedback", "wave", "passivity", "none")
 _SWITCHES = {
     "rviz": "Open RViz",
     "console": "Serve the browser console",
@@ -46,11 +48,13 @@ _SHORTCUTS = {
         "profile": "A device profile's name or file",
         "scene": "A scene file",
         "task": "A scenario of `kind: manipulation`, whose arm takes the slave's place",
+        "delay": "One way, s",
     },
     "teleop": {"delay": "One way, s"},
     "slave": {
         "delay": "One way, s",
         "feedback": "virtual, direct or none",
+        "controller": "A bilateral controller, in place of `feedback`",
         "remote": "wall, or arm to dig with the rover",
     },
 }
@@ -58,7 +62,10 @@ _SHORTCUTS = {
 
 def _parameters(name: str, own: Mapping[str, object], given: Mapping[str, str]) -> list[object]:
     """Return a node's sources of parameters, of which a later one wins."""
-    if name == "haptic_bridge" and given.get("feedback") in ("direct", "none"):
+    unmodelled = (
+        given.get("feedback") in ("direct", "none") or given.get("controller") in _UNMODELLED
+    )
+    if name == "haptic_bridge" and (unmodelled or given["task"]):
         own = {**own, "scene": "empty"}  # the operator is to feel the slave alone
     shortcuts = {
         key: ParameterValue(given[key], value_type=str)
@@ -76,7 +83,11 @@ def _actions(
         nodes = ["rover", *nodes]
         settings = digging()
     if given.get("task"):
+        if unused := [key for key in ("feedback", "controller", "remote") if given.get(key)]:
+            raise InputError(f"{unused[0]}: a `task` has its own controller and arm, in its file")
         nodes = [name for name in nodes if name != "slave"]
+    if given.get("remote") == "arm" and given.get("scene"):
+        raise InputError("scene: with `remote:=arm`, the hand touches the ground that is seen")
     rovers = rovers_in(given.get("world")) if "rover" in nodes else []
 
     def start(name: str, **options: object) -> Node:

@@ -7,7 +7,6 @@ from typing_extensions import Self
 
 from sim_nodes.core.config import Config, Gravity, InputFile, Triple, number, parse_yaml
 from sim_nodes.core.errors import InputError
-from sim_nodes.haptics.rendering.slave import SlaveConfig
 from sim_nodes.master.names import MasterName
 from sim_nodes.mechanism import Description
 from sim_nodes.mechanism.description import EQUIPMENT
@@ -17,11 +16,12 @@ from sim_nodes.ros.common.stacks import HAZARDS, hazard_lidar
 from sim_nodes.rover import RoverConfig
 from sim_nodes.rover.control.arbiter import TIMEOUT
 from sim_nodes.rover.navigation import NavigatorConfig
-from sim_nodes.teleop.arm.station import ArmLink
+from sim_nodes.teleop.controllers.names import CHOICES, ControllerChoice, parse_choice
 from sim_nodes.teleop.driving.stick import DrivingConfig
 from sim_nodes.teleop.link import LinkConfig
+from sim_nodes.teleop.slaves.wall import SlaveConfig
 
-_Part = TypeVar("_Part", SlaveConfig, ArmLink)
+_Part = TypeVar("_Part", bound=Config)
 _SWING = (2.0, 2.6, 1.5)  # rad
 
 
@@ -193,7 +193,7 @@ PendulumParameters.LIVE = tuple(PendulumParameters.model_fields)
 
 
 class BridgeParameters(Parameters):
-    LIVE = ("mode", "scene", "cloud_resolution")
+    LIVE = ("mode", "scene", "cloud_resolution", "delay")
 
     master: MasterName = Field(
         "auto", description="`auto` is `serial` if the port answers at start-up, else `simulated`"
@@ -212,10 +212,15 @@ class BridgeParameters(Parameters):
     task: InputFile | None = Field(
         None, description="a scenario of `kind: manipulation`, whose arm the master then leads"
     )
-    blind: bool = Field(False, description="whether to keep the task's condition off the screen")
+    delay: float | None = number(None, 0, 60, "of a task's link, one way, s; else its file's")
+    blind: bool = Field(
+        False, description="whether the task is a study's trial, which is neither told nor changed"
+    )
     joy_axes: tuple[int, int, int, int] = Field(
         (1, 0, 4, 3), description="of `haptic/joy`, for ahead, left, up and pitch; −1 for none"
     )
+    joy_turn_axes: tuple[int, int] = Field((6, 7), description="for yaw and roll, if it has them")
+    joy_grip: int = number(0, -1, 100, "its button that closes and opens a gripper; −1 for none")
     joy_speed: float = number(0.03, 0.001, 0.25, "of the simulated hand at full deflection, m/s")
     tick_log: str = Field("", description="a new CSV file, for a row at every tick of the servo")
     cloud_resolution: float = number(
@@ -224,9 +229,29 @@ class BridgeParameters(Parameters):
     position: Triple = Field((0.0, -1.6, 0.8), description="of `haptic_base` in the map, m")
     publish_rate: float = number(100.0, 1, 250, "of pose and force, Hz")
 
+    @model_validator(mode="after")
+    def _has_one_scene(self) -> Self:
+        if self.task and self.scene not in ("", "empty"):
+            raise InputError("scene: a `task` has its own solids: put yours under its `task.scene`")
+        return self
+
 
 class TeleopParameters(_Driving, DrivingConfig):
     LIVE = tuple(name for name in DrivingConfig.model_fields if name != "seed")
+
+
+class ArmLink(Config):
+    """How a master leads the rover's arm."""
+
+    feedback: Literal["virtual", "direct", "none"] = Field(
+        "virtual", description="the model's force at once, the arm's a round trip late, or none"
+    )
+    scale: float = number(3.0, 0.1, 100, "metres of the tool for each of the master")
+    force_scale: float = number(15.0, 0.1, 1e4, "newtons on the tool for each on the hand")
+    force_limit: float = number(100.0, 0.1, 1e4, "the most that the arm presses with, N")
+    force_margin: float = number(10.0, 0.1, 1e4, "the most beyond what the operator feels, N")
+    arm_speed: float = number(0.1, 0.001, 1, "the fastest that the tool follows, m/s")
+    ground_stiffness: float = number(2000.0, 10, 1e6, "of the model where nothing has touched, N/m")
 
 
 class SlaveParameters(Parameters, LinkConfig, SlaveConfig, ArmLink):
@@ -236,6 +261,7 @@ class SlaveParameters(Parameters, LinkConfig, SlaveConfig, ArmLink):
         "wall",
         description="a level wall, or the rover's arm",
     )
+    controller: str = Field("", description=f"in YAML, in place of `feedback`: {CHOICES}")
     force_limit: float | None = number(  # type: ignore[assignment]
         None, 0.1, 1e4, "the most that it presses with, N; 40 for the wall, and 100 for the arm"
     )
@@ -247,6 +273,10 @@ class SlaveParameters(Parameters, LinkConfig, SlaveConfig, ArmLink):
     wall_mass: float = number(0.36, 0, 1e4, "of the real wall, kg")
     wall_damping: float = number(326.0, 0, 1e6, "of the real wall, N s/m")
     wall_stiffness: float = number(1225.0, 1, 1e7, "of the real wall, N/m")
+
+    @property
+    def choice(self) -> ControllerChoice | None:
+        return parse_choice(parse_yaml(self.controller, "controller")) if self.controller else None
 
     def part(self, kind: type[_Part]) -> _Part:
         """Return those for one far end, with its own defaults."""

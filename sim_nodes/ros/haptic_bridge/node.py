@@ -3,13 +3,16 @@
 import math
 import os
 import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 from geometry_msgs.msg import PoseStamped, WrenchStamped
 from nav_msgs.msg import Odometry
+from rclpy.parameter import Parameter
 from sensor_msgs.msg import Joy, PointCloud2
 from std_msgs.msg import Bool, Float64, Float64MultiArray, Header, String
+from std_srvs.srv import SetBool
 from visualization_msgs.msg import MarkerArray
 
 from sim_nodes.core.config import Triple, parse_yaml
@@ -18,8 +21,8 @@ from sim_nodes.core.fields import MAP
 from sim_nodes.core.jit import Array
 from sim_nodes.core.plugins import is_plugin
 from sim_nodes.haptics import Tool
+from sim_nodes.haptics.geometry.material import WALL_VALUES, Wall
 from sim_nodes.haptics.geometry.scene import SceneFile
-from sim_nodes.haptics.rendering.slave import WALL_VALUES, Wall
 from sim_nodes.master import safety
 from sim_nodes.master.axes import gentle, is_confirmed
 from sim_nodes.master.exchange import ServoReport, Setup
@@ -40,7 +43,14 @@ from sim_nodes.ros.haptic_bridge.markers import (
     scene_markers,
     tool_markers,
 )
-from sim_nodes.ros.haptic_bridge.scenes import Scenes, Slot, build_cloud, build_scene, read_scene
+from sim_nodes.ros.haptic_bridge.scenes import (
+    Built,
+    Scenes,
+    Slot,
+    build_cloud,
+    build_scene,
+    read_scene,
+)
 
 _MOST_CLOUD_POINTS = 5_000_000
 _LEASE = 1.0  # s for which `haptic/hold` holds the hand
@@ -92,10 +102,11 @@ class HapticBridge(SimNode[BridgeParameters]):
         if params.task:
             from sim_nodes.ros.haptic_bridge.task import LiveTask
 
-            self._task = LiveTask(params.task, profile)
+            self._task = LiveTask(params.task, profile, params.blind)
         self._max_force = profile.max_force
-        self._joy: JoyHand | None = None
         self._shown = build_scene(read_scene("empty" if self._task else params.scene))
+        if self._task:
+            self._shown = self._shown._replace(cubes=self._task.markers.solids)
         self._scenes = Scenes(self._shown, lambda text: self.warn("haptic/scene", text))
         self._shifts: Array | None = None  # of the objects, as last drawn
         self._condition = ""
@@ -109,7 +120,11 @@ class HapticBridge(SimNode[BridgeParameters]):
         self._servo = ServoProcess(setup, self._shown.stage)
         self._orders = self._servo.orders
         self._monitor = Monitor(self._servo)
+        self._health = self._monitor.check()
         self._set_mode(params.mode)
+        if self._task and not params.blind:
+            delay = self._task.config.delay if params.delay is None else params.delay
+            self.set_parameters([Parameter("delay", value=float(delay))])
 
     def _connect(self) -> None:
         self.listen(PoseStamped, "haptic/hand", self._on_hand)
@@ -125,10 +140,16 @@ class HapticBridge(SimNode[BridgeParameters]):
         self.offer("haptic/release", lambda: self._orders.stop(False))
         if self._master == "simulated":
             offer_handle(self, self._on_hand)
-            self._joy = JoyHand(self, lambda *pose: self._orders.move_hand(*pose))
+        self._joy = JoyHand(self, self._move_hand, lambda closed: self._orders.grip(closed))
+        if self._task:
+            self.listen(Bool, "haptic/grip", lambda m: self._orders.grip(m.data))
+            self.every(0.25, self._diagnose)
+        if self._task and not self.params.blind:
+            self.offer("haptic/reset", self._reset_task)
+            self.create_service(SetBool, "haptic/pause", self._on_pause)
         self._publishing = self.every(1 / self.params.publish_rate, self._publish)
         self.every(0.05, self._tend)
-        self.every(1.0, self._diagnose)
+        self.every(1.0, self._check_health)
 
     def destroy_node(self) -> None:
         self._servo.close()
@@ -137,11 +158,36 @@ class HapticBridge(SimNode[BridgeParameters]):
     def _set_mode(self, mode: str) -> None:
         self._orders.drive(mode == "drive")
         self._out["mode"].publish(String(data=mode))
+        if mode != "touch" and self.params.scene not in ("", "empty"):
+            self.warn("scene", f"is felt in touch mode, and this is {mode} mode")
 
     def reconfigure(self, params: BridgeParameters, given: set[str]) -> None:
+        if params.blind:
+            raise InputError("a study's trial cannot be changed")
         if "scene" in given:
-            self._scenes.request("own", partial(build_scene, read_scene(params.scene)))
+            self._request_scene("own", partial(build_scene, read_scene(params.scene)))
+        if "delay" in given and params.delay is not None:
+            self._orders.set_delay(params.delay)
         self._set_mode(params.mode)
+
+    def _request_scene(self, slot: Slot, build: Callable[[], Built]) -> None:
+        if self._task:
+            raise InputError("a task has its own solids")
+        self._scenes.request(slot, build)
+
+    def _reset_task(self) -> None:
+        self._orders.let_go()
+        self._orders.reset_task()
+
+    def _on_pause(self, request: SetBool.Request, response: SetBool.Response) -> SetBool.Response:
+        self._orders.pause(request.data)
+        response.success = True
+        return response
+
+    def _move_hand(self, position: Array, turn: Array) -> bool:
+        if admitted := not self._task or self._task.admits(position):
+            self._orders.move_hand(position, turn)
+        return admitted
 
     def _origin_in(self, frame: str) -> Triple:
         """Return where `haptic_base` is in a message's frame. Their axes are parallel."""
@@ -152,8 +198,8 @@ class HapticBridge(SimNode[BridgeParameters]):
 
     def _on_hand(self, message: PoseStamped, lease: float = math.inf) -> None:
         position = messages.xyz(message.pose.position) - self._origin_in(message.header.frame_id)
-        self._held_until = time.monotonic() + lease
-        self._orders.move_hand(position, messages.turn(message.pose.orientation))
+        if self._move_hand(position, messages.turn(message.pose.orientation)):
+            self._held_until = time.monotonic() + lease
 
     def _on_wall(self, message: Float64MultiArray) -> None:
         if len(message.data) != len(WALL_VALUES):
@@ -165,7 +211,7 @@ class HapticBridge(SimNode[BridgeParameters]):
 
     def _on_scene(self, slot: Slot, message: String) -> None:
         """Even reading it is left to the background: a node that is held up loses its force."""
-        self._scenes.request(
+        self._request_scene(
             slot, lambda: build_scene(SceneFile.parse(parse_yaml(message.data, "scene")))
         )
 
@@ -173,7 +219,7 @@ class HapticBridge(SimNode[BridgeParameters]):
         if message.width * message.height > _MOST_CLOUD_POINTS:
             raise InputError(f"a cloud may have at most {_MOST_CLOUD_POINTS} points")
         points = messages.read_cloud(message) - self._origin_in(message.header.frame_id)
-        self._scenes.request("own", partial(build_cloud, points, self.params.cloud_resolution))
+        self._request_scene("own", partial(build_cloud, points, self.params.cloud_resolution))
 
     def _publish(self) -> None:
         stamp = self.stamp()
@@ -218,8 +264,7 @@ class HapticBridge(SimNode[BridgeParameters]):
         if report.log_errno:
             self._lose_tick_log(os.strerror(report.log_errno))
         self._draw(report)
-        if self._joy:
-            self._joy.rumble(math.hypot(*report.force) / self._max_force)
+        self._joy.rumble(math.hypot(*report.force) / self._max_force)
         live = time.monotonic() - report.time < FRESH and report.state == safety.ACTIVE
         if self.params.mode == "drive" and live:
             axes = stick_axes(report.handle)
@@ -245,11 +290,12 @@ class HapticBridge(SimNode[BridgeParameters]):
         if self._out["markers"].get_subscription_count():
             scale = shown.stage.scale * self._workspace_scale
             drawn = tool_markers(shown.frame, scale, self._tool, report)
-            drawn.markers += self._task.markers(report) if self._task else []
+            if self._task:
+                drawn.markers[0:1] = self._task.markers.moving(report)
             self._out["markers"].publish(drawn)
 
-    def _diagnose(self) -> None:
-        health = self._monitor.check()
+    def _check_health(self) -> None:
+        health = self._health = self._monitor.check()
         if health.text != self._condition:
             self._condition = health.text
             line = f"master ({self._master}): {health.text}"
@@ -257,13 +303,16 @@ class HapticBridge(SimNode[BridgeParameters]):
                 self.get_logger().error(line)
             else:
                 self.get_logger().info(line)
-        told = not self.params.blind
-        level = OK if health.sound else ERROR if health.faulty else WARN
-        self.diagnose(
-            level,
-            f"{health.text}; {self._task.describe()}" if told and self._task else health.text,
-            {"master": self._master, "axes_confirmed": not self._held_back, **health.figures},
-        )
+        self._diagnose()
+
+    def _diagnose(self) -> None:
+        health = self._health
+        values = {"master": self._master, "axes_confirmed": not self._held_back, **health.figures}
+        text = health.text
+        if self._task:
+            values |= self._task.status(self._servo.report(), self.params.delay)
+            text += f"; {values['task']}" if "task" in values else ""
+        self.diagnose(OK if health.sound else ERROR if health.faulty else WARN, text, values)
 
 
 def main() -> None:

@@ -13,7 +13,7 @@ from sim_nodes.rover import Rover
 from sim_nodes.rover.control import commands
 from sim_nodes.telemetry.arm import ARM_PERIOD, arm_topics
 from sim_nodes.telemetry.state import Names
-from sim_nodes.teleop.arm.sight import depth_camera, ground_cloud
+from sim_nodes.teleop.slaves.depth import depth_camera, ground_cloud
 
 _CLOUD_PERIOD = 1.0  # s
 

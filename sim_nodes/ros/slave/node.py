@@ -9,12 +9,11 @@ from sim_nodes.ros.common.parameters import SlaveParameters
 
 class SlaveNode(SimNode[SlaveParameters]):
     def __init__(self) -> None:
-        from sim_nodes.ros.slave.arm import ArmSlave
-        from sim_nodes.ros.slave.wall import WallSlave
+        from sim_nodes.ros.slave.arm import ArmEnd
+        from sim_nodes.ros.slave.wall import WallEnd
 
         super().__init__("slave", SlaveParameters)
-        far_end = ArmSlave(self) if self.params.remote == "arm" else WallSlave(self)
-        self._scheme = far_end.scheme
+        self._far_end = ArmEnd(self) if self.params.remote == "arm" else WallEnd(self)
         self._latches = {"own": False, "rover": False}
         self.offer("slave/stop", lambda: self._on_own(True))
         self.offer("slave/release", lambda: self._on_own(False))
@@ -37,11 +36,13 @@ class SlaveNode(SimNode[SlaveParameters]):
     def _latch(self, whose: str, stopped: bool) -> None:
         """Drop the orders in flight. A real link could not, but a stop button here should."""
         self._latches[whose] = stopped
-        self._scheme.stopped = any(self._latches.values())
-        self._scheme.halt()
+        self._far_end.stopped = any(self._latches.values())
+        self._far_end.halt()
 
     def reconfigure(self, params: SlaveParameters, given: set[str]) -> None:
-        self._scheme.link.configure(params)
+        self._far_end.loop.link.configure(params)
+        if not self._far_end.modelled and params.round_trip != self.params.round_trip:
+            self._far_end.halt()  # so that the controller starts afresh, with gains to suit
 
 
 def main() -> None:

@@ -1,20 +1,31 @@
 """A point that presses a level wall, as the slave."""
 
+import numpy as np
 from geometry_msgs.msg import PoseStamped, WrenchStamped
 from nav_msgs.msg import Odometry
 from std_msgs.msg import Float64MultiArray
 
-from sim_nodes.haptics.rendering.slave import WALL_VALUES, Slave, SlaveConfig, Wall
+from sim_nodes.haptics.geometry.material import WALL_VALUES, Wall
 from sim_nodes.ros.common import messages
 from sim_nodes.ros.common.node import SimNode
 from sim_nodes.ros.common.parameters import SlaveParameters
 from sim_nodes.ros.haptic_bridge.markers import FRAME
-from sim_nodes.teleop.wall import WallScheme
+from sim_nodes.ros.slave.far_end import FarEnd
+from sim_nodes.teleop.controllers import Movement
+from sim_nodes.teleop.controllers.names import BY_FEEDBACK, DEFAULT, controller_name
+from sim_nodes.teleop.poses import six
+from sim_nodes.teleop.slaves.wall import SlaveConfig, WallSlave
+
+_TOPICS = {
+    "slave/pose": PoseStamped,
+    "slave/force": WrenchStamped,
+    "slave/telemetry": PoseStamped,
+    "haptic/wall": Float64MultiArray,
+}
 
 
-class WallSlave:
+class WallEnd(FarEnd):
     def __init__(self, node: SimNode[SlaveParameters]) -> None:
-        self._node = node
         p = node.params
         wall = Wall(
             height=p.wall_height,
@@ -22,61 +33,57 @@ class WallSlave:
             damping=p.wall_damping,
             stiffness=p.wall_stiffness,
         )
-        start = (0.0, 0.0, max(p.wall_height, 0.0))
-        slave = Slave(p.part(SlaveConfig), wall, Wall(height=p.model_height), start, p.seed)
-        self.scheme = WallScheme(p, slave, p.feedback == "virtual", node.seconds())
-        self._felt = 0.0
-        self._heard = 0.0
-        self._pose = self._node.create_publisher(PoseStamped, "slave/pose", 10)
-        self._force = self._node.create_publisher(WrenchStamped, "slave/force", 10)
-        self._estimate = self._node.create_publisher(Float64MultiArray, "haptic/wall", 10)
-        self._feedback = self._node.create_publisher(WrenchStamped, "haptic/external_force", 10)
-        self._node.listen(WrenchStamped, "haptic/contact_force", self._on_force)
-        self._node.listen(Odometry, "haptic/tool", self._on_tool)
-        self._node.every(0.01, self._tick)
-        self._node.every(0.5, self._diagnose)
+        start = np.array([0.0, 0.0, max(p.wall_height, 0.0)])
+        config = p.part(SlaveConfig)
+        foreseen = controller_name(p.choice or BY_FEEDBACK[p.feedback]) == DEFAULT
+        slave = WallSlave(config, wall, Wall(height=p.model_height), start, p.seed, foreseen)
+        super().__init__(node, slave, config.force_limit, config.force_margin)
+        self._out = node.advertise(_TOPICS)
+        node.listen(WrenchStamped, "haptic/contact_force", self._on_force)
+        node.listen(Odometry, "haptic/tool", self._on_tool)
+        node.every(0.01, self._tick)
 
     def _on_force(self, message: WrenchStamped) -> None:
-        self._felt = float(message.wrench.force.z)
+        self._model.felt[2] = max(message.wrench.force.z, 0.0)
 
     def _on_tool(self, message: Odometry) -> None:
-        if self._node.seconds() == self._heard:  # the clock stands still
-            return
-        self._heard = self._node.seconds()
-        motion = messages.xyz(message.pose.pose.position), messages.xyz(message.twist.twist.linear)
-        self.scheme.order(self._heard, *motion, self._felt)
+        position = messages.xyz(message.pose.pose.position)
+        self._hear(Movement(six(position), six(messages.xyz(message.twist.twist.linear))))
+        if not (self.leading or self.stopped):
+            self._take_hold()
 
-    def _diagnose(self) -> None:
-        scheme = self.scheme
-        force = scheme.slave.force
-        wall = scheme.estimate
+    def _condition(self) -> tuple[bytes, str, dict[str, object]]:
+        screen = self.loop.master.screen
+        force = screen.force[2] if screen else 0.0
         delay = self._node.params.delay
-        values: dict[str, object] = {**scheme.link.figures()}
+        values: dict[str, object] = {}
         text = f"follows {delay:g} s late, and has not met the wall"
-        if scheme.slave.estimator.has_met_wall:
-            values |= zip(WALL_VALUES, wall.row(), strict=True)
+        if screen and screen.wall:
+            values |= zip(WALL_VALUES, screen.wall, strict=True)
             text = (
                 f"follows {delay:g} s late, pressing with {force:.1f} N; takes the wall to be at "
-                f"{1e3 * wall.height:.1f} mm, and {wall.stiffness:.0f} N/m"
+                f"{1e3 * screen.wall[0]:.1f} mm, and {screen.wall[3]:.0f} N/m"
             )
-        if scheme.stopped:
-            text = f"stopped until it is released, with {force:.1f} N on the wall"
-        self._node.diagnose(messages.WARN if scheme.stopped else messages.OK, text, values)
+        if self.stopped:
+            return (
+                messages.WARN,
+                f"stopped until it is released, with {force:.1f} N on the wall",
+                values,
+            )
+        return messages.OK, text, values
 
     def _tick(self) -> None:
-        now = self._node.seconds()
+        if not self._advance():
+            return
         stamp = self._node.stamp()
-        slave = self.scheme.slave
         params = self._node.params
-        if not self.scheme.advance_to(now):  # paused: a force sent now would be stale
+        slave = self.loop.far.slave
+        self._out["slave/pose"].publish(messages.pose(stamp, FRAME, slave.tool[:3]))
+        self._out["slave/force"].publish(messages.wrench(stamp, FRAME, slave.force))
+        if not (screen := self.loop.master.screen):
             return
-        self._pose.publish(messages.pose(stamp, FRAME, slave.position))
-        self._force.publish(messages.wrench(stamp, FRAME, (0, 0, slave.force)))
-        if not (report := self.scheme.newest_report(now)):
-            return
-        if params.feedback == "direct":
-            self._feedback.publish(messages.wrench(stamp, "slave", (0, 0, report.force)))
-        elif params.feedback == "virtual" and params.estimate:
-            height, *material = report.wall.row()
+        self._out["slave/telemetry"].publish(messages.pose(stamp, FRAME, screen.tool[:3]))
+        if screen.wall and self.modelled and params.estimate:
+            height, *material = screen.wall
             estimate = [height - params.model_height, *material]
-            self._estimate.publish(Float64MultiArray(data=estimate))
+            self._out["haptic/wall"].publish(Float64MultiArray(data=estimate))

@@ -5,7 +5,7 @@ import time
 from functools import partial
 
 import numpy as np
-from geometry_msgs.msg import PoseStamped, Twist, WrenchStamped
+from geometry_msgs.msg import PointStamped, PoseStamped, Twist, WrenchStamped
 from nav_msgs.msg import Odometry
 from sensor_msgs.msg import JointState, Joy
 from std_msgs.msg import Bool, Float64, Float64MultiArray, String
@@ -24,9 +24,19 @@ from sim_nodes.teleop.driving.probe import probe_scene
 from sim_nodes.teleop.driving.scheme import DrivingScheme
 from sim_nodes.teleop.driving.station import Station
 from sim_nodes.teleop.driving.stick import PERIOD, compile_hazards, drag_share
+from sim_nodes.teleop.link import DelayLine, LinkConfig
 
 _REPROBE = 1.0  # m of travel after which the probe gets new ground
+_ORDERS = {
+    "goal_point": (PointStamped, "teleop/goal_point"),
+    "rover/mode/command": (String, "teleop/mode/command"),
+}
 _NOWHERE = (math.inf, math.inf)
+
+
+def _lossless(link: LinkConfig) -> LinkConfig:
+    """A goal or a mode is given once, so it is taken to be sent until it arrives."""
+    return LinkConfig(delay=link.mean_delay)
 
 
 class TeleopNode(SimNode[TeleopParameters]):
@@ -34,6 +44,7 @@ class TeleopNode(SimNode[TeleopParameters]):
         super().__init__("teleop", TeleopParameters)
         self._world: RoverConfig | None = None
         self._scheme = DrivingScheme(self.params, self.seconds())
+        self._orders: DelayLine[tuple[str, object]] = DelayLine(_lossless(self.params), False, 0.0)
         self._mode = "touch"
         self._probed_at = _NOWHERE
         self._wheels = {"slip": np.zeros(1), "sinkage": np.zeros(1)}
@@ -50,6 +61,9 @@ class TeleopNode(SimNode[TeleopParameters]):
             "haptic/drag": Float64,
         }
         self._out = self.advertise(topics) | self.advertise({"haptic/ground": String}, qos=LATCHED)
+        for topic, (kind, inlet) in _ORDERS.items():
+            self._out |= self.advertise({topic: kind})
+            self.listen(kind, inlet, partial(self._on_order, topic))
         self.listen(String, "rover/world", self._on_world, LATCHED)
         self.listen(String, "haptic/mode", self._on_mode, LATCHED)
         self.listen(Joy, "haptic/stick", self._on_stick)
@@ -67,9 +81,11 @@ class TeleopNode(SimNode[TeleopParameters]):
         if any(getattr(params, name) != getattr(self.params, name) for name in timing):
             self._stop()
         self._scheme.configure(params)
+        self._orders.config = _lossless(params)
 
     def _stop(self) -> None:
         """Drop all that is in flight. A real link could not, but a stop button here should."""
+        self._orders.clear()
         if self._scheme.halt():
             self._deliver(STOP)
 
@@ -80,10 +96,11 @@ class TeleopNode(SimNode[TeleopParameters]):
 
     def _diagnose(self) -> None:
         delay = self.params.delay
+        values = {"back_delay": self.params.back_delay, **self._scheme.link.figures()}
         if self._scheme.locked:
-            self.diagnose(messages.WARN, "let go of the stick's button to drive again", {})
+            self.diagnose(messages.WARN, "let go of the stick's button to drive again", values)
         else:
-            self.diagnose(messages.OK, f"driving is {delay:g} s late", self._scheme.link.figures())
+            self.diagnose(messages.OK, f"driving is {delay:g} s late", values)
 
     def _on_world(self, message: String) -> None:
         self._world = read_world(message)
@@ -103,7 +120,12 @@ class TeleopNode(SimNode[TeleopParameters]):
     def _on_wheels(self, name: str, message: Float64MultiArray) -> None:
         self._wheels[name] = read_wheels(message)
 
+    def _on_order(self, topic: str, message: object) -> None:
+        self._orders.send(self._ticked, (topic, message))
+
     def _on_twist(self, message: Twist) -> None:
+        if any(messages.read_twist(message)):  # driving by hand cancels a goal
+            self._orders.clear()
         self._scheme.want(time.monotonic(), messages.read_twist(message))
 
     def _on_stick(self, message: Joy) -> None:
@@ -132,6 +154,8 @@ class TeleopNode(SimNode[TeleopParameters]):
                 self._assist(world, scheme.station, now, twist)
         for twist in scheme.link.outward.receive(now):
             self._deliver(twist)
+        for topic, order in self._orders.receive(now):
+            self._out[topic].publish(order)
 
     def _assist(self, world: RoverConfig, station: Station, now: float, twist: ghost.Twist) -> None:
         try:

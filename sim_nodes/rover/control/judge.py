@@ -2,12 +2,16 @@
 
 import math
 
+import numpy as np
+
 from sim_nodes.core.errors import RefusedError
 from sim_nodes.core.outcome import Finding, Reason
 from sim_nodes.rover.control.arbiter import Arbiter
 from sim_nodes.rover.control.progress import ProgressJudge
 from sim_nodes.rover.control.steps import Step
 
+_IN_THE_AIR = 2.0  # wheel radii of a hub above the ground
+_MOVING = 0.05  # m/s or rad/s
 _INCIDENTS = (Reason.OVERTURNED, Reason.OUT_OF_POWER)  # that also end a step
 
 
@@ -57,6 +61,10 @@ class RoverJudge:
             message = f"{label}: {self._who} {failure.message}"
             self._failed_steps.append(failure._replace(message=message))
 
+    def _since(self, seconds: float) -> str:
+        at_once = seconds <= self._rover.world.step
+        return "as it was set down at its start" if at_once else f"after {when(seconds)}"
+
     def _incidents(self) -> list[Finding]:
         incidents = self._rover.incidents
         totals = self._rover.totals
@@ -73,10 +81,20 @@ class RoverJudge:
             (incidents.ran_flat, Reason.OUT_OF_POWER, "ran out of power"),
         )
         return [
-            Finding(reason, f"{self._who} {what} after {when(onset.time)}", *onset)
+            Finding(reason, f"{self._who} {what} {self._since(onset.time)}", *onset)
             for onset, reason, what in described
             if onset
         ]
+
+    def _in_mid_air(self) -> Finding | None:
+        rover = self._rover
+        hubs = rover.hubs
+        heights = hubs[:, 2] - rover.terrain.top(hubs[:, 0], hubs[:, 1])
+        up = (rover.wheels.load == 0) & (heights > _IN_THE_AIR * rover.mechanism.wheel.radius)
+        if up.mean() < 0.5 or np.linalg.norm(rover.twist) < _MOVING:
+            return None
+        what = "was falling" if up.all() else "was tipping"
+        return Finding(Reason.UNSETTLED, what, rover.time, rover.pose[:2])
 
     def findings(self) -> list[Finding]:
         """Return all that has gone wrong so far, but for what only follows from an overturn."""
@@ -84,6 +102,10 @@ class RoverJudge:
         commanded = not self._step and self._rover.totals.commanded > self._judged
         if commanded and (failure := self.progress.judge_commands()):
             found.append(failure._replace(message=f"{self._who} {failure.message}"))
+        if not found and (doubt := self._in_mid_air() or self.progress.unsettled()):
+            return [
+                doubt._replace(message=f"at the end, {self._who} {doubt.message}: run for longer")
+            ]
         if overturned := self._rover.incidents.overturned:
             return [finding for finding in found if (finding.time or 0.0) <= overturned.time]
         return found

@@ -14,6 +14,7 @@ from sim_nodes.rover.stepper import Periodic
 _SAMPLE_PERIOD = 1.0  # s
 _LAST_STRETCH = 4.0  # wheel radii of commanded travel at a drive's end, by which it is judged too
 _LAST_SECONDS = 5.0  # the least that those take
+_SLOW_STRETCH = (1.0, 30.0)  # radii and s that will also do, for a slow rover
 _LEAST_STRETCH = 0.5  # radii, below which too little was asked to judge by
 _LEAST_SECONDS = 2.0
 _WEAK = 0.5  # share of the commanded rim travel, below which the motors have stalled
@@ -27,6 +28,7 @@ _GOAL_MARGIN = 2.0  # times a goal's tolerance, within which the navigator belie
 class _Sample(NamedTuple):
     time: float
     place: tuple[float, ...]
+    height: float
     speed: float
     totals: Totals
 
@@ -57,12 +59,16 @@ class ProgressJudge:
         self._began = self._best = self._now()
         self._recent = deque([self._began])
         self._least_progress = LEAST_PROGRESS
+        self._stands = False
         self._braking: _Sample | None = None
+        self._goal: tuple[float, float, float] | None = None
 
     def _now(self) -> _Sample:
         rover = self._rover
         state = rover.motion[0].tolist()
-        return _Sample(rover.time, tuple(state[:2]), math.hypot(*state[7:9]), rover.totals)
+        return _Sample(
+            rover.time, tuple(state[:2]), state[2], math.hypot(*state[7:9]), rover.totals
+        )
 
     def _spans(self, since: _Sample, now: _Sample, radii: float, seconds: float) -> bool:
         commanded = now.totals.commanded - since.totals.commanded
@@ -74,7 +80,8 @@ class ProgressJudge:
         now = self._now()
         if now.totals.commanded > recent[-1].totals.commanded:
             recent.append(now)
-        while len(recent) > 1 and self._spans(recent[1], now, _LAST_STRETCH, _LAST_SECONDS):
+        stretches = (_LAST_STRETCH, _LAST_SECONDS), _SLOW_STRETCH
+        while len(recent) > 1 and any(self._spans(recent[1], now, *each) for each in stretches):
             recent.popleft()
         # It has been stuck since it was farthest ahead of the least progress that would do.
         commanded, _, advanced = self._travel(self._best, now)
@@ -92,6 +99,7 @@ class ProgressJudge:
         self._least_progress = getattr(step, "least_progress", LEAST_PROGRESS)
         if not isinstance(step, Drive) or len(self._recent) == 1:
             self._best = now
+        self._stands = step.brakes
         if not step.brakes:
             self._braking = None
         elif not self._braking and now.speed > _MOVING:
@@ -111,7 +119,12 @@ class ProgressJudge:
         """Return how a step that has just ended failed, or None if it did not."""
         now = self._now()
         failure = None
-        if step.brakes:
+        stands = self._stands
+        if not stands:
+            self._goal = None
+        if step.goal:
+            self._goal = step.goal
+        if stands:
             failure = self._judge_braking(now)
         elif isinstance(step, Drive):
             failure = self._judge_drive(now)
@@ -119,15 +132,28 @@ class ProgressJudge:
                 return None  # the last stretch goes on into the next step
         elif isinstance(step, Creep):
             failure = self._judge_creep(step, now)
-        elif isinstance(step, MoveJoints) and now.time - self._began.time >= _LEAST_SECONDS:
-            if stalled := self._rover.stalled_joints:
-                message = f"was stuck: {', '.join(stalled)} stalled"
-                failure = self._began.finding(Reason.STUCK, message)
-        elif step.goal:
-            failure = self._judge_arrival(*step.goal, now)
-        if failure or not step.brakes:  # so that short drives between pauses are judged together
+        long = now.time - self._began.time >= _LEAST_SECONDS
+        if isinstance(step, MoveJoints) and long and (stalled := self._rover.stalled_joints):
+            message = f"was stuck: {', '.join(stalled)} stalled"
+            failure = failure or self._began.finding(Reason.STUCK, message)
+        if self._goal and not failure:  # again after each step in which it only brakes
+            failure = self._judge_arrival(*self._goal, now)
+        if failure or not stands:  # so that short drives between pauses are judged together
             self._recent = deque([now])
         return failure
+
+    def unsettled(self) -> Finding | None:
+        """Return why it is too soon to tell, if the rover moves as it was not told to."""
+        now = self._now()
+        began = self._braking or self._began
+        if now.speed < _ROLLING:
+            return None
+        if self._stands:
+            if now.time > began.time and now.speed > began.speed + _ROLLING:
+                return now.finding(Reason.UNSETTLED, "was speeding up on its brakes")
+        elif self._travel(self._began, now)[2] < -_LEAST_STRETCH * self._radius:
+            return now.finding(Reason.UNSETTLED, "was going against its command")
+        return None
 
     def judge_commands(self) -> Finding | None:
         """Judge the last stretch that twists or wheel speeds have driven, outside any step."""
@@ -135,15 +161,17 @@ class ProgressJudge:
 
     def _judge_arrival(self, x: float, y: float, tolerance: float, now: _Sample) -> Finding | None:
         miss = math.dist(now.place, (x, y))
-        self.goal_error = max(miss, self.goal_error or 0.0)
+        if math.isfinite(tolerance):
+            self.goal_error = max(miss, self.goal_error or 0.0)
         if miss <= _GOAL_MARGIN * tolerance:
             return None
-        message = f"missed ({x:g}, {y:g}) by {miss:.2g} m, though by its odometry it had arrived"
+        self._goal = None
+        message = f"missed ({x:g}, {y:g}) by {miss:.2g} m"
         return now.finding(Reason.MISSED_GOAL, message)
 
     def _judge_braking(self, now: _Sample) -> Finding | None:
         began = self._braking or self._began
-        distance = now.totals.distance - began.totals.distance
+        distance = math.hypot(math.dist(now.place, began.place), now.height - began.height)
         if now.speed <= _MOVING:
             if self._braking:
                 self.stopping_distance = max(distance, self.stopping_distance or 0.0)
@@ -162,7 +190,7 @@ class ProgressJudge:
         return None
 
     def _judge_drive(self, now: _Sample) -> Finding | None:
-        if not self._spans(self._began, now, _LEAST_STRETCH, _LEAST_SECONDS):
+        if not self._spans(self._began, now, _LEAST_STRETCH, _LAST_SECONDS):
             starts = [self._recent[0]]
         else:
             starts = [self._began, max(self._recent[0], self._began)]
@@ -178,7 +206,9 @@ class ProgressJudge:
             way = "backwards" if rolled < 0 else f"in place of {commanded:.3g} m"
             message = f"its motors could not hold it, and it rolled {abs(rolled):.3g} m {way}"
             return start.finding(Reason.RAN_AWAY, f"ran away: {message}")
-        if not self._least_progress:
+        gain = LEAST_BRAKING * self._rover.config.gravity * (now.time - start.time)
+        speeding_up = advanced > 0 and now.speed > start.speed + gain
+        if speeding_up or not self._least_progress:
             return None
         made = f"from {start.time:g} to {now.time:g} s it made {advanced:.2f} of {commanded:.3g} m"
         if rolled < _WEAK * commanded and self._rover.stalled_joints:

@@ -28,7 +28,7 @@ class Step(Config):
 
     @property
     def brakes(self) -> bool:
-        """Whether it only tells the rover to stand still."""
+        """Whether the wheels are to stand still throughout."""
         return False
 
     def check(self, mechanism: Mechanism) -> None:
@@ -114,6 +114,10 @@ class MoveJoints(Timed):
     positions: dict[str, float] = Field({}, description="a target for each joint, rad or m")
     velocities: dict[str, float] = Field({}, description="a speed for each joint, rad/s or m/s")
 
+    @property
+    def brakes(self) -> bool:
+        return not self.velocities
+
     def check(self, mechanism: Mechanism) -> None:
         for name in (*self.positions, *self.velocities):
             mechanism.find_joint(name, tuple(mechanism.motors))
@@ -132,8 +136,12 @@ class Reach(Step):
     rpy_deg: Triple = Field((0.0, 0.0, 0.0), description="from level, in the rover's heading")
     seconds: float = number(..., 0.05, LONGEST, "that the way is to take, s")
     force_limit: float | None = number(
-        None, 0.1, 1e6, "at which it gives way, N; with this, stopping short is no failure"
+        None, 0.1, 1e6, "at which it gives way, N; to stop short against that is no failure"
     )
+
+    @property
+    def brakes(self) -> bool:
+        return True
 
     def check(self, mechanism: Mechanism) -> None:
         if not mechanism.arm:

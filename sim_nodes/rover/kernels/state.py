@@ -1,6 +1,6 @@
 """The arrays that one rover's kernels work on."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 from sim_nodes.core.jit import Array, subkernel
 from sim_nodes.core.records import Pair, Record, Rows, Triplet
@@ -168,6 +168,7 @@ class ArmTool(Record):
     pile_height: float  # of that at its face, m
     volume: float  # of soil in it, m³
     force: Triplet  # of soil and rocks on it, in the map, N
+    load: Annotated[Array, 6]  # an outside force and torque at its tip, in the map
     peak_force: float  # since the start, N
     deepest: float  # of its tip below the undisturbed ground, since the start, m
 

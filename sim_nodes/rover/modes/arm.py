@@ -13,6 +13,7 @@ from sim_nodes.rover.modes.mode import PERIOD, Mode, braking_after
 from sim_nodes.rover.rover import Rover
 
 _THERE = 0.002  # m at which it is done at once
+_NEAR_IN_SOIL = 0.03  # m, since a blunt tool that is pressed straight down lifts its rover
 _NEAR = 0.02  # m at which it has not failed
 _GRACE = 2.0  # s
 
@@ -31,10 +32,17 @@ def reach(
             if tick * PERIOD >= seconds and math.dist(rover.tool.position, position) < _THERE:
                 return
             yield min(tick * PERIOD / seconds, 1.0)
-        if (left := math.dist(rover.tool.position, position)) > _NEAR and force_limit is None:
+        left = math.dist(rover.tool.position, position)
+        pressing = rover.tool.force.any()
+        if left > (_NEAR_IN_SOIL if pressing else _NEAR) and not (force_limit and pressing):
+            if joint := rover.arm_limit:
+                message = (
+                    f"the tool stopped {left:.2f} m short, at the limit of the joint `{joint}`"
+                )
+                raise RefusedError(message, Reason.JOINT_LIMIT)
             raise RefusedError(
                 f"the tool stopped {left:.2f} m short, with {math.hypot(*rover.tool.force):.0f} N "
-                "on it: the point is out of reach, or too much is asked of the motors",
+                "on it: the point is out of reach, or the motors or the rover's weight fall short",
                 Reason.STUCK,
             )
 

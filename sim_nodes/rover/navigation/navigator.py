@@ -26,6 +26,7 @@ from sim_nodes.terrain import Terrain
 
 PERIOD = 0.2  # s between commands
 _LOOK_AHEAD = 0.7  # m
+_BRAKING = 0.1  # m/s², which even a descent on the Moon allows
 _TURN_FIRST = 0.7  # rad of heading error that start a point turn
 _TURNED = 0.15  # and that end it
 _STUCK_TRAVEL = 1.0  # m of commanded travel over which progress is judged
@@ -177,7 +178,7 @@ class Navigator:
 
     def _pursue(self, here: complex, yaw: float) -> MotionCommand | None:
         last = len(self.route) - 1
-        speed = self.config.speed
+        speed = self._approach_speed(abs(self.route[last] - here))
         while self._next < last and abs(self.route[self._next] - here) < _LOOK_AHEAD:
             self._next += 1
         while len(self._goals) > 1 and self._next > self._leg_ends[-len(self._goals)]:
@@ -202,6 +203,10 @@ class Navigator:
             speed * math.cos(bearing), speed * math.sin(bearing), speed * bearing / _LOOK_AHEAD
         )
 
+    def _approach_speed(self, distance: float) -> float:
+        """Return the speed from which it can still stop at a goal this far away."""
+        return min(self.config.speed, math.sqrt(2 * _BRAKING * distance))
+
     def _arc(self, speed: float, bearing: float, distance: float) -> MotionCommand:
         """Drive the arc through a point, turning twice as hard as that needs, against skid."""
         curvature = 4 * math.sin(bearing) / distance
@@ -215,7 +220,7 @@ class Navigator:
         self._turning = abs(bearing) > (_TURNED if self._turning else _TURN_FIRST)
         if self._turning:
             return MotionCommand(wz=math.copysign(self.config.speed / self._reach, bearing))
-        return self._arc(sense * self.config.speed, bearing, abs(to_goal))
+        return self._arc(sense * self._approach_speed(abs(to_goal)), bearing, abs(to_goal))
 
 
 def goto(rover: Rover, goals: Sequence[Point], config: NavigatorConfig | None = None) -> modes.Mode:

@@ -10,7 +10,8 @@ from sim_nodes.haptics.contact.state import TICK
 from sim_nodes.master.profile import Ratings
 from sim_nodes.studies.reports.page import Folded, Part, write_report
 from sim_nodes.studies.reports.plots import panels
-from sim_nodes.teleop.manipulation.scheme import ManipulationConfig
+from sim_nodes.teleop.controllers.names import controller_name
+from sim_nodes.teleop.manipulation import ManipulationConfig
 from sim_nodes.teleop.measures import respond, stiffest_passive_walls, stiffest_walls
 
 FILES = ("impedance.csv", "stability.csv", "report.html")
@@ -33,7 +34,8 @@ class Characteristics:
         if friction <= 0:
             raise RefusedError("no friction could be measured, so no wall is known to be passive")
         self._about = (
-            f"The controller {config.controller} through {config.delay:g} s of delay, and a "
+            f"The controller {controller_name(config.controller)} through {config.delay:g} s of "
+            "delay, and a "
             f"device {'measured' if measured else 'taken'} to have {mass:.3g} kg and "
             f"{friction:.3g} N s/m of friction"
         )

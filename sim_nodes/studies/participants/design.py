@@ -1,7 +1,7 @@
 """A study's file, and the order in which each participant meets its conditions."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -41,6 +41,9 @@ class Study(Config):
     trials: int = number(3, 1, 1000, "of each condition")
     practice: int = number(0, 0, 1000, "trials before each block, which the report leaves out")
     seed: int = number(0, 0, 2**31 - 1, "of the trials' own seeds")
+    questionnaire: Literal["none", "nasa_tlx"] = Field(
+        "none", description="that a person is asked after each block"
+    )
 
     def scenarios(self, source: Path) -> dict[str, ManipulationScenario]:
         base = load_manipulation(self.scenario)
@@ -75,4 +78,8 @@ def _merged(base: Config, changes: dict[str, object]) -> dict[str, object]:
         if isinstance(part := getattr(base, key, None), Config) and isinstance(value, dict):
             own = {canonical(name): each for name, each in value.items()}
             merged[key] = part.model_dump(exclude_unset=True) | own
+        elif (
+            key == "controller" and isinstance(value, dict) and "name" not in map(canonical, value)
+        ):
+            merged[key] = (part if isinstance(part, dict) else {"name": part}) | value
     return merged

@@ -2,26 +2,25 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
-
-import numpy as np
 
 from sim_nodes import __version__
 from sim_nodes.core.errors import InputError, SimulationError
 from sim_nodes.core.inputs import noting_inputs
 from sim_nodes.core.interrupts import uninterrupted
-from sim_nodes.core.jit import Array
-from sim_nodes.core.outcome import Outcome, Reason
+from sim_nodes.core.outcome import Reason
 from sim_nodes.core.plugins import SOURCES
-from sim_nodes.master.safety import ACTIVE, WAITING
+from sim_nodes.master.profile import load_profile
 from sim_nodes.studies.folders import claim_folder, replacing
 from sim_nodes.studies.participants.design import Study
 from sim_nodes.studies.participants.report import FILES, save_results
+from sim_nodes.studies.participants.scoring import read_ticks, score, score_forces_again
+from sim_nodes.studies.participants.workload import Ask, ask_workload
 from sim_nodes.studies.results import Summary
 from sim_nodes.studies.scenarios.manipulation import ManipulationScenario
-from sim_nodes.teleop.manipulation.arm import ArmKinematics
-from sim_nodes.teleop.manipulation.scheme import BEGUN, START
+from sim_nodes.teleop.manipulation import Manipulation
 
 RunTrial = Callable[[ManipulationScenario, Path], None]
 """Runs one trial, and writes its tick log to a new file."""
@@ -38,48 +37,18 @@ def scripted_trial(scenario: ManipulationScenario, log: Path) -> None:
         raise SimulationError(str(outcome.message), outcome.reason)
 
 
-def _vectors(ticks: Array, prefix: str) -> Array:
-    return np.column_stack([ticks[prefix + axis] for axis in "xyz"])
-
-
-def trial_clock(ticks: Array) -> Array:
-    """Return each tick's time from the master's first move, or zeros if it has not moved."""
-    cursor = _vectors(ticks, "cursor_")
-    moved = np.linalg.norm(cursor - cursor[0], axis=1) > BEGUN
-    return np.asarray((ticks["t"] - ticks["t"][moved.argmax()]) * moved.any())
-
-
-def score(scenario: ManipulationScenario, ticks: Array) -> Summary:
-    """Score a tick log, from the master's first move until the task is done or its time is up."""
-    times = trial_clock(ticks)
-    forces = np.linalg.norm(_vectors(ticks, "tool_f"), axis=1)
-    tips = _vectors(ticks, "tool_")
-    done = scenario.progress(tips, forces)[0] & (times <= scenario.time_limit)
-    seconds = float(times[done.argmax()]) if done.any() else scenario.time_limit
-    counted = (times >= min(seconds, 0)) & (times <= seconds)
-    outcome = Outcome(scenario.judge(times[counted], tips[counted], forces[counted], True))
-    return {
-        **outcome.fields(),
-        "done": int(done.any()),
-        "success": int(outcome.passed),
-        "seconds": seconds,
-        "peak_force": float(forces[counted].max()),
-        "cut_share": float(np.mean(~np.isin(ticks["state"][counted], (ACTIVE, WAITING)))),
-    }
-
-
 def _design(study: Study, path: Path) -> dict[str, object]:
     """Return all that must be the same for every participant."""
     scenarios = study.scenarios(path)
     with noting_inputs() as inputs:
         for scenario in scenarios.values():
-            ArmKinematics(scenario.arm, np.array(START))
-    return study.model_dump(mode="json", exclude={"scenario"}) | {
+            Manipulation(scenario, load_profile("simulated"))
+    return study.model_dump(mode="json", exclude={"scenario", "questionnaire"}) | {
         "conditions": [
             [title, scenario.model_dump(mode="json", exclude_unset=True)]
             for title, scenario in scenarios.items()
         ],
-        "arm_files": sorted(inputs.values()),
+        "arm_files": sorted(digest for file, digest in inputs.items() if not file.endswith(".py")),
     }
 
 
@@ -93,9 +62,18 @@ def _code(study: Study, path: Path) -> dict[str, str]:
 
 
 def run_participant(
-    path: Path, folder: Path, name: str, run: RunTrial, master: str, say: Callable[[str], None]
+    path: Path,
+    folder: Path,
+    name: str,
+    run: RunTrial,
+    master: str,
+    say: Callable[[str], None],
+    ask: Ask | None = None,
 ) -> None:
-    """Run the trials that this participant lacks. After each, the table and report are whole."""
+    """Run the trials that this participant lacks. After each, the table and report are whole.
+
+    `ask` puts the questionnaire to a person.
+    """
     if not re.fullmatch(r"\w[\w-]{0,39}", name := name.strip(), re.ASCII):
         raise InputError("--participant: use up to 40 letters, digits, - and _")
     study = Study.from_file(path)
@@ -110,7 +88,8 @@ def run_participant(
                 raise InputError(f"{folder / _STATE} is damaged: {error}") from None
         people = state["participants"]
         rows = state["trials"]
-        assert isinstance(people, list) and isinstance(rows, list)
+        answers = state.setdefault("workload", [])
+        assert isinstance(people, list) and isinstance(rows, list) and isinstance(answers, list)
         if state["design"] != design:
             raise InputError(
                 f"{folder} has a study with other conditions or another arm: choose another --out"
@@ -128,14 +107,29 @@ def run_participant(
         def save() -> None:
             with uninterrupted(), replacing(folder, []) as staging:
                 (staging / _STATE).write_text(json.dumps(state, indent=1), encoding="utf-8")
-                save_results(staging, path.name, list(study.conditions), rows)
+                save_results(staging, path.name, list(study.conditions), rows, answers)
 
+        def ask_about_whole_blocks() -> None:
+            own = Counter(row["condition"] for row in rows if row["participant"] == name)
+            asked = {row["condition"] for row in answers if row["participant"] == name}
+            for condition, count in own.items():
+                whole = count == study.practice + study.trials
+                if ask and study.questionnaire != "none" and whole and condition not in asked:
+                    answers.append(
+                        {"participant": name, "condition": condition} | ask_workload(ask)
+                    )
+                    save()
+
+        scenarios = study.scenarios(path)
+        for stored in rows:
+            score_forces_again(scenarios[stored["condition"]], stored, folder / stored["log"])
         name = next((known for known in people if known.lower() == name.lower()), name)
         if name not in people:
             people.append(name)
         schedule = study.schedule(path, people.index(name))
         finished = sum(row["participant"] == name for row in rows)
         (folder / "logs").mkdir(exist_ok=True)
+        ask_about_whole_blocks()
         for number, trial in enumerate(schedule[finished:], finished + 1):
             say(f"{name}: trial {number} of {len(schedule)}{'' if trial.repeat else ', practice'}")
             log = folder / "logs" / f"{name}_{number:03}.csv"
@@ -143,9 +137,10 @@ def run_participant(
             run(trial.scenario, log)
             row: Summary = {"participant": name, "trial": number, "condition": trial.condition}
             row |= {"repeat": trial.repeat, "seed": trial.scenario.seed, "master": master}
-            row |= score(trial.scenario, np.genfromtxt(log, delimiter=",", names=True))
+            row |= score(trial.scenario, read_ticks(log))
             rows.append(row | {"log": f"logs/{log.name}", "version": __version__})
             save()
+            ask_about_whole_blocks()
         if finished == len(schedule):
             save()
 

@@ -10,10 +10,10 @@ from sim_nodes.studies.runner import Scenario
 from sim_nodes.studies.scenarios.climb import ClimbScenario
 from sim_nodes.studies.scenarios.manipulation import ManipulationScenario
 from sim_nodes.studies.scenarios.pendulum import PendulumScenario
-from sim_nodes.studies.scenarios.probing import ProbingScenario
 from sim_nodes.studies.scenarios.remote_drive import RemoteDriveScenario
 from sim_nodes.studies.scenarios.replay import ReplayScenario
 from sim_nodes.studies.scenarios.rover import RoverScenario
+from sim_nodes.studies.scenarios.stored import upgraded
 from sim_nodes.studies.scenarios.teleop import TeleopScenario
 from sim_nodes.studies.scenarios.touch import TouchScenario
 from sim_nodes.studies.scenarios.traverse import TraverseScenario
@@ -28,7 +28,6 @@ KINDS: dict[str, type[Scenario]] = {
     "touch": TouchScenario,
     "teleop": TeleopScenario,
     "remote_drive": RemoteDriveScenario,
-    "probing": ProbingScenario,
     "manipulation": ManipulationScenario,
     "replay": ReplayScenario,
 }
@@ -36,6 +35,7 @@ KINDS: dict[str, type[Scenario]] = {
 
 def parse_scenario(data: object, source: Path | str = "scenario", **context: object) -> Scenario:
     try:
+        data = upgraded(data)
         kind = by_tag("kind", KINDS, data, Scenario)
     except InputError as error:
         if isinstance(data, Mapping) and "scenario" in map(canonical, data):

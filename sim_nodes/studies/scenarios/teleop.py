@@ -1,8 +1,7 @@
 """`kind: teleop`: Chen and Huang's experiment: an operator presses a wall through a delay."""
 
 import math
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
@@ -13,20 +12,29 @@ from sim_nodes.core.outcome import Finding, Reason
 from sim_nodes.haptics import Material, SceneObject
 from sim_nodes.haptics.contact.environment import pack_scene
 from sim_nodes.haptics.contact.state import TICK
+from sim_nodes.haptics.geometry.material import Wall
 from sim_nodes.haptics.geometry.sources import Box
 from sim_nodes.haptics.geometry.tool import polyhedra
-from sim_nodes.haptics.rendering.slave import Slave, SlaveConfig, Wall
-from sim_nodes.master.direct import DirectMaster
-from sim_nodes.master.exchange import Setup, Stage
 from sim_nodes.master.profile import Profile, Ratings
-from sim_nodes.master.safety import ACTIVE, REASONS, WAITING
 from sim_nodes.master.simulated import Hand
-from sim_nodes.studies.episode import Episode, TickedEpisode
+from sim_nodes.studies.episode import Episode
 from sim_nodes.studies.reports.plots import curves
 from sim_nodes.studies.results import Result
 from sim_nodes.studies.runner import Scenario
+from sim_nodes.studies.scenarios.bilateral import BilateralEpisode
+from sim_nodes.teleop.controllers.names import (
+    BY_FEEDBACK,
+    CHOICES,
+    DEFAULT,
+    ControllerChoice,
+    controller_name,
+    with_margin,
+)
 from sim_nodes.teleop.link import LinkConfig
-from sim_nodes.teleop.wall import WallScheme
+from sim_nodes.teleop.loop import BilateralLoop
+from sim_nodes.teleop.models.octree import Model, OctreeModel, WallModel
+from sim_nodes.teleop.remote import LoopRemote
+from sim_nodes.teleop.slaves.wall import SlaveConfig, WallSlave
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -54,96 +62,96 @@ def chatter(forces: Array, press_period: float) -> tuple[float, float]:
     return float(swing), float(peaks[shaking[0]][0] * TICK) if shaking else math.inf
 
 
-class _Presses(TickedEpisode):
+class _Presses(BilateralEpisode):
     columns = COLUMNS
 
     def __init__(self, scenario: "TeleopScenario") -> None:
-        super().__init__(TICK, scenario.seconds)
         self._scenario = scenario
-        model, real = scenario.walls()
-        self._predicting = predicting = scenario.feedback == "virtual"
-        start = (0.0, 0.0, _HOVER)
-        self._desk = scenario.desk(start, predicting)
-        # What the model would give is logged even where the hand does not feel it.
-        self._unfelt = None if predicting else scenario.desk(start, True).servo
-        if self._unfelt:
-            self._unfelt.coupling.put(np.array(start))
-        self._slave = Slave(scenario.slave, real, model, start, scenario.seed)
-        self._scheme = WallScheme(scenario, self._slave, predicting, -TICK)
-        self._history = np.zeros((round(scenario.seconds / TICK) + 1, 3))
-        self._cuts: list[Finding] = []
-        self._run_tick(0)
+        believed, real = scenario.walls()
+        device = {"protocol": "sim_nodes", "reach": 2, "resolution": scenario.hand.encoder_step}
+        profile = Profile.parse(device | scenario.master.model_dump())
+        slab = Box(size=(0.2, 0.2, 0.1))
+        wall = SceneObject(
+            box=slab, position=(0, 0, -0.05), resolution=0.01, material=scenario.material
+        )
 
-    def _run_tick(self, tick: int) -> None:
-        t = tick / round(1 / TICK)
-        desk = self._desk
-        scheme = self._scheme
-        guard = desk.servo.guard
-        hold = desk.servo.coupling.hold
-        desk.master.target[2] = self._scenario.aim(t)
-        desk.tick(t)
+        def model() -> Model:
+            kind = WallModel if scenario.slave.estimate else OctreeModel
+            return kind(pack_scene([wall]), polyhedra([]), scenario.master)
+
+        controller = with_margin(
+            scenario.controller or BY_FEEDBACK[scenario.feedback], scenario.slave.force_margin
+        )
+        foreseen = controller_name(controller) == DEFAULT
+        start = np.array([0.0, 0.0, _HOVER])
+        self._wall = slave = WallSlave(
+            scenario.slave, real, believed, start, scenario.seed, foreseen
+        )
+        limit = scenario.slave.force_limit
+        loop = BilateralLoop(scenario, controller, slave, model, scenario.master, limit)
+        super().__init__(LoopRemote(loop), profile, scenario.hand, TICK, scenario.seconds)
+        # What the model would give is logged even where the hand does not feel it.
+        self._unfelt = None if loop.master.models else model()
         if self._unfelt:
-            self._unfelt.coupling.tick(guard.position, guard.velocity)
-        virtual = float((self._unfelt or desk.servo).tool_force[2])
-        if guard.state == ACTIVE:
-            scheme.order(t, hold.position, hold.velocity, virtual)
-        scheme.advance_to(t)
-        if report := scheme.newest_report(t):
-            if not self._predicting:
-                desk.outside_force[2] = report.force
-            elif self._scenario.slave.estimate:
-                desk.wall[:] = report.wall.row()
-        self._history[tick] = virtual, desk.master.force[2], self._slave.force
-        if guard.state not in (ACTIVE, WAITING) and not self._cuts:
-            message = f"the safety layer cut the force at {t:g} s ({REASONS[guard.state]})"
-            self._cuts.append(Finding(Reason.FORCE_CUT, message, t, tuple(desk.master.position)))
+            self._unfelt.put(start)
+        self._virtual: list[float] = []
+        self.step_at(0.0)
+
+    def step_at(self, t: float) -> None:
+        desk = self.desk
+        desk.master.target[2] = self._scenario.aim(t) - _HOVER
+        self.run_tick()
+        if self._unfelt:
+            self._unfelt.step(self.remote.cursor[:3], desk.servo.guard.velocity)
+        model = self._unfelt or self.remote.loop.master.models[0]
+        assert isinstance(model, OctreeModel)
+        self._virtual.append(float(model.coupling.hold.force[2]) * model.coupling.touching)
 
     def step(self) -> bool:
-        self._run_tick(self.ticks + 1)
+        self.step_at((self.ticks + 1) * TICK)
         return True
 
     def row(self) -> list[float]:
-        heights = self._desk.master.position[2], self._slave.position[2]
-        return [self.time, *self._history[self.ticks], *heights, *self._scheme.estimate.row()]
+        forces = self._virtual[-1], self.felt[2], self.slave.force[2]
+        heights = self.desk.master.position[2] + _HOVER, self.slave.pose[2]
+        return [self.time, *forces, *heights, *self._wall.estimate]
 
     def _chatter(self) -> tuple[float, float]:
         period = self._scenario.press_period
-        swings, onsets = np.transpose([chatter(f, period) for f in self._forces[1:]])
+        swings, onsets = np.transpose([chatter(f[:, 2], period) for f in self.forces])
         return swings.max(), onsets.min()
 
-    @property
-    def _forces(self) -> Array:
-        """The model's, the master's and the slave's, at every tick so far."""
-        return self._history[: self.ticks + 1].T
-
     def figures(self) -> dict[str, float | None]:
-        virtual, master, slave = self._forces
+        master, slave = self.forces[..., 2]
+        virtual = np.array(self._virtual[: len(master)])
         lag = round(self._scenario.mean_delay / TICK)
         gaps = {"master": master - virtual, "slave": slave[lag:] - virtual[: len(slave[lag:])]}
         peak = max(virtual.max(), 1e-9)
         figures: dict[str, float | None] = {
             f"peak_{name}": forces.max()
-            for name, forces in zip(COLUMNS[1:4], self._forces, strict=True)
+            for name, forces in zip(COLUMNS[1:4], (virtual, master, slave), strict=True)
         }
         for name, gap in gaps.items():
             figures[f"{name}_rms_share"] = np.sqrt(np.mean(gap**2)) / peak if gap.size else None
-        met = self._slave.estimator.has_met_wall
-        for name, value in zip(COLUMNS[6:], self._scheme.estimate.row(), strict=True):
+        met = self._wall.estimator.has_met_wall
+        for name, value in zip(COLUMNS[6:], self._wall.estimate, strict=True):
             figures[name] = value if met else None
-        return figures | {"chatter": self._chatter()[0]} | self._scheme.link.figures()
+        return figures | {"chatter": self._chatter()[0]} | super().figures()
 
-    def findings(self, finished: bool) -> Iterator[Finding]:
-        yield from self._cuts
-        place = tuple(self._slave.position)
+    def findings(self, finished: bool) -> list[Finding]:
+        found = super().findings(finished)
         swing, onset = self._chatter()
         if swing:
-            yield Finding(Reason.CHATTER, f"the force chatters by up to {swing:.3g} N", onset)
-        if finished and not self._slave.estimator.has_met_wall:
+            found.append(
+                Finding(Reason.CHATTER, f"the force chatters by up to {swing:.3g} N", onset)
+            )
+        if finished and not self._wall.estimator.has_met_wall:
             message = "the slave never met the wall, so it has no estimates"
-            yield Finding(Reason.NO_CONTACT, message, self.time, place)
+            found.append(Finding(Reason.NO_CONTACT, message, self.time, (*self.slave.pose[:3],)))
+        return found
 
     def unknown_columns(self) -> tuple[str, ...]:
-        return () if self._slave.estimator.has_met_wall else COLUMNS[6:]
+        return () if self._wall.estimator.has_met_wall else COLUMNS[6:]
 
 
 class TeleopScenario(Scenario, LinkConfig):
@@ -152,6 +160,7 @@ class TeleopScenario(Scenario, LinkConfig):
     feedback: Literal["virtual", "direct"] = Field(
         "virtual", description="the model's force at once, or the slave's a round trip late"
     )
+    controller: ControllerChoice | None = Field(None, description=f"in place of that: {CHOICES}")
     material: Material = Field(Material(), description="of the modelled wall")
     wall: Wall | None = Field(None, description="the real wall; what it leaves out is as modelled")
     master: Ratings = Field(
@@ -166,6 +175,8 @@ class TeleopScenario(Scenario, LinkConfig):
     seconds: float = number(25.0, 0, 900, "of the run, s")
     log_every: float = number(0.01, TICK, 1e3, "between the log's rows, s")
 
+    BAG: ClassVar[str | None] = "always"
+
     def walls(self) -> tuple[Wall, Wall]:
         model = Wall(**self.material.model_dump(include={"mass", "damping", "stiffness"}))
         return model, model.replace(
@@ -175,18 +186,6 @@ class TeleopScenario(Scenario, LinkConfig):
     def aim(self, t: float) -> float:
         return _HOVER - (_HOVER + self.press_depth) * math.sin(math.pi * t / self.press_period) ** 2
 
-    def desk(self, start: tuple[float, float, float], modelled: bool) -> DirectMaster:
-        slab = SceneObject(
-            box=Box(size=(0.2, 0.2, 0.1)),
-            position=(0, 0, -0.05),
-            resolution=0.01,
-            material=self.material,
-        )
-        device = {"protocol": "sim_nodes", "reach": 2, "resolution": self.hand.encoder_step}
-        profile = Profile.parse(device | self.master.model_dump())
-        scene = pack_scene([slab] if modelled else [])
-        return DirectMaster(Setup(profile, None, polyhedra([]), self.hand), Stage(scene), start)
-
     def build(self) -> Episode:
         return _Presses(self)
 
@@ -194,7 +193,8 @@ class TeleopScenario(Scenario, LinkConfig):
         return "Finished", "The slave met the wall, and no force chattered or was cut."
 
     def describe(self) -> str:
-        return f"A wall is pressed through {self.delay:g} s of delay, with {self.feedback} feedback"
+        how = controller_name(self.controller) if self.controller else f"{self.feedback} feedback"
+        return f"A wall is pressed through {self.delay:g} s of delay, with {how}"
 
     def plots(self, result: Result) -> list["Figure"]:
         log = result.log

@@ -180,7 +180,7 @@ class TraverseScenario(WorldScenario, Mission):
 
     def success(self, result: Result) -> tuple[str, str]:
         figures = result.figures
-        text = f"it reached every goal, in {figures['hours']:.1f} of its {self.within_hours:g} h"
+        text = f"It reached every goal, in {figures['hours']:.1f} of its {self.within_hours:g} h"
         if self.mechanism.battery:
             text += f", with never less than {figures['least_charge']:.0%} of its charge"
         return "Yes", text

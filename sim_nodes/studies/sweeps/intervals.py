@@ -15,7 +15,8 @@ class Estimate(NamedTuple):
     high: float
 
     def __str__(self) -> str:
-        return f"{self.mean:.3g} ({self.low:.3g}\N{NBSP}to\N{NBSP}{self.high:.3g})"
+        mean, low, high = (round(value, 12) + 0.0 for value in self)  # without rounding noise
+        return f"{mean:.3g} ({low:.3g}\N{NBSP}to\N{NBSP}{high:.3g})"
 
 
 def chance(outcomes: Sequence[float]) -> Estimate:

@@ -123,6 +123,8 @@ class Sweep(Config):
                 held = _given(Soil.parse(held or usual or "utopia", self.scenario))
             elif canonical(part) == "rover" and isinstance(held, str):
                 held = _given(Description.parse(held, self.scenario))
+            elif canonical(part) in ("controller", "task") and isinstance(held, str):
+                held = {"name": held}
             elif held is None and data is whole:
                 held = _given(implied) if (implied := self._implied(whole, part)) else None
             data[slot] = {} if held is None else held
@@ -254,10 +256,13 @@ def _cells(case: Values) -> Values:
 def _row(sweep: Sweep, index: int, case: Values, summary: Summary) -> Values:
     row: Values = {"case": index} | _cells(case)
     row |= {f"result_{key}" if key in row else key: value for key, value in summary.items()}
-    found = [(summary.get(key), *ends) for key, ends in sweep.passes.items()]
-    within = all(isinstance(v, int | float) and low <= v <= high for v, low, high in found)
-    if row["outcome"] == Status.PASSED and not within:
-        row |= Outcome([Finding(Reason.OUT_OF_RANGE, "")]).fields()
+    outside = [
+        Finding(Reason.OUT_OF_RANGE, f"{key} is {'missing' if value is None else value}")
+        for key, (low, high) in sweep.passes.items()
+        if not (isinstance(value := summary.get(key), int | float) and low <= value <= high)
+    ]
+    if row["outcome"] == Status.PASSED and outside:
+        row |= {**Outcome(outside).fields(), "error": Outcome(outside).message}
     if sweep.passes:
         row["passed"] = {"passed": 1, "failed": 0}.get(row["outcome"])
     return row

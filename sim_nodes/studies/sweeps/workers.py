@@ -64,6 +64,7 @@ def run_locally(cases: Cases, jobs: int | None) -> Iterator[tuple[int, Finished]
     """Cases are taken a few at a time, so that the first runs before the last is prepared."""
     jobs = jobs or len(os.sched_getaffinity(0))
     pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _die_with_parent)
+    others = set(multiprocessing.active_children())
     waiting = iter(cases)
     running: dict[Future[Finished], int] = {}
     try:
@@ -78,6 +79,8 @@ def run_locally(cases: Cases, jobs: int | None) -> Iterator[tuple[int, Finished]
         raise LinkError(f"a worker process was killed: {_RESUME}") from None
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+        for worker in set(multiprocessing.active_children()) - others if running else ():
+            worker.kill()  # or the exit would wait for its case
 
 
 def run_remote_case(

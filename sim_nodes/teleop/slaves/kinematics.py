@@ -13,27 +13,34 @@ from typing_extensions import Self
 from sim_nodes.core.config import Config, InputFile, Triple, number
 from sim_nodes.core.errors import InputError, unknown_name
 from sim_nodes.core.jit import Array
+from sim_nodes.core.vec import IDENTITY
 from sim_nodes.mechanism.arm import JOINTS, Arm
+from sim_nodes.mechanism.resolved_rates import resolve
+from sim_nodes.mechanism.tool_axis import TOOL_AXIS, ToolAxis, tool_placement
 from sim_nodes.mechanism.urdf.files import PackageFolders, Packages, read_xml
 from sim_nodes.mechanism.urdf.shapes import placement
 from sim_nodes.mechanism.urdf.tree import read_tree
+from sim_nodes.teleop.poses import pose_of, quaternion
 
 MOST_JOINTS = 12
 _USUAL_SPEED = 1.0  # rad/s or m/s, where a URDF gives none
 _DISTANCE = 0.4  # of the arm's length, from its base to the work
 _SHOULDER = 0.25  # m of the built-in arm above the work
-_DAMPING = 1e-5  # of the least squares, near a singularity
 _TRIES = 40
 _REACHED = 1e-5  # m and rad
+_ROOM = 0.6  # rad from its limits, beyond which a posture is no better
 
 
 class FixedArm(Config):
-    """The built-in arm of six joints, or a chain of a URDF. The tool points along `link`'s z."""
+    """The built-in arm of six joints, or a chain of a URDF."""
 
     urdf: InputFile | None = Field(None, description="a URDF or xacro file; else the built-in arm")
     link: str = Field("", description="its link that holds the tool")
     packages: PackageFolders = Field({}, description="the folder of each ROS package that it names")
-    xacro_args: dict[str, str | float | bool] = Field({}, description="for its `xacro:arg` tags")
+    xacro_args: dict[str, str | int | float | bool] = Field(
+        {}, description="for its `xacro:arg` tags"
+    )
+    tool_axis: ToolAxis = Field("auto", description=TOOL_AXIS)
     tool_length: float = number(0.1, 0, 1, "from that link to the tool's tip, m")
     position: Triple | None = Field(
         None, description="of its base, from the work, m; else 0.4 of its length along −x"
@@ -47,6 +54,7 @@ class FixedArm(Config):
 
 
 class _Joint(NamedTuple):
+    name: str
     origin: Array  # from the joint before it
     axis: Array
     slides: bool
@@ -55,13 +63,13 @@ class _Joint(NamedTuple):
 
 
 def _built_in() -> tuple[list[_Joint], Array]:
-    """Return the moving joints, and the pose of the link that holds the tool in the last one's."""
+    """Return the moving joints, and the frame from which the tool hangs, in the last one's."""
     joints = []
     origin = np.eye(4)
-    for axis, limits, end, _ in JOINTS.values():
-        joints.append(_Joint(origin, np.array(axis), False, limits, Arm().speed))
+    for name, (axis, limits, end, _) in JOINTS.items():
+        joints.append(_Joint(name, origin, np.array(axis), False, limits, Arm().speed))
         origin = placement(end)
-    return joints, origin @ placement(rpy=(math.pi, 0, 0))
+    return joints, origin
 
 
 def _from_urdf(arm: FixedArm) -> tuple[list[_Joint], Array]:
@@ -84,14 +92,18 @@ def _from_urdf(arm: FixedArm) -> tuple[list[_Joint], Array]:
         origin = np.linalg.inv(last) @ frames[joint.child]
         speed = joint.velocity or _USUAL_SPEED
         slides = joint.kind == "prismatic"
-        joints.append(_Joint(origin, joint.axis, slides, limits or (-math.inf, math.inf), speed))
+        joints.append(
+            _Joint(name, origin, joint.axis, slides, limits or (-math.inf, math.inf), speed)
+        )
         last = frames[joint.child]
     if not 3 <= len(joints) <= MOST_JOINTS:
         raise InputError(f"arm: {len(joints)} joints lead to '{arm.link}', not 3 to {MOST_JOINTS}")
-    return joints, np.linalg.inv(last) @ frames[arm.link]
+    return joints, np.linalg.inv(last) @ frames[arm.link] @ tool_placement(
+        tree, arm.link, arm.tool_axis
+    )
 
 
-def _build(arm: FixedArm, joints: list[_Joint], flange: Array) -> mujoco.MjModel:
+def _build(arm: FixedArm, joints: list[_Joint], flange: Array, drop: float) -> mujoco.MjModel:
     length = sum(math.hypot(*pose[:3, 3]) for pose in (flange, *(j.origin for j in joints)))
     spec = mujoco.MjSpec()
     usual = (-_DISTANCE * length, 0.0, 0.0 if arm.urdf else _SHOULDER)
@@ -101,68 +113,86 @@ def _build(arm: FixedArm, joints: list[_Joint], flange: Array) -> mujoco.MjModel
         pose = {"pos": joint.origin[:3, 3], "quat": mat2quat(joint.origin[:3, :3])}
         body = body.add_body(mass=1, inertia=(1, 1, 1), explicitinertial=True, **pose)
         body.add_joint(type=kinds[joint.slides], axis=joint.axis)
-    tip = flange @ placement((0, 0, arm.tool_length), (math.pi, 0, 0))
+    tip = flange @ placement((0, 0, -drop))
     body.add_site(pos=tip[:3, 3], quat=mat2quat(tip[:3, :3]))
     return spec.compile()
 
 
 class ArmKinematics:
-    """Holds the tool upright, with its tip first at `start`. Raises InputError if it cannot."""
+    """Holds the tool first at `start`. Raises InputError if it cannot.
 
-    def __init__(self, arm: FixedArm, start: Array) -> None:
+    Args:
+        arm: Which one.
+        start: The tool's pose, in six coordinates.
+        tip: How far the tool's tip is below its origin, m.
+    """
+
+    def __init__(self, arm: FixedArm, start: Array, tip: float) -> None:
         joints, flange = _from_urdf(arm) if arm.urdf else _built_in()
-        self._model = _build(arm, joints, flange)
+        self.names = tuple(joint.name for joint in joints)
+        self._model = _build(arm, joints, flange, arm.tool_length - tip)
         self._data = mujoco.MjData(self._model)
         self._low, self._high = np.array([joint.limits for joint in joints]).T
         self._speeds = np.array([joint.speed for joint in joints])
         self._jacobian = np.zeros((6, len(joints)))
         self._error = np.zeros(6)
-        self._orientation = np.array([1.0, 0, 0, 0])
+        self._mount = np.array(IDENTITY)  # the quarter turn with which the tool is fitted
         self.angles: Array = self._data.qpos
-        self.tip: Array = self._data.site_xpos[0]
         postures = list(self._postures(start))
         if not postures:
-            raise InputError("arm: it cannot hold its tool upright over the work: set `position`")
-        _, self._orientation, self.angles[:] = max(postures, key=lambda posture: posture[0])
+            raise InputError(
+                "arm: it cannot hold its tool over the work: set `position`, or `tool_axis`"
+            )
+        _, self._mount, self.angles[:] = max(postures, key=lambda posture: posture[0])
         mujoco.mj_kinematics(self._model, self._data)
 
     def _postures(self, start: Array) -> Iterator[tuple[float, Array, Array]]:
         """Yield postures that reach it, each scored by its height and its room to move."""
         random = np.random.default_rng(0)
+        unlimited = (np.full(len(self.angles), -np.inf), np.full(len(self.angles), np.inf))
         for attempt in range(_TRIES):
-            half = attempt % 4 * math.pi / 4  # a square peg fits at each quarter turn
-            self._orientation = np.array([math.cos(half), 0, 0, math.sin(half)])
+            half = attempt % 4 * math.pi / 4
+            self._mount = np.array([math.cos(half), 0, 0, math.sin(half)])
             self.angles[:] = random.uniform(
                 self._low.clip(-math.pi), self._high.clip(None, math.pi)
             )
             for _ in range(60):
-                self._step(start, np.full(len(self.angles), 0.3))
+                mujoco.mj_kinematics(self._model, self._data)
+                self._step(start, unlimited, np.full(len(self.angles), 0.3))
             if abs(self._error).max() < _REACHED:
-                room = min(np.minimum(self.angles - self._low, self._high - self.angles).min(), 0.3)
+                room = min(
+                    np.minimum(self.angles - self._low, self._high - self.angles).min(), _ROOM
+                )
                 lowest = min(self.points()[1:, 2].min(), 0.0)
-                yield room + lowest, self._orientation, self.angles.copy()
+                yield room + lowest, self._mount, self.angles.copy()
 
-    def _step(self, position: Array, most: Array) -> None:
+    def _orientation(self) -> Array:
+        mujoco.mju_mat2Quat(own := np.empty(4), self._data.site_xmat[0])
+        mujoco.mju_mulQuat(own, own.copy(), self._mount * (1, -1, -1, -1))
+        return own
+
+    def _step(self, pose: Array, limits: tuple[Array, Array], most: Array) -> int:
         model = self._model
         data = self._data
-        mujoco.mj_kinematics(model, data)
         mujoco.mj_comPos(model, data)
-        jacobian = self._jacobian
-        mujoco.mj_jacSite(model, data, jacobian[:3], jacobian[3:], 0)
-        present = np.empty(4)
-        mujoco.mju_mat2Quat(present, data.site_xmat[0])
-        mujoco.mju_subQuat(self._error[3:], self._orientation, present)
-        self._error[3:] = data.site_xmat[0].reshape(3, 3) @ self._error[3:]
-        self._error[:3] = position - self.tip
-        normal = jacobian @ jacobian.T + _DAMPING * np.eye(6)
-        change = jacobian.T @ np.linalg.solve(normal, self._error)
-        change /= max((abs(change) / most).max(), 1.0)
+        mujoco.mj_jacSite(model, data, self._jacobian[:3], self._jacobian[3:], 0)
+        present = self._orientation()
+        mujoco.mju_subQuat(turn := np.empty(3), quaternion(pose), present)
+        mujoco.mju_rotVecQuat(self._error[3:], turn, present)
+        self._error[:3] = pose[:3] - data.site_xpos[0]
+        change, stopped = resolve(self._jacobian, self._error, self.angles, limits, most)
         self.angles[:] = (self.angles + change).clip(self._low, self._high)
+        return stopped
 
-    def follow(self, position: Array, seconds: float) -> None:
-        """Move the tip towards a position, as far as the joints can in that time."""
-        self._step(position, self._speeds * seconds)
+    def follow(self, pose: Array, seconds: float) -> tuple[Array, int]:
+        """Move towards a pose, as far as the joints can in that time.
+
+        Returns:
+            The pose that it has reached, and any joint whose limit stops it, or −1.
+        """
+        stopped = self._step(pose, (self._low, self._high), self._speeds * seconds)
         mujoco.mj_kinematics(self._model, self._data)
+        return pose_of(self._data.site_xpos[0], self._orientation(), pose), stopped
 
     def points(self) -> Array:
         """Return the places of the base and of each joint, m."""

@@ -1,1 +1,0 @@
-"""Contact work through the rover's arm, across a delay."""

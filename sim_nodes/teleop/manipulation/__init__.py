@@ -1,1 +1,0 @@
-"""An arm on a fixed base, led through a delay, among solids."""

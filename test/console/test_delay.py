@@ -1,0 +1,116 @@
+"""Digging, driving and a task from the console, through a delay."""
+
+import socket
+
+import pytest
+from support.graph import running
+
+# isort: split
+from geometry_msgs.msg import PoseStamped
+from support.browser import inputs, open_page, press, says
+from visualization_msgs.msg import Marker, MarkerArray
+
+from sim_nodes.ros.common import messages
+from sim_nodes.ros.common.supervisor import digging
+
+pytestmark = pytest.mark.xdist_group("processes")
+
+
+def is_served(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@pytest.mark.rays
+def test_one_delay_is_shown_and_the_arm_is_found_again_after_a_stop():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    nodes = digging() | {"console": {"http_port": port, "shadows": False}}
+    nodes["slave"] |= {"delay": 1.5}
+    with running(nodes) as graph:
+
+        def tool():
+            return messages.xyz(graph.newest(PoseStamped, "arm/pose").pose.position)
+
+        def value(label):
+            return float(inputs(page, label).input_value())
+
+        graph.until(lambda: "following" in graph.condition("slave"), "the slave", 180)
+        graph.until(lambda: is_served(port), "the page")
+        with open_page(f"http://127.0.0.1:{port}", 840, 900) as page:
+            graph.until(lambda: value("Delay, s") == 1.5, "the delay that is in force")
+            inputs(page, "Delay, s").fill("0.5")
+            says(graph, page, "following 0.5 s late")
+            start = tool()
+            press(page, "tab", "Touch")
+            inputs(page, "Hand up, mm").fill("-70")
+            graph.until(lambda: tool()[2] < -0.01, "the soil")
+            inputs(page, "Hand ahead, mm").fill("-70")
+            graph.until(lambda: tool()[0] < start[0] - 0.08, "the stroke")
+            press(page, "button", "Stop")
+            says(graph, page, "stopped until")
+            graph.until(
+                lambda: (
+                    (value("Hand ahead, mm"), value("Hand up, mm"))
+                    == pytest.approx((tool() - start)[::2] * 1000 / 3, abs=2)
+                ),
+                "the sliders to show the arm",
+            )
+            assert graph.newest(MarkerArray, "arm/markers").markers[0].action == Marker.ADD
+            press(page, "button", "Release")
+            says(graph, page, "bring the tool")
+            inputs(page, "Hand up, mm").fill(str(value("Hand up, mm") + 5))
+            says(graph, page, "following")
+
+
+def test_the_page_shows_the_rover_a_round_trip_after_a_mode_is_asked_for():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    nodes = {
+        "rover": {},
+        "teleop": {"delay": 2.0},
+        "console": {"http_port": port, "shadows": False},
+    }
+    with running(nodes) as graph:
+        graph.until(lambda: is_served(port) and graph.condition("teleop"), "the page", 180)
+        with open_page(f"http://127.0.0.1:{port}", 840, 900) as page:
+            says(graph, page, "driving is 2 s late")
+            press(page, "tab", "Modes")
+            asked = graph.now
+            press(page, "button", "Lift body")
+            graph.state_is("rover/mode/status", "running")
+            begun = graph.now
+            says(graph, page, "lift_body")
+            assert begun - asked > 1.9 and graph.now - asked > 3.9
+
+
+def test_a_task_is_told_paused_done_and_reset_on_the_page(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    (tmp_path / "task.yaml").write_text("{kind: manipulation, delay: 1}")
+    nodes = {"haptic_bridge": {"task": str(tmp_path / "task.yaml")}}
+    with running(nodes | {"console": {"http_port": port, "shadows": False}}) as graph:
+
+        def banner(text):
+            graph.until(lambda: text in "".join(page.locator("#task").all_inner_texts()), text)
+
+        def seconds():
+            return graph.value("haptic_bridge", "task_seconds")
+
+        graph.until(lambda: is_served(port) and graph.condition("haptic_bridge"), "the page", 180)
+        with open_page(f"http://127.0.0.1:{port}", 840, 900) as page:
+            banner("Start when you like: time runs from your first move. Lower the peg")
+            graph.until(lambda: float(inputs(page, "Delay, s").input_value()) == 1, "its delay")
+            inputs(page, "Delay, s").fill("0.5")
+            says(graph, page, "0.5 s late")
+            press(page, "tab", "Touch")
+            inputs(page, "Hand up, mm").fill("-34")
+            banner("Done. The peg went in")
+            press(page, "button", "Pause")
+            graph.until(
+                lambda: (before := seconds()) and (graph.spin(0.6) or seconds()) == before,
+                "the pause",
+            )
+            press(page, "button", "Reset")
+            press(page, "button", "Resume")
+            banner("Start when you like")
