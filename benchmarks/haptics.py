@@ -19,7 +19,11 @@ CIRCLES = np.column_stack([0.02 * np.cos(_PHASE), 0.02 * np.sin(_PHASE), np.full
 
 
 def timed(tick: Callable[[int], object]) -> Array:
-    """Return each tick's CPU time, µs."""
+    """Return each tick's CPU time, less that of reading the clock, µs."""
+    return np.asarray(_clocked(tick) - np.median(_clocked(lambda index: None)))
+
+
+def _clocked(tick: Callable[[int], object]) -> Array:
     costs = np.empty(TICKS)
     for index in range(TICKS):
         start = time.thread_time_ns()

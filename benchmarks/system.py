@@ -25,8 +25,8 @@ def running(nodes: Mapping[str, Mapping[str, Any]]) -> Iterator[tuple[Nodes, Ros
     with Nodes(nodes, output=subprocess.DEVNULL) as started, ros_running([]):
         client = RosClient(Node("benchmark"))
         client.watch(Odometry, "rover/ground_truth")
-        client.until(lambda: client.latest, "the rover", _FIRST_START)
-        client.until(lambda: client.condition("haptic_bridge") == "active", "force", _FIRST_START)
+        client.until(lambda: client.latest or "rover" not in nodes, "the rover", _FIRST_START)
+        client.until(lambda: "active" in client.condition("haptic_bridge"), "force", _FIRST_START)
         try:
             yield started, client
         finally:

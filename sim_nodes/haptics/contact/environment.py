@@ -64,6 +64,7 @@ class Environment:
         self._row = Parts(self._world, self._tool, self._work).row()
         self._position = self._pose[:3]
         self._turn = self._pose[3:]
+        self._upright = False
         self._move = specialise(lead, self._row, self._pose, self._position, self._position)
 
     def move(self, position: ArrayLike, quaternion: ArrayLike = IDENTITY) -> Wrench:
@@ -77,7 +78,10 @@ class Environment:
             quaternion: Its orientation, as (w, x, y, z).
         """
         self._position[:] = position
-        self._turn[:] = quaternion
+        if quaternion is not IDENTITY or not self._upright:  # copying a tuple is slow
+            self._upright = False
+            self._turn[:] = quaternion
+            self._upright = quaternion is IDENTITY
         force = np.empty(3)
         torque = np.empty(3)
         if fault := self._move(self._row, self._pose, force, torque):
@@ -86,7 +90,7 @@ class Environment:
             raise InputError(
                 f"a pose needs a finite position and a unit quaternion, not {self._pose}"
             )
-        return Wrench(force, torque)
+        return tuple.__new__(Wrench, (force, torque))  # in half the time of its constructor
 
     @property
     def contacts(self) -> list[Contact]:

@@ -24,7 +24,7 @@ from sim_nodes.teleop.poses import pose_of, quaternion
 
 MOST_JOINTS = 12
 _USUAL_SPEED = 1.0  # rad/s or m/s, where a URDF gives none
-_DISTANCE = 0.4  # of the arm's length, from its base to the work
+_PLACES = ((0.4, 0.0), (0.4, 0.2), (0.3, 0.35), (0.3, 0.5))  # back and up, over its length
 _SHOULDER = 0.25  # m of the built-in arm above the work
 _TRIES = 40
 _REACHED = 1e-5  # m and rad
@@ -43,7 +43,8 @@ class FixedArm(Config):
     tool_axis: ToolAxis = Field("auto", description=TOOL_AXIS)
     tool_length: float = number(0.1, 0, 1, "from that link to the tool's tip, m")
     position: Triple | None = Field(
-        None, description="of its base, from the work, m; else 0.4 of its length along −x"
+        None,
+        description="of its base, from the work, m; else some way along −x, where it reaches",
     )
 
     @model_validator(mode="after")
@@ -103,10 +104,12 @@ def _from_urdf(arm: FixedArm) -> tuple[list[_Joint], Array]:
     )
 
 
-def _build(arm: FixedArm, joints: list[_Joint], flange: Array, drop: float) -> mujoco.MjModel:
+def _build(
+    arm: FixedArm, joints: list[_Joint], flange: Array, drop: float, place: tuple[float, float]
+) -> mujoco.MjModel:
     length = sum(math.hypot(*pose[:3, 3]) for pose in (flange, *(j.origin for j in joints)))
     spec = mujoco.MjSpec()
-    usual = (-_DISTANCE * length, 0.0, 0.0 if arm.urdf else _SHOULDER)
+    usual = (-place[0] * length, 0.0, place[1] * length + (0.0 if arm.urdf else _SHOULDER))
     body = spec.worldbody.add_body(pos=arm.position or usual)
     kinds = mujoco.mjtJoint.mjJNT_HINGE, mujoco.mjtJoint.mjJNT_SLIDE
     for joint in joints:
@@ -130,16 +133,18 @@ class ArmKinematics:
     def __init__(self, arm: FixedArm, start: Array, tip: float) -> None:
         joints, flange = _from_urdf(arm) if arm.urdf else _built_in()
         self.names = tuple(joint.name for joint in joints)
-        self._model = _build(arm, joints, flange, arm.tool_length - tip)
-        self._data = mujoco.MjData(self._model)
         self._low, self._high = np.array([joint.limits for joint in joints]).T
         self._speeds = np.array([joint.speed for joint in joints])
         self._jacobian = np.zeros((6, len(joints)))
         self._error = np.zeros(6)
         self._mount = np.array(IDENTITY)  # the quarter turn with which the tool is fitted
-        self.angles: Array = self._data.qpos
-        postures = list(self._postures(start))
-        if not postures:
+        for place in _PLACES[: 1 if arm.position else None]:
+            self._model = _build(arm, joints, flange, arm.tool_length - tip, place)
+            self._data = mujoco.MjData(self._model)
+            self.angles: Array = self._data.qpos
+            if postures := list(self._postures(start)):
+                break
+        else:
             raise InputError(
                 "arm: it cannot hold its tool over the work: set `position`, or `tool_axis`"
             )
