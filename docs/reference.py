@@ -21,6 +21,7 @@ from sim_nodes.soil.soil import presets
 from sim_nodes.studies.participants.design import Study
 from sim_nodes.studies.scenarios.loading import KINDS
 from sim_nodes.studies.sweeps.sweep import Sweep
+from sim_nodes.teleop.controllers.names import CONTROLLERS, find_controller
 
 NOTICE = "<!-- Made from the code by `make docs`. -->"
 
@@ -87,6 +88,9 @@ def file_keys() -> Iterator[str]:
         "Rover steps": {f"`do: {name}`": model for name, model in STEPS.items()},
         "Sensors": {f"`type: {name}`": model for name, model in SENSORS.items()},
         "Commands of a replay": {f"`do: {name}`": model for name, model in COMMANDS.items()},
+        "Bilateral controllers": {
+            f"`name: {name}`": find_controller(name)[0].Parameters for name in CONTROLLERS
+        },
         "Other files": {
             "Sweep file": Sweep,
             "Study file": Study,
