@@ -69,6 +69,7 @@ bench: .venv/ready-to-test
 	$(BIN)/python benchmarks/haptics.py
 	$(BIN)/python benchmarks/live.py
 	$(BIN)/python benchmarks/scaling.py
+	$(BIN)/python benchmarks/traverse.py
 	$(BIN)/python benchmarks/console.py 0
 
 docs: $(READY)

@@ -1,4 +1,4 @@
-"""Tunes every bilateral controller by one procedure, on seeds that no comparison reports.
+"""Tunes the four compared controllers by one procedure, on seeds that no comparison reports.
 
 Each gets a grid of nine settings. The best does the most trials, and then has the least
 `force_error`. The trials are the three tasks of the comparison, at 1 s, with two seeds each.
@@ -19,7 +19,6 @@ GRIDS: dict[str, dict[str, tuple[float, ...]]] = {
     "direct": {"ratio": (1, 3, 10), "slave_damping": (126, 400, 1200)},
     "wave": {"matching": (0.25, 0.5, 1), "smoothing": (0.005, 0.02, 0.1)},
     "passivity": {"drift_stiffness": (0, 150, 500), "stiffness": (500, 2000, 8000)},
-    "force_feedback": {"gain": (0.3, 0.6, 1), "stiffness": (200, 600, 2000)},
 }
 
 

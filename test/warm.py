@@ -12,7 +12,7 @@ from sim_nodes.master.profile import load_profile
 from sim_nodes.master.simulated import Hand
 from sim_nodes.pendulum import Pendulum
 from sim_nodes.rover import Rover, RoverConfig
-from sim_nodes.rover.navigation.planner import steepest_slopes
+from sim_nodes.soil.testbed import slip_on_slopes
 from sim_nodes.teleop.driving.stick import compile_hazards
 
 sensors = [{"type": "camera", "name": "eye", "size": [8, 8], "range": [0.1, 2]}]
@@ -21,7 +21,7 @@ rover = Rover(RoverConfig.parse({"rover": parts}))
 rover.advance(1)
 if find_spec("embreex"):
     rover.sense("eye")
-steepest_slopes(Rover().config, 0.5)
+slip_on_slopes(rover.config.soil, rover.mechanism.wheel, 100.0, 0.1)
 pendulum = Pendulum()
 pendulum.advance(0.01)
 assert pendulum.kinetic_energy >= 0

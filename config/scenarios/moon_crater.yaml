@@ -2,7 +2,7 @@
 # The map is made up: a bowl 200 m across and 9 m deep, z = -9 (1 - r² / 100²)².
 kind: traverse
 site: {body: moon, time: 2027-02-17T12:00:00Z, latitude_deg: -87.5, longitude_deg: 60}
-terrain: {file: ../maps/crater.asc}
+terrain: {file: ../maps/crater.asc, horizon: level}
 soil: lunar
 rover:
   suspension: rocker

@@ -7,7 +7,7 @@ import sys
 import click
 
 from sim_nodes import __version__
-from sim_nodes.cli import devices, laboratory, live, studies
+from sim_nodes.cli import devices, laboratory, live, planning, studies
 from sim_nodes.core.errors import SimNodesError
 
 
@@ -16,6 +16,7 @@ from sim_nodes.core.errors import SimNodesError
         studies.run,
         studies.replay,
         studies.sweep,
+        planning.calendar,
         studies.fit,
         studies.mobility,
         studies.inspect,

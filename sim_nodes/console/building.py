@@ -14,10 +14,12 @@ from sim_nodes.mechanism.description import EQUIPMENT
 from sim_nodes.mechanism.sizing import PRESETS
 from sim_nodes.ros.common.client import Reply
 from sim_nodes.rover import RoverConfig
+from sim_nodes.sky import Site
 from sim_nodes.soil import Soil
 from sim_nodes.soil.soil import presets
 
 _OWN = "as launched"
+_NOWHERE = "none"
 _RESEND = 1.0  # s: a node that is handing over to its successor gives no answer
 _SETTLED = 5.0  # s after its answer, by when a node has announced its world
 _GROUNDS: dict[str, dict[str, object]] = {
@@ -59,6 +61,15 @@ class Building:
         }
         for key, widget in self._choices.items():
             widget.on_update(partial(self._on_choice, key))
+        self._body = gui.add_dropdown("Site", (_NOWHERE, *GRAVITIES))
+        self._place = [
+            gui.add_number(f"{name}, °", 0.0, min=-most, max=most, step=0.0001)
+            for name, most in (("Latitude", 90), ("Longitude", 360))
+        ]
+        self._date = gui.add_text(
+            "Date, UTC", "", hint="As in 2027-02-17T12:00. Empty for a fixed sun"
+        )
+        panel.buttons("", {"Go to this site": self._go_to_site})
         self._height = gui.add_slider("Rock height, m", 0.05, 1.0, 0.05, 0.3)
         placing = {
             "Place rover": lambda: panel.ask_for_click("the rover", self._place_rover),
@@ -80,6 +91,24 @@ class Building:
         if self._wanted and _as_text(self._wanted) == _as_text(world):
             self._wanted = None
         self._set_widgets(self._wanted or world)
+        self._show_site(world.site)
+
+    def _show_site(self, site: Site | None) -> None:
+        self._body.value = site.body if site else _NOWHERE
+        self._date.value = f"{site.start:%Y-%m-%dT%H:%M}" if site and site.start else ""
+        if site and site.latitude_deg is not None:
+            self._place[0].value, self._place[1].value = site.latitude_deg, site.longitude_deg
+
+    def _go_to_site(self) -> None:
+        """A map that says where it is keeps its own place. The body brings its gravity."""
+        body = self._body.value
+        if body == _NOWHERE:
+            self._change(site=None)
+            return
+        site = {"body": body, "time": self._date.value.strip() or None}
+        if site["time"] and not self._current.make_terrain().location:
+            site |= {"latitude_deg": self._place[0].value, "longitude_deg": self._place[1].value}
+        self._change(site=site, gravity=body, **({"sun": {}} if site["time"] else {}))
 
     def _set_widgets(self, world: RoverConfig) -> None:
         shape = world.rover.model_dump(exclude=EQUIPMENT)

@@ -88,6 +88,7 @@ class Controls:
         self.driving.suit(world.mechanism)
         self._pictures.suit(world.mechanism)
         self._building.show(world)
+        self.readouts.status.site = world.site
         self.readouts.name_wheels(world.mechanism.wheel_names)
 
     def _add_pendulum_tab(self) -> None:

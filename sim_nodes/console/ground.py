@@ -11,8 +11,8 @@ from sim_nodes.console.robot import linear_colours, matte
 from sim_nodes.core.errors import RefusedError
 from sim_nodes.core.hulls import Hull
 from sim_nodes.core.jit import Array
-from sim_nodes.sky.bodies import Planet
-from sim_nodes.terrain import Terrain
+from sim_nodes.sky import Sky
+from sim_nodes.sky.light import disc_share
 from sim_nodes.terrain.grid import grid_triangles
 from sim_nodes.terrain.memory import RUT_CELL
 from sim_nodes.terrain.solids import shade as hide
@@ -20,6 +20,8 @@ from sim_nodes.terrain.terrain import around
 
 _DARKER = 0.7  # of the soil's colour in a rut, and of a camera's rocks
 _STRUCTURE = (158, 163, 173)
+_SHADOW = 0.45  # of the ground's colour, where the terrain hides the sun
+_SUN_STRIDE = 0.02  # rad by which the sun moves before shadows are drawn again
 _REDRAW = 5.0  # m of travel
 _WIDEST_RELIEF = 4.0  # m
 _DARK_DEPTH = 0.015  # m
@@ -40,9 +42,10 @@ def _darkened(colour: Sequence[float]) -> tuple[int, int, int]:
 class GroundMesh:
     """Trenches and heaps are in relief within `relief` metres. Further off, ruts are dark."""
 
-    def __init__(
-        self, scene: viser.SceneApi, parent: str, terrain: Terrain, planet: Planet, relief: float
-    ) -> None:
+    def __init__(self, scene: viser.SceneApi, parent: str, sky: Sky, relief: float) -> None:
+        terrain, planet = sky.terrain, sky.planet
+        self._sky = sky
+        self._sun = sky.sun(0.0)  # by which the shadows were drawn
         self._soil = np.array(planet.soil)
         self._stone = _darkened(planet.rock)
         self._scene = scene
@@ -53,8 +56,11 @@ class GroundMesh:
         self._changes = np.zeros((0, 3))
         self._draw_solids("structures", [each.surface for each in terrain.structures], _STRUCTURE)
 
-    def follow(self, x: float, y: float) -> None:
-        if math.dist(self._centre, (x, y)) > (self._relief / 4 or _REDRAW):
+    def follow(self, x: float, y: float, seconds: float) -> None:
+        sun = self._sky.sun(seconds)
+        sun_moved = math.dist(sun.direction, self._sun.direction) > _SUN_STRIDE
+        if sun_moved or math.dist(self._centre, (x, y)) > (self._relief / 4 or _REDRAW):
+            self._sun = sun
             self._centre = (x, y)
             self._draw_soil("soil", x + _OFFSETS, y + _OFFSETS, hole=self._relief)
             self._draw_solids(
@@ -76,6 +82,11 @@ class GroundMesh:
             - 0.45 * np.tanh(np.maximum(depths, 0) / _DARK_DEPTH)
         )
         shade += 0.012 * np.random.default_rng(0).standard_normal(shade.shape)
+        points = np.column_stack(
+            [east.ravel(), north.ravel(), np.nan_to_num(heights + depths).ravel() + 0.05]
+        )
+        lit = disc_share(self._sky.horizon(*self._centre), points, self._sun)
+        shade *= _SHADOW + (1 - _SHADOW) * lit.reshape(shade.shape)
         faces = grid_triangles(np.arange(heights.size).reshape(heights.shape))
         faces = faces[np.isfinite(heights.ravel()[faces]).all(axis=1)]
         vertices = np.column_stack([east.ravel(), north.ravel(), np.nan_to_num(heights).ravel()])

@@ -8,7 +8,6 @@ from sim_nodes.sky import Sky
 from sim_nodes.sky.bodies import PLANETS, Planet
 
 _SUN_INTENSITY = 2.2
-_LOWEST = 0.25  # sine of the elevation at which a lower sun is drawn, so that the ground shows
 
 
 class Lighting:
@@ -33,7 +32,7 @@ class Lighting:
         red, green, blue = np.rint(haze / 2 + 120 * np.array(planet.soil)).astype(int).tolist()
         has_air = planet.optical_depth > 0
         self._scene.configure_fog(14, 70, color=(red, green, blue), enabled=has_air)
-        self._ambient.intensity = 1.1 if has_air else 0.45
+        self._ambient.intensity = 1.1 if has_air else 0.9
 
     def show(self, sky: Sky) -> None:
         self._sky = sky
@@ -44,7 +43,6 @@ class Lighting:
         if not self._sky:
             return
         sun = self._sky.sun(seconds)
-        x, y, z = sun.direction
-        self._sun.position = np.round(9 * np.array([x, y, max(z, _LOWEST)]), 1)
+        self._sun.position = np.round(9 * sun.direction, 3)
         seen = self._sky.visible(sun, np.add(place, (0, 0, 0.5)))
         self._sun.intensity = round(_SUN_INTENSITY * seen, 1)

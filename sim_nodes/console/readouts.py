@@ -35,7 +35,7 @@ class Readouts:
         self._panel = panel
         self._gui = panel.gui
         self._client = (client := panel.client)
-        self._status = StatusLines(client, panel.downlink)
+        self.status = StatusLines(client, panel.downlink)
         self._text = panel.gui.add_html("")
         self._history: deque[list[float]] = deque(maxlen=_SAMPLES)
         self._plots: list[viser.GuiUplotHandle] = []
@@ -117,4 +117,4 @@ class Readouts:
             plot.data = (times - times[-1], *columns[: len(names)])
             columns = columns[len(names) :]
         notices = self._panel.hindrance, self._panel.notice
-        self._text.content = self._status.as_html(self._initials, notices)
+        self._text.content = self.status.as_html(self._initials, notices)

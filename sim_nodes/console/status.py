@@ -3,6 +3,7 @@
 import html
 import math
 from collections.abc import Iterator, Sequence
+from datetime import timedelta
 from functools import partial
 
 from diagnostic_msgs.msg import DiagnosticStatus
@@ -14,6 +15,7 @@ from sim_nodes.console.downlink import Downlink
 from sim_nodes.ros.common import messages
 from sim_nodes.ros.common.client import RosClient
 from sim_nodes.ros.common.rover_messages import read_pose
+from sim_nodes.sky import Site
 
 _LEVELS = {messages.OK: "#69db7c", messages.WARN: "#ffd43b"}
 _NODES = {
@@ -39,6 +41,7 @@ class StatusLines:
     def __init__(self, client: RosClient, downlink: Downlink) -> None:
         self._client = client
         self._downlink = downlink
+        self.site: Site | None = None
         self._heard: DiagnosticStatus | None = None  # of the rover
         self._arrived: dict[str, DiagnosticStatus] = {}
         for topic, _ in _LATCHED.values():
@@ -85,6 +88,9 @@ class StatusLines:
             pose = read_pose(truth.pose.pose)
             tilt = math.degrees(math.acos(math.cos(pose.roll) * math.cos(pose.pitch)))
             yield f"at {round(pose.x, 2) + 0:.2f}, {round(pose.y, 2) + 0:.2f} m"
+            if (site := self.site) and site.start:
+                now = site.start + timedelta(seconds=float(client.value("rover", "time") or 0))
+                yield f"{site.body.capitalize()}, {now:%Y-%m-%d %H:%M} UTC"
             yield f"heading {round(math.degrees(pose.yaw))}°"
             yield f"tilt {tilt:.1f}°"
             told = messages.read_values(self._arrived["rover"]) if self._arrived else {}

@@ -140,7 +140,7 @@ class SceneView:
         dug = mechanisms[0].reach * _DUG_REACH if mechanisms[0].arm else 0.0
         sky = world.make_sky(world.make_terrain())
         self._lighting.show(sky)
-        self._ground = GroundMesh(self._scene, "/world", sky.terrain, sky.planet, dug)
+        self._ground = GroundMesh(self._scene, "/world", sky, dug)
         self._robots = [Robot(self._scene, f"/world/rover{i}", m) for i, m in enumerate(mechanisms)]
         size = round(mechanisms[0].reach / _USUAL_REACH, 1) or 0.1
         self._eye = size * np.array(_DIGGING if mechanisms[0].arm else LOOKS["Rover"])
@@ -172,7 +172,8 @@ class SceneView:
         assert self._ground
         self._lighting.update(seconds, self._robots[0].base.position)
         self._world.position = -self._robots[0].base.position
-        self._ground.follow(*self._robots[0].base.position[:2])
+        x, y, _ = self._robots[0].base.position
+        self._ground.follow(x, y, seconds)
 
     def _on_plan(self, message: Path) -> None:
         points = np.array(

@@ -45,6 +45,10 @@ _SYNONYMS = {
     "slip_angle_deg": ("slip_angle", "side_slip_angle", "sideslip_angle"),
     "slope_deg": ("slope", "slope_angle"),
     "heading_deg": ("heading",),
+    "latitude_deg": ("latitude", "lat"),
+    "longitude_deg": ("longitude", "lon", "long", "lng"),
+    "azimuth_deg": ("azimuth",),
+    "elevation_deg": ("elevation",),
     "sinkage": ("penetration",),
 }
 _BRACKETED = re.compile(r"([^()\[\]]*?)\s*[(\[]([^()\[\]]*)[)\]]\s*")

@@ -50,6 +50,11 @@ class Reason(_Code):
     OUT_OF_TIME = "out_of_time", "Out of time"
     MISSED_GOAL = "missed_goal", "Missed its goal"
     NO_ROUTE = "no_route", "No drivable route"
+    NO_EARTH = "no_earth", "Out of the Earth's sight"
+    NO_HAVEN = "no_haven", "No safe haven in reach"
+    KEPT_OUT = "kept_out", "Entered an area to keep out of"
+    TOO_COLD = "too_cold", "Too cold"
+    TOO_HOT = "too_hot", "Too hot"
     COLLIDED = "collided", "Collided"
     LEFT_MAP = "left_map", "Left the map"
     REFUSED = "refused", "Refused"
@@ -64,6 +69,7 @@ class Reason(_Code):
     OUT_OF_RANGE = "out_of_range", "Outside the sweep's limits"
     NOT_RECORDED = "not_recorded", "Failed in an earlier release"
     UNSETTLED = "unsettled", "It ended too soon to tell", Status.UNPROVEN
+    UNKNOWN_HORIZON = "unknown_horizon", "It depends on ground beyond the map", Status.UNPROVEN
     INTERRUPTED = "interrupted", "Interrupted", Status.UNPROVEN
     SENSOR_ERROR = "sensor_error", "A sensor failed", Status.UNPROVEN
     TOO_MANY_CONTACTS = "too_many_contacts", "Too many contacts", Status.UNPROVEN

@@ -2,14 +2,16 @@
 
 import re
 from functools import cached_property
+from typing import Any
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 from typing_extensions import Self
 
 from sim_nodes.core.config import GRAVITIES, Config, Gravity, number
 from sim_nodes.core.errors import InputError
 from sim_nodes.mechanism import Description, Mechanism, load_mechanism
 from sim_nodes.sky import Site, Sky, Sun
+from sim_nodes.sky.places import is_off_grid, with_xy
 from sim_nodes.soil.cautions import cautions
 from sim_nodes.soil.laws import ModelName
 from sim_nodes.soil.soil import Soil
@@ -29,7 +31,10 @@ def check_name(name: str) -> None:
 
 
 class Start(Config):
-    """Where a rover is at time zero. It stands on the highest of soil, step or mesh there."""
+    """Where a rover is at time zero. It stands on the highest of soil, step or mesh there.
+
+    A lone rover's may have `latitude_deg` and `longitude_deg` in place of `x` and `y`.
+    """
 
     x: float = number(0.0, -FARTHEST, FARTHEST, "east, m")
     y: float = number(0.0, -FARTHEST, FARTHEST, "north, m")
@@ -70,6 +75,13 @@ class RoverConfig(Config):
         {}, description="several, by name, in place of `rover` and `start`"
     )
     step: float | None = number(None, 1e-4, 0.005, "time step, s; 0.005 unless the soil needs less")
+
+    @field_validator("start", mode="before")
+    @classmethod
+    def _starts_on_the_grid(cls, start: Any, info: ValidationInfo) -> object:
+        if not (is_off_grid(start) and "terrain" in info.data):
+            return start
+        return with_xy(start, info.data.get("site"), Terrain(info.data["terrain"]))
 
     @field_validator("rovers")
     @classmethod

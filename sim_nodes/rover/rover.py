@@ -21,7 +21,7 @@ from sim_nodes.rover.kernels import motors
 from sim_nodes.rover.placing import standing_pose
 from sim_nodes.rover.readings import Incidents, Joints, Pose, ToolState, Totals, Wheels
 from sim_nodes.rover.simulation import Simulation
-from sim_nodes.sensors.power import Power, balance
+from sim_nodes.sensors.power import Power, balance, settle
 from sim_nodes.terrain import Terrain
 from sim_nodes.terrain.config import FARTHEST
 
@@ -245,6 +245,14 @@ class Rover:
         if not battery:
             return None
         return balance(battery, self._data.ledger[0], self.time, *self._data.motor_totals())
+
+    def draw_power(self, watts: float) -> None:
+        """Draw this from any battery beyond its `idle_power`, until told otherwise."""
+        ledger = self._data.ledger[0]
+        if (battery := self.mechanism.battery) and watts != ledger.extra_power:
+            settle(battery, ledger, self.time, *self._data.motor_totals())
+            ledger.standby_power += watts - ledger.extra_power
+            ledger.extra_power = watts
 
     def ruts(self, reach: float = math.inf) -> Array:
         """Return rows of (x, y, depth) for the rutted 0.05 m cells of the map, m.

@@ -95,7 +95,7 @@ class Sensing:
         lit = 1.0
         if gain or battery.shadow_power:
             ledger.solar_power, lit = self._lighting()[1].on(rover, now + period / 2)
-        ledger.standby_power = battery.standby_power(lit)
+        ledger.standby_power = battery.standby_power(lit) + ledger.extra_power
         rover.drive.servos["unpowered"] = ledger.empty
 
 

@@ -5,16 +5,20 @@ The soil law has no rate effects, so a trial is set by how far the rims roll, no
 
 import math
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import lru_cache, partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from sim_nodes.core.errors import InputError
 from sim_nodes.mechanism import Mechanism
+from sim_nodes.planning.ability import Ability
 from sim_nodes.rover.config import RoverConfig
 from sim_nodes.rover.rover import Rover
+from sim_nodes.soil import Soil
 
 RUN_IN = MEASURED = 10.0  # wheel radii of rim travel, before and during a measurement
 _PACE = 0.6  # rad/s
@@ -103,6 +107,37 @@ def _drive_straight(rover: Rover) -> Run:
 def drive_on_slope(config: RoverConfig, slope_deg: float, heading_deg: float = 90.0) -> Run:
     """Drive straight on a plane. A heading of 90° is uphill, 0° across and -90° downhill."""
     return _drive_straight(_on_plane(config, slope_deg, 90 - heading_deg))
+
+
+@lru_cache(4096)
+def _effort(
+    rover: Mechanism,
+    world: "_Unkeyed",
+    soil: Soil,
+    keys: Hashable,
+    slope_deg: float,
+    heading_deg: float,
+) -> tuple[float, ...]:
+    config = world.config.model_copy(update={"soil": soil})
+    run = drive_on_slope(config, slope_deg, heading_deg)
+    return run.slip, abs(run.drift), run.energy, run.windings
+
+
+@dataclass(frozen=True)
+class _Unkeyed:
+    """Carries a world past the cache, whose keys are all of it that a trial depends on."""
+
+    config: RoverConfig = field(compare=False)
+
+
+def abilities(config: RoverConfig, max_slip: float) -> list[Ability]:
+    """Return what this rover can do on each of its world's soils. A trial is run only once."""
+    world = config.world
+    if config.rover.battery:  # which could run flat in a trial
+        world = world.replace(rover=config.rover.replace(battery=None))
+    keys = config.gravity, config.model, config.step, config.terrain.ruts
+    trial = partial(_effort, world.mechanism, _Unkeyed(world))
+    return [Ability(partial(trial, soil, keys), max_slip) for soil in config.soils]
 
 
 def drive_against_pull(config: RoverConfig, share: float) -> Run:

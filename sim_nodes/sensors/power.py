@@ -55,6 +55,9 @@ class Battery(Config):
         (), max_length=32, description="more, which face any way"
     )
     shadow_power: float = number(0.0, 0, 1e4, "of heaters, as far as the sun's disc is hidden, W")
+    hibernation_power: float | None = number(
+        None, 0, 1e4, "in place of `idle_power` while a traverse waits, and after its end, W"
+    )
 
     @property
     def all_panels(self) -> tuple[SolarPanel, ...]:
@@ -81,6 +84,7 @@ class Ledger(Record):
     stored: float
     solar_power: float  # W
     standby_power: float  # W
+    extra_power: float  # the part of that which `Rover.draw_power` set, W
     next_look: float  # s, if the world stays at rest
     drawn_power: float  # W, over the last period
     empty: bool
@@ -151,7 +155,7 @@ def balance(battery: Battery, ledger: Ledger, time: float, work: float, windings
 def resting_period(battery: Battery, ledger: Ledger, peak_power: float) -> float:
     """Return for how long a parked rover's accounts can be left, s: a multiple of `PERIOD`."""
     capacity = 3600 * battery.capacity_wh
-    drain = battery.standby_power(0.0)
+    drain = battery.standby_power(0.0) + ledger.extra_power
     room = abs(ledger.stored - capacity * (_RECOVERED if ledger.empty else _RESERVE))
     to_change = room / (2 * (peak_power if ledger.empty else drain) + 1e-9)
     longest = min(_LONGEST_PERIOD, _AT_STAKE * capacity / (peak_power + 1e-9), to_change)

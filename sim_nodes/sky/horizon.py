@@ -76,9 +76,13 @@ class Horizon:
         grids: In that order.
         radius: Of the body, m, or infinity for flat ground.
         floor: The height of the smooth body that is taken to lie beyond them, m.
+        skyline: Of what lies beyond them: rows of a bearing in the map and an elevation, rad.
     """
 
-    def __init__(self, grids: Sequence[HeightGrid], radius: float, floor: float) -> None:
+    def __init__(
+        self, grids: Sequence[HeightGrid], radius: float, floor: float, skyline: Array | None = None
+    ) -> None:
+        self._skyline = skyline
         self._grids = grids
         self._radius = radius
         self._floor = floor
@@ -94,7 +98,16 @@ class Horizon:
         elevations = math.atan2(direction[2], level) + tilts
         dips = np.sqrt(2 * np.maximum(points[:, 2] - self._floor, 0) / self._radius)
         tangents = np.maximum(np.tan(elevations - enough), -dips)
+        if self._skyline is not None:
+            far = np.interp(
+                math.atan2(*way), self._skyline[:, 0], self._skyline[:, 1], period=math.tau
+            )
+            tangents = np.maximum(tangents, math.tan(far))
         reached = np.full(len(points), float(beyond))
         for grid in self._grids:
             _march(grid, points, way, self._radius, reached, tangents)
         return np.asarray(elevations - np.arctan(tangents))
+
+    def elevations(self, points: Array, bearing: float) -> Array:
+        """Return how high a body must stand to clear each point's horizon, at a bearing, rad."""
+        return -self.clearance(points, np.array([math.sin(bearing), math.cos(bearing), 0.0]), 1.5)

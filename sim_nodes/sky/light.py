@@ -167,8 +167,24 @@ class Sky:
         return [HeightGrid.of(*overview)] if overview else []
 
     @cached_property
+    def _wider_map(self) -> list[HeightGrid]:
+        wider = self.terrain.surroundings()
+        return [HeightGrid.of(*wider)] if wider else []
+
+    @cached_property
+    def _skyline(self) -> Array | None:
+        far = self.terrain.config.horizon
+        if not (far and far.azimuth_deg):
+            return None
+        return np.asarray(
+            np.radians(np.transpose([far.azimuth_deg, far.elevation_deg]))
+            + np.array([self._place[2], 0])
+        )
+
+    @cached_property
     def _floor(self) -> float:
-        return float(np.nanmin(self._whole_map[0].heights)) if self._whole_map else math.inf
+        grids = self._whole_map + self._wider_map
+        return min((float(np.nanmin(grid.heights)) for grid in grids), default=math.inf)
 
     def horizon_over(self, box: Box, cell: float) -> Horizon:
         """Return the horizon for points in a box, whose own ground is sampled at this spacing."""
@@ -177,7 +193,8 @@ class Sky:
             x, y = np.add(box[:2], box[2:]) / 2
             patch = self.terrain.pixels(around(x, y, _NATIVE))
             grids += [HeightGrid.of(*patch)] if patch else []
-        return Horizon([*grids, *self._whole_map], self.planet.radius, self._floor)
+        grids += self._whole_map + self._wider_map
+        return Horizon(grids, self.planet.radius, self._floor, self._skyline)
 
     def _make_horizon_around(self, i: int, j: int) -> Horizon:
         return self.horizon_over(around(i * _SNAP, j * _SNAP, _FINE[0]), _FINE[1])

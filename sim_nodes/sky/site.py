@@ -46,6 +46,9 @@ class Site(Config):
     optical_depth: float | None = number(
         None, 0, 20, "of the air, straight up; else 0.5 on Mars and 0.25 on Earth"
     )
+    albedo: float | None = number(
+        None, 0.01, 0.6, "for the ground's temperature; else 0.12 on the Moon (maria have 0.06)"
+    )
 
     @field_validator("time", mode="wrap")
     @classmethod

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from sim_nodes.core.jit import Array
-from sim_nodes.rover.navigation.planner import MAX_SLIP
+from sim_nodes.planning.ability import MAX_SLIP
 from sim_nodes.rover.trials import Run, in_parallel
 
 STALL = 0.95  # slip

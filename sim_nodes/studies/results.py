@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from sim_nodes import __version__
 from sim_nodes.core.jit import Array
@@ -27,6 +28,7 @@ class Result:
         warnings: What was assumed, and what makes the result less sure.
         ground: With an arm, rows of (x, y, depth) for the soil that was moved, m.
         plan: Of a traverse, an array for each column of `plan.csv`.
+        maps: Of a traverse, the ground that it was planned on.
     """
 
     log: dict[str, Array]
@@ -35,6 +37,7 @@ class Result:
     warnings: tuple[str, ...] = ()
     ground: Array | None = None
     plan: dict[str, Array] | None = None
+    maps: Any = field(default=None, compare=False, repr=False)
 
     @property
     def summary(self) -> Summary:

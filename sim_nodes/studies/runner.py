@@ -52,6 +52,8 @@ class Scenario(Config):
     """The name of any figure that is 1 for a pass and else 0, which a sweep can average."""
     BAG: ClassVar[str | None] = None
     """If it has topics: whether a bag holds them `always`, or only while something is `moving`."""
+    FILES: ClassVar[tuple[str, ...]] = ()
+    """Those that its `export` may write."""
 
     @abstractmethod
     def build(self) -> Episode:
@@ -101,6 +103,9 @@ class Scenario(Config):
         """Return its report's plots; by default, each column against the first."""
         (_, x), *others = result.log.items()
         return [curves(x, {name: {"": values} for name, values in others})]
+
+    def export(self, result: Result, folder: Path) -> None:
+        """Write any files of its own."""
 
 
 def _plain(figures: Mapping[str, object]) -> Summary:
@@ -203,7 +208,7 @@ def run_into(
     That is `folder`, unless Ctrl-C or a sensor's error cut short a run that would replace earlier
     results there.
     """
-    names = [*FILES, "bag"] if bag or (folder / "bag/bag.mcap").exists() else FILES
+    names = [*FILES, *scenario.FILES, *["bag"] * (bag or (folder / "bag/bag.mcap").exists())]
     with claim_folder(folder, names, overwrite), contextlib.ExitStack() as saving:
         earlier = [name for name in names if (folder / name).exists()]
         with replacing(folder, earlier) as staging:
@@ -222,6 +227,7 @@ def run_into(
 
 def _save(scenario: Scenario, result: Result, folder: Path, title: str) -> None:
     result.write(folder, scenario.kind)
+    scenario.export(result, folder)
     as_run = scenario.model_dump(mode="json", exclude_unset=True, serialize_as_any=True)
     write_yaml(folder / AS_RUN, as_run)
     parts: list[Part] = [scenario.verdict(result)]

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 from transforms3d.quaternions import mat2quat
 
+from sim_nodes.core.errors import InputError
 from sim_nodes.core.jit import Array, kernel
 from sim_nodes.core.outcome import Finding, Reason
 from sim_nodes.core.vec import compose, inverse, quat
@@ -36,6 +37,8 @@ class TaskGoal(ABC):
 
     def __init__(self) -> None:
         self.figures: dict[str, float] = {}
+        self.target: dict[str, float] = {}
+        """Where it truly is, as figures."""
 
     @abstractmethod
     def is_met(self, slave: Slave) -> bool:
@@ -146,6 +149,7 @@ class _PoseIsReached(TaskGoal):
         pose = real @ placement(goal.position, np.radians(goal.rpy_deg))
         self._position = pose[:3, 3].tolist()
         self._orientation = mat2quat(pose[:3, :3])
+        self.target = dict(zip(("goal_x", "goal_y", "goal_z"), self._position, strict=True))
 
     def is_met(self, slave: Slave) -> bool:
         goal = self._goal
@@ -192,6 +196,8 @@ class TaskJudge:
         self._break_force = break_force
         self._broken: tuple[float, tuple[float, ...]] | None = None
         self._met = goal.is_met(slave)
+        if self._met:
+            raise InputError("task.goal: is met at the start, so a run could show nothing")
         self._now = 0.0
 
     def observe(self, now: float) -> Progress:

@@ -1,18 +1,23 @@
 """What users write to describe the ground."""
 
 import math
+from collections.abc import Mapping
+from pathlib import Path
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, model_validator
 from typing_extensions import Self
 
-from sim_nodes.core.config import Config, InputFile, Triple, number
+from sim_nodes.core.config import Config, InputFile, Triple, canonical, input_file, number
 from sim_nodes.core.errors import InputError
 from sim_nodes.core.jit import Array
+from sim_nodes.core.tables import read_table
 from sim_nodes.soil import Soil
 
 FARTHEST = 1e6  # m from the origin
 ROCK_FRICTION = 0.8
+_TABLES = (".csv", ".tsv", ".txt")
+_SKYLINE = ("azimuth_deg", "elevation_deg")
 
 
 class Place(Config):
@@ -78,10 +83,9 @@ class Mesh(Rigid):
     scale: float = number(1.0, 1e-9, 1e6, "metres per unit of the file: 0.001 for millimetres")
 
 
-class Region(Place):
-    """A disc or a rectangle of another soil, centred on (x, y). A later one covers an earlier."""
+class Area(Place):
+    """A disc or a rectangle, centred on (x, y)."""
 
-    soil: Soil = Field(description="a preset, a mapping or a soil file")
     radius: float | None = number(None, 0.1, FARTHEST, "of a disc, m")
     size: tuple[float, float] | None = Field(None, description="of a rectangle, along x and y, m")
 
@@ -91,10 +95,49 @@ class Region(Place):
             raise InputError("needs either a radius or a positive size")
         return self
 
-    def covers(self, x: Array, y: Array) -> Array:
+    def covers(self, x: Array, y: Array, margin: float = 0.0) -> Array:
         if self.size:
-            return (abs(x - self.x) <= self.size[0] / 2) & (abs(y - self.y) <= self.size[1] / 2)
-        return np.asarray(np.hypot(x - self.x, y - self.y) <= (self.radius or 0))
+            long, wide = (side / 2 + margin for side in self.size)
+            return (abs(x - self.x) <= long) & (abs(y - self.y) <= wide)
+        return np.asarray(np.hypot(x - self.x, y - self.y) <= (self.radius or 0) + margin)
+
+
+class Region(Area):
+    """A disc or a rectangle of another soil, centred on (x, y). A later one covers an earlier."""
+
+    soil: Soil = Field(description="a preset, a mapping or a soil file")
+
+
+class FarHorizon(Config):
+    """What lies beyond a map. In short: `level`, a file's name, or a list of rows."""
+
+    file: InputFile | None = Field(
+        None, description="a wider map with a projection, beyond which all is level; or a CSV table"
+    )
+    azimuth_deg: tuple[float, ...] = Field((), description="clockwise from true north")
+    elevation_deg: tuple[float, ...] = Field((), description="of the skyline at each, from the map")
+
+    @classmethod
+    def expand(cls, data: object, info: ValidationInfo) -> object:
+        if isinstance(data, str | Path) and canonical(data) == "level":
+            return {"azimuth_deg": [0], "elevation_deg": [0]}
+        data = {"file": data} if isinstance(data, str | Path) else data
+        if isinstance(data, Mapping) and Path(str(data.get("file"))).suffix.lower() in _TABLES:
+            data = [row for _, row in read_table(input_file(data["file"], info), _SKYLINE).rows]
+        if isinstance(data, list | tuple) and all(isinstance(row, Mapping) for row in data):
+            rows = [{canonical(key): value for key, value in row.items()} for row in data]
+            return {name: [row[name] for row in rows if name in row] for name in _SKYLINE}
+        return data
+
+    @model_validator(mode="after")
+    def _is_a_map_or_a_table(self) -> Self:
+        if bool(self.file) == bool(self.azimuth_deg) or len(self.azimuth_deg) != len(
+            self.elevation_deg
+        ):
+            raise InputError("needs a `file`, or an `elevation_deg` for each `azimuth_deg`")
+        if not all(abs(value) < 90 for value in self.elevation_deg):
+            raise InputError("elevation_deg: must be between -90 and 90")
+        return self
 
 
 class TerrainConfig(Config):
@@ -104,6 +147,7 @@ class TerrainConfig(Config):
     file: InputFile | None = Field(None, description="a height map that GDAL opens, or a `.npy`")
     pixel_size: float | None = number(None, 1e-3, 1e4, "m; replaces the file's own")
     scale: float | None = number(None, 1e-9, 1e6, "metres per stored unit; replaces the file's own")
+    horizon: FarHorizon | None = Field(None, description="what lies beyond it, and casts shadows")
     seed: int = number(0, 0, 2**31 - 1, "of the procedural ground and the scattered rocks")
     relief: float = number(1.0, 0, 3, "procedural ground's height, relative to the usual")
     detail: bool = Field(
@@ -125,4 +169,6 @@ class TerrainConfig(Config):
             raise InputError("give either file or slope_deg, not both")
         if not self.file and (self.pixel_size or self.scale or self.detail):
             raise InputError("pixel_size, scale and detail apply only to a file")
+        if self.horizon and self.horizon.file and not self.file:
+            raise InputError("horizon: a wider map needs a `file` that it surrounds")
         return self

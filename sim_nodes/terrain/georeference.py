@@ -25,6 +25,52 @@ class Location(NamedTuple):
     radius: float  # of the body, as the map has it, m
 
 
+class Projection(NamedTuple):
+    """Joins x and y to a coordinate system. Points are rows of two values.
+
+    Attributes:
+        crs: That system.
+        matrix: From (x, y, 1) to its coordinates.
+    """
+
+    crs: CRS
+    matrix: Array
+
+    @classmethod
+    def around(
+        cls, latitude_deg: float, longitude_deg: float, radius: float, north: float
+    ) -> "Projection":
+        """Return one whose origin is at a place, where true north has this bearing, rad."""
+        crs = CRS.from_dict(proj="aeqd", lat_0=latitude_deg, lon_0=longitude_deg, R=radius)
+        cos, sin = math.cos(north), math.sin(north)
+        return cls(crs, np.array([[cos, -sin, 0.0], [sin, cos, 0.0]]))
+
+    @property
+    def _degrees(self) -> dict[str, object]:
+        return {"proj": "longlat"} | {k: v for k, v in self.crs.to_dict().items() if k in _FIGURE}
+
+    def project(self, places: Array) -> Array:
+        return np.asarray(places @ self.matrix[:, :2].T + self.matrix[:, 2])
+
+    def unproject(self, points: Array) -> Array:
+        return np.asarray(np.linalg.solve(self.matrix[:, :2], (points - self.matrix[:, 2]).T).T)
+
+    def to_degrees(self, places: Array) -> Array:
+        """Return rows of longitude and latitude."""
+        return np.transpose(transform(self.crs, self._degrees, *self.project(places).T))
+
+    def from_degrees(self, degrees: Array) -> Array:
+        """Return the places of rows of longitude and latitude."""
+        try:
+            points = np.transpose(transform(self._degrees, self.crs, *degrees.T))
+        except Exception:  # rasterio does not export the class of PROJ's errors
+            raise InputError("is not a place that the map's projection has") from None
+        if self.crs.is_geographic:
+            middle = self.matrix[0, 2]
+            points[:, 0] = (points[:, 0] - middle + 180) % 360 - 180 + middle
+        return self.unproject(points)
+
+
 def _jacobian(crs: CRS, x: float, y: float) -> tuple[Array, float, float]:
     """Return the matrix from the map's units to metres east and north, and the place in degrees."""
     figure = {key: value for key, value in crs.to_dict().items() if key in _FIGURE}

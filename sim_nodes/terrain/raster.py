@@ -13,7 +13,7 @@ from rasterio.windows import Window
 
 from sim_nodes.core.errors import InputError
 from sim_nodes.core.jit import Array
-from sim_nodes.terrain.georeference import Location, georeference
+from sim_nodes.terrain.georeference import Location, Projection, georeference
 
 _BLOCK_CACHE_MB = 64
 _MOST_PIXELS_ACROSS = 2048  # a wider window is thinned as it is read
@@ -132,6 +132,32 @@ class Raster:
             abs(np.linalg.inv(self._to_pixels)) @ (self._file.width - 1, self._file.height - 1) / 2
         )
         return -east, -north, east, north
+
+    @property
+    def projection(self) -> Projection | None:
+        """Of a map that says where it is."""
+        if not self.location:
+            return None
+        grid = np.reshape(self._file.transform, (3, 3))[:2]
+        middle = grid @ (self._file.width / 2, self._file.height / 2, 1)
+        return Projection(self._file.crs, np.column_stack([grid[:, :2] @ self._to_pixels, middle]))
+
+    def overview_around(self, inner: "Raster") -> tuple[Array, Array]:
+        """Return its `overview` in the axes of a map that it surrounds, and level with that."""
+        ours, theirs = self.projection, inner.projection
+        if not (ours and theirs):
+            raise InputError(f"{self._path}: as a horizon, it and the map both need a projection")
+        shares = np.mgrid[-0.9:0.9:7j, -0.9:0.9:7j].reshape(2, -1).T
+        places = shares * inner.extent[2:]
+        here = ours.from_degrees(theirs.to_degrees(places))
+        gaps = inner(*places.T) - self(*here.T)
+        if np.isnan(gaps).all():
+            raise InputError(f"{self._path}: as a horizon, it must cover the map")
+        between = np.linalg.lstsq(
+            np.column_stack([places, np.ones(len(places))]), here, rcond=None
+        )[0]
+        to_pixels, heights = self.overview()
+        return to_pixels @ np.vstack([between.T, (0, 0, 1)]), heights + np.nanmedian(gaps)
 
     def _centre_height(self) -> float:
         """Return the height at the centre or, if that is a hole, the map's median."""

@@ -17,7 +17,7 @@ from sim_nodes.terrain.solids import Solids, pack_solids, raise_to_tops
 from sim_nodes.terrain.structures import LINING, Heights, build_structures
 
 if TYPE_CHECKING:
-    from sim_nodes.terrain.georeference import Location
+    from sim_nodes.terrain.georeference import Location, Projection
 
 CLEARING = 2.2  # m around a start with no scattered rock
 _ROCK_RADIUS = 1.2  # times the height
@@ -156,6 +156,22 @@ class Terrain:
     def overview(self) -> tuple[Array, Array] | None:
         """Return the same for the whole map."""
         return self._raster.overview() if self._raster else None
+
+    def surroundings(self) -> tuple[Array, Array] | None:
+        """Return the same for the wider map that `horizon` names."""
+        from sim_nodes.terrain.raster import Raster
+
+        wider = self.config.horizon and self.config.horizon.file
+        return (
+            Raster(wider, None, None).overview_around(self._raster)
+            if wider and self._raster
+            else None
+        )
+
+    @property
+    def projection(self) -> "Projection | None":
+        """Of a height map that says where it is."""
+        return self._raster.projection if self._raster else None
 
     def solids(self, box: Box) -> Solids:
         """Return all that is rigid and reaches into `box`."""

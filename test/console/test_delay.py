@@ -1,4 +1,4 @@
-"""Digging, driving and a task from the console, through a delay."""
+"""Consoles with nodes of their own: digging, driving and a task through a delay, and a site."""
 
 import socket
 
@@ -7,13 +7,20 @@ from support.graph import running
 
 # isort: split
 from geometry_msgs.msg import PoseStamped
-from support.browser import inputs, open_page, press, says
+from std_msgs.msg import String
+from support.browser import choose, inputs, open_page, press, says
 from visualization_msgs.msg import Marker, MarkerArray
 
 from sim_nodes.ros.common import messages
+from sim_nodes.ros.common.rover_messages import read_world
 from sim_nodes.ros.common.supervisor import digging
 
 pytestmark = pytest.mark.xdist_group("processes")
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
 
 
 def is_served(port):
@@ -23,8 +30,7 @@ def is_served(port):
 
 @pytest.mark.rays
 def test_one_delay_is_shown_and_the_arm_is_found_again_after_a_stop():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     nodes = digging() | {"console": {"http_port": port, "shadows": False}}
     nodes["slave"] |= {"delay": 1.5}
     with running(nodes) as graph:
@@ -64,8 +70,7 @@ def test_one_delay_is_shown_and_the_arm_is_found_again_after_a_stop():
 
 
 def test_the_page_shows_the_rover_a_round_trip_after_a_mode_is_asked_for():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     nodes = {
         "rover": {},
         "teleop": {"delay": 2.0},
@@ -85,8 +90,7 @@ def test_the_page_shows_the_rover_a_round_trip_after_a_mode_is_asked_for():
 
 
 def test_a_task_is_told_paused_done_and_reset_on_the_page(tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     (tmp_path / "task.yaml").write_text("{kind: manipulation, delay: 1}")
     nodes = {"haptic_bridge": {"task": str(tmp_path / "task.yaml")}}
     with running(nodes | {"console": {"http_port": port, "shadows": False}}) as graph:
@@ -114,3 +118,19 @@ def test_a_task_is_told_paused_done_and_reset_on_the_page(tmp_path):
             press(page, "button", "Reset")
             press(page, "button", "Resume")
             banner("Start when you like")
+
+
+def test_a_site_and_a_date_are_chosen_and_shown():
+    port = free_port()
+    with running({"rover": {}, "console": {"http_port": port, "shadows": False}}) as graph:
+        graph.until(lambda: is_served(port) and graph.condition("rover"), "the page", 180)
+        with open_page(f"http://127.0.0.1:{port}", 840, 1200) as page:
+            press(page, "tab", "World")
+            says(graph, page, "heading")
+            choose(page, "Site", "moon")
+            inputs(page, "Latitude, °").fill("-87.5")
+            inputs(page, "Date, UTC").fill("2027-02-17T12:00")
+            press(page, "button", "Go to this site")
+            says(graph, page, "Moon, 2027-02-17 12:0")
+            world = read_world(graph.newest(String, "rover/world", latched=True))
+            assert (world.gravity, world.site.latitude_deg) == (1.62, -87.5)

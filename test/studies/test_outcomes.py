@@ -136,6 +136,10 @@ PAIRS = {
 }
 # These come from outside the physics, or need files, and are tested beside their causes.
 ELSEWHERE = {
+    **dict.fromkeys(
+        ("no_earth", "no_haven", "kept_out", "too_cold", "too_hot", "unknown_horizon"),
+        "studies/test_flight_rules.py",
+    ),
     "left_map": "below",
     "too_many_contacts": "below",
     "joint_limit": "teleop/test_arms.py",

@@ -102,6 +102,8 @@ def test_a_trial_is_timed_to_its_goal_and_its_peak_force_includes_the_press():
     late = expected | {"done": 0, "success": 0, "seconds": 1.5, "reason": "missed_goal"}
     assert score(scenario.replace(seconds=1.5), ticks).items() >= late.items()
     assert score(scenario.replace(break_force=25), ticks)["reason"] == "too_much_force"
+    ticks["progress"][-1] = 0  # it was pulled out again
+    assert score(scenario, ticks)["reason"] == "missed_goal"
 
 
 def test_a_stored_studys_peaks_are_measured_again_from_its_logs(tmp_path):

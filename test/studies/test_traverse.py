@@ -6,14 +6,15 @@ from pytest import approx
 from support import ROOT
 
 from sim_nodes import InputError
+from sim_nodes.planning.search import STAY
 from sim_nodes.rover import Rover, RoverConfig
 from sim_nodes.rover.navigation.planner import Planner
 from sim_nodes.studies import load_scenario
 from sim_nodes.studies.runner import run_into
 from sim_nodes.studies.scenarios.loading import parse_scenario
 from sim_nodes.studies.sweeps.sweep import Sweep
+from sim_nodes.studies.traverse.advice import horizon_doubt
 from sim_nodes.studies.traverse.planner import TraversePlanner
-from sim_nodes.studies.traverse.schedule import earliest
 
 CRATER = ROOT / "config/scenarios/moon_crater.yaml"
 BEFORE_DAWN = {"body": "mars", "time": "2030-01-01", "latitude_deg": 18, "longitude_deg": 77}
@@ -64,7 +65,7 @@ def test_it_waits_for_the_sun_and_its_climb_costs_what_was_planned():
         ({"within_hours": 0.25}, "out_of_time"),
         ({"within_hours": 1}, "out_of_power"),
         ({"least_charge": 0.6}, "out_of_power"),
-        ({"terrain": {"slope_deg": 30}}, "no_route"),
+        ({"terrain": {"slope_deg": 38}}, "no_route"),
     ],
 )
 def test_a_plan_that_cannot_be_met_names_its_limit(keys, limit, tmp_path):
@@ -76,27 +77,10 @@ def test_a_plan_that_cannot_be_met_names_its_limit(keys, limit, tmp_path):
 @pytest.mark.slow
 def test_the_polar_traverse_has_a_plan_with_its_stay_in_shadow(shared):
     plan = TraversePlanner(load_scenario(shared / "scenarios/moon_traverse.yaml")).plan()
-    stay = plan.charge[plan.goals == 0]
-    assert not plan.shortfall and stay[0] - stay[-1] == approx(4 * (80 + 60) / 1500, rel=1e-3)
-
-
-def test_the_schedule_is_the_soonest_of_all_that_keep_the_charge():
-    random = np.random.default_rng(0)
-    for _ in range(40):
-        gains, waits = random.normal(-1.5, 1, (4, 6)), random.normal(0.7, 1.5, (4, 6))
-
-        def soonest(stage, slot, stored, gains=gains, waits=waits):
-            if stored < 1 or slot > 5:
-                return np.inf
-            if stage == 4:
-                return slot
-            return min(
-                soonest(stage + 1, slot, min(stored + gains[stage, slot], 5)),
-                soonest(stage, slot + 1, min(stored + waits[stage, slot], 5)),
-            )
-
-        steps = earliest(gains, waits, 4.0, 1.0, 5.0)
-        assert (np.inf if steps is None else steps[-1, 1]) == soonest(0, 0, 4.0)
+    rows = np.flatnonzero((plan.columns["action"] == STAY) & (plan.columns["goal"] == 0))
+    spent = plan.columns["charge"][rows[0] - 1] - plan.columns["charge"][rows[-1]]
+    assert not plan.forecast.broken and spent == approx(4 * (80 + 60) / 1500, rel=1e-3)
+    assert horizon_doubt(plan)[1].reason == "unknown_horizon"
 
 
 @pytest.mark.slow

@@ -79,7 +79,8 @@ def test_a_task_without_a_path_is_refused():
 def test_a_rover_picks_a_tube_off_the_soil_and_seats_it():
     result = load_scenario(ROOT / "config/scenarios/sample_tube.yaml").run()
     assert result.outcome.passed, result.error
-    assert result.summary["goal_error"] < 0.002
+    ends = [result.log[f"tube/{axis}"][-1] - result.summary[f"goal_{axis}"] for axis in "xyz"]
+    assert np.linalg.norm(ends) == pytest.approx(result.summary["goal_error"], abs=1e-6)
 
 
 @pytest.mark.slow
@@ -89,3 +90,27 @@ def test_a_rover_picks_a_tube_off_the_soil_and_seats_it():
 def test_the_fragile_part_needs_feedback(controller, reason):
     scenario = load_scenario(ROOT / "config/scenarios/fragile_part.yaml")
     assert scenario.replace(controller=controller).run().outcome.reason == reason
+
+
+CUBE = {"box": {"size": [0.01] * 3}}
+DOWN = [{"t": 0, "position": [0, 0, 0.02]}, {"t": 1, "position": [0, 0, 0.005]}]
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"goal": {"position": [0, 0, 0.02]}}, "is met at the start"),
+        ({"path": [{"t": 0, "position": [0, 0, 0.002]}]}, "the tool starts 3 mm inside the solids"),
+        (
+            {"loose": {"nut": CUBE | {"position": [0.03, 0, 0]}}},
+            "`nut` starts 5 mm inside the solids",
+        ),
+        ({"tool": {"box": {"size": [10, 10, 30]}}}, "tool: is 30 m across.*scale: 0.001"),
+        ({"scene": [{"box": {"size": [80, 80, 40]}}]}, "is 80 m across"),
+        ({"path": [{"t": 0, "position": [0, 0, 20]}]}, "positions are in metres"),
+    ],
+)
+def test_a_task_that_could_show_nothing_is_refused(keys, message):
+    task = {"tool": CUBE, "scene": [BLOCK], "path": DOWN, "goal": {"position": [0, 0, 0.005]}}
+    with pytest.raises(InputError, match=message):
+        trial(task=task | keys).run()

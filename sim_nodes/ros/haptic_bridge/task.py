@@ -58,7 +58,9 @@ class LiveTask:
         elif not (self._blind and self._ending):
             self._ending = "Time is up." if far.seconds > self._time_limit else ""
             if far.progress == Progress.DONE:
-                self._ending = f"Done. {DONE_HEADINGS[self.config.task.name]}."
+                self._ending = (
+                    f"Done. {DONE_HEADINGS[self.config.task.name]}." + " Hold still." * self._blind
+                )
         if self._ending:
             return "ended", self._ending
         if far.at_limit >= 0:

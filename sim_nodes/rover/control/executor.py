@@ -7,7 +7,7 @@ time between them was cut up. So a live run can be repeated exactly.
 import functools
 import hashlib
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 
 from sim_nodes.core.errors import SimulationError, unknown_name
 from sim_nodes.core.outcome import Finding, Reason
@@ -184,9 +184,9 @@ class CommandExecutor:
             self.apply(commands.Fault())
         data.until = data.time if self.fault else max(data.until, until)
 
-    def add_program(self, rover: str, steps: Sequence[Step], labels: Sequence[str]) -> Program:
+    def add_program(self, rover: str, steps: Iterable[tuple[Step, str]]) -> Program:
         """Give a rover a scenario's steps, which `run_programs` carries out."""
-        self.programs.append(Program(self.arbiter(rover), steps, labels))
+        self.programs.append(Program(self.arbiter(rover), steps))
         return self.programs[-1]
 
     def run_programs(self, until: float) -> bool:

@@ -1,7 +1,7 @@
 """A scenario's list of steps, which go to the rover's arbiter one after another."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from sim_nodes.core.errors import RefusedError
 from sim_nodes.rover import modes
@@ -14,26 +14,23 @@ class Program:
 
     Args:
         arbiter: Of the rover.
-        steps: What it is to do.
-        labels: What messages call each step.
+        steps: Each with what messages call it. The next is asked for only as the last one ends.
     """
 
-    def __init__(self, arbiter: Arbiter, steps: Sequence[Step], labels: Sequence[str]) -> None:
+    def __init__(self, arbiter: Arbiter, steps: Iterable[tuple[Step, str]]) -> None:
         self.rover = arbiter.rover
         self.index = 0
         """Of the step that is running."""
-        self.label = labels[0] if labels else ""
+        self.label = ""
         self.broken_off = False
         """Whether a step could not go on, so that the later ones make no sense."""
         self.least_twist_scale = 1.0
         self.due = self.rover.time
         """When `update` is next to be called; infinite once all steps are done."""
-        self._waits = self._run(arbiter, steps, labels)
+        self._waits = self._run(arbiter, steps)
 
-    def _run(
-        self, arbiter: Arbiter, steps: Sequence[Step], labels: Sequence[str]
-    ) -> Iterator[float]:
-        for self.index, (step, self.label) in enumerate(zip(steps, labels, strict=True)):
+    def _run(self, arbiter: Arbiter, steps: Iterable[tuple[Step, str]]) -> Iterator[float]:
+        for self.index, (step, self.label) in enumerate(steps):
             try:
                 arbiter.start_step(step, self.label, paced=True)
             except RefusedError as error:

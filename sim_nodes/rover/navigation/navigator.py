@@ -12,21 +12,25 @@ from sim_nodes.core.config import Config, number
 from sim_nodes.core.errors import InputError, RefusedError
 from sim_nodes.core.jit import Array
 from sim_nodes.core.outcome import Reason
+from sim_nodes.planning.ability import MAX_SLIP
 from sim_nodes.rover import modes
 from sim_nodes.rover.config import RoverConfig
 from sim_nodes.rover.navigation.planner import (
     MAX_ROCK,
-    MAX_SLIP,
     Planner,
     Point,
     tallest_drivable_rock,
 )
 from sim_nodes.rover.rover import Rover
 from sim_nodes.terrain import Terrain
+from sim_nodes.terrain.config import Area
 
 PERIOD = 0.2  # s between commands
 _LOOK_AHEAD = 0.7  # m
 _BRAKING = 0.1  # m/s², which even a descent on the Moon allows
+_BEND_SPEED = 1.0  # m/s, above which it drives only where its route is straight
+_STRAIGHT = 0.1  # rad
+_SURGE = 0.3  # m/s², with which it gains and loses speed above that
 _TURN_FIRST = 0.7  # rad of heading error that start a point turn
 _TURNED = 0.15  # and that end it
 _STUCK_TRAVEL = 1.0  # m of commanded travel over which progress is judged
@@ -42,7 +46,9 @@ class NavigatorConfig(Config):
     pose_source: Literal["ground_truth", "odometry"] = Field(
         "ground_truth", description="the pose it steers by"
     )
-    speed: float = number(0.055, 0.001, 1, "rim speed, m/s")
+    speed: float = number(
+        0.055, 0.001, 5, "rim speed, m/s; above 1, only where the way is straight"
+    )
     tolerance: float = number(0.04, 0.005, 5, "how near the goal counts as there, m")
     max_rock: float = number(
         MAX_ROCK,
@@ -65,12 +71,19 @@ class MotionCommand(NamedTuple):
 class Navigator:
     """Turns poses into orders, until the last goal is reached. It never touches the rover."""
 
-    def __init__(self, world: RoverConfig, terrain: Terrain, config: NavigatorConfig) -> None:
+    def __init__(
+        self,
+        world: RoverConfig,
+        terrain: Terrain,
+        config: NavigatorConfig,
+        keep_out: Sequence[Area] = (),
+    ) -> None:
         self.config = config
         mechanism = world.mechanism
         given = "max_rock" in config.model_fields_set
         max_rock = config.max_rock if given else tallest_drivable_rock(mechanism)
-        self._planner = Planner(world, terrain, max_rock, config.max_slip)
+        self._planner = Planner(world, terrain, max_rock, config.max_slip, keep_out)
+        self._speed = min(config.speed, _BEND_SPEED)  # as last commanded
         self._crabs = mechanism.crabs
         self._creeps = bool(mechanism.linkage)
         self._terrain = terrain
@@ -79,6 +92,10 @@ class Navigator:
         self.route = np.zeros(0, complex)
         self.activity = "idle"
         self._next = 0  # the route's point that it aims at
+
+    @property
+    def _crawl(self) -> float:
+        return min(self.config.speed, _BEND_SPEED)
 
     @property
     def progress(self) -> float:
@@ -130,9 +147,9 @@ class Navigator:
         here = complex(x, y)
         stuck = self._stuck(here, yaw, elapsed)
         if self._backing > 0:
-            self._backing -= self.config.speed * elapsed
+            self._backing -= self._crawl * elapsed
             if self._backing > 0 and not stuck:
-                return MotionCommand(vx=-self.config.speed)
+                return MotionCommand(vx=-self._crawl)
             self._backing = 0.0
             self._plan((x, y))
             if stuck and self._creeps:
@@ -144,7 +161,7 @@ class Navigator:
         return self._pursue(here, yaw)
 
     def _stuck(self, here: complex, yaw: float, elapsed: float) -> bool:
-        self._commanded += self.config.speed * elapsed
+        self._commanded += self._speed * elapsed
         if self._mark is None:
             self._mark = (here, yaw)
             self._commanded = 0.0
@@ -174,12 +191,14 @@ class Navigator:
             self._avoid.append((spot.real, spot.imag))
         self.activity = "backing out"
         self._backing = _BACK_OUT
-        return MotionCommand(vx=-self.config.speed)
+        return MotionCommand(vx=-self._crawl)
 
     def _pursue(self, here: complex, yaw: float) -> MotionCommand | None:
         last = len(self.route) - 1
+        self._speed = self._cruising_speed(here, yaw)
         speed = self._approach_speed(abs(self.route[last] - here))
-        while self._next < last and abs(self.route[self._next] - here) < _LOOK_AHEAD:
+        look_ahead = _LOOK_AHEAD * max(self._speed / _BEND_SPEED, 1) ** 2
+        while self._next < last and abs(self.route[self._next] - here) < look_ahead:
             self._next += 1
         while len(self._goals) > 1 and self._next > self._leg_ends[-len(self._goals)]:
             del self._goals[0]
@@ -195,17 +214,27 @@ class Navigator:
             return MotionCommand(speed * math.cos(bearing), speed * math.sin(bearing))
         self._turning = abs(bearing) > (_TURNED if self._turning else _TURN_FIRST)
         if self._turning:
-            return MotionCommand(wz=math.copysign(speed / self._reach, bearing))
+            return MotionCommand(wz=math.copysign(min(speed, _BEND_SPEED) / self._reach, bearing))
         if not self._crabs:
-            return self._arc(speed, bearing, _LOOK_AHEAD)
+            return self._arc(speed, bearing, look_ahead)
         # Crab straight at the route, which cancels side slip, while turning to face along it.
         return MotionCommand(
-            speed * math.cos(bearing), speed * math.sin(bearing), speed * bearing / _LOOK_AHEAD
+            speed * math.cos(bearing), speed * math.sin(bearing), speed * bearing / look_ahead
         )
+
+    def _cruising_speed(self, here: complex, yaw: float) -> float:
+        """Return the speed from which it can still slow down for the next bend."""
+        if self.config.speed <= _BEND_SPEED:
+            return self.config.speed
+        ahead = (self.route[self._next :] - here) * cmath.exp(-1j * yaw)
+        bends = np.append(abs(ahead.imag) > _STRAIGHT * ahead.real + _LOOK_AHEAD / 2, True)
+        straight = abs(ahead[min(int(bends.argmax()), len(ahead) - 1)])
+        safe = max(math.sqrt(2 * _SURGE * straight), _BEND_SPEED)
+        return min(self.config.speed, safe, self._speed + _SURGE * PERIOD)
 
     def _approach_speed(self, distance: float) -> float:
         """Return the speed from which it can still stop at a goal this far away."""
-        return min(self.config.speed, math.sqrt(2 * _BRAKING * distance))
+        return min(self._speed, math.sqrt(2 * _BRAKING * distance))
 
     def _arc(self, speed: float, bearing: float, distance: float) -> MotionCommand:
         """Drive the arc through a point, turning twice as hard as that needs, against skid."""
@@ -219,7 +248,7 @@ class Navigator:
         bearing = cmath.phase(sense * to_goal)
         self._turning = abs(bearing) > (_TURNED if self._turning else _TURN_FIRST)
         if self._turning:
-            return MotionCommand(wz=math.copysign(self.config.speed / self._reach, bearing))
+            return MotionCommand(wz=math.copysign(self._crawl / self._reach, bearing))
         return self._arc(sense * self._approach_speed(abs(to_goal)), bearing, abs(to_goal))
 
 

@@ -10,14 +10,14 @@ from sim_nodes.core.errors import RefusedError
 from sim_nodes.core.jit import Array
 from sim_nodes.core.outcome import Reason
 from sim_nodes.mechanism import Mechanism
+from sim_nodes.planning.grid import MOVES, along, cheapest_path
 from sim_nodes.rover.config import RoverConfig
-from sim_nodes.rover.navigation.grid import MOVES, along, cheapest_path
-from sim_nodes.soil.testbed import slip_on_slopes
+from sim_nodes.rover.trials import abilities
 from sim_nodes.terrain import Terrain
+from sim_nodes.terrain.config import Area
 
 Point = tuple[float, float]
 MAX_ROCK = 0.12  # m: the usual tallest rock to drive over
-MAX_SLIP = 0.6  # the usual most slip to plan for
 FARTHEST_GOAL = 3000.0  # m
 _ONE_SEARCH = 300.0  # m: a longer way is first found without its rocks, and then in legs
 _LEG = 40.0  # m
@@ -26,7 +26,7 @@ _FINEST = 0.2
 _MOST_CELLS = 250_000
 _COMFORT = 0.6  # m of extra room around a rock that is worth a detour
 _ESCAPE_COST = 50.0  # of forbidden ground beside the start, from which the rover may drive away
-_RATED_SLOPE = math.radians(20)
+_USUAL_SLOPE = math.radians(20)
 
 
 def tallest_drivable_rock(mechanism: Mechanism) -> float:
@@ -35,27 +35,20 @@ def tallest_drivable_rock(mechanism: Mechanism) -> float:
     return max(min(MAX_ROCK, climbs * mechanism.wheel.radius, 0.8 * mechanism.clearance), 0.0)
 
 
-def steepest_slopes(config: RoverConfig, max_slip: float) -> Array:
-    """Return for each soil the slope, rad, on which slip reaches `max_slip`, up to the rating."""
-    slopes = np.linspace(0, _RATED_SLOPE, 11)
-    weight = max(config.wheel_load, 1.0)
-    slips = (
-        slip_on_slopes(
-            s, config.mechanism.wheel, weight, slopes, gravity=config.gravity, model=config.model
-        )
-        for s in config.soils
-    )
-    return np.array([np.interp(max_slip, slip, slopes) for slip in slips])
-
-
 class Planner:
     def __init__(
-        self, config: RoverConfig, terrain: Terrain, max_rock: float, max_slip: float
+        self,
+        config: RoverConfig,
+        terrain: Terrain,
+        max_rock: float,
+        max_slip: float,
+        keep_out: Sequence[Area] = (),
     ) -> None:
         self._terrain = terrain
         self._max_rock = max_rock
+        self._keep_out = keep_out
         self._reach = config.mechanism.reach
-        self._steepest = np.maximum(steepest_slopes(config, max_slip), 1e-3)
+        self._abilities = abilities(config, max_slip)
 
     def _survey(
         self, x: Array, y: Array, avoid: Sequence[Point], coarse: bool
@@ -70,7 +63,11 @@ class Planner:
             np.nan_to_num(heights), round(self._reach / cell) | 1, mode="nearest"
         )
         slope = np.arctan(np.hypot(*np.gradient(footprint, cell)))
-        steepest = self._steepest[self._terrain.region(x[:, None], y)]
+        soils = self._terrain.region(x[:, None], y)
+        up_to = max(slope[~unknown].max(initial=0), _USUAL_SLOPE)
+        steepest = np.zeros(slope.shape)
+        for soil in np.unique(soils).tolist():
+            steepest[soils == soil] = max(self._abilities[soil].steepest(up_to), 1e-3)
         steepness = slope / scipy.ndimage.minimum_filter(
             steepest, 2 * round(self._reach / cell) + 1
         )
@@ -83,7 +80,7 @@ class Planner:
             room[near] = np.minimum(room[near], np.hypot(x[near[0]] - cx, y[near[1]] - cy) - radius)
         relief = np.nan_to_num(heights - self._terrain.natural_height(x[:, None], y))
         ledges = scipy.ndimage.morphological_gradient(relief, 2) > self._max_rock + cell * math.tan(
-            _RATED_SLOPE
+            _USUAL_SLOPE
         )
         to_ledge = np.full(heights.shape, _COMFORT)
         if ledges.any():
@@ -94,6 +91,8 @@ class Planner:
             "too near a step, a trench or a mesh": to_ledge < 0,
             "on a slope too steep for the soil": steepness > 1,
         }
+        if areas := [area.covers(x[:, None], y, self._reach) for area in self._keep_out]:
+            forbidden["in or beside an area to keep out of"] = np.any(areas, axis=0)
         room = np.minimum(room, to_ledge)
         return 1 + 2 * np.minimum(steepness, 2) ** 4 + 3 * (1 - room / _COMFORT) ** 2, forbidden
 

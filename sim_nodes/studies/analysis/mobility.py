@@ -6,8 +6,8 @@ from functools import partial
 
 import numpy as np
 
+from sim_nodes.planning.ability import MAX_SLIP
 from sim_nodes.rover import RoverConfig, trials
-from sim_nodes.rover.navigation.planner import MAX_SLIP
 from sim_nodes.rover.trials import in_parallel
 from sim_nodes.soil.band import weak_and_strong
 from sim_nodes.studies.climbing import (

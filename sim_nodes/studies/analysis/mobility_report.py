@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from sim_nodes.core.tables import write_table
-from sim_nodes.rover.navigation.planner import MAX_SLIP
+from sim_nodes.planning.ability import MAX_SLIP
 from sim_nodes.rover.trials import Run
 from sim_nodes.studies.analysis.mobility import HEADINGS, Mobility
 from sim_nodes.studies.climbing import STALL, limit_of

@@ -47,7 +47,7 @@ def _forces(scenario: ManipulationScenario, ticks: Array, done: bool, seconds: f
         )
         find(Reason.TOO_MUCH_FORCE, message, int(broken.argmax()))
     if not done:
-        find(Reason.MISSED_GOAL, f"the task was not done within {seconds:g} s", -1)
+        find(Reason.MISSED_GOAL, f"it was not at its goal within {seconds:g} s, to stay there", -1)
     rows = np.searchsorted(
         times, np.arange(0, times[-1], TICK) - TICK / 2
     )  # a live servo may miss a tick
@@ -61,14 +61,17 @@ def _forces(scenario: ManipulationScenario, ticks: Array, done: bool, seconds: f
 
 
 def score(scenario: ManipulationScenario, ticks: Array) -> Summary:
-    """Score a trial. Its time is from the master's first move until the goal is first met."""
+    """Score a trial. Its time is from the master's first move until it is at its goal to stay."""
     times = trial_clock(ticks)
-    done = (ticks["progress"] == Progress.DONE) & (times > 0) & (times <= scenario.time_limit)
-    seconds = float(times[done.argmax()]) if done.any() else scenario.time_limit
+    away = np.flatnonzero(np.append(True, ticks["progress"] == Progress.WORKING))
+    reached = int(away[-1])  # the tick from which it has stayed at its goal
+    done = reached < len(ticks) and ticks["progress"][reached] == Progress.DONE
+    done = bool(done and times[reached] <= scenario.time_limit)
+    seconds = float(times[reached]) if done else scenario.time_limit
     counted = (times >= 0) & (times <= seconds)
     return {
-        **_forces(scenario, ticks, bool(done.any()), seconds),
-        "done": int(done.any()),
+        **_forces(scenario, ticks, done, seconds),
+        "done": int(done),
         "seconds": seconds,
         "cut_share": float(np.mean(~np.isin(ticks["state"][counted], (ACTIVE, WAITING)))),
     }

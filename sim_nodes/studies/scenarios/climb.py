@@ -11,8 +11,8 @@ from pydantic import Field
 from sim_nodes.core.config import Gravity, number
 from sim_nodes.core.outcome import Finding, Reason
 from sim_nodes.mechanism import Description
+from sim_nodes.planning.ability import MAX_SLIP
 from sim_nodes.rover import RoverConfig
-from sim_nodes.rover.navigation.planner import MAX_SLIP
 from sim_nodes.rover.trials import Run, drive_on_slope
 from sim_nodes.soil import Soil
 from sim_nodes.soil.laws import ModelName

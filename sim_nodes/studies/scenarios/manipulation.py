@@ -37,14 +37,13 @@ COLUMNS = (
     *("cursor_rx", "cursor_ry", "cursor_rz", "tool_rx", "tool_ry", "tool_rz"),
     *("felt_torque", "tool_torque"),
 )
+_POSE = ("x", "y", "z", "qw", "qx", "qy", "qz")
 _AIM = 5e-4  # m by which an operator misses what it aims at, on each level axis
 
 Operator = Callable[[OperatorView], Array | None]
 
 
 class _Trial(BilateralEpisode):
-    columns = COLUMNS
-
     def __init__(
         self, scenario: "ManipulationScenario", operator: Operator | None, tick_log: TextIO | None
     ) -> None:
@@ -52,6 +51,8 @@ class _Trial(BilateralEpisode):
         self._trial = trial = Manipulation(scenario, profile)
         super().__init__(trial, profile, scenario.hand, PERIOD, scenario.time_limit, tick_log)
         self._start = trial.cursor.copy()
+        poses = (f"{name}/{part}" for name in scenario.task.loose for part in _POSE)
+        self.columns = [*COLUMNS, *(["opening"] if scenario.task.gripper else []), *poses]
         self._operator = operator or scenario.make_operator(self._start[:3])
 
     def step(self) -> bool:
@@ -78,7 +79,12 @@ class _Trial(BilateralEpisode):
         energies = self.master_energy, trial.loop.far.energy
         felt_torque = math.hypot(*self.desk.master.torque) * trial.force_scale * trial.scale
         turning = *trial.cursor[3:], *slave.tool[3:], felt_torque, math.hypot(*slave.sensed[3:])
-        return self.time, *trial.cursor[:3], *slave.tool[:3], *forces, *energies, *turning
+        row = self.time, *trial.cursor[:3], *slave.tool[:3], *forces, *energies, *turning
+        if len(self.columns) == len(COLUMNS):
+            return row
+        true = slave.telemetry()
+        opening = [true.opening] if trial.layout.gripper else []
+        return *row, *opening, *np.ravel(true.bodies if true.bodies is not None else [])
 
     def findings(self, finished: bool) -> list[Finding]:
         return super().findings(finished) + self._trial.judge.findings(finished)
@@ -90,6 +96,7 @@ class _Trial(BilateralEpisode):
             "peak_force": judge.peak_force,
             "last_force": math.hypot(*self.slave.force),
             **judge.goal.figures,
+            **judge.goal.target,
             **super().figures(),
         }
 

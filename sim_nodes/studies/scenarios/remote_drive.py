@@ -13,11 +13,12 @@ from sim_nodes.core.config import number
 from sim_nodes.core.errors import InputError, RefusedError
 from sim_nodes.core.jit import Array
 from sim_nodes.core.outcome import Finding, Reason
+from sim_nodes.planning.ability import MAX_SLIP
 from sim_nodes.rover import RoverConfig
 from sim_nodes.rover.control import commands
 from sim_nodes.rover.control.executor import CommandExecutor
 from sim_nodes.rover.control.judge import when
-from sim_nodes.rover.navigation.planner import MAX_SLIP, Planner
+from sim_nodes.rover.navigation.planner import Planner
 from sim_nodes.rover.readings import Pose
 from sim_nodes.sky.light import LIGHT_SPEED
 from sim_nodes.soil import Soil

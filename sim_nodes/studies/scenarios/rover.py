@@ -21,7 +21,7 @@ class _StepsEpisode(WorldEpisode):
         members: list[DrivenMember | RoverScenario] = [*scenario.rovers.values()] or [scenario]
         for log, member in zip(self.rovers, members, strict=True):
             labels = [f"{log.prefix}steps[{i}] ({step.do})" for i, step in enumerate(member.steps)]
-            self.executor.add_program(log.rover.name, member.steps, labels)
+            self.executor.add_program(log.rover.name, zip(member.steps, labels, strict=True))
 
     def advance_to(self, time: float) -> bool:
         return self.executor.run_programs(until=time)

@@ -21,6 +21,7 @@ from sim_nodes.studies.reports.plots import curves, track_map
 from sim_nodes.studies.reports.trench import trench_map
 from sim_nodes.studies.results import Result, Summary
 from sim_nodes.studies.runner import Scenario
+from sim_nodes.thermal.ground import GroundTemperature, has_temperature
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -62,6 +63,7 @@ class RoverLog:
         self.step = 0
         self._sky = rover.world.sky
         self.least_scale = 1.0
+        self.ground = GroundTemperature(self._sky) if has_temperature(self._sky) else None
 
     @property
     def columns(self) -> list[str]:
@@ -74,6 +76,8 @@ class RoverLog:
             names += _TOOL
         if self._sky.moves:
             names += ["sun_azimuth_deg", "sun_elevation_deg"]
+        if self.ground:
+            names += ["ground_temperature"]
         return [self.prefix + name for name in names]
 
     def row(self) -> Array:
@@ -91,6 +95,9 @@ class RoverLog:
         if self._sky.moves:
             sun = self._sky.sun(rover.time)
             parts.append(np.degrees([sun.azimuth, sun.elevation]))
+        if self.ground:
+            x, y = np.nan_to_num(rover.pose[:2]).tolist()
+            parts.append([self.ground.at(x, y, rover.time)])
         return np.concatenate(parts)
 
     def figures(self) -> dict[str, float | None]:

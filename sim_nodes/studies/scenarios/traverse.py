@@ -1,58 +1,42 @@
 """`kind: traverse`: will this rover make this traverse on this date?"""
 
-from collections.abc import Callable
+import math
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
 from sim_nodes.core.config import number
-from sim_nodes.core.errors import RefusedError
 from sim_nodes.core.jit import Array
 from sim_nodes.core.outcome import Finding, Reason, Status
-from sim_nodes.rover import Rover
-from sim_nodes.rover.control.judge import when
-from sim_nodes.sky import Sky
+from sim_nodes.planning.forecast import hours
+from sim_nodes.planning.search import WAIT
 from sim_nodes.studies.episode import Episode
 from sim_nodes.studies.log import limit_rows
 from sim_nodes.studies.reports.page import Part, Verdict
 from sim_nodes.studies.results import Result, Summary
 from sim_nodes.studies.scenarios.rover_log import WorldEpisode, WorldScenario
-from sim_nodes.studies.traverse import report
-from sim_nodes.studies.traverse.ground import Survey
+from sim_nodes.studies.traverse import advice, maps, report
+from sim_nodes.studies.traverse.flight import Flight
 from sim_nodes.studies.traverse.mission import Mission
 from sim_nodes.studies.traverse.planner import Plan, TraversePlanner
-from sim_nodes.studies.traverse.steps import plan_steps
+from sim_nodes.studies.traverse.power import LONGEST_LIFE, life_at
+from sim_nodes.studies.traverse.watch import Watch
 from sim_nodes.terrain.terrain import CLEARING
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_CHARGE_PERIOD = 10.0  # s between looks for the least charge
-_EARTH_PERIOD = 60.0  # and for the Earth
-
-
-def _sight(sky: Sky, seconds: float, visible: Callable[..., float]) -> dict[str, float]:
-    earth = sky.earth(seconds)
-    return {"sun_visible": visible(sky.sun(seconds))} | (
-        {"earth_visible": visible(earth)} if earth else {}
-    )
-
-
-def _eye(rover: Rover) -> Array:
-    """Return the top of its body."""
-    return rover.placement[0] + (0, 0, rover.mechanism.chassis_bounds[1, 2])
-
-
-def _plan_columns(plan: Plan, survey: Survey) -> dict[str, Array]:
-    sights = [
-        _sight(survey.sky, seconds, lambda body, eye=eye: survey.visible(eye[None], body)[0])
-        for seconds, eye in zip(plan.seconds.tolist(), survey.eyes(plan.places), strict=True)
-    ]
-    columns = {"t": plan.seconds, "x": plan.places[:, 0], "y": plan.places[:, 1]}
-    columns |= {"charge": plan.charge, "drawn_energy": plan.drawn, "slip": plan.slips}
-    seen = {name: np.array([sight[name] for sight in sights]) for name in sights[0]}
-    return columns | {"slope": plan.slopes} | seen
+_DRIVEN = (
+    "hours",
+    "least_charge",
+    "distance",
+    "drawn_energy",
+    "drawn_wh",
+    "earth_share",
+    "replans",
+)
 
 
 class _TraverseEpisode(WorldEpisode):
@@ -61,61 +45,73 @@ class _TraverseEpisode(WorldEpisode):
     def __init__(self, mission: "TraverseScenario") -> None:
         super().__init__(mission)
         self._mission = mission
-        self._rover = rover = self.rovers[0].rover
+        self._rover = self.rovers[0].rover
+        mission.refuse_a_place_without_a_time(self._rover.terrain)
+        self._watch = Watch(mission, self._rover, self.rovers[0].ground)
         self.columns = [*self.columns, *self._state()]
+        self._planner: TraversePlanner | None = None
         self._plan: Plan | None = None
-        self._plan_columns: dict[str, Array] | None = None
-        self._broken: list[Finding] = []
-        self._earths: list[float] = []
-        self._note_earth()
-        rover.world.every(_CHARGE_PERIOD, self._check_charge)
-        rover.world.every(_EARTH_PERIOD, self._note_earth)
+        self._flight: Flight | None = None
+        self._found: list[Finding] = []
+        self._feasible = False
+        self._skyline: float | None = None
+        self._life: float | None = None
 
     def _state(self) -> dict[str, float]:
-        rover = self._rover
-        eye = _eye(rover)
-        sky = rover.world.sky
-        charge = {"charge": rover.power.charge} if rover.power else {}
-        return charge | _sight(sky, rover.time, lambda body: sky.visible(body, eye))
-
-    def _note_earth(self) -> None:
-        rover = self._rover
-        if earth := rover.world.sky.earth(rover.time):
-            self._earths.append(rover.world.sky.visible(earth, _eye(rover)))
-
-    def _break(self, reason: Reason, message: str) -> None:
-        if all(finding.reason != reason for finding in self._broken):
-            self._broken.append(Finding(reason, message, self.time, self._rover.pose[:2]))
-
-    def _check_charge(self) -> None:
-        limit = self._mission.least_charge
-        if (power := self._rover.power) and power.least_charge < limit:
-            message = f"the battery runs out: it was planned to last, but fell below {limit:.0%}"
-            self._break(Reason.OUT_OF_POWER, f"{message} after {when(self.time)}")
+        watch = self._watch
+        state = {"charge": self._rover.power.charge} if self._rover.power else {}
+        if watch.heat:
+            names = (f"temperature_{name}" for name in self._mission.thermal)
+            state |= dict(
+                zip(names, watch.heat.temperatures, strict=True), heater_power=watch.heaters
+            )
+        return state | watch.sight()
 
     def _make_plan(self) -> None:
-        planner = TraversePlanner(self._mission)
-        self._plan = plan = planner.plan()
-        self._plan_columns = _plan_columns(plan, planner.survey)
-        if plan.shortfall:
-            self._broken.append(plan.shortfall)
+        self._planner = TraversePlanner(self._mission, self._rover.world.sky)
+        self._plan = plan = self._planner.plan()
+        if not plan:
+            finding, self._plan = advice.explain(self._planner)
+            self._found = [finding]
+            return
+        self._feasible = not plan.forecast.broken
+        if self._feasible and (doubt := advice.horizon_doubt(plan)):
+            self._skyline = math.degrees(doubt[0])
+            self._found.append(doubt[1])
+        if self._mission.drive:
+            self._flight = Flight(plan, self._rover)
+            self._watch.follow(self._flight, plan.problem)
+            self.executor.add_program("", self._flight.steps())
         else:
-            steps = plan_steps(self._mission, plan)
-            self.executor.add_program("", steps, ["on its way"] * len(steps))
+            self._found += plan.forecast.broken
+            last = plan.forecast.last
+            self._note_life(plan.problem.survey.places[last.place], last.time, last.charge)
+
+    def _note_life(self, place: Array, time: float, charge: float) -> None:
+        mission = self._mission
+        if not mission.mechanism.battery:
+            return
+        self._life = life = life_at(mission, self._rover.world.sky, place, time, charge)
+        if life < mission.survive_hours and self._flight:
+            message = f"parked where it ended, the battery dies after {hours(3600 * life)}"
+            self._found.append(Finding(Reason.OUT_OF_POWER, message, time + 3600 * life, (*place,)))
 
     def advance_to(self, time: float) -> bool:
-        if not self._plan:
+        if not self._planner:
             self._make_plan()
-        if not self.executor.programs:
+        if not self._flight:
             return False
-        hours = self._mission.within_hours
-        going = self.executor.run_programs(until=min(time, 3600 * hours + self.tick))
+        rover = self._rover
+        allowed = self._mission.within_hours
+        going = self.executor.run_programs(until=min(time, 3600 * allowed + self.tick))
         self.rovers[0].step = self.executor.programs[0].index
-        if self.time > 3600 * hours:
-            self._break(Reason.OUT_OF_TIME, f"it was planned to fit, but took over {hours:g} h")
+        if self.time > 3600 * allowed:
+            self._watch.fail(Reason.OUT_OF_TIME, f"its {allowed:g} h ran out")
             going = False
         if not going:
-            self._check_charge()
+            self._watch.check_charge()
+            if self._flight.finished and rover.power:
+                self._note_life(np.array(rover.pose[:2]), self.time, rover.power.stored)
         return going
 
     def row(self) -> Array | None:
@@ -123,48 +119,61 @@ class _TraverseEpisode(WorldEpisode):
         return None if row is None else np.append(row, [*self._state().values()])
 
     def findings(self, finished: bool) -> list[Finding]:
-        return self._broken + super().findings(finished)
+        return [*self._found, *self._watch.broken.values(), *super().findings(finished)]
 
     def figures(self) -> dict[str, float | None]:
         rover = self._rover
         power = rover.power
-        taken: dict[str, float | None] = {
-            "hours": rover.time / 3600,
-            "least_charge": power.least_charge if power else None,
-            "distance": rover.totals.distance,
-            "drawn_energy": power.drawn if power else rover.energy,
-            "earth_share": float(np.mean(np.array(self._earths) >= 0.5)) if self._earths else None,
-        }
-        if not self.executor.programs:  # it never drove
-            taken = dict.fromkeys(taken)
-        figures = taken | self._planned()
-        return figures | (self.rovers[0].figures() if rover.time else {})
+        figures: dict[str, float | None] = dict.fromkeys(_DRIVEN)
+        if self._flight:
+            drawn = power.drawn if power else rover.energy
+            way = rover.time / 3600, power.least_charge if power else None, rover.totals.distance
+            values = *way, drawn, drawn / 3600, self._watch.earth_share, self._flight.replans
+            figures = dict(zip(_DRIVEN, values, strict=True))
+        if self._rover.world.sky.earth(0.0) and self._plan:
+            planned = advice.distance_without_earth(self._plan)
+            figures["distance_without_earth"] = (
+                self._watch.without_earth if self._flight else planned
+            )
+        figures |= {"survival_hours": self._life, "horizon_limit_deg": self._skyline}
+        return figures | self._planned() | (self.rovers[0].figures() if rover.time else {})
 
     def _planned(self) -> dict[str, float | None]:
-        if not (plan := self._plan):
+        if not self._plan:
             return {}
-        parked = ~np.diff(plan.places, axis=0).any(axis=1) & (plan.goals[1:] < 0)
+        plan = self._plan.columns
         return {
-            "planned_hours": plan.seconds[-1] / 3600,
-            "waiting_hours": np.diff(plan.seconds)[parked].sum() / 3600,
-            "planned_energy": plan.drawn[-1],
-            "planned_least_charge": max(plan.charge.min(), 0) if self._rover.power else None,
+            "planned_hours": plan["t"][-1] / 3600,
+            "waiting_hours": np.diff(plan["t"])[plan["action"][1:] == WAIT].sum() / 3600,
+            "planned_distance": np.hypot(np.diff(plan["x"]), np.diff(plan["y"])).sum(),
+            "planned_energy": plan["drawn_energy"][-1],
+            "planned_wh": plan["drawn_energy"][-1] / 3600,
+            "planned_least_charge": plan["charge"].min() if self._rover.power else None,
+            "plan_resolution": self._plan.problem.survey.cell,
+            "plan_time_slot": self._mission.slot,
         }
 
     def extras(self) -> dict[str, object]:
-        return {"plan": self._plan_columns}
+        if self._plan:
+            taken = min(self._plan.forecast.last.time / 3600, self._mission.within_hours)
+            return {"plan": self._plan.columns, "maps": maps.Maps(self._plan.problem.survey, taken)}
+        if not self._planner:
+            return {}
+        return {"maps": maps.Maps(list(self._planner.surveys())[-1], self._mission.within_hours)}
 
 
 class TraverseScenario(WorldScenario, Mission):
     """It plans a route and its waits, and then drives them. It has `arrived` if it reached every
-    goal in time, and kept its charge.
+    goal in time, and kept every rule.
     """
 
     log_every: float = number(10.0, 1e-4, 1e6, "between the log's rows, s")
     HEADLINES: ClassVar[tuple[str, ...]] = ("hours", "planned_hours", "least_charge", "distance")
-    HEADLINES += ("drawn_energy", "planned_energy", "waiting_hours", "earth_share")
+    HEADLINES += ("drawn_wh", "planned_wh", "waiting_hours", "survival_hours")
+    HEADLINES += ("planned_least_charge", "distance_without_earth")
     PASS_FIGURE: ClassVar[str | None] = "arrived"
     BAG: ClassVar[str | None] = "moving"
+    FILES: ClassVar[tuple[str, ...]] = maps.FILES
 
     @property
     def clearings(self) -> list[tuple[float, float, float]]:
@@ -175,33 +184,73 @@ class TraverseScenario(WorldScenario, Mission):
         return {k: v for k, v in result.figures.items() if k in self.HEADLINES and v is not None}
 
     def build(self) -> Episode:
-        limit_rows(3600 * self.within_hours, self.log_every)
+        if self.drive:
+            limit_rows(3600 * self.within_hours, self.log_every)
         return _TraverseEpisode(self)
+
+    def _afterwards(self, figures: Summary) -> str:
+        """Return how long it lives where it ends, and how much of its way had no Earth."""
+        text = ""
+        if isinstance(life := figures.get("survival_hours"), float):
+            lives = (
+                f"lives for at least {life:g} h"
+                if life >= LONGEST_LIFE
+                else f"its battery dies {life:.1f} h later"
+            )
+            text += f" Parked where it ends, {'it ' * (life >= LONGEST_LIFE)}{lives}"
+            unknown = self.terrain.file and not self.terrain.horizon
+            text += ", if no ground beyond the map hides the sun." if unknown else "."
+        if isinstance(blind := figures.get("distance_without_earth"), float):
+            way = float(figures["distance"] or figures["planned_distance"] or 0)
+            never = figures["earth_share"] == 0 or (not self.drive and 0 < way <= blind + 1e-6)
+            text += (
+                " The Earth is never in sight."
+                if never
+                else f" {blind:.0f} of its {way:.0f} m have no Earth in sight."
+            )
+        return text
 
     def success(self, result: Result) -> tuple[str, str]:
         figures = result.figures
-        text = f"It reached every goal, in {figures['hours']:.1f} of its {self.within_hours:g} h"
+        prefix = "" if self.drive else "planned_"
+        did = "It reached" if self.drive else "By its plan, which was not driven, it reaches"
+        text = f"{did} every goal in {figures[f'{prefix}hours']:.1f} of its {self.within_hours:g} h"
         if self.mechanism.battery:
-            text += f", with never less than {figures['least_charge']:.0%} of its charge"
-        return "Yes", text
+            text += f", with never less than {figures[f'{prefix}least_charge']:.0%} of its charge"
+        return "Yes", f"{text}.{self._afterwards(figures)}"
 
     def verdict(self, result: Result) -> Verdict:
         verdict = super().verdict(result)
+        if result.outcome.reason == Reason.UNKNOWN_HORIZON:
+            detail = f"{verdict.detail}. If nothing there hides it: {self.success(result)[1]}"
+            return replace(verdict, detail=detail)
         return replace(verdict, word="No") if result.outcome.status == Status.FAILED else verdict
+
+    def notes(self, result: Result) -> list[str]:
+        afterwards = (
+            self._afterwards(result.figures).strip()
+            if result.outcome.status != Status.FAILED
+            else ""
+        )
+        return [*super().notes(result), *filter(None, [afterwards])]
 
     def describe(self) -> str:
         start = self.site and self.site.start
         return super().describe() + (f", from {start:%Y-%m-%d %H:%M %Z}" if start else "")
 
     def tables(self, result: Result) -> list[Part]:
-        return [report.risks(self, result.plan)] if result.plan else []
+        return [report.risks(self, result.plan, result.log)] if result.plan else []
 
     def plots(self, result: Result) -> list["Figure"]:
-        try:
-            figures = [report.route_maps(self, Survey(self), result.plan, result.log)]
-        except RefusedError:  # a goal is off the map
-            return []
-        return [
-            *figures,
-            *([report.time_curves(self, result.plan, result.log)] if result.plan else []),
-        ]
+        figures = (
+            [report.route_maps(self, result.maps, result.plan, result.log)] if result.maps else []
+        )
+        if result.plan:
+            figures.append(report.time_curves(self, result.plan, result.log))
+        if self.thermal and len(result.log["t"]) > 1:
+            figures.append(report.heat_curves(self, result.log))
+        return figures
+
+    def export(self, result: Result, folder: Path) -> None:
+        if result.maps:
+            result.maps.write(folder, self, result.plan)

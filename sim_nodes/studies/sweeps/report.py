@@ -31,7 +31,11 @@ def _groups(rows: Rows, keys: Sequence[str]) -> dict[tuple[object, ...], list[Ro
 
 def _estimate(rows: Rows, result: str) -> Estimate | None:
     values = [row[result] for row in rows if row.get(result) is not None]
-    return (chance if result in _CHANCES else average)(values) if values else None
+    if not values or result in _CHANCES:
+        return chance(values) if values else None
+    estimate = average(values)
+    sizes = min(values) >= 0 and result.startswith(("peak_", "max_", "seconds", "force_error"))
+    return estimate._replace(low=max(estimate.low, 0.0)) if sizes else estimate
 
 
 def _title(result: str) -> str:

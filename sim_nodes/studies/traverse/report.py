@@ -7,35 +7,37 @@ import numpy as np
 
 from sim_nodes.core.jit import Array
 from sim_nodes.studies.reports.page import Table
-from sim_nodes.studies.reports.plots import panels
-from sim_nodes.studies.traverse.ground import Survey
+from sim_nodes.studies.reports.plots import curves, panels
+from sim_nodes.studies.traverse.maps import Maps
 from sim_nodes.studies.traverse.mission import Mission
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Columns = Mapping[str, Array]
-_LOOKS = 16  # at the sun, for the map of light
 _PLANNED = "#e8590c"
 _DRIVEN = "#0b57d0"
 
 
-def route_maps(mission: Mission, survey: Survey, plan: Columns | None, log: Columns) -> "Figure":
+def route_maps(mission: Mission, maps: Maps, plan: Columns | None, log: Columns) -> "Figure":
     figure, axes = panels(1, 2, height=4.1)
-    hours = plan["t"][-1] / 3600 if plan else mission.within_hours
-    eyes = survey.eyes(survey.places.reshape(-1, 2))
-    lit = np.mean([survey.sunlit(eyes, t) for t in np.linspace(0, 3600 * hours, _LOOKS)], axis=0)
+    survey = maps.survey
+    found = maps.layers()
     layers = (
-        (np.degrees(survey.slopes), "slope, °", {"cmap": "Greys", "vmin": 0}),
+        (found["slope"], "slope, °", {"cmap": "Greys", "vmin": 0}),
         (
-            lit.reshape(survey.slopes.shape),
-            f"share of the {hours:.3g} h in sunlight",
+            found["light"],
+            f"share of the {maps.hours:.3g} h in sunlight",
             {"cmap": "cividis", "vmin": 0, "vmax": 1},
         ),
     )
     for axis, (values, label, style) in zip(axes, layers, strict=True):
         image = axis.pcolormesh(survey.x, survey.y, values.T, **style)
         figure.colorbar(image, label=label, shrink=0.8)
+        for area in mission.keep_out:
+            covered = area.covers(survey.x, survey.y[:, None])
+            if covered.any():
+                axis.contourf(survey.x, survey.y, covered, [0.5, 1], colors="r", alpha=0.3)
         if len(log["t"]) > 1:
             axis.plot(log["x"], log["y"], color=_DRIVEN, linewidth=3.5, label="driven")
         if plan:
@@ -102,32 +104,47 @@ def _longest_without(plan: Columns, name: str) -> tuple[int, float]:
     return row, float(plan["t"][row] - seen_at[row]) / 3600
 
 
-def risks(mission: Mission, plan: Columns) -> Table:
-    found = []
+def heat_curves(mission: Mission, log: Columns) -> "Figure":
+    groups = {
+        "temperature, K": {name: log[f"temperature_{name}"] for name in mission.thermal},
+        "ground, K": {"": log["ground_temperature"]},
+        "heaters, W": {"": log["heater_power"]},
+    }
+    return curves(log["t"] / 3600, groups, "time, h")
+
+
+def _worst(mission: Mission, track: Columns) -> dict[str, str]:
+    """Return each risk of a plan or a drive, with where and when it lies."""
+    found = {}
     if mission.mechanism.battery:
-        row = int(plan["charge"].argmin())
-        found.append(
-            (
-                "least charge",
-                f"{max(plan['charge'][row], 0):.0%}, against {mission.least_charge:.0%}",
-                row,
-            )
+        row = int(track["charge"].argmin())
+        found[f"least charge, against {mission.least_charge:.0%}"] = (
+            f"{track['charge'][row]:.0%}",
+            row,
         )
-    row = int(plan["slip"].argmax())
-    found.append(("most slip", f"{plan['slip'][row]:.2f}, against {mission.max_slip:g}", row))
-    row = int(abs(plan["slope"]).argmax())
-    found.append(("steepest climb or descent", f"{np.degrees(plan['slope'][row]):.1f}°", row))
+    row = int(track["slip"].argmax())
+    found[f"most slip, against {mission.max_slip:g}"] = f"{track['slip'][row]:.2f}", row
+    row = int(abs(track["slope"]).argmax())
+    found["steepest climb or descent"] = f"{np.degrees(track['slope'][row]):.1f}°", row
     for name, title in (("sun_visible", "the sun"), ("earth_visible", "the Earth")):
-        if name in plan:
-            row, hours = _longest_without(plan, name)
-            found += [(f"longest without {title}", f"{hours:.1f} h", row)] if hours else []
-    rows = (
-        (
-            title,
-            value,
-            f"({plan['x'][row]:.0f}, {plan['y'][row]:.0f})",
-            f"{plan['t'][row] / 3600:.1f}",
-        )
-        for title, value, row in found
-    )
-    return [("where the plan's risk lies", "", "at, m", "after, h"), *rows]
+        if name in track:
+            row, hours = _longest_without(track, name)
+            found[f"longest without {title}"] = f"{hours:.1f} h", row
+    x, y, times = (track[name] for name in ("x", "y", "t"))
+    return {
+        title: f"{value} at ({x[row]:.0f}, {y[row]:.0f}), after {times[row] / 3600:.1f} h"
+        for title, (value, row) in found.items()
+    }
+
+
+def risks(mission: Mission, plan: Columns, log: Columns) -> Table:
+    tracks = {"planned": plan}
+    if len(log["t"]) > 1:
+        moving = np.append(False, np.hypot(np.diff(log["x"]), np.diff(log["y"])) > 0.05)
+        slips = np.mean([log[f"slip_{wheel}"] for wheel in mission.mechanism.wheel_names], axis=0)
+        tracks["driven, by its log"] = {**log, "slip": slips * moving, "slope": -log["pitch"]}
+    columns = [_worst(mission, track) for track in tracks.values()]
+    return [
+        ("risk", *tracks),
+        *((title, *(each[title] for each in columns)) for title in columns[0]),
+    ]

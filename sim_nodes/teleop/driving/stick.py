@@ -9,14 +9,14 @@ from sim_nodes.core.config import number
 from sim_nodes.core.jit import Array
 from sim_nodes.haptics import Material, Octree
 from sim_nodes.haptics.geometry.scene import cloud_octree
+from sim_nodes.planning.ability import MAX_SLIP
 from sim_nodes.rover import RoverConfig
 from sim_nodes.rover.navigation.planner import (
     MAX_ROCK,
-    MAX_SLIP,
-    steepest_slopes,
     tallest_drivable_rock,
 )
 from sim_nodes.rover.readings import Pose
+from sim_nodes.rover.trials import abilities
 from sim_nodes.teleop.driving.ghost import Twist
 from sim_nodes.teleop.link import LinkConfig
 from sim_nodes.terrain import Terrain
@@ -25,6 +25,7 @@ from sim_nodes.terrain.terrain import around
 PERIOD = 0.1  # s between commands
 _DEAD_BAND = 0.08  # of the stick's travel
 _CELL = 0.1  # m
+_WARNED_SLOPE = math.radians(20)  # beyond which it warns any rover
 _SURVEY = 6.0  # m around the rover
 _RESURVEY = 2.0  # m of travel after which it is done again
 _WARNING = 0.7  # m from a hazard at which the force sets in
@@ -81,7 +82,9 @@ class Hazards:
         self._terrain = terrain
         self._mechanism = world.mechanism
         self._max_rock = hazardous_rock(config, world)
-        self._steepest = steepest_slopes(world, MAX_SLIP)
+        self._steepest = np.array(
+            [each.steepest(_WARNED_SLOPE) for each in abilities(world, MAX_SLIP)]
+        )
         self._centre = (math.inf, math.inf)
         self.octree: Octree | None = None
 

@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 from transforms3d.quaternions import mat2quat
 
-from sim_nodes.core.errors import SimulationError
+from sim_nodes.core.errors import InputError, SimulationError
 from sim_nodes.core.jit import Array, kernel
 from sim_nodes.core.vec import (
     add,
@@ -37,6 +37,7 @@ _FINGER_SPEED = 0.05  # m/s
 _PAD_FRICTION = 1.0
 _UNLOADING = 5000.0  # N/m, of soil that has been pressed
 _CONTACT_TIME = 0.003  # s, of MuJoCo's soft contacts
+_MOST_OVERLAP = 0.001  # m, at the start
 _WILDEST_RATE = 1e3  # m/s or rad/s
 _GRIP_TICKS = 10  # between looks at what is held
 _TOOL = 1  # MuJoCo's index of that body. Any fingers come next
@@ -162,6 +163,21 @@ class Workcell:
         self._qpos[3:7] = turn = quaternion(self.tool)
         mujoco.mju_rotVecQuat(self._qpos[:3], layout.tip, turn)
         self._qpos[:3] += self.tool[:3]
+        self._refuse_overlaps()
+
+    def _refuse_overlaps(self) -> None:
+        """Raise InputError if anything starts inside the real solids, or inside another body."""
+        data = mujoco.MjData(self._model)
+        data.qpos = self._qpos
+        mujoco.mj_fwdPosition(self._model, data)
+        if data.ncon and (depth := -data.contact.dist.min()) > _MOST_OVERLAP:
+            names = ["the solids", *["the tool"] * (1 + self._fingers)]
+            names += [f"`{body.name}`" for body in self._layout.loose]
+            pair = self._model.geom_bodyid[data.contact.geom[data.contact.dist.argmin()]]
+            raise InputError(
+                f"task: {names[pair.max()]} starts {1e3 * depth:.2g} mm inside {names[pair.min()]}"
+                ": leave room there for `model_error` and `tilt_deg` too"
+            )
 
     @property
     def bodies(self) -> Array:

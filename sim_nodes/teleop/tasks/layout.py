@@ -35,6 +35,8 @@ _BLOCK = 0.04  # m of it around the hole
 _THICK = 0.02  # m under a surface or a hole
 _POINT = 0.002  # m across, of the ball that stands for `tool: point`
 _FINGER = (0.016, 0.006, 0.006)  # its width, its thickness, and its length below the pads, m
+_LARGEST_HELD = 1.0  # m
+_LARGEST_SOLID = 10.0  # m
 _FLOOR = 1.2  # m across, of the model's ground
 
 
@@ -51,6 +53,14 @@ def _naming(key: str) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"task.{key}: {error}") from None
+
+
+def _sized(parts: list[Array], most: float) -> list[Array]:
+    if (size := np.ptp(np.vstack(parts), axis=0).max()) > most:
+        raise InputError(
+            f"is {size:.3g} m across, and may be {most:g}: for mm, give `scale: 0.001`"
+        )
+    return parts
 
 
 def _box(size: Sequence[float], centre: Sequence[float]) -> Array:
@@ -84,7 +94,7 @@ def _slab(size: Sequence[float], centre: Sequence[float], resolution: float) -> 
 
 def _tool_parts(part: ToolPart) -> list[Array]:
     item = SceneObject.parse({key: getattr(part, key) for key in part.model_fields_set})
-    return convex_parts(exact_solid(item), MAX_PARTS)
+    return _sized(convex_parts(exact_solid(item), MAX_PARTS), _LARGEST_HELD)
 
 
 @dataclass(frozen=True)
@@ -164,7 +174,7 @@ class Layout:
         parts = []
         for index, item in enumerate(self._scene):
             with _naming(f"scene[{index}]"):
-                parts += convex_parts(exact_solid(item))
+                parts += _sized(convex_parts(exact_solid(item)), _LARGEST_SOLID)
         return parts
 
     @cached_property
@@ -181,7 +191,7 @@ class Layout:
             pose = placement(body.position, np.radians(body.rpy_deg))
             with _naming(f"loose.{name}"):
                 solid = exact_solid(body)
-                parts = convex_parts(solid, MAX_PARTS - 3)
+                parts = _sized(convex_parts(solid, MAX_PARTS - 3), _LARGEST_HELD)
             own = [(points - pose[:3, 3]) @ pose[:3, :3] for points in parts]
             bodies.append(Loose(name, own, body.mass / solid.volume(), pose))
         return bodies

@@ -13,6 +13,7 @@ from sim_nodes.haptics.geometry.sources import Placed
 from sim_nodes.master.simulated import Script, Waypoint
 
 MOST_LOOSE = 8
+_FARTHEST = 3.0  # m
 _OWN_KEYS = {"tool", "gripper", "scene", "model", "loose", "path", "goal"}
 
 
@@ -101,6 +102,10 @@ class Task(Config):
         if missing := [key for key in ("scene", "path", "goal") if not getattr(self, key)]:
             raise InputError(f"{missing[0]}: is missing")
         Script(path=self.path)
+        if max(abs(value) for point in self.path for value in point.position) > _FARTHEST:
+            raise InputError(
+                f"path: goes over {_FARTHEST:g} m from the origin: positions are in metres"
+            )
         if any(item.movable for item in self.scene):
             raise InputError("scene: is fixed: give a part that moves under `loose`")
         if self.goal and self.goal.body and self.goal.body not in self.loose:

@@ -1,0 +1,1 @@
+"""What a rover can do on a slope, and the search for its way in place, time and charge."""

@@ -1,0 +1,1 @@
+"""The temperature of the ground with depth, and of a rover's parts."""
