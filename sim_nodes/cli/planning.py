@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from sim_nodes.cli.common import FILE, out_option, overwrite_option
-from sim_nodes.core.errors import InputError
+from sim_nodes.core.errors import InputError, SimNodesError
 from sim_nodes.core.interrupts import uninterrupted
 
 _MOST_STARTS = 20_000
@@ -40,9 +40,17 @@ def calendar(scenario: Path, days: float, every: float, out: Path, overwrite: bo
     if (count := max(round(24 * days / every), 1)) > _MOST_STARTS:
         raise InputError(f"a calendar may have at most {_MOST_STARTS} starts, and this has {count}")
     with claim_folder(out, FILES, overwrite):
-        rows = list(tqdm(scan(mission, count, every), total=count, unit="start", disable=None))
+        rows = []
+        try:
+            for row in tqdm(scan(mission, count, every), total=count, unit="start", disable=None):
+                rows.append(row)
+        except KeyboardInterrupt:
+            if not rows or (out / FILES[0]).exists():  # which a part must not replace
+                raise
         with uninterrupted(), replacing(out, FILES) as staging:
             save(staging, scenario.name, mission.describe(), rows)
     for answer, starts in Counter(row["answer"] for row in rows).most_common():
         click.echo(f"{answer:10} {starts}")
     click.echo(f"Table: {out / 'calendar.csv'}\nReport: {out / 'report.html'}")
+    if len(rows) < count:
+        raise SimNodesError(f"interrupted after {len(rows)} of {count} starts")

@@ -27,6 +27,8 @@ _UNITS = {
     **dict.fromkeys(("slip_angle_deg", "slope_deg", "heading_deg"), _ANGLE),
     "torque": {"n m": 1.0, "nm": 1.0, "n·m": 1.0, "n.m": 1.0, "n-m": 1.0},
     "pressure": {"pa": 1.0, "kpa": 1e3, "mpa": 1e6, "psi": 6894.757293168},
+    "power": {"w": 1.0, "kw": 1e3},
+    "stay_hours": {"h": 1.0, "hours": 1.0, "min": 1 / 60, "s": 1 / 3600},
     "slip": {"-": 1.0, "1": 1.0, "%": 0.01, "pct": 0.01, "percent": 0.01},
 }
 """For each column, the size of each unit in the first one."""
@@ -47,6 +49,7 @@ _SYNONYMS = {
     "heading_deg": ("heading",),
     "latitude_deg": ("latitude", "lat"),
     "longitude_deg": ("longitude", "lon", "long", "lng"),
+    "stay_hours": ("stay",),
     "azimuth_deg": ("azimuth",),
     "elevation_deg": ("elevation",),
     "sinkage": ("penetration",),

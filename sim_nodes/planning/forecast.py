@@ -159,8 +159,8 @@ class Forecast:
     def _drive(self, place: int, move: Move, goal: int) -> None:
         before = self.last
         if move.seconds == math.inf:
-            x, y = self._places[place]
-            message = f"it cannot drive the ground at ({x:.0f}, {y:.0f})"
+            x, y = self._places[place].round() + 0.0
+            message = f"the ground at ({x:.0f}, {y:.0f}) is not drivable, or is under `keep_out`"
             self._break(Reason.NO_ROUTE, message, before.time, place)
             move = move._replace(seconds=0.0, motors=0.0)
         slot = slot_of(self._conditions, before.time + move.seconds / 2)

@@ -137,6 +137,9 @@ class FarHorizon(Config):
             raise InputError("needs a `file`, or an `elevation_deg` for each `azimuth_deg`")
         if not all(abs(value) < 90 for value in self.elevation_deg):
             raise InputError("elevation_deg: must be between -90 and 90")
+        azimuths = np.unique(np.mod(self.azimuth_deg, 360))
+        if len(azimuths) > 1 and np.diff(azimuths, append=azimuths[0] + 360).max() > 180:
+            raise InputError("azimuth_deg: must go all round, with no gap of over 180°")
         return self
 
 

@@ -153,7 +153,7 @@ def test_goals_are_the_same_in_every_spelling(tmp_path):
         "qgis.csv": f"X,Y,id,stay_hours\n{lon},{lat},1,2\n",
         "projected.csv": f"X,Y,stay_hours\n{east},{north},2\n",
         "european.csv": f"My goals\n\nLat;Lon;Stay hours\n{lat};{lon};2\n".replace(".", ","),
-        "own.csv": "x,y,stay_hours\n12,-7,2\n",
+        "own.csv": "x,y,Stay (min),power_w\n12,-7,120,0\n",
     }
     spellings = [[{"latitude_deg": lat, "longitude_deg": lon, "stay_hours": 2}]]
     for name, text in files.items():
@@ -237,3 +237,29 @@ def test_the_shared_cases(shared, name, reason):
 def test_a_place_without_a_time_is_refused(tmp_path):
     with pytest.raises(InputError, match="give a `time`"):
         run(tmp_path, site={"body": "moon"})
+
+
+def test_a_heater_that_is_too_weak_does_not_lengthen_a_life(tmp_path):
+    box = {"heat_capacity": 5000, "radiator_area": 0.2, "temperature": 273, "heater_power": 5}
+    given = {"thermal": {"box": box}, "goals": [{"x": 1, "y": 0}], "survive_hours": 12}
+    result = run(tmp_path, DARK, site=NOON | {"after_hours": 300}, **given)
+    assert result.outcome.reason == "too_cold" and 1 <= result.summary["survival_hours"] < 2
+
+
+def test_a_fixed_plans_wait_ends_by_the_clock(tmp_path):
+    low = {
+        "battery": BATTERY | {"charge": 0.25},
+        "goals": [{"x": 5, "y": 0, "stay_hours": 1, "power": 250}],
+    }
+    (first := run(tmp_path, **low)).write(tmp_path, "traverse")
+    late = run(tmp_path, plan=tmp_path / "plan.csv", site=NOON | {"after_hours": 0.25}, **low)
+    assert first.summary["waiting_hours"] > 0.4
+    assert late.summary["planned_hours"] == approx(first.summary["planned_hours"] - 0.25, abs=0.01)
+
+
+def test_a_skyline_with_a_gap_or_a_column_that_would_be_dropped_is_refused(tmp_path):
+    with pytest.raises(InputError, match="all round"):
+        run(tmp_path, horizon={"azimuth_deg": [200, 210], "elevation_deg": [1, 1]})
+    (tmp_path / "goals.csv").write_text("x,y,drill_power\n5,0,100\n")
+    with pytest.raises(InputError, match="'drill_power' would not be read"):
+        run(tmp_path, goals=str(tmp_path / "goals.csv"))

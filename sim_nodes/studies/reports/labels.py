@@ -90,6 +90,7 @@ _LABELS = {
     "replans": "times that it planned again",
     "distance_without_earth": "driven without the Earth, m",
     "survival_hours": "lives where it ends, up to 720 h",
+    "survival_ends_by_temperature": "that life ends by temperature, 0 or 1",
     "horizon_limit_deg": "highest ground beyond the map that it bears, °",
     "plan_resolution": "the plan's grid, m",
     "plan_time_slot": "the plan's time slot, s",

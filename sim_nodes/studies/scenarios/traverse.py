@@ -21,7 +21,7 @@ from sim_nodes.studies.traverse import advice, maps, report
 from sim_nodes.studies.traverse.flight import Flight
 from sim_nodes.studies.traverse.mission import Mission
 from sim_nodes.studies.traverse.planner import Plan, TraversePlanner
-from sim_nodes.studies.traverse.power import LONGEST_LIFE, life_at
+from sim_nodes.studies.traverse.power import LONGEST_LIFE, life_at, time_to_a_limit
 from sim_nodes.studies.traverse.watch import Watch
 from sim_nodes.terrain.terrain import CLEARING
 
@@ -56,6 +56,7 @@ class _TraverseEpisode(WorldEpisode):
         self._feasible = False
         self._skyline: float | None = None
         self._life: float | None = None
+        self._dies_of_heat = False
 
     def _state(self) -> dict[str, float]:
         watch = self._watch
@@ -91,10 +92,16 @@ class _TraverseEpisode(WorldEpisode):
         mission = self._mission
         if not mission.mechanism.battery:
             return
-        self._life = life = life_at(mission, self._rover.world.sky, place, time, charge)
-        if life < mission.survive_hours and self._flight:
-            message = f"parked where it ended, the battery dies after {hours(3600 * life)}"
-            self._found.append(Finding(Reason.OUT_OF_POWER, message, time + 3600 * life, (*place,)))
+        sky = self._rover.world.sky
+        life = life_at(mission, sky, place, time, charge)
+        end = Finding(Reason.OUT_OF_POWER, "the battery dies", time + 3600 * life, (*place,))
+        if heat := self._watch.heat:
+            end = time_to_a_limit(mission, sky, place, time, life, heat.temperatures) or end
+        self._life = life = (float(end.time or 0) - time) / 3600
+        self._dies_of_heat = end.reason != Reason.OUT_OF_POWER
+        if life < mission.survive_hours - 1e-6 and (self._flight or self._dies_of_heat):
+            message = f"parked where it ends, {end.message} after {hours(3600 * life)}"
+            self._found.append(end._replace(message=message))
 
     def advance_to(self, time: float) -> bool:
         if not self._planner:
@@ -136,6 +143,8 @@ class _TraverseEpisode(WorldEpisode):
                 self._watch.without_earth if self._flight else planned
             )
         figures |= {"survival_hours": self._life, "horizon_limit_deg": self._skyline}
+        if self._mission.thermal:
+            figures["survival_ends_by_temperature"] = int(self._dies_of_heat)
         return figures | self._planned() | (self.rovers[0].figures() if rover.time else {})
 
     def _planned(self) -> dict[str, float | None]:
@@ -192,12 +201,13 @@ class TraverseScenario(WorldScenario, Mission):
         """Return how long it lives where it ends, and how much of its way had no Earth."""
         text = ""
         if isinstance(life := figures.get("survival_hours"), float):
-            lives = (
-                f"lives for at least {life:g} h"
-                if life >= LONGEST_LIFE
-                else f"its battery dies {life:.1f} h later"
+            cause = "a part passes its limit of temperature"
+            cause = cause if figures.get("survival_ends_by_temperature") else "its battery dies"
+            lasting = life >= LONGEST_LIFE - 1e-6
+            fate = (
+                f"it lives for at least {life:.0f} h" if lasting else f"{cause} {life:.1f} h later"
             )
-            text += f" Parked where it ends, {'it ' * (life >= LONGEST_LIFE)}{lives}"
+            text += f" Parked where it ends, {fate}"
             unknown = self.terrain.file and not self.terrain.horizon
             text += ", if no ground beyond the map hides the sun." if unknown else "."
         if isinstance(blind := figures.get("distance_without_earth"), float):
@@ -208,6 +218,8 @@ class TraverseScenario(WorldScenario, Mission):
                 if never
                 else f" {blind:.0f} of its {way:.0f} m have no Earth in sight."
             )
+        if self.thermal and not self.drive:
+            text += " Its temperatures on the way were not checked: only a drive does that."
         return text
 
     def success(self, result: Result) -> tuple[str, str]:

@@ -14,6 +14,7 @@ from sim_nodes.studies.traverse.planner import RESERVE, Plan, Problem, TraverseP
 
 HIGHEST_SKYLINE = math.radians(35)  # the angle of repose: no unseen ground is taken to be higher
 _LONGER = 3.0  # times the time that is allowed, in which a later plan is looked for
+_MORE_HOURS = 72.0  # or this much more, if that is longer
 _MOST_BATTERY = 16.0  # times its capacity
 _PRECISION = 0.05  # of the least battery
 _LOOSEST_SLIP = 0.95
@@ -42,7 +43,7 @@ def _cures(problem: Problem) -> Iterator[str]:
     mission = problem.mission
     rules = problem.conditions.rules[0]
     network = problem.network()
-    longer = min(_LONGER * mission.within_hours, 2400)
+    longer = min(max(_LONGER * mission.within_hours, mission.within_hours + _MORE_HOURS), 2400)
     later = Problem.of(mission, problem.survey, problem.after, longer)
     if later.powerless_plan and (actions := later.search(network)):
         yield f"`within_hours: {math.ceil(later.forecast(actions).last.time / 360) / 10:g}`"
@@ -159,6 +160,7 @@ def horizon_doubt(plan: Plan) -> tuple[float, Finding] | None:
     )
     if not first:  # some haven may be lit by the lowest sun
         limit = max(float(body.looks["elevation"].min()), 0.0)
+    limit = round(limit, 3) + 0.0
     sky = problem.survey.sky
     end = plan.forecast.last.time + conditions.rules[0].survival * (name == "sun")
     seen = [

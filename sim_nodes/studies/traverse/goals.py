@@ -1,7 +1,7 @@
 """Goals from a file, as QGIS and MMGIS write them: GeoJSON or CSV."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -20,16 +20,20 @@ _DEGREES = ("longitude_deg", "latitude_deg")
 _MEANINGS = (("x", "y"), _DEGREES, ("easting", "northing"))
 
 
+def _refuse_near_misses(unread: Iterable[str]) -> None:
+    for title in unread:
+        if "stay" in title.lower() or "power" in title.lower():
+            raise InputError(f"'{title}' would not be read: call it stay_hours or power")
+
+
 def _features(item: Mapping[str, Any], keys: Keys) -> Iterator[Keys]:
     """Yield each point, and each corner of a line, with its feature's own keys."""
     kind = item["type"]
     if kind == "Feature":
-        given = {
-            canonical(k): v for k, v in (item.get("properties") or {}).items() if v is not None
-        }
-        yield from _features(
-            item["geometry"], {name: given[name] for name in _OWN if name in given}
-        )
+        given = {k: v for k, v in (item.get("properties") or {}).items() if v is not None}
+        _refuse_near_misses(title for title in given if canonical(title) not in _OWN)
+        own = {canonical(k): v for k, v in given.items() if canonical(k) in _OWN}
+        yield from _features(item["geometry"], own)
     elif kind in ("FeatureCollection", "GeometryCollection"):
         for each in item.get("features", item.get("geometries")):
             yield from _features(each, keys)
@@ -71,7 +75,9 @@ def read_goals(path: Path, site: Site | None, terrain: Terrain) -> list[Keys]:
     if geojson:
         rows = _read_geojson(path)
     else:
-        rows = [dict(row) for _, row in read_table(path, ("x", "y", *_DEGREES, *_OWN)).rows]
+        table = read_table(path, ("x", "y", *_DEGREES, *_OWN))
+        _refuse_near_misses(table.unused)
+        rows = [dict(row) for _, row in table.rows]
     if not rows or rows[0].keys() & set(_DEGREES):
         return [{k: v for k, v in row.items() if k not in ("x", "y")} for row in rows]
     if not terrain.projection:

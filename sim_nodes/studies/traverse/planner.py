@@ -137,6 +137,8 @@ class Plan:
         columns |= {"slip": rows.slip, "slope": rows.slope, "sun_visible": rows.sun}
         if problem.survey.sky.earth(0.0):
             columns["earth_visible"] = rows.earth
+        if (site := problem.mission.site) and site.start:
+            columns["unix_time"] = site.start.timestamp() + problem.after + rows.time
         return {name: np.asarray(values) for name, values in columns.items()}
 
 
@@ -186,7 +188,9 @@ class TraversePlanner:
         """Return the mission's own `plan`. Its waits end at their times, and stays are whole."""
         mission = self.mission
         assert mission.plan
-        names = ("t", "x", "y", "action", "goal")
+        start = mission.site and mission.site.start
+        epoch = start.timestamp() + after if start else 0.0
+        names = ("unix_time" if start else "t", "x", "y", "action", "goal")
         try:
             rows = np.array(
                 [[row[n] for n in names] for _, row in read_table(mission.plan, names).rows], float
@@ -208,7 +212,7 @@ class TraversePlanner:
             times.tolist(), cells, kinds.tolist(), goals, strict=True
         ):
             if kind in (DRIVE, WAIT) or (kind == STAY and goal == made):
-                actions.append(Action(kind, cell, time))
+                actions.append(Action(kind, cell, time - epoch))
                 made += kind == STAY
         if [action.place for action in actions if action.kind == STAY] != survey.goals:
             raise InputError("plan: does not stay at each of the `goals` in turn")

@@ -12,6 +12,7 @@ from sim_nodes.rover.control.judge import when
 from sim_nodes.studies.traverse.flight import Flight
 from sim_nodes.studies.traverse.mission import Mission
 from sim_nodes.studies.traverse.planner import Problem
+from sim_nodes.studies.traverse.power import breaches
 from sim_nodes.thermal.ground import GroundTemperature
 from sim_nodes.thermal.rover import HeatBalance, Surroundings
 
@@ -62,7 +63,7 @@ class Watch:
     def fail(self, reason: Reason, what: str) -> None:
         rover = self._rover
         x, y = rover.pose[:2]
-        message = f"{what} at ({x:.0f}, {y:.0f}), after {when(rover.time)}"
+        message = f"{what} at ({round(x)}, {round(y)}), after {when(rover.time)}"
         self.broken.setdefault(reason, Finding(reason, message, rover.time, (x, y)))
 
     def _look(self) -> None:
@@ -114,10 +115,5 @@ class Watch:
         )
         self.heaters = heat.advance(_PERIOD, around, powered)
         self._flight.draw(heaters=self.heaters)
-        for (name, part), kelvin in zip(
-            self._mission.thermal.items(), heat.temperatures, strict=True
-        ):
-            if kelvin < part.min_temperature:
-                self.fail(Reason.TOO_COLD, f"`{name}` fell below {part.min_temperature:g} K")
-            if kelvin > part.max_temperature:
-                self.fail(Reason.TOO_HOT, f"`{name}` rose above {part.max_temperature:g} K")
+        for reason, what in breaches(self._mission, heat.temperatures):
+            self.fail(reason, what)
