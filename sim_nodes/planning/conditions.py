@@ -43,6 +43,7 @@ class Conditions(NamedTuple):
     gradients: Array  # of the ground, by place
     normals: Array  # of the panels, in the body's axes
     gains: Array  # their power for each W/m², m²
+    heights: Array  # of their tops, as shares of the tallest's
     headings: Array  # at which it may park, as unit vectors
     havens: Array  # the charge needed to reach a safe haven, by time and place; or no rows
     memo: Array = _NO_ROWS  # one more than the best heading's power, by slot and place, or 0
@@ -60,7 +61,8 @@ def solar_power(
     """Return what the panels give to a rover that lies on the ground, with this heading."""
     look = conditions.sun.looks[min(slot, len(conditions.sun.looks) - 1)]
     diffuse = look.diffuse * conditions.rules[0].skylight
-    if not (lit * look.direct or diffuse):
+    peeks = lit < 1 and disc_seen(conditions.sun, slot, place, 1.0) > lit
+    if not (((lit or peeks) and look.direct) or diffuse):
         return 0.0
     gx, gy = conditions.gradients[place, 0], conditions.gradients[place, 1]
     uz = 1 / math.sqrt(1 + gx * gx + gy * gy)
@@ -82,7 +84,12 @@ def solar_power(
             conditions.normals[panel, 1],
             conditions.normals[panel, 2],
         )
-        beam = lit * look.direct * max(nx * ahead + ny * left + nz * up, 0.0)
+        own = lit
+        if peeks:  # a shadow's edge lies across the panels
+            own = 0.0
+            for share in (0.125, 0.375, 0.625, 0.875):
+                own += disc_seen(conditions.sun, slot, place, share * conditions.heights[panel]) / 4
+        beam = own * look.direct * max(nx * ahead + ny * left + nz * up, 0.0)
         power += conditions.gains[panel] * (beam + diffuse * (1 + nx * az + ny * lz + nz * uz) / 2)
     return power
 
@@ -91,7 +98,9 @@ def solar_power(
 def best_heading(conditions: Conditions, slot: int, place: int, lit: float) -> tuple[int, float]:
     """Return which of `headings` gives the most power, and that power."""
     best, most = 0, 0.0
-    for index in range(len(conditions.headings) if lit > 0 else 1):
+    for index in range(
+        len(conditions.headings) if disc_seen(conditions.sun, slot, place, 1.0) else 1
+    ):
         east, north = conditions.headings[index, 0], conditions.headings[index, 1]
         power = solar_power(conditions, slot, place, lit, east, north)
         if power > most:

@@ -32,18 +32,27 @@ class Look(Record):
 class Sight(NamedTuple):
     horizons: Array  # elevations by bearing and place, rad
     looks: Rows[Look]  # by slot
+    upper: Array  # the same horizons from higher up, where the tallest panel ends
 
     def raised_to(self, elevation: float) -> "Sight":
         """Return it with a skyline of this height all round."""
-        return self._replace(horizons=np.maximum(self.horizons, np.float32(elevation)))
+        low, high = (
+            np.maximum(each, np.float32(elevation)) for each in (self.horizons, self.upper)
+        )
+        return Sight(low, self.looks, high)
 
 
 @kernel
-def disc_seen(sight: Sight, slot: int, place: int) -> float:
-    """Return the share of the disc that is above a place's horizon."""
+def disc_seen(sight: Sight, slot: int, place: int, height: float = 0.0) -> float:
+    """Return the share of the disc that a place sees, at a share of the way up to `upper`."""
     look = sight.looks[min(slot, len(sight.looks) - 1)]
     before = sight.horizons[look.before, place]
     horizon = before + look.share * (sight.horizons[look.after, place] - before)
+    if height:
+        before = sight.upper[look.before, place]
+        horizon += height * (
+            before + look.share * (sight.upper[look.after, place] - before) - horizon
+        )
     radii = (look.elevation - horizon) / look.radius
     if abs(radii) >= 1:
         return 1.0 if radii > 0 else 0.0
@@ -56,9 +65,11 @@ class Skylines:
     Args:
         horizon: Of their ground.
         points: (x, y, z) in the last axis, m. With three axes, they are a grid.
+        rise: Of their `upper` horizons above them, m.
     """
 
-    def __init__(self, horizon: Horizon, points: Array) -> None:
+    def __init__(self, horizon: Horizon, points: Array, rise: float) -> None:
+        self._rises = (0.0, rise) if rise else (0.0,)
         self._horizon = horizon
         self._points = points.reshape(-1, 3)
         self._shape = points.shape[:-1]
@@ -66,8 +77,12 @@ class Skylines:
 
     def _at(self, bearing: int) -> Array:
         if bearing not in self._traced:
-            found = self._horizon.elevations(self._points, math.tau * bearing / _BEARINGS)
-            self._traced[bearing] = found.astype(np.float32)
+            angle = math.tau * bearing / _BEARINGS
+            found = [
+                self._horizon.elevations(np.add(self._points, (0, 0, z)), angle)
+                for z in self._rises
+            ]
+            self._traced[bearing] = np.array(found, np.float32)
         return self._traced[bearing]
 
     def sight(self, lights: Sequence[Daylight], spared: Sequence[int] | None = None) -> Sight:
@@ -90,10 +105,12 @@ class Skylines:
                 )
                 sides = (int(bearing + side) % _BEARINGS for side in (0, 1))
                 look.before, look.after = (rows.setdefault(side, len(rows) + 1) for side in sides)
-        horizons = np.array([np.zeros(len(self._points), np.float32), *map(self._at, rows)])
+        level = np.zeros((len(self._rises), len(self._points)), np.float32)
+        traced = np.stack([level, *map(self._at, rows)], axis=1)
+        horizons = traced[0]
         if spared is not None:
             own = horizons[:, spared]
             grids = horizons.reshape(-1, *self._shape)
             horizons = scipy.ndimage.maximum_filter(grids, (1, 3, 3)).reshape(len(grids), -1)
             horizons[:, spared] = own
-        return Sight(horizons, looks)
+        return Sight(horizons, looks, traced[-1])

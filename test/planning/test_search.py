@@ -19,7 +19,8 @@ def sight(seen, power):
     looks = Look.zeros(len(seen))
     looks["before"] = looks["after"] = range(len(seen))
     looks["radius"], looks["direct"], looks["direction"] = 0.01, power, (0, 0, 1)
-    return Sight(np.where(seen, -1, 1).astype(np.float32), looks)
+    horizons = np.where(seen, -1, 1).astype(np.float32)
+    return Sight(horizons, looks, horizons)
 
 
 class Small:
@@ -48,7 +49,7 @@ class Small:
         rules = Rules.zeros(1)
         for name, value in (values | {"slot": 1, "awake": (2, 3), "asleep": (1, 2)}).items():
             rules[name] = value
-        ground = np.zeros((SIDE**2, 2)), np.array([[0.0, 0, 1]]), np.ones(1)
+        ground = np.zeros((SIDE**2, 2)), np.array([[0.0, 0, 1]]), np.ones(1), np.zeros(1)
         sights = sight(self.lit, 5), sight(self.earth, 0)
         conditions = Conditions(rules, *sights, *ground, DIRECTIONS, np.zeros((0, 1)))
         network = Network.of(self.seconds, self.motors, self.stops)

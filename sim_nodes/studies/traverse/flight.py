@@ -17,6 +17,7 @@ from sim_nodes.rover.control.steps import Park, Step
 from sim_nodes.rover.navigation import Navigator
 from sim_nodes.rover.navigation.navigator import navigate
 from sim_nodes.rover.navigation.planner import Point
+from sim_nodes.studies.traverse.ground import eye_height
 from sim_nodes.studies.traverse.planner import Plan, Problem
 from sim_nodes.studies.traverse.power import waiting_power
 
@@ -24,6 +25,8 @@ _WAYPOINTS = (6.0, 15.0)  # m apart, at least and at most, between which it goes
 _STRETCH = 150.0  # m after which it stops to compare itself with the plan
 _TURN_SPEED = 0.2  # m/s
 _ALIGNED = 0.03  # rad
+_EARTH_STRIDE = 1.0  # m between looks for the Earth, along the route ahead
+_CLEAR = 0.6  # of its disc
 _MOST_REPLANS = 20
 
 
@@ -68,6 +71,8 @@ class Flight:
         self._rover = rover
         self._place = plan.problem.first.place
         self._goal = 0
+        self._avoided: set[int] = set()
+        self._route = np.zeros((0, 3))  # that the navigator has last found
         battery = mission.mechanism.battery
         self._idle = self.electronics = battery.idle_power if battery else 0.0
         self._heaters = 0.0
@@ -101,6 +106,7 @@ class Flight:
         mission = self._mission
         navigator = Navigator(rover.config, rover.terrain, mission, mission.keep_out)
         mode = navigate(rover, navigator, points, points[:-1] if to_goal else points)
+        self._route = navigator.route_on_ground()
         reach = mission.tolerance if to_goal else math.inf
         return _Prepared.model_construct(do="goto", mode=mode, place=points[-1], reach=reach)
 
@@ -127,10 +133,12 @@ class Flight:
             survey = self._problem.survey
             for action in self._actions[: count - to_goal]:
                 if not self._can_pass(action.place):
-                    survey.block(action.place)
+                    survey.block({action.place})
                     if self._replan():
                         return
             raise
+        if self._avoids_a_blind_spot():
+            return
         self.draw(self._idle)
         self.driving = True
         yield step
@@ -139,6 +147,30 @@ class Flight:
         del self._actions[:count]
         if self._from_here().forecast(self._actions).broken:
             self._replan()
+
+    def _avoids_a_blind_spot(self) -> bool:
+        """Plan again if the route ahead has a dip without the Earth, too small for the grid."""
+        survey = self._problem.survey
+        if self._mission.earth_contact == "none" or self._mission.plan:
+            return False
+        points = along(self._route[:, :2], _EARTH_STRIDE)
+        eyes = np.column_stack(
+            [points, survey.sky.terrain.height(*points.T) + eye_height(self._mission)]
+        )
+        times = self._rover.time + np.arange(len(eyes)) * _EARTH_STRIDE / self._mission.speed
+        blind = {
+            survey.place_at(*eye[:2])
+            for eye, time in zip(eyes, times.tolist(), strict=True)
+            if (earth := survey.sky.earth(time)) and survey.sky.visible(earth, eye) < _CLEAR
+        }
+        if not (blind := blind - {self._place, *survey.goals} - self._avoided):
+            return False
+        self._avoided |= blind
+        survey.block(blind)
+        if self._replan():
+            return True
+        survey.block(blind, False)
+        return False
 
     def _can_pass(self, place: int) -> bool:
         x, y = self._problem.survey.places[place].tolist()

@@ -50,6 +50,15 @@ def eye_height(mission: Mission) -> float:
     return float(mission.mechanism.standing_height + mission.mechanism.chassis_bounds[1, 2])
 
 
+def panel_tops(mission: Mission) -> Array:
+    """Return how far each panel reaches above the top of the body, m."""
+    battery = mission.mechanism.battery
+    panels = battery.all_panels if battery else ()
+    return np.array(
+        [p.area**0.5 * math.hypot(*p.normal[:2]) / math.hypot(*p.normal) for p in panels]
+    )
+
+
 def gradients_at(terrain: Terrain, places: Array, reach: float) -> Array:
     """Return the ground's gradient across this far to each side, or NaN where that is unknown."""
     x, y = places[..., 0], places[..., 1]
@@ -91,7 +100,9 @@ class Survey:
         self._soils = terrain.region(grid[..., 0], grid[..., 1])
         self._blocked = self.unknown | self._ledges(grid)
         eyes = np.dstack([grid, np.nan_to_num(heights) + eye_height(mission)])
-        self.skylines = Skylines(sky.horizon_over(box, cell / 2), eyes)
+        self.skylines = Skylines(
+            sky.horizon_over(box, cell / 2), eyes, panel_tops(mission).max(initial=0)
+        )
         self.seconds, self.motors, self.slips = self.costs(mission)
 
     def place_at(self, x: float, y: float) -> int:
@@ -112,9 +123,9 @@ class Survey:
         near.flat[self.ends] = False
         return np.asarray(near)
 
-    def block(self, place: int) -> None:
-        """Bar a cell that has turned out not to be drivable."""
-        self._blocked.flat[place] = True
+    def block(self, places: set[int], blocked: bool = True) -> None:
+        """Bar cells that have turned out to be no way, or open them again."""
+        self._blocked.flat[list(places)] = blocked
         self.seconds, self.motors, self.slips = self.costs(self._mission)
 
     def costs(self, mission: Mission) -> tuple[Array, Array, Array]:

@@ -7,13 +7,14 @@ import numpy as np
 
 from sim_nodes.core.jit import Array
 from sim_nodes.core.outcome import Finding, Reason
+from sim_nodes.core.records import Rows
 from sim_nodes.planning.conditions import ENDLESS, Conditions, Rules
 from sim_nodes.planning.grid import DIRECTIONS
 from sim_nodes.planning.search import lifetime
 from sim_nodes.planning.sight import Look, Sight, Skylines
 from sim_nodes.rover.sunlight import panel_layout
 from sim_nodes.sky import Daylight, Sky
-from sim_nodes.studies.traverse.ground import eye_height, gradients_at
+from sim_nodes.studies.traverse.ground import eye_height, gradients_at, panel_tops
 from sim_nodes.studies.traverse.mission import Mission
 from sim_nodes.thermal.ground import GroundTemperature
 from sim_nodes.thermal.rover import HeatBalance, Surroundings
@@ -48,7 +49,7 @@ def waiting_power(mission: Mission) -> float:
     return battery.idle_power if battery.hibernation_power is None else battery.hibernation_power
 
 
-def _rules(mission: Mission, sky: Sky, within_hours: float) -> Array:
+def _rules(mission: Mission, sky: Sky, within_hours: float) -> Rows[Rules]:
     rows = Rules.zeros(1)
     rules = rows[0]
     rules.slot, rules.deadline, rules.survival = (
@@ -64,7 +65,7 @@ def _rules(mission: Mission, sky: Sky, within_hours: float) -> Array:
         rules.floor = mission.least_charge * rules.capacity
         rules.awake[:] = _standby(mission, sky, battery.idle_power)
         rules.asleep[:] = _standby(mission, sky, waiting_power(mission))
-    return np.asarray(rows)
+    return rows
 
 
 def conditions_of(
@@ -97,7 +98,7 @@ def conditions_of(
         mission.safe_haven_hours * 1.05 + within_hours / 24 * bool(mission.safe_haven_hours),
     )
     sun = skylines.sight([sky.daylight(time) for time in middles(within_hours + beyond)])
-    earth = Sight(sun.horizons[:1], Look.zeros(1))
+    earth = Sight(sun.horizons[:1], Look.zeros(1), sun.horizons[:1])
     earth.looks[0].radius = earth.looks[0].elevation = 1.0
     if sky.earth(after):
         seen = [
@@ -107,9 +108,20 @@ def conditions_of(
     normals, gains = np.zeros((0, 3)), np.zeros(0)
     if mission.mechanism.battery:
         normals, gains, _ = panel_layout(mission.mechanism)
+    tops = panel_tops(mission)
     rules = _rules(mission, sky, within_hours)
     flat = np.ascontiguousarray(gradients.reshape(-1, 2))
-    return Conditions(rules, sun, earth, flat, normals, gains, DIRECTIONS, np.zeros((0, 1)))  # type: ignore[arg-type]
+    return Conditions(
+        rules,
+        sun,
+        earth,
+        flat,
+        normals,
+        gains,
+        tops / (tops.max(initial=0) or 1.0),
+        DIRECTIONS,
+        np.zeros((0, 1)),
+    )
 
 
 def life_at(mission: Mission, sky: Sky, place: Array, time: float, charge: float) -> float:
@@ -117,7 +129,7 @@ def life_at(mission: Mission, sky: Sky, place: Array, time: float, charge: float
     most = max(LONGEST_LIFE, mission.survive_hours)
     eye = np.append(place, np.nan_to_num(sky.terrain.height(*place)) + eye_height(mission))
     gradient = np.nan_to_num(gradients_at(sky.terrain, place, mission.mechanism.reach))
-    skylines = Skylines(sky.horizon(*place.tolist()), eye[None])
+    skylines = Skylines(sky.horizon(*place.tolist()), eye[None], panel_tops(mission).max(initial=0))
     conditions = conditions_of(mission, sky, skylines, gradient, most, time)
     return lifetime(conditions, 0, 0.0, charge, 3600 * most) / 3600
 
