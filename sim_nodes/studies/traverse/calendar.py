@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,6 +17,9 @@ from sim_nodes.studies.results import Summary
 from sim_nodes.studies.traverse.advice import explain, horizon_doubt
 from sim_nodes.studies.traverse.mission import Mission
 from sim_nodes.studies.traverse.planner import TraversePlanner
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 FILES = ("calendar.csv", "report.html")
 _ANSWERS = {"passed": "Yes", "failed": "No", "unproven": "Unproven"}
@@ -45,9 +49,7 @@ def scan(mission: Mission, count: int, every_hours: float) -> Iterator[Summary]:
         yield {"start": start, **verdict, **row, "error": outcome.message}
 
 
-def save(folder: Path, title: str, about: str, rows: Sequence[Summary]) -> None:
-    table: Table = [list(rows[0]), *(list(row.values()) for row in rows)]
-    write_table(folder / "calendar.csv", list(rows[0]), table[1:])
+def plot(rows: Sequence[Summary]) -> "Figure":
     starts = [np.datetime64(str(row["start"]).rstrip("Z")) for row in rows]
     months = np.array(starts, "datetime64[M]")
     names, lines = np.unique(months, return_inverse=True)
@@ -70,6 +72,12 @@ def save(folder: Path, title: str, about: str, rows: Sequence[Summary]) -> None:
     )
     axis.set_yticks(range(len(names)), list(map(str, names)))
     figure.legend(loc="outside upper center", ncols=3, frameon=False)
+    return figure
+
+
+def save(folder: Path, title: str, about: str, rows: Sequence[Summary]) -> None:
+    table: Table = [list(rows[0]), *(list(row.values()) for row in rows)]
+    write_table(folder / "calendar.csv", list(rows[0]), table[1:])
     counts = Counter((row["answer"], row["reason"]) for row in rows)
     summary = [
         ("answer", "reason", "starts"),
@@ -77,5 +85,8 @@ def save(folder: Path, title: str, about: str, rows: Sequence[Summary]) -> None:
     ]
     note = "Each start is planned, and not driven. To drive one, run it with that `time`."
     write_report(
-        folder / "report.html", title, [note, figure, summary, Folded("Every start", table)], about
+        folder / "report.html",
+        title,
+        [note, plot(rows), summary, Folded("Every start", table)],
+        about,
     )

@@ -54,7 +54,7 @@ def _build(layout: Layout, real: Array, gravity: float) -> mujoco.MjModel:
     spec.option.timestep = TICK
     spec.option.gravity = (0, 0, -gravity)
     spec.option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
-    spec.option.impratio = 10 if layout.gripper else 1
+    spec.option.impratio = 100 if layout.gripper else 1  # or a gripped body creeps out
     spec.option.noslip_iterations = 3 if layout.gripper else 0
     spec.option.enableflags |= int(getattr(mujoco.mjtEnableBit, "mjENBL_MULTICCD", 0))
     spec.default.geom.friction = (layout.friction, 0, 0)
