@@ -39,6 +39,8 @@ from sim_nodes.ros.common.parameters import NODES, Parameters
 
 SENSOR_DATA = qos_profile_sensor_data
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+EVERY_CHANGE = QoSProfile(depth=20, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+"""For a latched state of which a busy node must not miss a change, such as a stop."""
 _Parameters = TypeVar("_Parameters", bound=Parameters)
 _Message = TypeVar("_Message")
 _ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides")

@@ -16,7 +16,7 @@ from sim_nodes.core.errors import InputError, RefusedError, SimNodesError
 from sim_nodes.core.fields import MAP
 from sim_nodes.ros.common import messages
 from sim_nodes.ros.common.messages import ERROR, OK, WARN
-from sim_nodes.ros.common.node import LATCHED, SimNode
+from sim_nodes.ros.common.node import EVERY_CHANGE, LATCHED, SimNode
 from sim_nodes.ros.common.parameters import NavigatorParameters
 from sim_nodes.ros.common.rover_messages import map_pose, read_pose, read_world
 from sim_nodes.rover import RoverConfig
@@ -58,7 +58,7 @@ class Pilot:
         node.listen(String, f"{prefix}rover/world", self._on_world, LATCHED)
         node.listen(DiagnosticStatus, f"{prefix}rover/mode/status", self._on_mode, LATCHED)
         self._stopped = False
-        node.listen(Bool, f"{prefix}rover/stopped", self._on_stopped, LATCHED)
+        node.listen(Bool, f"{prefix}rover/stopped", self._on_stopped, EVERY_CHANGE)
         self._prefix = prefix
         self._poses = self._listen_for_poses(node.params)
         node.listen(PoseStamped, f"{prefix}goal_pose", lambda m: self.go(m.header.frame_id, [m]))

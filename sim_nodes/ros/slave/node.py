@@ -3,7 +3,7 @@
 from std_msgs.msg import Bool
 from std_srvs.srv import Trigger
 
-from sim_nodes.ros.common.node import LATCHED, SimNode, run_node
+from sim_nodes.ros.common.node import EVERY_CHANGE, SimNode, run_node
 from sim_nodes.ros.common.parameters import SlaveParameters
 
 
@@ -21,7 +21,7 @@ class SlaveNode(SimNode[SlaveParameters]):
             stopped: self.create_client(Trigger, name)
             for stopped, name in ((True, "rover/emergency_stop"), (False, "rover/release"))
         }
-        self.listen(Bool, "rover/stopped", self._on_rover_stopped, LATCHED)
+        self.listen(Bool, "rover/stopped", self._on_rover_stopped, EVERY_CHANGE)
 
     def _on_own(self, stopped: bool) -> None:
         """An arm is moved by the rover's node, so that is where its stop is latched."""

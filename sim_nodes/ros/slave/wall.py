@@ -38,6 +38,7 @@ class WallEnd(FarEnd):
         foreseen = controller_name(p.choice or BY_FEEDBACK[p.feedback]) == DEFAULT
         slave = WallSlave(config, wall, Wall(height=p.model_height), start, p.seed, foreseen)
         super().__init__(node, slave, config.force_limit, config.force_margin)
+        self._believed = slave.estimate
         self._out = node.advertise(_TOPICS)
         node.listen(WrenchStamped, "haptic/contact_force", self._on_force)
         node.listen(Odometry, "haptic/tool", self._on_tool)
@@ -83,7 +84,7 @@ class WallEnd(FarEnd):
         if not (screen := self.loop.master.screen):
             return
         self._out["slave/telemetry"].publish(messages.pose(stamp, FRAME, screen.tool[:3]))
-        if screen.wall and self.modelled and params.estimate:
-            height, *material = screen.wall
+        if self.modelled and params.estimate:
+            height, *material = screen.wall or self._believed
             estimate = [height - params.model_height, *material]
             self._out["haptic/wall"].publish(Float64MultiArray(data=estimate))

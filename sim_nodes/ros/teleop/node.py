@@ -13,7 +13,7 @@ from visualization_msgs.msg import MarkerArray
 
 from sim_nodes.core.errors import InputError, SimNodesError
 from sim_nodes.ros.common import messages
-from sim_nodes.ros.common.node import LATCHED, SimNode, run_node
+from sim_nodes.ros.common.node import EVERY_CHANGE, LATCHED, SimNode, run_node
 from sim_nodes.ros.common.parameters import TeleopParameters
 from sim_nodes.ros.common.rover_messages import map_pose, read_pose, read_wheels, read_world
 from sim_nodes.ros.rover.markers import ghost_markers
@@ -72,7 +72,7 @@ class TeleopNode(SimNode[TeleopParameters]):
         self.listen(JointState, "joint_states", self._on_joints, 1)
         for name in self._wheels:
             self.listen(Float64MultiArray, f"rover/{name}", partial(self._on_wheels, name), 1)
-        self.listen(Bool, "rover/stopped", self._on_stopped, LATCHED)
+        self.listen(Bool, "rover/stopped", self._on_stopped, EVERY_CHANGE)
         self.offer("teleop/stop", self._stop)
         self.every(0.5, self._diagnose)
 

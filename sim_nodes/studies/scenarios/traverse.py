@@ -166,9 +166,9 @@ class _TraverseEpisode(WorldEpisode):
         if self._plan:
             taken = min(self._plan.forecast.last.time / 3600, self._mission.within_hours)
             return {"plan": self._plan.columns, "maps": maps.Maps(self._plan.problem.survey, taken)}
-        if not self._planner:
+        if not (self._planner and self._planner.surveyed):
             return {}
-        return {"maps": maps.Maps(list(self._planner.surveys())[-1], self._mission.within_hours)}
+        return {"maps": maps.Maps(self._planner.surveyed[-1], self._mission.within_hours)}
 
 
 class TraverseScenario(WorldScenario, Mission):

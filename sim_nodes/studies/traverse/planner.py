@@ -159,7 +159,7 @@ class TraversePlanner:
                 f"({x:g}, {y:g}) is off the map, or on a hole in it", Reason.NO_ROUTE
             )
         self._windows = list(windows(mission, terrain))
-        self._surveys: list[Survey] = []
+        self.surveyed: list[Survey] = []
         self.problem = lru_cache(len(self._windows))(self._problem)
 
     def _problem(self, survey: Survey, after: float) -> Problem:
@@ -167,9 +167,9 @@ class TraversePlanner:
 
     def surveys(self) -> Iterator[Survey]:
         for index, box in enumerate(self._windows):
-            if index == len(self._surveys):
-                self._surveys.append(Survey(self.mission, self.sky, box))
-            yield self._surveys[index]
+            if index == len(self.surveyed):
+                self.surveyed.append(Survey(self.mission, self.sky, box))
+            yield self.surveyed[index]
 
     def plan(self, after: float = 0.0) -> Plan | None:
         """Return the plan for a start this much later, s, or None if there is none."""
