@@ -8,7 +8,6 @@ from PIL import Image
 from sim_nodes.core.jit import Array
 from sim_nodes.rover import RoverConfig, World
 from sim_nodes.studies import load_scenario
-from sim_nodes.studies.traverse import calendar
 
 IMAGES = Path(__file__).parent / "images"
 CAMERA = {"type": "camera", "name": "view", "position": [0.65, 0, 0.9], "rpy_deg": [0, 10, 0]}
@@ -38,4 +37,3 @@ if __name__ == "__main__":
     Image.fromarray(np.vstack(rows)).reduce(2).save(IMAGES / "moon_and_mars.jpg", quality=88)
     traverse = load_scenario(IMAGES.parents[1] / "config/scenarios/moon_crater.yaml")
     traverse.plots(traverse.run())[0].savefig(IMAGES / "traverse.png", dpi=90)
-    calendar.plot(list(calendar.scan(traverse, 60, 24))).savefig(IMAGES / "calendar.png", dpi=90)
