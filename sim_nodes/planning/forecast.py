@@ -17,7 +17,7 @@ from sim_nodes.planning.conditions import (
     solar_power,
     standby_power,
 )
-from sim_nodes.planning.search import DRIVE, STAY, Action, Stop, lifetime
+from sim_nodes.planning.search import DRIVE, STAY, Action, Visit, lifetime
 from sim_nodes.planning.sight import disc_seen
 
 _WORTH_A_TURN = 0.01  # of the best heading's power
@@ -75,7 +75,7 @@ class Forecast:
         conditions: Conditions,
         places: Array,
         move: Callable[[int, int], Move],
-        stops: Sequence[Stop],
+        stops: Sequence[Visit],
         first: State,
         actions: Iterable[Action],
     ) -> None:

@@ -36,7 +36,7 @@ _MOST_MEMO = 2000  # slots
 _GRAIN = 0.005  # of the capacity, by which a label must beat an earlier one
 
 
-class Stop(NamedTuple):
+class Visit(NamedTuple):
     """A goal."""
 
     place: int
@@ -63,7 +63,7 @@ class Network(NamedTuple):
     stays: Array  # rows of seconds and watts
 
     @classmethod
-    def of(cls, seconds: Array, motors: Array, stops: Sequence[Stop]) -> "Network":
+    def of(cls, seconds: Array, motors: Array, stops: Sequence[Visit]) -> "Network":
         """Take the `move_costs` of time and of energy."""
         goals = np.array([stop.place for stop in stops])
         to_goal = scipy.sparse.csgraph.dijkstra(move_graph(seconds).T, True, goals)

@@ -8,7 +8,7 @@ import numpy as np
 
 from sim_nodes.core.jit import Array
 from sim_nodes.sky import Sky
-from sim_nodes.thermal.regolith import REGOLITHS, Column, absorbed
+from sim_nodes.thermal.regolith import REGOLITHS, RegolithColumn, absorbed
 
 _LOOKS = 96  # at the sun in a day
 _STEPS = 16  # between them
@@ -46,7 +46,7 @@ class GroundTemperature:
         known = np.transpose([self._look(look) for look in looks.tolist()])
         return np.array([np.interp(times, looks, column) for column in known])
 
-    def _make_patch(self, i: int, j: int) -> tuple[Column, Callable[[int, int], Array]]:
+    def _make_patch(self, i: int, j: int) -> tuple[RegolithColumn, Callable[[int, int], Array]]:
         x, y = i * _PATCH, j * _PATCH
         offsets = _PATCH / 2 * np.array([[0, 1, -1, 0, 0], [0, 0, 0, 1, -1]])
         heights = self._sky.terrain.natural_height(x + offsets[0], y + offsets[1])
@@ -63,7 +63,7 @@ class GroundTemperature:
             lit = (0.5 + (np.arctan2(up, np.hypot(east, north)) - hidden) / (2 * radius)).clip(0, 1)
             return absorbed(self._regolith, direct * lit, normal @ (east, north, up), diffuse)
 
-        return Column(self._regolith, fluxes(-_LOOKS, 0)), fluxes
+        return RegolithColumn(self._regolith, fluxes(-_LOOKS, 0)), fluxes
 
     def at(self, x: float, y: float, time: float) -> float:
         """Return the surface's temperature at a place, and some seconds from the start, K."""

@@ -97,7 +97,7 @@ def _conduct(
     return surface
 
 
-class Column:
+class RegolithColumn:
     """Ground that has had the same day many times over.
 
     Args:

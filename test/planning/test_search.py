@@ -8,7 +8,7 @@ import pytest
 
 from sim_nodes.planning.conditions import Conditions, Rules
 from sim_nodes.planning.grid import DIRECTIONS, MOVES
-from sim_nodes.planning.search import Network, Stop, search
+from sim_nodes.planning.search import Network, Visit, search
 from sim_nodes.planning.sight import Look, Sight
 
 SIDE, SLOTS = 4, 14
@@ -36,7 +36,7 @@ class Small:
         self.motors = random.integers(0, 4, shape).astype(float)
         self.lit, self.earth = (random.random((2 * SLOTS, SIDE**2)) < p for p in (0.35, 0.8))
         self.stops = [
-            Stop(
+            Visit(
                 int(random.integers(SIDE**2)), float(random.integers(3)), float(random.integers(2))
             )
             for _ in range(random.integers(1, 3))

@@ -15,7 +15,7 @@ from support import maps
 from sim_nodes import InputError
 from sim_nodes.rover import Rover, RoverConfig
 from sim_nodes.sky.light import disc_share
-from sim_nodes.teleop.driving.ghost import Telemetry
+from sim_nodes.teleop.driving.ghost import RoverTelemetry
 from sim_nodes.teleop.driving.scheme import DrivingScheme
 from sim_nodes.teleop.driving.stick import DrivingConfig
 
@@ -192,7 +192,7 @@ def test_the_link_from_earth_has_the_light_time_and_ends_on_the_far_side():
         scheme = DrivingScheme(DrivingConfig(from_earth=True, delay=0.5, prediction=False))
         pose = Rover(world).pose
         for count in range(300):
-            scheme.report(world, Telemetry(count / 100, pose))
+            scheme.report(world, RoverTelemetry(count / 100, pose))
         figures = scheme.link.figures()
         assert figures["return_delivered"] == delivered
         assert not delivered or 0.5 + 1.17 < figures["return_mean_delay"] < 0.5 + 1.36

@@ -15,7 +15,7 @@ from sim_nodes.rover import WHEELS, Rover, RoverConfig
 from sim_nodes.soil.testbed import slip_on_slopes
 from sim_nodes.studies import load_scenario
 from sim_nodes.studies.scenarios.loading import parse_scenario
-from sim_nodes.teleop.driving.ghost import Telemetry
+from sim_nodes.teleop.driving.ghost import RoverTelemetry
 from sim_nodes.teleop.driving.station import Station
 from sim_nodes.teleop.driving.stick import DrivingConfig
 
@@ -172,7 +172,7 @@ def test_the_stick_is_let_go_when_telemetry_stops():
     world = RoverConfig.parse(
         {"terrain": {"slope_deg": 0, "rocks": [{"x": 1.6, "y": 0, "height": 0.3}]}}
     )
-    heard = Telemetry(0.0, Rover(world).pose, drag=0.5)
+    heard = RoverTelemetry(0.0, Rover(world).pose, drag=0.5)
     station = Station(DrivingConfig(delay=2, prediction=False), world, heard)
     station.command(2.5, (0.1, 0, 0))
     assert station.force()[0] < -0.5 and station.drag == 0.5

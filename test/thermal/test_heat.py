@@ -9,7 +9,7 @@ from pytest import approx
 
 from sim_nodes.rover import RoverConfig
 from sim_nodes.thermal.ground import GroundTemperature
-from sim_nodes.thermal.regolith import DEPTHS, REGOLITHS, STEFAN_BOLTZMANN, Column, absorbed
+from sim_nodes.thermal.regolith import DEPTHS, REGOLITHS, STEFAN_BOLTZMANN, RegolithColumn, absorbed
 from sim_nodes.thermal.rover import HeatBalance, Surroundings, ThermalPart
 
 MOON = REGOLITHS["moon"]
@@ -29,7 +29,7 @@ def rows_of(path):
 def test_the_night_is_as_diviner_measured_it(shared):
     """The paper's model was tuned on these."""
     rows = rows_of(shared / "data/thermal/diviner_night.csv")
-    days = {name: Column(MOON, day_at(float(name))).surface for name in ("0", "30")}
+    days = {name: RegolithColumn(MOON, day_at(float(name))).surface for name in ("0", "30")}
     ours = [np.interp(float(r["hours_past_noon"]), HOURS, days[r["latitude_deg"]]) for r in rows]
     assert ours == approx([float(row["kelvin"]) for row in rows], abs=3)
 
@@ -38,7 +38,7 @@ def test_the_extremes_and_means_are_those_measured(shared):
     """They are good to about 5 K. Apollo 17's is a known miss, which validation.md states."""
     for row in rows_of(shared / "data/thermal/spot_values.csv"):
         albedo = 0.06 if "apollo" in row["place"] else MOON.albedo  # of dark mare, as in the paper
-        column = Column(MOON, day_at(float(row["latitude_deg"]), albedo))
+        column = RegolithColumn(MOON, day_at(float(row["latitude_deg"]), albedo))
         day = column.surface
         ours = {"noon": day[-1], "midnight": day[767], "minimum": min(day)}
         ours["mean"] = np.interp(float(row["depth_m"]), DEPTHS, column.means)
@@ -49,7 +49,7 @@ def test_the_extremes_and_means_are_those_measured(shared):
 @pytest.mark.parametrize("latitude_deg", [0, 60, 85])
 def test_the_ground_gives_out_in_a_day_what_it_takes_in(latitude_deg):
     day = day_at(latitude_deg)
-    glow = 0.95 * STEFAN_BOLTZMANN * np.mean(np.array(Column(MOON, day).surface) ** 4)
+    glow = 0.95 * STEFAN_BOLTZMANN * np.mean(np.array(RegolithColumn(MOON, day).surface) ** 4)
     assert glow == approx(day.mean() + MOON.heat_flow, rel=1e-3)
 
 
@@ -58,7 +58,7 @@ def test_a_world_has_that_same_day_by_its_own_sun():
     world = RoverConfig.parse({"site": site, "terrain": {"slope_deg": 0}})
     ground = GroundTemperature(world.make_sky(world.make_terrain()))
     ours = [ground.at(0, 0, time) for time in np.linspace(0, MOON.day, 300)]
-    ideal = Column(MOON, day_at(45)).surface
+    ideal = RegolithColumn(MOON, day_at(45)).surface
     assert (min(ours), max(ours)) == approx((min(ideal), max(ideal)), rel=0.02)
 
 

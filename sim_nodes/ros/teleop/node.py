@@ -19,7 +19,7 @@ from sim_nodes.ros.common.rover_messages import map_pose, read_pose, read_wheels
 from sim_nodes.ros.rover.markers import ghost_markers
 from sim_nodes.rover import RoverConfig
 from sim_nodes.teleop.driving import ghost
-from sim_nodes.teleop.driving.ghost import STOP, Telemetry
+from sim_nodes.teleop.driving.ghost import STOP, RoverTelemetry
 from sim_nodes.teleop.driving.probe import probe_scene
 from sim_nodes.teleop.driving.scheme import DrivingScheme
 from sim_nodes.teleop.driving.station import Station
@@ -148,7 +148,7 @@ class TeleopNode(SimNode[TeleopParameters]):
             wheels = self._wheels
             drag = drag_share(wheels["slip"], wheels["sinkage"], world.mechanism.wheel.radius)
             pose = read_pose(message.pose.pose)
-            scheme.report(world, Telemetry(now, pose, self._adjusters, drag))
+            scheme.report(world, RoverTelemetry(now, pose, self._adjusters, drag))
             twist = scheme.command(now, time.monotonic())
             if scheme.station:
                 self._assist(world, scheme.station, now, twist)

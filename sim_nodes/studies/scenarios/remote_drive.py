@@ -27,7 +27,7 @@ from sim_nodes.studies.reports.plots import curves, track_map
 from sim_nodes.studies.results import Result
 from sim_nodes.studies.runner import Scenario
 from sim_nodes.studies.scenarios.rover_log import JUDGED_BY, describe_world
-from sim_nodes.teleop.driving.ghost import STOP, Telemetry
+from sim_nodes.teleop.driving.ghost import STOP, RoverTelemetry
 from sim_nodes.teleop.driving.scheme import DrivingScheme
 from sim_nodes.teleop.driving.station import drag_on
 from sim_nodes.teleop.driving.stick import PERIOD, DrivingConfig, hazardous_rock
@@ -77,7 +77,7 @@ class _RemoteDrive(TickedEpisode):
         except RefusedError as refusal:
             raise InputError(f"goal: {refusal}") from None
         self._scheme = DrivingScheme(scenario, believed_soil=scenario.ghost_soil)
-        self._scheme.take_telemetry(scenario, Telemetry(0.0, rover.pose))
+        self._scheme.take_telemetry(scenario, RoverTelemetry(0.0, rover.pose))
         self._twist = STOP
         self._collisions: list[Finding] = []
         self._touched_at = -math.inf
@@ -103,7 +103,7 @@ class _RemoteDrive(TickedEpisode):
         assert station
         t = self._rover.time
         pose = self._rover.pose
-        scheme.report(self._scenario, Telemetry(t, pose, drag=drag_on(self._rover)))
+        scheme.report(self._scenario, RoverTelemetry(t, pose, drag=drag_on(self._rover)))
         station.command(t, self._twist)  # brings the screen up to date for the operator
         shown = station.pose
         force = station.force()

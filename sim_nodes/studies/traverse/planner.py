@@ -14,7 +14,7 @@ from sim_nodes.core.tables import read_table
 from sim_nodes.planning.conditions import ENDLESS, Conditions
 from sim_nodes.planning.forecast import Forecast, State
 from sim_nodes.planning.havens import with_havens
-from sim_nodes.planning.search import DRIVE, STAY, WAIT, Action, Network, Stop, search
+from sim_nodes.planning.search import DRIVE, STAY, WAIT, Action, Network, Visit, search
 from sim_nodes.sky import Sky
 from sim_nodes.studies.traverse.ground import Survey, windows
 from sim_nodes.studies.traverse.mission import Mission
@@ -58,9 +58,9 @@ class Problem:
         return cls(mission, survey, conditions, first, after)
 
     @property
-    def stops(self) -> list[Stop]:
+    def stops(self) -> list[Visit]:
         pairs = zip(self.survey.goals, self.mission.goals, strict=True)
-        return [Stop(place, 3600 * goal.stay_hours, goal.power) for place, goal in pairs]
+        return [Visit(place, 3600 * goal.stay_hours, goal.power) for place, goal in pairs]
 
     def network(self, costs: tuple[Array, ...] = ()) -> Network:
         seconds, motors, *_ = costs or (self.survey.seconds, self.survey.motors)

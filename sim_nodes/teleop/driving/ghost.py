@@ -14,7 +14,7 @@ _REFRESH = 1.0  # s of telemetry between runs through the commands in flight
 _LOST = 0.3  # m between shadow and telemetry, beyond which the shadow starts afresh
 
 
-class Telemetry(NamedTuple):
+class RoverTelemetry(NamedTuple):
     time: float
     pose: Pose
     adjusters: tuple[float, ...] = (0.0, 0.0)
@@ -25,12 +25,12 @@ class Ghost:
     """Two copies of the physics. The shadow replays the past, held to the telemetry, which gives
     it the ruts and shear that telemetry lacks. The ghost is the shadow run on to the future."""
 
-    def __init__(self, model: RoverConfig, first: Telemetry) -> None:
+    def __init__(self, model: RoverConfig, first: RoverTelemetry) -> None:
         self._model = model
         self._commands: deque[tuple[float, Twist]] = deque()
         self._restart(first)
 
-    def _restart(self, telemetry: Telemetry) -> None:
+    def _restart(self, telemetry: RoverTelemetry) -> None:
         pose = telemetry.pose
         start = Start(x=pose.x, y=pose.y, yaw_deg=math.degrees(pose.yaw))
         config = self._model.replace(start=start, rover=self._model.rover)
@@ -53,7 +53,7 @@ class Ghost:
         self.rover.advance_to(arrival - self._epoch)
         self.rover.drive(*twist)
 
-    def correct(self, telemetry: Telemetry) -> None:
+    def correct(self, telemetry: RoverTelemetry) -> None:
         """Take telemetry, and now and then run the ghost again from it."""
         if telemetry.time < self._refreshed + _REFRESH:
             return
@@ -68,7 +68,7 @@ class Ghost:
         self.rover.restore(self._shadow.snapshot())
         self._run(self.rover, horizon)
 
-    def _hold_to(self, telemetry: Telemetry) -> None:
+    def _hold_to(self, telemetry: RoverTelemetry) -> None:
         shadow = self._shadow
         seen = telemetry.pose
         own = shadow.pose

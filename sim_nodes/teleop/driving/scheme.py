@@ -9,7 +9,7 @@ from sim_nodes.rover import RoverConfig
 from sim_nodes.sky import Sky
 from sim_nodes.sky.light import LIGHT_SPEED
 from sim_nodes.soil import Soil
-from sim_nodes.teleop.driving.ghost import STOP, Telemetry, Twist
+from sim_nodes.teleop.driving.ghost import STOP, RoverTelemetry, Twist
 from sim_nodes.teleop.driving.station import Station
 from sim_nodes.teleop.driving.stick import DrivingConfig, stick_twist
 from sim_nodes.teleop.link import DelayedLink
@@ -32,7 +32,7 @@ class DrivingScheme:
     def __init__(
         self, config: DrivingConfig, now: float = 0.0, believed_soil: Soil | None = None
     ) -> None:
-        self.link: DelayedLink[Twist, Telemetry] = DelayedLink(config, now)
+        self.link: DelayedLink[Twist, RoverTelemetry] = DelayedLink(config, now)
         self.station: Station | None = None
         self.locked = False
         self.stopped = False
@@ -56,7 +56,7 @@ class DrivingScheme:
         if self.station:
             self.station.configure(self._config)
 
-    def _follow_the_earth(self, world: RoverConfig, telemetry: Telemetry) -> None:
+    def _follow_the_earth(self, world: RoverConfig, telemetry: RoverTelemetry) -> None:
         if not self._sky or self._sky[0] is not world:
             self._sky = world, world.make_sky(world.make_terrain())
         sky = self._sky[1]
@@ -90,7 +90,7 @@ class DrivingScheme:
         if held and not self.locked:
             self.want(real_time, stick_twist(self._config, ahead, left))
 
-    def report(self, world: RoverConfig, telemetry: Telemetry) -> None:
+    def report(self, world: RoverConfig, telemetry: RoverTelemetry) -> None:
         """Send the rover's telemetry, and take what has arrived by then."""
         if self._given.from_earth:
             self._follow_the_earth(world, telemetry)
@@ -98,7 +98,7 @@ class DrivingScheme:
         for arrived in self.link.back.receive(telemetry.time):
             self.take_telemetry(world, arrived)
 
-    def take_telemetry(self, world: RoverConfig, telemetry: Telemetry) -> None:
+    def take_telemetry(self, world: RoverConfig, telemetry: RoverTelemetry) -> None:
         self.station = self.station or Station(self._config, world, telemetry, self._believed_soil)
         self.station.telemetry = telemetry
 

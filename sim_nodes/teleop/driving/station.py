@@ -7,7 +7,7 @@ from sim_nodes.core.jit import Array
 from sim_nodes.rover import Rover, RoverConfig
 from sim_nodes.rover.readings import Pose
 from sim_nodes.soil import Soil
-from sim_nodes.teleop.driving.ghost import STOP, Ghost, Telemetry, Twist
+from sim_nodes.teleop.driving.ghost import STOP, Ghost, RoverTelemetry, Twist
 from sim_nodes.teleop.driving.stick import DrivingConfig, Hazards, drag_share
 
 _STALE = 1.0  # s by which telemetry may be overdue before the hand is let go
@@ -25,7 +25,7 @@ class Station:
         self,
         config: DrivingConfig,
         world: RoverConfig,
-        telemetry: Telemetry,
+        telemetry: RoverTelemetry,
         believed_soil: Soil | None = None,
     ) -> None:
         self.telemetry = telemetry
