@@ -62,6 +62,7 @@ class FarView(Record):
     progress: int
     engaged: bool
     seconds: float  # since the master's first move
+    delay: float  # one way, as the link has it now, s
 
 
 class ServoReport(Record):

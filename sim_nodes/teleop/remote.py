@@ -133,6 +133,7 @@ class LoopRemote(Remote):
         far.led_tool = np.concatenate([shown[:3], quaternion(shown)])
         far.opening, far.at_limit, far.progress = screen.opening, screen.at_limit, screen.progress
         far.engaged = self.engaged
+        far.delay = self.loop.link.outward.config.delay
         far.seconds = 0.0 if self._begun_at is None else self.time - self._begun_at
         if models := self.loop.master.models:
             out.shifts[:] = models[0].shift

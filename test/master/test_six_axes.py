@@ -149,6 +149,9 @@ def test_a_port_stays_open_while_nobody_asks_it_anything():
     while not device.read(now):
         device.write(now, NO_FORCE)
         board.tick()
+    while device._codec.unanswered:  # or one of these answers would come in the silence
+        board.tick()
+        device.read(now)
     for later in (60.0, 60.001):  # after a prompt, say
         device.read(later)
         device.write(later, NO_FORCE)

@@ -135,6 +135,7 @@ def test_a_task_is_delayed_and_reset_and_takes_no_scene(tmp_path):
         assert "own solids" in graph.set("haptic_bridge", scene="wall.yaml").reason
         assert graph.set("haptic_bridge", delay=1.0).successful
         graph.until(lambda: "1 s late" in graph.condition("haptic_bridge"), "the new delay")
+        graph.until(says("Start when you like"), "the master to take hold again")
         began = time.monotonic()
         graph.insist("haptic/hand", hand(-0.038), lambda: height() < 0.009, "the far tool")
         assert time.monotonic() - began > 2

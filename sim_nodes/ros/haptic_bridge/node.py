@@ -310,7 +310,7 @@ class HapticBridge(SimNode[BridgeParameters]):
         values = {"master": self._master, "axes_confirmed": not self._held_back, **health.figures}
         text = health.text
         if self._task:
-            values |= self._task.status(self._servo.report(), self.params.delay)
+            values |= self._task.status(self._servo.report())
             text += f"; {values['task']}" if "task" in values else ""
         self.diagnose(OK if health.sound else ERROR if health.faulty else WARN, text, values)
 

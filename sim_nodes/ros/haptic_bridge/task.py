@@ -74,7 +74,7 @@ class LiveTask:
             return "waiting", f"Start when you like: time runs from your first move. {self._to_do}."
         return "running", f"{self._to_do}."
 
-    def status(self, report: ServoReport, delay: float | None) -> dict[str, object]:
+    def status(self, report: ServoReport) -> dict[str, object]:
         """Return values for /diagnostics, from what has arrived."""
         stage, text = self._stage(report)
         values: dict[str, object] = {"task_stage": stage, "task_text": text}
@@ -82,5 +82,5 @@ class LiveTask:
         values["task_force"] = math.hypot(*report.contact_force)
         if not self._blind:
             controller = controller_name(self.config.controller)
-            values["task"] = f"{self.config.task.name} with {controller}, {delay:g} s late"
+            values["task"] = f"{self.config.task.name} with {controller}, {report.far.delay:g} s late"
         return values
