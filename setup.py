@@ -37,7 +37,7 @@ setup(
         "laspy[lazrs]>=2.5",
         "manifold3d>=3.1",
         "matplotlib>=3.7",
-        "mujoco>=3.3.6,<4.3",
+        "mujoco>=3.4,<4.3",
         "numba>=0.60,<0.69",
         "numpy>=1.26",
         "pycollada>=0.8",

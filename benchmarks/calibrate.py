@@ -1,153 +1,298 @@
-"""Fit the law's shared constants, and the fitted presets, to all the measurements at once.
+"""Fit the soil law's constants, and score it with each laboratory left out in turn.
 
-It prints values for `effects.py` and `presets.yaml`, and starts from those that are there. A whole
-rover is taken as one wheel, plus the difference between the two, which is measured in each round.
+A laboratory that is left out is predicted from its published density, friction and cohesion alone.
+Every laboratory weighs the same, however many runs it has. It prints the values for
+`constants.py`, `band.py` and `presets.yaml`, and the manual's tables.
 
-Left out: Zhurong, Yutu-2, Apollo, VIPER, Scarab across the slope, and every design set but Toyoura.
+    calibrate.py [constants] [laboratories] [removals] [presets]    # else all of them
 """
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 
 import numpy as np
+from scipy import stats
 from scipy.optimize import least_squares
-from soil_data import as_single_wheel, by_preset, curiosity
+from soil_data import EXOMARS, MARS, MOON, SILICA, Source, cmu, curiosity, described, sources
 
-from sim_nodes.soil import Soil, Wheel
-from sim_nodes.soil.effects import CONSTANTS
+from sim_nodes.core.config import bounds
+from sim_nodes.soil import Soil, Trial, run_trials
+from sim_nodes.soil.constants import CONSTANTS
+from sim_nodes.soil.fitting import fit_soil, usual_values
+from sim_nodes.soil.laws import DEFAULT, TEXTBOOK
 from sim_nodes.soil.measurements import Measurements
-from sim_nodes.soil.testbed import slip_on_slopes
 
-STRAIGHT = [
-    *("patch_length", "cohesion_arc", "exit_ratio", "rim_grip", "smooth_loss", "grouser_burial"),
-    *("grouser_count", "slip_sinkage", "grouser_dig", "rim_dig", "half_dig", "backfill"),
-    "backfill_patch",
-]
-DRAGGED = [
-    *("skid_sinkage", "side_sinkage", "shedding", "side_loss", "bulldozing", "tread_share"),
-    *("wall_friction", "sweeping", "spin_sweeping", "glancing", "sidling"),
-]
-OWN = {
-    "toyoura": ["kphi", "shear_modulus"],
-    "cmu_sand": ["kphi", "friction_deg", "shear_modulus"],
-    "tohoku_sand": ["kphi", "friction_deg", "shear_modulus", "backfill"],
-    "grc1": ["kphi", "friction_deg", "shear_modulus"],
-    "dumont_dunes": ["kphi", "friction_deg", "shear_modulus"],
-    "mars_yard": ["kphi", "friction_deg", "shear_modulus"],
-    "grc1_loose": ["kphi", "friction_deg", "shear_modulus"],
+DRAGGED = ["ploughing_sinkage", "sideways_sinkage", "shedding", "tread_pressure", "side_sweeping"]
+DRAGGED += ["wall_friction"]
+STRAIGHT = [name for name in CONSTANTS if name not in DRAGGED]
+# The error that counts as one. A tilt bed's run also gives a pull: `slope_pull`, at its slip.
+SCALES = {"slip": 0.11, "pull": 0.054, "slope_pull": 0.2, "sinkage": 0.35, "torque": 0.17}
+SCALES["torque_factor"] = np.inf  # which serves only the band
+# The same for Pavlov's other runs, by motion: drawbar, side force, and sinkage in metres.
+DRAGGED_SCALES = {
+    "straight": (0.05, 1.0, 0.003),
+    "sideways": (0.06, 0.06, 0.004),
+    "skid": (0.09, 0.06, 0.005),
+    "buried": (0.3, 0.35, 0.009),
 }
-# The RMS error that counts as one, by file, motion and quantity: about the least that a fit to that
-# file alone has reached. Each of these weighs the same, however many rows it has.
-AIMS = {
-    "cmu_smooth.csv": {
-        "straight": {"drawbar": 0.035, "sinkage": 0.002},
-        "sideways": {"drawbar": 0.045, "side_force": 0.045, "sinkage": 0.003},
-        "skid": {"drawbar": 0.12, "side_force": 0.074, "sinkage": 0.003},
-        "buried": {"drawbar": 0.16, "side_force": 0.22, "sinkage": 0.008},
-    },
-    "cmu_grousered.csv": {
-        "straight": {"drawbar": 0.028, "sinkage": 0.002},
-        "sideways": {"drawbar": 0.065, "side_force": 0.092, "sinkage": 0.003},
-        "skid": {"drawbar": 0.11, "side_force": 0.065, "sinkage": 0.003},
-        "buried": {"drawbar": 0.15, "side_force": 0.33, "sinkage": 0.01},
-    },
-    "scarecrow_sinkage": {"straight": {"sinkage": 0.007}},
-}
-USUAL_AIM = {"toyoura": 0.11, "dumont_dunes": 0.025, "mars_yard": 0.028, "grc1_loose": 0.025}
-USUAL_AIM |= {"tohoku_sand": 0.035, "grc1": 0.05, "gale_sand": 0.2}
-CONFIDENCE = 4.0  # of each of those, against the first guesses
-PRIOR = {
-    "friction_deg": 0.1,
-    "kphi": 1.5,
-    "shear_modulus": 0.4,
-}  # of a logarithm; 0.7 for any other
-# What is physical: a grouser moves little more than it sweeps, and no sand here is mud or rock.
-RANGES = {"exit_ratio": (0.1, 0.8), "sidling": (0.01, 1.0), "grouser_dig": (0.3, 1.6)}
-RANGES |= {"shear_modulus": (0.003, 0.05), "kphi": (1e5, 2e7)}
-RANGES |= {"mars_yard.kphi": (1.5e6, 2e7), "grc1.kphi": (1e6, 2e7)}
-LEAST_RISE = 7.0  # degrees of slope for each unit of slip
-
-RUNS = by_preset() | {"gale_sand": [curiosity()]}
-SOILS = {name: Soil.parse(name) for name in RUNS}
-KNOWN: dict[tuple[object, ...], np.ndarray] = {}
-GUESSES: dict[tuple[str, str], float] = {}
+MOST_LOST = (0.185, 0.37)  # of the pull at Mars's and the Moon's gravity: twice the flights' loss
+SOURCES = sources()
+LABORATORIES = list(dict.fromkeys(source.laboratory for source in SOURCES))
+PAVLOV = cmu()
+Errors = dict[str, np.ndarray]
 
 
-def set_values(keys: list[tuple[str, str]], values: np.ndarray) -> None:
-    for (preset, name), value in zip(keys, values.tolist(), strict=True):
-        if preset:
-            SOILS[preset] = SOILS[preset].model_copy(update={name: value})
-        else:
-            CONSTANTS[name] = CONSTANTS[name]._replace(shared=value)
-    for preset, soil in SOILS.items():  # which takes the shared constants again
-        SOILS[preset] = Soil.parse(soil.model_dump(exclude_unset=True))
+def set_constants(values: dict[str, float]) -> None:
+    for name, value in values.items():
+        CONSTANTS[name] = CONSTANTS[name]._replace(value=value)
 
 
-def misfit(preset: str, runs: Measurements, offset: np.ndarray | float = 0.0) -> np.ndarray:
-    key = (id(runs), id(offset), SOILS[preset], *CONSTANTS.values())
-    if key not in KNOWN:
-        parts = []
-        for name, error in as_single_wheel(runs).errors(SOILS[preset]).items():
-            for regime in np.unique(runs.regimes):
-                aim = AIMS.get(runs.name, {}).get(regime, {}).get(name) or USUAL_AIM.get(preset)
-                rows = np.isfinite(runs.measured[name]) & (runs.regimes == regime)
-                if aim and rows.any():
-                    scaled = np.nan_to_num((error + offset)[rows] / aim, nan=20)
-                    parts.append(CONFIDENCE * scaled / np.sqrt(rows.sum()))
-        KNOWN[key] = np.concatenate(parts)
-    return KNOWN[key]
+def constants() -> dict[str, float]:
+    return {name: constant.value for name, constant in CONSTANTS.items()}
 
 
-def steepness() -> np.ndarray:
-    """Return how far the slip of a smooth wheel on weak soil rises too fast with the slope."""
-    soil = SOILS["dumont_dunes"].replace(friction_deg=24, shear_modulus=0.008)
-    slopes = np.arange(0, 24, 0.5)
-    slips = slip_on_slopes(soil, Wheel(radius=0.25, width=0.3), 500, np.radians(slopes))
-    return np.array([100 * max(np.diff(slips).max() - 0.5 / LEAST_RISE, 0.0)])
+def run_errors(runs: Measurements, soil: Soil) -> Errors:
+    """Return predicted less measured. Forces are shares of the load, and sinkage is a logarithm."""
+    predicted = runs.predict(soil)
+    if runs.slopes is not None:
+        slopes = np.radians(runs.slopes[:, 0])
+        level = run_trials(soil, runs.wheel, runs.trials, model=runs.model).drawbar / runs.loads
+        return {
+            "slip": predicted["slip"] - runs.measured["slip"],
+            "slope_pull": level - np.tan(slopes),
+        }
+    found = {}
+    if "drawbar" in predicted:
+        found["pull"] = (predicted["drawbar"] - runs.measured["drawbar"]) / runs.loads
+    if "sinkage" in predicted:
+        found["sinkage"] = np.log(predicted["sinkage"] / runs.measured["sinkage"])
+    if "torque" in predicted:
+        found["torque"] = (
+            (predicted["torque"] - runs.measured["torque"]) / runs.loads / runs.wheel.radius
+        )
+        driven = runs.measured["torque"] > 0
+        ratios = predicted["torque"][driven] / runs.measured["torque"][driven]
+        found["torque_factor"] = np.log(np.maximum(ratios, 0.01))
+    return found
 
 
-def fit(keys: list[tuple[str, str]], residuals: Callable[[], list[np.ndarray]]) -> None:
-    first = np.array([getattr(SOILS[p], name) if p else CONSTANTS[name].shared for p, name in keys])
-    pull = np.array([1 / PRIOR.get(name, 0.7) for _, name in keys])
-    guess = np.array([GUESSES.setdefault(*pair) for pair in zip(keys, first, strict=True)])
-    ranges = [RANGES.get(".".join(key)) or RANGES.get(key[1], (1e-4, 1e3)) for key in keys]
-
-    def scaled(logs: np.ndarray) -> np.ndarray:
-        set_values(keys, first * np.exp(logs))
-        return np.concatenate([*residuals(), pull * (logs + np.log(first / guess))])
-
-    limits = np.log(np.transpose(ranges) / first)
-    start = np.clip(0.0, limits[0] + 0.03, limits[1] - 0.03)
-    KNOWN.clear()
-    found = least_squares(scaled, start, bounds=limits, ftol=1e-3, x_scale=1 / pull)
-    scaled(found.x)
+def joined(parts: Iterable[Errors]) -> Errors:
+    parts = list(parts)
+    return {
+        name: np.nan_to_num(np.concatenate([part[name] for part in parts if name in part]), nan=2)
+        for name in SCALES
+        if any(name in part for part in parts)
+    }
 
 
-def fit_round() -> None:
-    parts = [(preset, runs) for preset in OWN for runs in RUNS[preset]]
-    offsets = [
-        runs.predict(SOILS[preset])["slip"].clip(max=1)
-        - as_single_wheel(runs).predict(SOILS[preset])["slip"]
-        if runs.vehicle
-        else 0.0
-        for preset, runs in parts
+def source_errors(source: Source, model: str = DEFAULT, soil: Soil | None = None) -> Errors:
+    soil = soil or source.soil
+    return joined(run_errors(replace(runs, model=model), soil) for runs in source.runs)
+
+
+def errors_of(laboratory: str, model: str = DEFAULT) -> Errors:
+    return joined(source_errors(s, model) for s in SOURCES if s.laboratory == laboratory)
+
+
+def pull_lost() -> np.ndarray:
+    """Return the share of its pull that the ExoMars wheel loses at an equal load and 70% slip."""
+    trial = [Trial(load=164, slip=0.7)]
+    pulls = [
+        run_trials(described(*SILICA), EXOMARS, trial, gravity=g).drawbar[0]
+        for g in (9.81, MARS, MOON)
     ]
-    keys = [("", name) for name in STRAIGHT + DRAGGED] + [(p, name) for p in OWN for name in OWN[p]]
-    fit(
-        keys,
-        lambda: [*(misfit(*part, o) for part, o in zip(parts, offsets, strict=True)), steepness()],
+    return 1 - np.array(pulls[1:]) / pulls[0]
+
+
+def straight_misfit(laboratories: list[str]) -> np.ndarray:
+    parts = [
+        error / SCALES[name] / np.sqrt(len(error))
+        for laboratory in laboratories
+        for name, error in errors_of(laboratory).items()
+    ]
+    return np.concatenate([*parts, np.maximum(pull_lost() - MOST_LOST, 0) / 0.015])
+
+
+def dragged_misfit(soil: Soil) -> np.ndarray:
+    parts = [
+        np.nan_to_num(error[rows] / scale, nan=20) / np.sqrt(rows.sum())
+        for runs in PAVLOV
+        for errors in [runs.errors(soil).values()]
+        for regime, scales in DRAGGED_SCALES.items()
+        for rows in [runs.regimes == regime]
+        for error, scale in zip(errors, scales, strict=True)
+    ]
+    return np.concatenate(parts)
+
+
+def fit(
+    start: dict[str, float], misfit: Callable[[dict[str, float]], np.ndarray]
+) -> dict[str, float]:
+    """Least squares in the logarithms, with no bounds."""
+
+    def values(logs: np.ndarray) -> dict[str, float]:
+        return dict(zip(start, (np.exp(logs) * [*start.values()]).tolist(), strict=True))
+
+    def residuals(logs: np.ndarray) -> np.ndarray:
+        return np.append(misfit(values(logs - 1)), 0.1 * (logs - 1))
+
+    found = least_squares(residuals, np.ones(len(start)), diff_step=2e-3, ftol=3e-3, max_nfev=12)
+    misfit(values(found.x - 1))
+    return values(found.x - 1)
+
+
+def fit_straight(laboratories: list[str], names: list[str] = STRAIGHT) -> None:
+    def misfit(values: dict[str, float]) -> np.ndarray:
+        set_constants(values)
+        return straight_misfit(laboratories)
+
+    fit({name: CONSTANTS[name].value for name in names}, misfit)
+
+
+def fit_dragged(names: list[str] = DRAGGED) -> Soil:
+    """Fit them along with the factors of Pavlov's sand, and return that soil."""
+    sand = Soil.parse("cmu_sand")
+    own = usual_values(sand, DEFAULT)
+
+    def soil(values: dict[str, float]) -> Soil:
+        ranges = {name: bounds(Soil.model_fields[name]) for name in own}
+        return sand.replace(**{name: np.clip(values[name], *ranges[name]) for name in own})
+
+    def misfit(values: dict[str, float]) -> np.ndarray:
+        set_constants({name: values[name] for name in names})
+        return dragged_misfit(soil(values))
+
+    start = {name: CONSTANTS[name].value for name in names}
+    return soil(fit(start | {name: getattr(sand, name) for name in own}, misfit))
+
+
+def rms(errors: np.ndarray) -> float:
+    return float(np.sqrt(np.mean(np.square(errors))))
+
+
+def overall(errors: Iterable[Errors]) -> dict[str, float]:
+    errors = list(errors)
+    return {name: rms([rms(each[name]) for each in errors if name in each]) for name in SCALES}
+
+
+def cells(figures: dict[str, float]) -> str:
+    shown = (
+        ""
+        if name not in figures
+        else f"× {np.exp(figures[name]):.2f}"
+        if name == "sinkage"
+        else f"{figures[name]:.3f}"
+        for name in ("slip", "pull", "sinkage", "torque")
     )
+    return " | ".join(shown)
+
+
+def sizes(errors: Errors) -> Errors:
+    """Return the sizes of a laboratory's errors, by the band that is to cover them."""
+    pulls = [errors[name] for name in ("pull", "slope_pull") if name in errors]
+    kept = {name: errors[name] for name in ("sinkage", "torque_factor") if name in errors}
+    return {name: abs(error) for name, error in ({"pull": np.concatenate(pulls)} | kept).items()}
+
+
+def band(errors: Iterable[Errors]) -> dict[str, float]:
+    """Return the 90% prediction interval, by Student's t with each laboratory as one sample."""
+    every = [sizes(each) for each in errors]
+    return {
+        name: rms(found) * stats.t.ppf(0.95, len(found))
+        for name in ("pull", "sinkage", "torque_factor")
+        if (found := [rms(each[name]) for each in every if name in each])
+    }
+
+
+def shown(widths: dict[str, float]) -> str:
+    pull, *logs = widths.values()
+    return f"Band({pull:.2f}, {np.exp(logs[0]):.1f}, {np.exp(logs[1]):.1f})"
+
+
+def with_own_values(model: str) -> list[Errors]:
+    """Return each source's errors after a `fit` to its runs."""
+    found = []
+    for source in SOURCES:
+        runs = [replace(part, model=model) for part in source.runs]
+        errors = source_errors(source, model, fit_soil(source.soil, runs, folds=0).soil)
+        found.append(errors)
+        if model == DEFAULT:
+            print(f"| {source.name} | {cells({name: rms(e) for name, e in errors.items()})} |")
+    return found
+
+
+def fit_constants() -> None:
+    fit_straight(LABORATORIES)
+    sand = fit_dragged()
+    print({name: float(f"{value:.3g}") for name, value in constants().items()})
+    print("cmu_sand", {name: f"{getattr(sand, name):.3g}" for name in usual_values(sand, DEFAULT)})
+    print("Pull lost at an equal load, on Mars and the Moon:", pull_lost().round(2))
+
+
+def laboratories() -> None:
+    shipped = constants()
+    left_out = {}
+    for laboratory in LABORATORIES:
+        fit_straight([other for other in LABORATORIES if other != laboratory])
+        errors = left_out[laboratory] = errors_of(laboratory)
+        set_constants(shipped)
+        print(f"| {laboratory} | {cells({name: rms(e) for name, e in errors.items()})} |")
+    print(f"| Each laboratory weighing the same | {cells(overall(left_out.values()))} |")
+    print(f"| Each run weighing the same | {cells(overall([joined(left_out.values())]))} |")
+    inside: dict[str, list[bool]] = {}
+    for laboratory, errors in left_out.items():
+        widths = band(each for other, each in left_out.items() if other != laboratory)
+        for name, size in sizes(errors).items():
+            inside.setdefault(name, []).extend(size <= widths[name])
+    shares = {name: f"{np.mean(flags):.0%}" for name, flags in inside.items()}
+    shares["all"] = f"{np.mean(np.concatenate([*inside.values()])):.0%}"
+    print("Inside the band that the other laboratories' errors give:", shares)
+    print("With each source's own three values fitted:")
+    print(DEFAULT, shown(band(left_out.values())), shown(band(with_own_values(DEFAULT))))
+    for model in TEXTBOOK:
+        errors = [errors_of(laboratory, model) for laboratory in LABORATORIES]
+        print(
+            model, shown(band(errors)), shown(band(with_own_values(model))), cells(overall(errors))
+        )
+
+
+def removals() -> None:
+    """Take out each constant's effect, and fit the others again."""
+    shipped = constants()
+
+    def scores(name: str) -> str:
+        if name in DRAGGED or not name:
+            misfit = dragged_misfit(fit_dragged([other for other in DRAGGED if other != name]))
+            dragged = f"{np.sqrt(misfit @ misfit / 24):.2f}"
+        if name in DRAGGED:
+            return f"| | | | {dragged}"
+        fit_straight(LABORATORIES, [other for other in STRAIGHT if other != name])
+        found = overall(errors_of(laboratory) for laboratory in LABORATORIES)
+        return f"{cells(found)} | {'' if name else dragged}"
+
+    for name in ("", *CONSTANTS):
+        set_constants(shipped | ({name: CONSTANTS[name].absent} if name else {}))
+        print(f"| {f'`{name}`' if name else 'Nothing'} | {scores(name)} |")
+    set_constants(shipped)
+
+
+def presets() -> None:
+    by_name = {source.name: source.runs for source in SOURCES}
+    sites = {
+        "tohoku_sand": "Yoshida 2003",
+        "dumont_dunes": "Dumont Dunes",
+        "mars_yard": "Mars Yard",
+    }
+    runs = {preset: by_name[name] for preset, name in sites.items()} | {"gale_sand": [curiosity()]}
+    for preset, own in runs.items():
+        plain = {"traction_factor": 1, "sinkage_factor": 1, "shear_modulus": 0.015}
+        found = fit_soil(Soil.parse({"preset": preset} | plain), own, folds=0)
+        print(preset, {name: f"{getattr(found.soil, name):.3g}" for name in found.names})
 
 
 if __name__ == "__main__":
-    for _ in range(int(sys.argv[1]) if sys.argv[1:] else 2):
-        fit_round()
-    OWN["gale_sand"] = ["kphi", "shear_modulus"]
-    fit(
-        [("gale_sand", name) for name in OWN["gale_sand"]],
-        lambda: [misfit("gale_sand", *RUNS["gale_sand"])],
-    )
-    for name in (*STRAIGHT, *DRAGGED):
-        print(f"{name}: {CONSTANTS[name].shared:.3g}")
-    for preset, names in OWN.items():
-        print(preset, {name: float(f"{getattr(SOILS[preset], name):.3g}") for name in names})
+    jobs = {"constants": fit_constants, "laboratories": laboratories, "removals": removals}
+    jobs["presets"] = presets
+    for job in sys.argv[1:] or jobs:
+        jobs[job]()

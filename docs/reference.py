@@ -16,7 +16,7 @@ from sim_nodes.rover.control.commands import COMMANDS, Command
 from sim_nodes.rover.control.steps import STEPS, Step
 from sim_nodes.sensors.kinds import SENSORS
 from sim_nodes.sensors.sensor import Sensor
-from sim_nodes.soil import effects
+from sim_nodes.soil.constants import CONSTANTS
 from sim_nodes.soil.soil import presets
 from sim_nodes.studies.participants.design import Study
 from sim_nodes.studies.scenarios.loading import KINDS
@@ -169,24 +169,23 @@ def api() -> Iterator[str]:
                 yield from (f"### `{name}`", "", f"`{item!r}`", "")
 
 
-def soil_effects() -> Iterator[str]:
-    yield from ("# The soil law's effects, and the presets", "", NOTICE, "")
-    yield from ("[Soil](soil.md) explains the law. " + effects.__doc__.split("\n\n")[-1], "")
-    yield "A constant in bold is also a key of a soil. Any other is the same for every soil."
-    yield from ("", "| Effect | Equation | Source | Constants |", "|---|---|---|---|")
-    for effect in effects.EFFECTS:
-        constants = "<br>".join(
-            f"{f'**{name}**' if name in effects.OWN_CONSTANTS else name} = {constant.shared:g}, "
-            f"{constant.origin}: {constant.meaning}"
-            for name, constant in effect.constants.items()
-        )
-        yield f"| {effect.name} | {effect.equation} | {effect.source} | {constants} |"
-    yield from ("", "## Presets", "", "| Preset | n | kc | kphi | c, Pa | φ, ° | K, m | Gravity |")
-    yield "|---" * 8 + "|"
+def soil_values() -> Iterator[str]:
+    yield from ("# The soil law's constants, and the presets", "", NOTICE, "")
+    yield "[Soil](soil.md) has the equations, and [Validation](validation.md#each-constant)"
+    yield "what it costs to remove each constant. All soils share them."
+    yield from ("", "| Constant | Fitted value | Meaning |", "|---|---|---|")
+    for name, constant in CONSTANTS.items():
+        yield f"| `{name}` | {constant.value:g} | {constant.meaning} |"
+    titles = {
+        "density": "Density, kg/m³",
+        "friction_deg": "Friction, °",
+        "cohesion": "Cohesion, Pa",
+    }
+    yield from ("", "## Presets", "", f"| Preset | {' | '.join(titles.values())} | Other keys |")
+    yield "|---" * 5 + "|"
     for name, values in presets().items():
-        keys = ("n", "kc", "kphi", "cohesion", "friction_deg", "shear_modulus")
-        cells = " | ".join(f"{values[key]:.7g}" for key in keys)
-        yield f"| `{name}` | {cells} | {values['measured_at']} |"
+        others = ", ".join(f"{key} {value}" for key, value in values.items() if key not in titles)
+        yield f"| `{name}` | {' | '.join(f'{values[key]:g}' for key in titles)} | {others} |"
     yield ""
 
 
@@ -194,7 +193,7 @@ PAGES = {
     "api.md": api,
     "keys.md": file_keys,
     "parameters.md": parameters,
-    "soil_effects.md": soil_effects,
+    "soil_values.md": soil_values,
 }
 
 if __name__ == "__main__":

@@ -61,7 +61,7 @@ def test_a_file_names_the_law_and_the_sensor_and_its_results_run_again(tmp_path)
     result, _ = run_into(scenario, tmp_path, "drive", overwrite=False, bag=True)
     assert (
         result.summary["energy"]
-        > 1.01 * scenario.replace(model="wong_reece").run().summary["energy"]
+        > 1.01 * scenario.replace(model="load_number").run().summary["energy"]
     )
     assert load_scenario(tmp_path / "as_run.yaml").run().summary == result.summary
     with AnyReader([tmp_path / "bag"]) as bag:
@@ -148,7 +148,7 @@ class Incomplete(Sensor):
         ({"model": "my_parts.sensor:RangeFinder"}, "not a Numba function"),
         ({"model": "os:system"}, "your own package"),
         ({"model": "my parts:law"}, "package.module:Name"),
-        ({"model": "sim_nodes.soil.sinking:static_sinkage"}, "cannot be compiled as"),
+        ({"model": "sim_nodes.soil.support:static_sinkage"}, "cannot be compiled as"),
         ({"rover": {"sensors": [{"type": "my_parts.soil:with_drag"}]}}, "not a subclass"),
         ({"rover": {"sensors": [{"type": f"{__name__}:Incomplete"}]}}, "define measure, message"),
     ],

@@ -93,6 +93,12 @@ def sweep(
     )
 
 
+model_option = click.option(
+    "--model",
+    help="The wheel-soil law: load_number, wong_reece, bekker, or package.module:function.",
+)
+
+
 @click.command()
 @click.argument("tables", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 @click.option(
@@ -105,6 +111,9 @@ def sweep(
     "--grouser-height", type=float, multiple=True, help="m; once, or once for each table."
 )
 @click.option("--grousers", type=int, multiple=True, help="Their number; likewise.")
+@click.option("--stiffness", type=float, help="A compliant wheel's, N/m.")
+@click.option("--slip-radius", help="By which the tables define slip: rim, or the grousers' tip.")
+@model_option
 @click.option("--pose-topic", help="A bag's topic with the measured pose, if it has several.")
 @click.option("--load", type=float, help="Weight on one wheel, N, for a table without that column.")
 @click.option("--gravity", default="earth", show_default=True, help="Of the test: a name, or m/s².")
@@ -114,7 +123,7 @@ def sweep(
 @click.option(
     "--values",
     default="",
-    help="Values to fit, with commas between; else friction, shear and bearing.",
+    help="Values to fit, with commas between; else the law's usual three or four.",
 )
 @out_option()
 @overwrite_option
@@ -147,30 +156,40 @@ def fit(out: Path, overwrite: bool, values: str, soil: str, **given: Any) -> Non
 @click.option("--soil", default="utopia", show_default=True, help="A preset or a soil file.")
 @click.option("--gravity", default="mars", show_default=True, help="A name, or m/s².")
 @click.option("--terrain", "--map", type=FILE, help="A height map, or a world file that names one.")
+@click.option("--slip", default=0.6, show_default=True, help="The most to design for.")
+@click.option("--speed", type=float, help="To design for, m/s; else a slow crawl.")
+@model_option
 @out_option("out/mobility")
 @overwrite_option
 def mobility(
-    rover: str, soil: str, gravity: str, terrain: Path | None, out: Path, overwrite: bool
+    rover: str,
+    terrain: Path | None,
+    slip: float,
+    speed: float | None,
+    out: Path,
+    overwrite: bool,
+    **keys: str,
 ) -> None:
     """Report what a rover can do on a soil and, given a height map, where it can go."""
     from sim_nodes.rover import RoverConfig
     from sim_nodes.studies.analysis.inspection import read_rover
     from sim_nodes.studies.analysis.mobility import Mobility
-    from sim_nodes.studies.analysis.mobility_report import FILES, answers, save_mobility
+    from sim_nodes.studies.analysis.mobility_report import FILES, answers, remarks, save_mobility
     from sim_nodes.studies.folders import claim_folder, replacing
     from sim_nodes.studies.reports.page import as_text
 
+    given = {key: value for key, value in keys.items() if value is not None}
     is_world = terrain and terrain.suffix.lower() in (".yaml", ".yml")
     ground = {"terrain": {"file": terrain} if terrain else {"slope_deg": 0}}
     config = RoverConfig.from_file(terrain) if terrain and is_world else RoverConfig.parse(ground)
-    config = config.replace(rover=read_rover(rover), soil=soil, gravity=gravity, rovers={})
+    config = config.replace(rover=read_rover(rover), rovers={}, **given)
     config.make_terrain()  # a wrong map is refused before the trials
     with claim_folder(out, FILES, overwrite):
-        found = Mobility.measure(config)
+        found = Mobility.measure(config, slip, speed)
         with uninterrupted(), replacing(out, FILES) as staging:
-            save_mobility(found, staging, soil)
+            save_mobility(found, staging, keys["soil"])
     click.echo(as_text(answers(found)))
-    _warn(config.cautions)
+    _warn(remarks(found))
     click.echo(f"Report: {out / 'report.html'}")
 
 

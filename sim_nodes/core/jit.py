@@ -25,7 +25,7 @@ Array = NDArray[Any]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _IMPORT = re.compile(r"^from (sim_nodes[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 # Here the compiler may reorder arithmetic. NaN and infinity keep their meaning.
-_REORDERED = ("sim_nodes.soil.", "sim_nodes.rover.", "sim_nodes.terrain.")
+_REORDERED = ("sim_nodes.soil.", "sim_nodes.contact.", "sim_nodes.rover.", "sim_nodes.terrain.")
 _REORDERING = {"contract", "arcp", "reassoc", "nsz"}
 _NOT_COMPILED = {"sim_nodes.core.errors", "sim_nodes.core.outcome", "sim_nodes.core.plugins"}
 _ROOT = Path(__file__).parents[2]

@@ -71,7 +71,7 @@ else:
 
 
 class Record(_Row):
-    """One row. A subclass's annotations are its fields, in order and without padding.
+    """One row. A subclass's annotations are its fields, after its base's, without padding.
 
     A field is an `int`, a `bool`, a `float`, another `Record`, or `Annotated` with a shape or a
     NumPy format: `Annotated[Array, 8, 3]`, `Annotated[int, "i2"]`.
@@ -80,7 +80,8 @@ class Record(_Row):
     layout: ClassVar[np.dtype[np.void]]
 
     def __init_subclass__(cls) -> None:
-        fields = [_field(name, kind) for name, kind in cls.__annotations__.items()]
+        owners = reversed(cls.__mro__[: cls.__mro__.index(Record)])
+        fields = [_field(*item) for owner in owners for item in owner.__annotations__.items()]
         for name in cls.__annotations__:
             setattr(cls, name, _accessor(name))
         cls.layout = np.dtype((cls, fields))

@@ -35,6 +35,7 @@ EQUIPMENT = {"sensors", "battery", "arm", "payloads"}
 """The keys for what a rover carries, which stay when it is swapped for another."""
 _URDF_ONLY = {"urdf", "robot_description", "packages", "xacro_args", "wheels", "forward", "up"}
 _EITHER = {"mass", "centre_of_mass", "payloads", "couplings", "held", "grousers", "grouser_height"}
+_EITHER |= {"wheel_stiffness", "wheel_hysteresis"}
 _EITHER |= {"wheel_radius", "wheel_width", "wheel_torque", "wheel_speed"}
 _EITHER |= {"steer_torque", "steer_speed", "sensors", "battery", "arm", "gains", "springs"}
 
@@ -122,6 +123,8 @@ class Description(Config):
     bogie_drop: float = number(0.05, 0, 1, "from the pivot down to the bogie's pivot, m")
     wheel_radius: float = number(0.15, 0.015, 0.6, "to the rim, without grousers, m")
     wheel_width: float = number(0.20, 0.01, 0.6, "of the tread, m")
+    wheel_stiffness: float | None = number(None, 10, 1e12, "radial, N/m; else wheels are rigid")
+    wheel_hysteresis: float = number(0.15, 0, 1, "share of the work of flexing them that is lost")
     grousers: int = number(20, 0, 60, "on each wheel")
     grouser_height: float = number(0.01, 0, 0.1, "beyond the rim; the default is our choice, m")
     mast_height: float = number(0.9, 0.05, 2, "above the body, m")

@@ -180,8 +180,12 @@ class Drivetrain:
             else given
             for key, own, usual in (("count", "grousers", 20), ("height", "grouser_height", 0))
         )
-        size = {"radius": disc.radius, "width": disc.width, "grousers": count}
+        size: dict[str, object] = {"radius": disc.radius, "width": disc.width, "grousers": count}
         size["grouser_height"] = height if count else 0.0
+        size |= {
+            "stiffness": description.wheel_stiffness,
+            "hysteresis": description.wheel_hysteresis,
+        }
         steer = None if caster or steer in self._held else steer
         wheel = Wheel.parse(size, joint.name)
         return RoadWheel(name, joint.name, disc.hub, axle, wheel, steer, driven, caster)

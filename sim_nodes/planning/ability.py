@@ -9,9 +9,7 @@ import numpy as np
 from sim_nodes.core.jit import Array
 
 MAX_SLIP = 0.6  # the usual most slip to plan for
-_STEP = 2.5  # degrees between trials
-_GENTLE = 15.0  # degrees, below which they are twice as far apart
-_STEEPEST = 40.0  # degrees
+SLOPES = np.arange(0, 44.1, 2.0)  # of the trials, degrees
 _HEADINGS = (-90.0, 0.0, 90.0)  # downhill, across and uphill
 
 
@@ -56,8 +54,9 @@ class Ability:
         rows: list[Sequence[float]] = []
         limit = -1.0
         last = 0.0
-        degrees = 0.0
-        while degrees <= _STEEPEST and (not slopes or slopes[-1] < up_to):
+        for degrees in SLOPES.tolist():
+            if slopes and slopes[-1] >= up_to:
+                break
             row = self._trial(degrees, heading if degrees else 90.0)
             worst = max(abs(row[0]), abs(row[1]))
             if not np.isfinite(row).all():
@@ -69,7 +68,6 @@ class Ability:
                     limit = float(np.interp(self._max_slip, (last, worst), slopes[-2:]))
                 break
             limit, last = slopes[-1], worst
-            degrees += _STEP * (1 + (degrees < _GENTLE))
         return np.array(slopes or [0.0]), np.array(rows or [(0.0,) * 4]), limit
 
     def steepest(self, up_to: float = math.pi) -> float:

@@ -57,7 +57,7 @@ def set_gains(data: RoverData, joint: str, stiffness: float | None, damping: flo
     changed = servos.copy()
     for name in data.mechanism.find_motors(joint):
         servo = changed[list(data.mechanism.motors).index(name)]
-        set_servo_gains(servo, name, stiffness, damping, data.model.step)
+        set_servo_gains(servo, name, stiffness, damping)
     servos[:] = changed
     data.chassis.rested = 0.0
 
@@ -74,6 +74,7 @@ def set_clutch(data: RoverData, joint: str, closed: bool) -> None:
     elif not closed:
         data.clutched_at[side] = math.nan
     data.mj_data.eq_active[side] = closed
+    data.chassis.signatures[:] = 0  # so that the step under way ends
     data.chassis.rested = 0.0
 
 

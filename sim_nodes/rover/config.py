@@ -12,9 +12,10 @@ from sim_nodes.core.errors import InputError
 from sim_nodes.mechanism import Description, Mechanism, load_mechanism
 from sim_nodes.sky import Site, Sky, Sun
 from sim_nodes.sky.places import is_off_grid, with_xy
+from sim_nodes.soil.band import Band, band_of
 from sim_nodes.soil.cautions import cautions
-from sim_nodes.soil.laws import ModelName
-from sim_nodes.soil.soil import Soil
+from sim_nodes.soil.laws import DEFAULT, MODELS, ModelName
+from sim_nodes.soil.soil import Soil, with_usual_model
 from sim_nodes.terrain import Terrain, TerrainConfig
 from sim_nodes.terrain.config import FARTHEST
 from sim_nodes.terrain.terrain import CLEARING
@@ -60,10 +61,7 @@ class RoverConfig(Config):
         default_factory=lambda: Soil.parse("utopia"),
         description="a preset, a mapping or a soil file; `utopia` unless given",
     )
-    model: ModelName = Field(
-        "wong_reece",
-        description="the wheel-soil law: `wong_reece`, `bekker`, or `package.module:function`",
-    )
+    model: ModelName = Field(DEFAULT, description=MODELS)
     terrain: TerrainConfig = Field(
         TerrainConfig(),
         description="the ground; else hills or, for a rover with an `arm`, a level plane",
@@ -74,7 +72,7 @@ class RoverConfig(Config):
     rovers: dict[str, Member] = Field(
         {}, description="several, by name, in place of `rover` and `start`"
     )
-    step: float | None = number(None, 1e-4, 0.005, "time step, s; 0.005 unless the soil needs less")
+    step: float | None = number(None, 1e-4, 0.005, "a fixed time step, s; else the motion decides")
 
     @field_validator("start", mode="before")
     @classmethod
@@ -91,6 +89,11 @@ class RoverConfig(Config):
         for name in rovers:
             check_name(name)
         return rovers
+
+    @model_validator(mode="after")
+    def _has_a_model(self) -> Self:
+        with_usual_model(self, self.soil)
+        return self
 
     @model_validator(mode="after")
     def _level_under_an_arm(self) -> Self:
@@ -161,9 +164,19 @@ class RoverConfig(Config):
                 mechanism.wheel,
                 mechanism.mass * self.gravity / len(mechanism.wheels),
                 self.gravity,
+                self.model,
             )
         )
         return list(dict.fromkeys(found))
+
+    def band(self, speed: float = 0.0) -> Band:
+        """Return the 90% band of its rover's traction on its usual soil.
+
+        Args:
+            speed: Over the ground, m/s.
+        """
+        wheel = self.mechanism.wheel
+        return band_of(self.soil, wheel, self.wheel_load, self.gravity, self.model, speed)
 
     @property
     def clearings(self) -> list[tuple[float, float, float]]:

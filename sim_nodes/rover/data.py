@@ -6,15 +6,16 @@ from typing import NamedTuple
 import mujoco
 import numpy as np
 
+from sim_nodes.contact.state import as_matrix
 from sim_nodes.core.errors import InputError
 from sim_nodes.core.jit import Array
 from sim_nodes.core.records import Rows
 from sim_nodes.core.views import addresses, arrays_in
 from sim_nodes.rover.arm_control import ArmControl, ToolTarget
-from sim_nodes.rover.kernels.state import CollisionState, DriveState, Multibody
+from sim_nodes.rover.kernels.state import CollisionState, DriveState, Multibody, Solver
 from sim_nodes.rover.kernels.vehicle import Vehicle
 from sim_nodes.rover.kinematics import Kinematics
-from sim_nodes.rover.model import RoverModel, as_matrix
+from sim_nodes.rover.model import RoverModel
 from sim_nodes.rover.multibody import dof_of
 from sim_nodes.sensors.power import Ledger
 from sim_nodes.terrain import Terrain
@@ -72,17 +73,15 @@ class RoverData:
         mechanism = model.mechanism
         self.model = model
         self.mechanism = mechanism
-        # MuJoCo keeps the time step and a closed clutch's angle in its model, so we need a copy.
+        # MuJoCo keeps gravity and a closed clutch's angle in its model, so we need a copy.
         self.mj_model = copy.copy(model.multibody)
         self.mj_model.opt.gravity[2] = -model.gravity
         self.mj_data = mj_data = mujoco.MjData(self.mj_model)
         self.bodies = Multibody(*(getattr(mj_data, name) for name in Multibody._fields))
-        self._solver = (
-            mj_data.qacc,
-            mj_data.qacc_warmstart,
-            mj_data.eq_active,
-            self.mj_model.eq_data,
-        )
+        rows = self.mj_model.M_rowadr, self.mj_model.M_rownnz, self.mj_model.M_colind
+        solved = mj_data.cdof, mj_data.qfrc_bias, mj_data.qacc, mj_data.qacc_warmstart
+        self._solver = Solver(mj_data.M, *rows, *solved, np.zeros((self.mj_model.nv, 5)))
+        self._clutches = mj_data.eq_active, self.mj_model.eq_data
         self.kinematics = Kinematics(mechanism, self.mj_model, mj_data)
 
         self.drive = _own_drive(model.drive)
@@ -109,6 +108,9 @@ class RoverData:
         changing = [each for each in arrays_in((*vars(self).values(),)) if each.flags.writeable]
         self._state = [array.reshape(-1).view(np.uint8) for array in changing]
         self._initial_state = [array.copy() for array in self._state]
+        # Views for loops that must be quick, since finding a field by its name is not.
+        self.twist = self.chassis.twist
+        self.slips = self.drive.hubs["slip"]
 
     def motor_totals(self) -> tuple[float, float]:
         """Return the motors' work, and the `windings` of a `Ledger`, J."""
@@ -131,7 +133,7 @@ class RoverData:
         """Clear the cached contacts and broad-phase distances."""
         self.collision.contacts["age"] = 2
         self.collision.colliders["solids_at"] = 0.0
-        self.collision.colliders["soil_at"] = 0.0
+        self.collision.colliders["soil_at"] = self.collision.colliders["clear_at"] = 0.0
         self.collision.faces["soil_at"] = 0.0
         self.chassis.look_at = 0.0
         self.chassis.meet_at = 0.0
@@ -144,6 +146,7 @@ class RoverData:
             self.mj_model._address,
             self.mj_data._address,
             self.bodies,
+            self._solver,
             drive,
             self.collision,
             self.window.solids,
@@ -187,11 +190,6 @@ class WorldData:
     def time(self) -> float:
         return round(self.steps * self.step, 9)
 
-    def set_step(self, step: float) -> None:
-        self.step = step
-        for rover in self.rovers.values():
-            rover.mj_model.opt.timestep = step
-
     def snapshot(self) -> Snapshot:
         rovers = {name: rover.snapshot() for name, rover in self.rovers.items()}
         return Snapshot(
@@ -205,7 +203,7 @@ class WorldData:
             raise InputError("that is not a snapshot of a world with these rovers")
         for name, saved in snapshot.rovers.items():
             rovers[name].restore(saved)
-        self.set_step(snapshot.step)
+        self.step = snapshot.step
         self.steps = snapshot.steps
         self.until = snapshot.until
         self.terrain = snapshot.terrain

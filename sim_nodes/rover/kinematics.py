@@ -67,9 +67,12 @@ class Kinematics:
         found = np.empty(len(dofs))
         unit = np.zeros(self._model.nv)
         column = np.empty(self._model.nv)
+        data = self._posed()
+        mujoco.mj_comPos(self._model, data)
+        mujoco.mj_makeM(self._model, data)
         for index, dof in enumerate(dofs):
             unit[dof] = 1.0
-            mujoco.mj_mulM(self._model, self._stepped, column, unit)
+            mujoco.mj_mulM(self._model, data, column, unit)
             unit[dof] = 0.0
             found[index] = column[dof]
         return found

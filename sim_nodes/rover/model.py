@@ -8,6 +8,7 @@ from typing import NamedTuple
 import mujoco
 import numpy as np
 
+from sim_nodes.contact.state import as_matrix
 from sim_nodes.core.errors import InputError
 from sim_nodes.core.jit import Array
 from sim_nodes.core.records import Rows
@@ -17,20 +18,26 @@ from sim_nodes.rover.arm_control import tool_record
 from sim_nodes.rover.colliders import build_colliders, reach_and_levers
 from sim_nodes.rover.config import RoverConfig
 from sim_nodes.rover.kernels.motors import HEALTHY, MotorState, default_gains
-from sim_nodes.rover.kernels.state import NONE, ArmTool, Chassis, CollisionState, DriveState, Hub
+from sim_nodes.rover.kernels.pacing import LONGEST_STEP
+from sim_nodes.rover.kernels.state import (
+    NONE,
+    ArmTool,
+    Chassis,
+    CollisionState,
+    DriveState,
+    Hub,
+    JointValues,
+)
 from sim_nodes.rover.multibody import ApparentMass, build_model, dof_of
-from sim_nodes.soil.sinking import static_sinkage
-from sim_nodes.soil.soil import pack_soil, pack_wheel
+from sim_nodes.soil.packing import pack_soil, pack_wheel
 from sim_nodes.soil.state import ContactState, SoilValues, WheelValues
 
 _STEPS = (0.005, 0.0025, 0.001, 0.0005, 0.00025, 0.0001)
-_UNSPRUNG = 0.3  # of the mass on a wheel: the most that its contact is taken to accelerate
+_SAG = 0.02  # wheel radii by which a hard contact may give under a wheel's share of the weight
 # A hard contact is as stiff and as damped as an explicit step bears, with room for several at once.
 _STIFFNESS = 0.25  # times m / dt²
 _DAMPING = 0.35  # times m / dt
-_UNLOADING = (2.0, 5.0)  # the range of the soil's stiffness on unloading, over that on loading
 _TOOL_LAG = 0.01  # s: its damping over its stiffness
-_STIFFEST_SERVO = 3.0  # (k dt² + 2 c dt) / I. An explicit step is unstable from 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +46,7 @@ class RoverModel:
 
     mechanism: Mechanism
     gravity: float  # m/s²
-    step: float  # the longest that is stable, s
+    step: float  # the clock's tick, which hard contacts bear, s
     multibody: mujoco.MjModel  # without gravity
     dofs: Array  # of `mechanism.joint_names`, among MuJoCo's velocities
     drive: DriveState  # as at the start
@@ -52,7 +59,6 @@ class _Geometry(NamedTuple):
     multibody: mujoco.MjModel
     collision: CollisionState
     collider_masses: Array
-    wheel_masses: Array  # apparent, at the foot of each
     reach: float
     levers: Array
     spring_time: float  # the shortest √(I / k) of its springs, s
@@ -63,10 +69,6 @@ def _geometry(mechanism: Mechanism) -> _Geometry:
     multibody = build_model(mechanism, 0.0)
     apparent = ApparentMass(mechanism, multibody)
     collision, masses = build_colliders(mechanism, apparent)
-    wheel_masses = []
-    for wheel in mechanism.wheels:
-        foot = wheel.hub - (0, 0, wheel.size.radius)
-        wheel_masses.append(apparent.at(mechanism.body_of(wheel.joint), np.array([foot])))
     reach, levers = reach_and_levers(mechanism, collision)
     springs = [
         math.sqrt(apparent.of_joint(dof_of(mechanism, joint)) / passive.stiffness)
@@ -74,7 +76,7 @@ def _geometry(mechanism: Mechanism) -> _Geometry:
         if passive.stiffness
     ]
     shortest = min(springs, default=math.inf)
-    return _Geometry(multibody, collision, masses, np.array(wheel_masses), reach, levers, shortest)
+    return _Geometry(multibody, collision, masses, reach, levers, shortest)
 
 
 def _servos(mechanism: Mechanism) -> Rows[MotorState]:
@@ -90,19 +92,13 @@ def _servos(mechanism: Mechanism) -> Rows[MotorState]:
 
 
 def set_servo_gains(
-    servo: MotorState, joint: str, stiffness: float | None, damping: float | None, step: float
+    servo: MotorState, joint: str, stiffness: float | None, damping: float | None
 ) -> None:
-    """Change a servo's gains, or raise InputError if a time step of `step` cannot bear them."""
+    """Change a servo's gains, or raise InputError."""
     stiffness = float(servo.stiffness) if stiffness is None else stiffness
     damping = float(servo.damping) if damping is None else damping
     if not (0 <= stiffness < math.inf and 0 <= damping < math.inf):
         raise InputError(f"{joint}: gains must be finite and not negative")
-    excess = (stiffness * step**2 + 2 * damping * step) / (_STIFFEST_SERVO * servo.inertia)
-    if excess > 1:
-        raise InputError(
-            f"{joint}: a stiffness of {stiffness:g} and a damping of {damping:g} are {excess:.2g} "
-            f"times what a step of {step:g} s bears: lower them, or shorten `step`"
-        )
     servo.stiffness = stiffness
     servo.damping = damping
     servo.tuned = True
@@ -132,9 +128,15 @@ def _hubs(mechanism: Mechanism) -> Rows[Hub]:
     return hubs
 
 
-def as_matrix(soils: Rows[SoilValues]) -> Array:
-    """Return the same memory with a column for each value, so that soils can be blended."""
-    return np.asarray(soils).view(float).reshape(len(soils), -1)
+def _joints(geometry: _Geometry) -> Rows[JointValues]:
+    model = geometry.multibody
+    joints = JointValues.zeros(len(geometry.levers))
+    joints["lever"] = geometry.levers
+    stops = np.where(model.jnt_limited[1:, None], model.jnt_range[1:], (-1e12, 1e12))
+    joints["low"], joints["high"] = stops.T
+    joints["stiffness"] = model.jnt_stiffness[1:]
+    joints["damping"] = model.dof_damping[6:]
+    return joints
 
 
 def _drive(config: RoverConfig, mechanism: Mechanism, geometry: _Geometry) -> DriveState:
@@ -153,45 +155,39 @@ def _drive(config: RoverConfig, mechanism: Mechanism, geometry: _Geometry) -> Dr
     chassis[0].twist_scale = 1.0
     chassis[0].stride = mechanism.wheel.radius / 2
     chassis[0].hitch = mechanism.hubs.mean(axis=0)
+    chassis[0].longest_step = 0.0 if config.step else LONGEST_STEP
+    hubs = _hubs(mechanism)
+    hubs["usual_load"] = chassis[0].wheel_load
     return DriveState(
         chassis=chassis,
         servos=_servos(mechanism),
-        hubs=_hubs(mechanism),
+        hubs=hubs,
         sizes=sizes,
         contact_states=ContactState.zeros(count),
         soils=soils,
         soil_values=as_matrix(soils),
-        levers=geometry.levers,
+        joints=_joints(geometry),
         tool=tool_record(mechanism, config.soil.density),
     )
 
 
-def _soil_rates(drive: DriveState, mass: float) -> Array:
-    """Return the stiffness, and the shear's and the normal damping, by soil and wheel."""
-    count = len(drive.hubs)
-    load = max(drive.chassis[0].wheel_load, mass / 240)
-    rates = []
-    for row in range(count, len(drive.soils)):
-        soil = drive.soils[row]
-        wheel = drive.sizes[row % count]
-        sinkage = static_sinkage(soil, wheel, load)
-        area = wheel.width * math.sqrt(2 * wheel.radius * sinkage)
-        strength = load * soil.tan_friction + area * soil.cohesion
-        stiffness = 3 * (soil.n + 0.5) * load / sinkage  # a rut is firmer than fresh soil
-        shearing = 5 / 3 * soil.shear_damping * strength / soil.shear_modulus
-        rates.append((stiffness, shearing, 4 * load))
-    return np.array(rates).T.reshape(3, -1, count)
-
-
-def _stable_step(geometry: _Geometry, mass: float, soil_rates: Array) -> float:
-    """Return the longest usual step that resolves the springs, and the wheels' bounce and shear."""
-    wheel_masses = geometry.wheel_masses
-    masses = np.minimum(2 * wheel_masses, _UNSPRUNG * mass / len(wheel_masses))
-    bounce, *damping = masses / soil_rates
+def _usual_step(geometry: _Geometry, drive: DriveState) -> float:
+    """Return the longest usual tick that resolves the springs, and keeps hard contacts hard."""
+    masses = geometry.collider_masses[: len(drive.hubs)]
+    softest = max(drive.chassis[0].wheel_load, 1e-9) / (_SAG * drive.sizes["radius"])
     # A hard contact is in series with a spring, and only a short step makes it much the stiffer.
     springing = min(geometry.spring_time / 2, max(geometry.spring_time / 12, 0.001))
-    longest = min(np.min([np.sqrt(bounce), *damping]), springing)
+    longest = min(np.sqrt(_STIFFNESS * masses / softest).min(), springing)
     return next((step for step in _STEPS if step <= longest), _STEPS[-1])
+
+
+def _soften_wheels(drive: DriveState, collision: CollisionState) -> None:
+    """Make a compliant wheel as soft against a rock as it is on soil."""
+    colliders = collision.colliders[: len(drive.hubs)]
+    own = np.where(drive.sizes["stiffness"] > 0, drive.sizes["stiffness"], math.inf)
+    share = np.minimum(own / colliders["stiffness"], 1.0)
+    colliders["stiffness"] *= share
+    colliders["damping"] *= np.sqrt(share)
 
 
 def _soften_tool(tool: ArmTool, collision: CollisionState, stiffness: float) -> None:
@@ -209,22 +205,18 @@ def compile_model(config: RoverConfig, mechanism: Mechanism) -> RoverModel:
     """Return the model of a mechanism on a world's soils, under its gravity."""
     geometry = _geometry(mechanism)
     drive = _drive(config, mechanism, geometry)
-    rates = _soil_rates(drive, mechanism.mass)
-    step = config.step or _stable_step(geometry, mechanism.mass, rates)
-
-    drive.sizes["most_damping"] = geometry.wheel_masses / step
-    bearable = 1.5 * geometry.wheel_masses / step**2
-    drive.sizes["unloading"] = np.clip(bearable / rates[0].max(axis=0), *_UNLOADING)
+    step = config.step or _usual_step(geometry, drive)
     collision = geometry.collision._replace(colliders=geometry.collision.colliders.copy())
     collision.colliders["stiffness"] = _STIFFNESS * geometry.collider_masses / step**2
     collision.colliders["damping"] = _DAMPING * geometry.collider_masses / step
+    _soften_wheels(drive, collision)
     if mechanism.arm:
         _soften_tool(drive.tool[0], collision, mechanism.arm.stiffness)
     for name, gains in config.rover.gains.items():
         try:
             for joint in mechanism.find_motors(name):
                 servo = drive.servos[list(mechanism.motors).index(joint)]
-                set_servo_gains(servo, joint, gains.stiffness, gains.damping, step)
+                set_servo_gains(servo, joint, gains.stiffness, gains.damping)
         except InputError as error:
             raise InputError(f"rover.gains: {error}") from None
 

@@ -9,7 +9,8 @@ from sim_nodes.core.jit import Array
 from sim_nodes.mechanism import Mechanism
 from sim_nodes.mechanism.urdf.writing import text
 
-_RIGID = {"solimp": "0.999 0.9999 0.001", "solref": "0.01 1"}
+# Its time constant is twice the longest step. It is rigid by its impedance, and not by that.
+_RIGID = {"solimp": "0.9999 0.9999 0.001", "solref": "0.1 1"}
 _UNUSED = "contact autoreset island sensor actuation"
 _PASSIVE = "spring damper frictionloss eulerdamp"
 
@@ -37,7 +38,7 @@ def _add_bodies(world: Element, mechanism: Mechanism) -> None:
         if passive := mechanism.passives.get(body.joint):
             keys = ("stiffness", "springref", "damping", "frictionloss")
             joint.attrib.update(zip(keys, map(text, passive), strict=True))
-            joint.set("solimpfriction", _RIGID["solimp"])
+            joint.attrib.update({f"{key}friction": value for key, value in _RIGID.items()})
         gear = geared.get(body.joint)
         if motor := mechanism.motors.get(body.joint):
             joint.set("armature", repr(float(motor.inertia)))

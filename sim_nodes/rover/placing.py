@@ -47,7 +47,7 @@ def put_at(rover: RoverData, pose: Array) -> None:
     soils = rover.drive.soils
     hubs["place"] = _hubs_on_base(rover)[:, :2]
     hubs["trail"] = rover.mj_data.xpos[hubs["body"], :2]
-    for name in ("rut", "usual_sinkage", "marked_depth", "bearing", "sinkage", "slip"):
+    for name in ("rut", "usual_sinkage", "marked_depth", "bearing", "sinkage", "slip", "rising"):
         hubs[name] = 0.0
     hubs["region"] = [max(region_at(rover.window.ground, x, y), 0) for x, y in hubs["trail"]]
     soils[: len(hubs)] = soils[len(hubs) * (1 + hubs["region"]) + np.arange(len(hubs))]

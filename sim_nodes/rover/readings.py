@@ -179,7 +179,7 @@ def totals(data: RoverData) -> Totals:
     return Totals(
         float(chassis.distance) + math.dist(chassis.waypoint, data.bodies.qpos[:3]),
         float(chassis.slid),
-        float(chassis.slip_sum / max(chassis.slip_count, 1)),
+        float(chassis.slip_sum / max(chassis.slip_count, 1e-9)),
         float(chassis.deepest_sinkage),
         math.acos(min(max(chassis.least_uprightness, -1), 1)),
         float(data.drive.servos["peak"][: len(data.mechanism.groups["wheels"])].max()),

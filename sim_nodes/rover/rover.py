@@ -102,7 +102,7 @@ class Rover:
         qpos, qvel = self._data.bodies[:2]
         row = np.empty(13)
         readings.gather_motion(qpos, qvel, row)
-        return row, self._data.drive.hubs["slip"].copy()
+        return row, self._data.slips.copy()
 
     @property
     def odometry(self) -> tuple[float, float, float]:
@@ -196,11 +196,12 @@ class Rover:
     @property
     def hubs(self) -> Array:
         """Each wheel's centre in the map, m."""
-        return self._data.bodies.xpos[self._data.drive.hubs["body"]]
+        return self._data.kinematics.body_poses()[self._data.drive.hubs["body"] - 1, :, 3]
 
     def anchors(self, links: Sequence[str]) -> Array:
         """Return where the joint that carries each of some links is in the map, m."""
-        return self._data.bodies.xpos[[self.mechanism.frames[link].body + 1 for link in links]]
+        bodies = [self.mechanism.frames[link].body for link in links]
+        return self._data.kinematics.body_poses()[bodies, :, 3]
 
     def link_pose(self, link: str) -> Array:
         """Return the 4 × 4 transform from one of its URDF's links to the map."""
@@ -284,8 +285,8 @@ class Rover:
         """
         require_finite("a twist", vx, vy, wz)
         shrink = max(1.0, abs(vx) / 1e3, abs(vy) / 1e3, abs(wz) / 1e3)
-        self._data.chassis.twist[:] = vx / shrink, vy / shrink, wz / shrink
-        self._data.chassis.following_twist = True
+        self._data.twist[:] = vx / shrink, vy / shrink, wz / shrink
+        self._data.chassis["following_twist"] = True
 
     def reach(
         self,
@@ -376,7 +377,7 @@ class Rover:
             damping: N m s/rad, or N s/m.
 
         Raises:
-            InputError: If the time step is too long for them. Nothing changes then.
+            InputError: If one is negative or not finite. Nothing changes then.
         """
         actuation.set_gains(self._data, joint, stiffness, damping)
 

@@ -12,6 +12,7 @@ from sim_nodes.core.errors import InputError, SimulationError
 from sim_nodes.core.jit import Array, specialise
 from sim_nodes.core.nearest import new_simplex
 from sim_nodes.core.outcome import Reason
+from sim_nodes.core.plugins import is_plugin
 from sim_nodes.rover import arm_control
 from sim_nodes.rover.config import RoverConfig, Start
 from sim_nodes.rover.data import RoverData, Snapshot, WorldData
@@ -44,6 +45,7 @@ class Stepper:
     def __init__(self, terrain: Terrain, config: RoverConfig) -> None:
         self.data = WorldData(terrain)
         self._law = config.model  # its name, for messages
+        self._own_law = is_plugin(config.model)
         self.sensing = Sensing(self.data, config)
         self.callbacks: list[Periodic] = []
         self._cached_rows: Array | None = None
@@ -56,7 +58,7 @@ class Stepper:
         data = self.data
         before = data.snapshot()
         data.rovers[name] = rover
-        data.set_step(min(each.model.step for each in data.rovers.values()))
+        data.step = min(each.model.step for each in data.rovers.values())
         data.steps = round(before.steps * before.step / data.step)
         try:
             self.start(rover, start)
@@ -107,10 +109,19 @@ class Stepper:
             )
             count -= done
             data.steps += done
+            if self._own_law:
+                self._refuse_digging()
             if outcome != DONE:
                 self._handle(outcome, index)
             elif not count:
                 return
+
+    def _refuse_digging(self) -> None:
+        if any(rover.drive.tool["depth"].any() for rover in self.data.rovers.values()):
+            raise InputError(
+                f"the arm's tool has entered the soil, but the law '{self._law}' gives only a "
+                "wheel's forces: leave out `model` to dig"
+            )
 
     def _run_alone(self, rover: RoverData, drive: DriveState, count: int, probing: bool) -> None:
         """Step one rover, while the others and the clock stand still."""
@@ -182,6 +193,8 @@ class Stepper:
                 callbacks = [Periodic(arm_control.PERIOD, rover.arm.update), *callbacks]
         if not data.rovers:
             data.steps = max(last, data.steps)
+        elif not (batteries or callbacks) and data.steps < last:
+            self._run(last - data.steps)
         while data.steps < last:
             asleep = bool(batteries or callbacks) and self.asleep
             dues = [

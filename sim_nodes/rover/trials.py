@@ -1,14 +1,13 @@
 """Field trials of a whole simulated rover, as a mobility engineer would run them.
 
-The soil law has no rate effects, so a trial is set by how far the rims roll, not by its time.
+At their pace the soil's inertia is negligible, so a trial is set by how far the rims roll.
 """
 
 import math
 import os
 from collections.abc import Callable, Hashable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -22,6 +21,7 @@ from sim_nodes.soil import Soil
 
 RUN_IN = MEASURED = 10.0  # wheel radii of rim travel, before and during a measurement
 _PACE = 0.6  # rad/s
+_GENTLY = 0.05  # of gravity, with which it gathers speed
 _STRAIGHT = 0.002  # rad of error in heading that is not steered against
 _CHECKS = 10  # in each of those stretches
 _Case = TypeVar("_Case")
@@ -109,35 +109,87 @@ def drive_on_slope(config: RoverConfig, slope_deg: float, heading_deg: float = 9
     return _drive_straight(_on_plane(config, slope_deg, 90 - heading_deg))
 
 
-@lru_cache(4096)
-def _effort(
-    rover: Mechanism,
-    world: "_Unkeyed",
-    soil: Soil,
-    keys: Hashable,
-    slope_deg: float,
-    heading_deg: float,
-) -> tuple[float, ...]:
-    config = world.config.model_copy(update={"soil": soil})
-    run = drive_on_slope(config, slope_deg, heading_deg)
-    return run.slip, abs(run.drift), run.energy, run.windings
+@lru_cache(256)
+def _table(rover: Mechanism, soil: Soil, keys: Hashable) -> dict[tuple[float, float], Run]:
+    """Return the runs so far, by slope and heading, of all worlds that have these in common."""
+    return {}
 
 
-@dataclass(frozen=True)
-class _Unkeyed:
-    """Carries a world past the cache, whose keys are all of it that a trial depends on."""
-
-    config: RoverConfig = field(compare=False)
-
-
-def abilities(config: RoverConfig, max_slip: float) -> list[Ability]:
-    """Return what this rover can do on each of its world's soils. A trial is run only once."""
+def slope_trials(config: RoverConfig, soil: Soil) -> Callable[..., Run]:
+    """Return `drive_on_slope` for a world's rover on a soil. Each trial is run only once."""
     world = config.world
     if config.rover.battery:  # which could run flat in a trial
         world = world.replace(rover=config.rover.replace(battery=None))
     keys = config.gravity, config.model, config.step, config.terrain.ruts
-    trial = partial(_effort, world.mechanism, _Unkeyed(world))
-    return [Ability(partial(trial, soil, keys), max_slip) for soil in config.soils]
+    table = _table(world.mechanism, soil, keys)
+    world = world.model_copy(update={"soil": soil})
+
+    def trial(slope_deg: float, heading_deg: float) -> Run:
+        case = slope_deg, heading_deg if slope_deg else 90.0
+        if case not in table:
+            table[case] = drive_on_slope(world, *case)
+        return table[case]
+
+    return trial
+
+
+def ability_on(config: RoverConfig, soil: Soil, max_slip: float) -> Ability:
+    trial = slope_trials(config, soil)
+
+    def effort(slope_deg: float, heading_deg: float) -> tuple[float, ...]:
+        run = trial(slope_deg, heading_deg)
+        return run.slip, abs(run.drift), run.energy, run.windings
+
+    return Ability(effort, max_slip)
+
+
+def abilities(config: RoverConfig, max_slip: float) -> list[Ability]:
+    """Return what this rover can do on each of its world's soils."""
+    return [ability_on(config, soil, max_slip) for soil in config.soils]
+
+
+class Cruise(NamedTuple):
+    """A drive on the level at a speed, and a stop from it."""
+
+    speed: float  # that it reached over the ground, m/s
+    energy: float  # of the motors, for a metre, J
+    stopping_distance: float  # from the command to brake, m
+
+
+def cruise(config: RoverConfig, speed: float) -> Cruise:
+    """Gather speed gently, hold it over a measured stretch, and brake."""
+    rover = _on_plane(config)
+    stretch = max(MEASURED * rover.mechanism.wheel.radius / speed, 3.0)
+    for share in np.linspace(0.1, 1, 10):
+        _hold_heading(rover, 0.0, share * speed, speed / (_GENTLY * config.gravity) / 10)
+    _hold_heading(rover, 0.0, speed, stretch)
+    before, energy = rover.pose, rover.energy
+    _hold_heading(rover, 0.0, speed, stretch)
+    way = math.dist(before[:2], rover.pose[:2])
+    before, energy = rover.pose, rover.energy - energy
+    rover.stop()
+    deadline = rover.time + 10 * speed / (_GENTLY * config.gravity) + 5
+    while rover.twist[0] > 1e-3 * speed and rover.time < deadline:
+        rover.advance(0.05)
+    return Cruise(way / stretch, energy / max(way, 1e-9), math.dist(before[:2], rover.pose[:2]))
+
+
+def roll_over_angle(config: RoverConfig, sinkage_factor: float = 1.0) -> float:
+    """Return the side slope on which its centre of mass passes over its lower wheels, rad.
+
+    Those then carry twice their load, and tilt it further as they sink and flex. Springs are
+    taken as rigid. `sinkage_factor` scales the sinkage.
+    """
+    rover = _on_plane(config)
+    data = rover.world.stepper.data.rovers[rover.name]
+    wheel = rover.mechanism.wheel
+    sides = rover.hubs[:, 1]
+    _, across, height = data.bodies.subtree_com[1]
+    sunk = float(rover.wheels.sinkage.mean())
+    given = sinkage_factor * sunk * 2 ** (2 / (2 * config.soil.n + 1))
+    given += 2 * config.wheel_load / (wheel.stiffness or math.inf)
+    upright = math.atan2(min(sides.max() - across, across - sides.min()), height + sunk)
+    return upright - math.atan2(given, np.ptp(sides))
 
 
 def drive_against_pull(config: RoverConfig, share: float) -> Run:

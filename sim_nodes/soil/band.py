@@ -1,48 +1,91 @@
-"""The weakest and the strongest soil that a soil's uncertainty allows."""
+"""The 90% band of a prediction: the law's own error, and that of the soil's values."""
+
+import math
+from typing import NamedTuple
 
 import numpy as np
 
 from sim_nodes.core.config import bounds
 from sim_nodes.core.jit import Array
+from sim_nodes.soil.laws import DEFAULT
 from sim_nodes.soil.soil import Soil, Wheel
 from sim_nodes.soil.testbed import Trial, run_trials
 
+Z_90 = 1.645
 Z_95 = 1.96
+FASTEST = 0.3  # m/s, of the runs that the law was checked against
+UNMEASURED = 1.5  # our judgement of how much wider a band is for a compliant wheel, or at speed
 _SLIPS = (0.2, 0.6)
 
 
-def _moved(soil: Soil, logs: Array) -> Soil:
-    assert soil.uncertainty
-    changes = {}
-    for name, log in zip(soil.uncertainty.relative, logs, strict=True):
-        limits = bounds(Soil.model_fields[name]) or (-np.inf, np.inf)
-        changes[name] = float(np.clip(getattr(soil, name) * np.exp(log), *limits))
-    return soil.model_copy(update=changes)
+class Band(NamedTuple):
+    """Nine runs in ten lie within this of a prediction.
+
+    Attributes:
+        pull: As a share of the load, to either side. It is also the tangent of a slope.
+        sinkage: A factor, to either side.
+        torque: Likewise. It holds for energy too.
+    """
+
+    pull: float
+    sinkage: float
+    torque: float
+
+    def slopes(self, degrees: float) -> tuple[float, float]:
+        """Return the band of the slope that a rover climbs at some slip, in degrees."""
+        tangent = math.tan(math.radians(degrees))
+        low, high = (math.degrees(math.atan(tangent + way * self.pull)) for way in (-1, 1))
+        return max(low, 0.0), high
 
 
-def weak_and_strong(soil: Soil, wheel: Wheel, load: float, gravity: float) -> list[Soil]:
-    """Return the soils at the two ends of the 95% interval of a wheel's pull.
+# From benchmarks/calibrate.py. The first is for laboratories that the constants never saw, and the
+# second for a soil whose own values were fitted.
+ERRORS = {
+    DEFAULT: (Band(0.15, 2.0, 2.4), Band(0.11, 1.5, 1.6)),
+    "wong_reece": (Band(0.39, 10.0, 49.0), Band(0.20, 4.9, 2.1)),
+    "bekker": (Band(0.37, 16.0, 85.0), Band(0.24, 4.5, 3.0)),
+}
 
-    They lie along the direction in which the soil's errors change that pull most. A soil with no
-    `uncertainty` gives none.
+
+def _nudged(soil: Soil, name: str, log: float) -> Soil:
+    limits = bounds(Soil.model_fields[name]) or (-np.inf, np.inf)
+    return soil.replace(**{name: float(np.clip(getattr(soil, name) * math.exp(log), *limits))})
+
+
+def _from_values(soil: Soil, wheel: Wheel, load: float, gravity: float, model: str) -> Array:
+    """Return the standard errors that a soil's `uncertainty` gives, a factor's as a logarithm."""
+    if not soil.uncertainty or not soil.uncertainty.relative:
+        return np.zeros(3)
+    load = min(max(load, 0.01), 1e5)
+    trials = [Trial(load=load, slip=slip) for slip in _SLIPS]
+
+    def outcome(name: str, log: float) -> Array:
+        found = run_trials(_nudged(soil, name, log), wheel, trials, gravity=gravity, model=model)
+        shares = found.drawbar / load, np.log(found.sinkage), np.log(abs(found.torque) + 1e-30)
+        return np.asarray(np.mean(shares, axis=1))
+
+    names = soil.uncertainty.relative
+    slopes = np.nan_to_num([(outcome(name, 0.01) - outcome(name, -0.01)) / 0.02 for name in names])
+    return np.asarray(np.sqrt(abs(np.diag(slopes.T @ soil.uncertainty.covariance() @ slopes))))
+
+
+def band_of(
+    soil: Soil, wheel: Wheel, load: float, gravity: float, model: str, speed: float = 0.0
+) -> Band:
+    """Return the 90% band of one wheel's results. A law of your own gets the widest of ours.
 
     Args:
-        soil: Any soil.
+        soil: Under the wheel.
         wheel: Its size.
         load: On it, N.
         gravity: m/s².
+        model: The law's name.
+        speed: Over the ground, m/s.
     """
-    if not soil.uncertainty or not soil.uncertainty.relative:
-        return []
-    trials = [Trial(load=max(load, 0.01), slip=slip) for slip in _SLIPS]
-
-    def pull(logs: Array) -> float:
-        return float(run_trials(_moved(soil, logs), wheel, trials, gravity=gravity).drawbar.sum())
-
-    covariance = soil.uncertainty.covariance()
-    gradient = np.array([pull(step) - pull(-step) for step in 0.01 * np.eye(len(covariance))])
-    variance = gradient @ covariance @ gradient
-    if not variance > 0:
-        return []
-    direction = covariance @ gradient / np.sqrt(variance)
-    return [_moved(soil, sign * Z_95 * direction) for sign in (-1, 1)]
+    mark = "traction_factor" if model == DEFAULT else "friction_deg"
+    fitted = bool(soil.uncertainty and mark in soil.uncertainty.relative)
+    pull, sinkage, torque = (ERRORS.get(model) or max(ERRORS.values()))[fitted]
+    own = np.array([pull, math.log(sinkage), math.log(torque)])
+    own *= UNMEASURED ** (bool(wheel.stiffness) + (speed > 1.1 * FASTEST))
+    pull, *logs = np.hypot(own, Z_90 * _from_values(soil, wheel, load, gravity, model)).tolist()
+    return Band(pull, *map(math.exp, logs))

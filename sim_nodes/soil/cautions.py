@@ -1,30 +1,43 @@
-"""Where a wheel and a soil are outside the runs that the law was checked against."""
+"""What a result on soil rests on, and where it is outside the runs that the law was checked on."""
 
-from sim_nodes.soil.effects import CONSTANTS, OWN_CONSTANTS
+import math
+
+from sim_nodes.soil.band import FASTEST, UNMEASURED, Band
+from sim_nodes.soil.laws import LAWS, TEXTBOOK
+from sim_nodes.soil.packing import TALLEST_GROUSER
 from sim_nodes.soil.soil import Soil, Wheel
 
-FASTEST = 0.3  # m/s
 _LOADS = (3.0, 1500.0)  # N on a wheel
 _RADII = (0.04, 0.45)  # m
-_COHESION_SHARE = 0.5  # of the strength under a wheel
+_COHESION_SHARE = 0.5  # of the soil's weight over a wheel's radius
+_WIDER = f"Its band is {UNMEASURED:g} times as wide as measured, by our judgement alone."
 
 
-def soil_cautions(soil: Soil, gravity: float) -> list[str]:
-    """Return a sentence if a soil lacks `measured_at`, and so takes none of the shared effects.
+def band_sentence(band: Band, model: str) -> str:
+    """Return what a law's 90% band means for a rover."""
+    law = f"The {model} law's own" if model in LAWS else "Taken as our widest, your law's"
+    return (
+        f"{law} 90% band is ±{band.pull:.2f} of the load in pull, which is about "
+        f"±{math.degrees(math.atan(band.pull)):.0f}° of slope, and a factor of "
+        f"{band.sinkage:.1f} in sinkage."
+    )
 
-    Args:
-        soil: Any soil.
-        gravity: Of the run, m/s².
-    """
-    if soil.measured_at:
-        return []
-    taken = f"taken as measured at this run's gravity, {gravity:g} m/s²"
-    if any(getattr(soil, name) for name in OWN_CONSTANTS):
-        return [
-            f"The soil has constants of its own and no `measured_at`, so it is {taken}. It holds "
-            "only near the wheel and load that it was fitted to: fit it again to compare designs."
-        ]
-    return [f"The soil has no `measured_at`, so it is the textbook model, {taken}."]
+
+def _soil_cautions(soil: Soil, gravity: float, model: str) -> list[str]:
+    found = [soil.migrated] if soil.migrated else []
+    if model in TEXTBOOK:
+        found.append(
+            f"The law is the textbook {model}, which ignores grousers and digging. "
+            "`model: load_number` is nearer to measurements."
+        )
+    if not soil.measured_at:
+        found.append(
+            f"The soil has no `measured_at`, so its values are taken as measured at this run's "
+            f"gravity, {gravity:g} m/s²."
+        )
+    if soil.packing != 1:
+        found.append("No measured run checks the effect of a relative density or a cone gradient.")
+    return found
 
 
 def speed_cautions(speed: float) -> list[str]:
@@ -32,12 +45,12 @@ def speed_cautions(speed: float) -> list[str]:
     if speed <= 1.1 * FASTEST:
         return []
     return [
-        f"A speed of {speed:.2g} m/s is outside what the soil law was checked for, up to "
-        f"{FASTEST:g} m/s: it has no inertial or rate effects."
+        f"It went faster than the soil law was checked for, which is up to {FASTEST:g} m/s. "
+        f"The soil's inertia follows a published form, with no run to test it. {_WIDER}"
     ]
 
 
-def cautions(soil: Soil, wheel: Wheel, load: float, gravity: float) -> list[str]:
+def cautions(soil: Soil, wheel: Wheel, load: float, gravity: float, model: str) -> list[str]:
     """Return a sentence for each way in which a result rests on more than has been measured.
 
     Args:
@@ -45,14 +58,15 @@ def cautions(soil: Soil, wheel: Wheel, load: float, gravity: float) -> list[str]
         wheel: Its size.
         load: On it, N.
         gravity: m/s².
+        model: The law's name.
     """
-    found = soil_cautions(soil, gravity)
-    constant = CONSTANTS["tallest_grouser"]
-    tallest = constant.shared if soil.measured_at else constant.textbook
-    if wheel.grouser_height > 1.001 * tallest * wheel.radius:
+    found = _soil_cautions(soil, gravity, model)
+    if wheel.stiffness:
+        found.append(f"Only a few single figures check a compliant wheel. {_WIDER}")
+    if wheel.grouser_height > 1.001 * TALLEST_GROUSER * wheel.radius:
         found.append(
             f"Grousers of {wheel.grouser_height / wheel.radius:.0%} of the radius are taller than "
-            f"any measured, and act as ones of {tallest:.0%}."
+            f"any measured, and act as ones of {TALLEST_GROUSER:.0%}."
         )
     if not (_LOADS[0] <= load <= _LOADS[1] and _RADII[0] <= wheel.radius <= _RADII[1]):
         found.append(
@@ -65,9 +79,9 @@ def cautions(soil: Soil, wheel: Wheel, load: float, gravity: float) -> list[str]
             f"At rest a wheel sinks {sinkage / wheel.radius:.0%} of its radius: this soil "
             "hardly carries it."
         )
-    bond = soil.cohesion * wheel.width * (2 * wheel.radius * sinkage) ** 0.5
     from_earth = (soil.measured_at or 9.81) > 2 * gravity
-    if gravity < 3 and from_earth and bond > _COHESION_SHARE * load * soil.tan_friction:
+    weight = soil.density * gravity * wheel.radius
+    if gravity < 3 and from_earth and soil.cohesion > weight / _COHESION_SHARE:
         found.append(
             "In this gravity much of the grip is cohesion, a value measured on Earth under greater "
             "loads: slopes may be flattered."

@@ -15,21 +15,22 @@ from scipy.optimize import least_squares
 from sim_nodes.core.config import bounds, canonical
 from sim_nodes.core.errors import InputError, unknown_name
 from sim_nodes.core.jit import Array
-from sim_nodes.soil.effects import OWN_CONSTANTS
+from sim_nodes.soil.laws import DEFAULT
 from sim_nodes.soil.measurements import Measurements
 from sim_nodes.soil.soil import FITTABLE, Soil
 
 FOLDS = 5
-_USUAL = ("friction_deg", "shear_modulus", "kphi", "cohesion")
-_PRIORS = {"friction_deg": 0.25, "shear_modulus": 0.7, "kphi": 1.2, "n": 0.3, "cohesion": 0.7}
-_OTHER_PRIOR = 2.0  # standard deviation of a logarithm
-_FROM_ZERO = {"cohesion": 300.0, "kc": 1e3, "kphi": 1e6, "rim_dig": 0.02}  # else 0.2
+_FACTORS = ("traction_factor", "sinkage_factor", "shear_modulus")
+_TEXTBOOK = ("friction_deg", "shear_modulus", "kphi", "cohesion")
+# Standard deviations of logarithms. The factors' are as laboratories differ.
+_PRIORS = {"traction_factor": 0.25, "sinkage_factor": 0.35, "shear_modulus": 0.7}
+_PRIORS |= {"friction_deg": 0.25, "kphi": 1.2, "n": 0.3, "cohesion": 0.7, "kc": 2.0}
+_FROM_ZERO = {"cohesion": 300.0, "kc": 1e3, "kphi": 1e6}
 _SCATTER = 0.05  # of forces over load, of slip, and of sinkage over radius
 _LEAST_SCATTER = 0.1  # of that: no rig is better, and neither is the law
 _TRUST = {"straight": 1.0, "sideways": 0.5, "skid": 0.4, "buried": 0.1}  # as the repeats scatter
 _UNSUPPORTED = 100.0  # residual of a trial whose load the soil cannot carry
 _VAGUEST = 0.75  # share of its prior's width, beyond which the data do not determine a value
-_WORTHWHILE = 0.7  # of the misfit, which a constant of the soil's own must get below
 _FAILED = 2.4  # RMS residual, in units of _SCATTER
 
 
@@ -95,15 +96,17 @@ class _Problem:
         self.start = start
         self.names = list(names)
         self.data = data
-        self.first = np.array([getattr(start, n) or _FROM_ZERO.get(n, 0.2) for n in names])
-        self.prior = np.diag([1 / _PRIORS.get(name, _OTHER_PRIOR) for name in names])
-        ends = np.array([bounds(Soil.model_fields[name]) for name in names]) / self.first[:, None]
+        self.first = np.array([getattr(start, n) or _FROM_ZERO[n] for n in names])
+        self.prior = np.diag([1 / _PRIORS[name] for name in names])
+        self.ends = np.array([bounds(Soil.model_fields[name]) for name in names]).T
+        ends = self.ends.T / self.first[:, None]
         self.limits = np.log(np.sort(ends).T.clip(1e-3, 1e3)) + np.array([[-1e-9], [1e-9]])
         self.driven = any(part.vehicle for part in data)
 
     def soil_at(self, logs: Array) -> Soil:
-        values = (self.first * np.exp(logs)).tolist()
-        return self.start.model_copy(update=dict(zip(self.names, values, strict=True)))
+        values = np.clip(self.first * np.exp(logs), *self.ends).tolist()
+        changes = dict(zip(self.names, values, strict=True))
+        return self.start.replace(confirm_units=True, **changes)
 
     def _jacobian(self, logs: Array) -> Array:
         step = 0.02 if self.driven else 1e-4
@@ -146,46 +149,27 @@ class _Problem:
         return np.linalg.inv(best.jacobian.T @ best.jacobian / scatter**2 + self.prior**2)
 
 
-def suggest_values(
-    start: Soil, data: Sequence[Measurements], settled: Sequence[str] = ()
-) -> list[str]:
-    """Return the values to fit: the measurable ones, and any constant that a testbed insists on.
-
-    Args:
-        start: The soil to start from.
-        data: The runs.
-        settled: Values that are known from other tests.
-    """
-    names = [name for name in _USUAL if name not in settled and getattr(start, name)]
-    if any(part.slopes is not None for part in data):
-        return names
-    best = _Problem(start, names, data).solve()
-    while best.scatter > _LEAST_SCATTER and best.freedom > 2 * len(names):
-        tried = {
-            name: _Problem(start, [*names, name], data).solve()
-            for name in OWN_CONSTANTS
-            if name not in names
-        }
-        name = min(tried, key=lambda key: tried[key].residuals @ tried[key].residuals, default="")
-        if not name or tried[name].scatter > max(_WORTHWHILE * best.scatter, _LEAST_SCATTER):
-            break
-        names.append(name)
-        best = tried[name]
-    return names
+def usual_values(start: Soil, model: str, settled: Sequence[str] = ()) -> list[str]:
+    """Return the values to fit for a law, but for those `settled` by other tests."""
+    if model == DEFAULT:
+        return list(_FACTORS)
+    return [name for name in _TEXTBOOK if name not in settled and getattr(start, name)]
 
 
-def _left_out(problem: _Problem, best: _Solution) -> list[dict[str, Array]]:
+def _left_out(problem: _Problem, best: _Solution, count: int) -> list[dict[str, Array]]:
     """Cross-validate. Repeats of a run share a fold, or they would vouch for each other.
 
     With a whole rover, each fold's fit is one Gauss-Newton step from the best one.
     """
     data = problem.data
     keys = sorted({key for part in data for key in part.conditions()})
-    folds = [np.array([keys.index(key) % FOLDS for key in part.conditions()]) for part in data]
+    folds = [
+        np.array([keys.index(key) % max(count, 1) for key in part.conditions()]) for part in data
+    ]
     errors = [{name: np.full(len(p.trials), np.nan) for name in p.measured} for p in data]
     pairs = list(zip(data, folds, strict=True))
     of_row = _stacked(data, [dict.fromkeys(part.measured, among) for part, among in pairs])
-    for fold in range(min(FOLDS, len(keys)) if len(keys) > 1 else 0):
+    for fold in range(min(count, len(keys)) if len(keys) > 1 else 0):
         if problem.driven:
             seen = of_row != fold
             rows = np.vstack([best.jacobian[seen] / best.scatter, problem.prior])
@@ -209,7 +193,7 @@ def _doubts(problem: _Problem, best: _Solution, covariance: Array, named: bool) 
     at_limit = abs(best.logs - problem.limits).min(axis=0) < 1e-3
     for index, name in enumerate(problem.names):
         value = getattr(soil, name)
-        if left_open[index] and (named or name == "friction_deg"):
+        if left_open[index] and (named or name in ("friction_deg", "traction_factor")):
             doubts.append(f"the data do not determine {name}: {value:.3g} is mostly its start")
         elif at_limit[index]:
             doubts.append(
@@ -223,14 +207,16 @@ def fit_soil(
     data: Sequence[Measurements],
     values: Sequence[str] = (),
     settled: Sequence[str] = (),
+    folds: int = FOLDS,
 ) -> Fit:
     """Fit some of a soil's values. The others stay as they are.
 
     Args:
         start: The soil to start from, which is also the centre of the prior.
         data: The runs, all under one gravity. The fitted soil is `measured_at` that one.
-        values: The names to fit; else those of `suggest_values`.
-        settled: Values that `suggest_values` is to leave alone.
+        values: The names to fit; else those of `usual_values`.
+        settled: Values that `usual_values` is to leave alone.
+        folds: Of the cross-validation.
     """
     start = start.at(data[0].gravity)
     names = list(dict.fromkeys(map(canonical, values)))
@@ -240,11 +226,12 @@ def fit_soil(
     count = sum(np.isfinite(column).sum() for part in data for column in part.measured.values())
     if count <= max(len(names), 2):
         raise InputError(f"{count} usable measurements cannot determine {len(names) or 3} values")
-    names = names or suggest_values(start, data, settled)
+    names = names or usual_values(start, data[0].model, settled)
     problem = _Problem(start, names, data)
     best = problem.solve()
     found = problem.soil_at(best.logs)
-    soil = start.model_copy(update={name: float(f"{getattr(found, name):.4g}") for name in names})
+    rounded = {name: float(f"{getattr(found, name):.4g}") for name in names}
+    soil = start.replace(**rounded, confirm_units=start.confirm_units or not found.looks_like_si)
     covariance = problem.covariance(best)
     warnings = _doubts(problem, best, covariance, bool(values))
     if any(part.slopes is not None and not part.vehicle for part in data):
@@ -259,7 +246,8 @@ def fit_soil(
             "name --values"
         )
     fitted = [part.errors(soil) for part in data]
-    return Fit(start, soil, names, covariance, warnings, failure, fitted, _left_out(problem, best))
+    left_out = _left_out(problem, best, folds)
+    return Fit(start, soil, names, covariance, warnings, failure, fitted, left_out)
 
 
 def rms_by_regime(data: Measurements, errors: dict[str, Array]) -> dict[tuple[str, str], float]:

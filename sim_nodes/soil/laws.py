@@ -28,10 +28,14 @@ from sim_nodes.soil.state import (
 )
 
 _FAILED = Traction(*[math.nan] * len(Traction._fields))
+DEFAULT = "load_number"
 LAWS = {
-    "wong_reece": "sim_nodes.soil.traction:traction",
-    "bekker": "sim_nodes.soil.traction:traction",  # on the values that `pack_wheel` gives it
+    DEFAULT: "sim_nodes.soil.load_number:traction",
+    "wong_reece": "sim_nodes.soil.textbook:wong_reece",
+    "bekker": "sim_nodes.soil.textbook:bekker",
 }
+TEXTBOOK = ("wong_reece", "bekker")
+MODELS = "the wheel-soil law: `load_number`, `wong_reece`, `bekker`, or `package.module:function`"
 
 
 def _find(name: str) -> Dispatcher:

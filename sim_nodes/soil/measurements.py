@@ -12,6 +12,7 @@ from sim_nodes.core.config import Config, canonical, number
 from sim_nodes.core.errors import InputError
 from sim_nodes.core.jit import Array
 from sim_nodes.core.tables import Table, read_table
+from sim_nodes.soil.laws import DEFAULT
 from sim_nodes.soil.plates import PLATE_SIZES, PlateRow, PlateTests
 from sim_nodes.soil.soil import Soil, Wheel
 from sim_nodes.soil.testbed import Trial, run_trials, slip_on_slopes
@@ -34,8 +35,8 @@ class _SlopeRow(Config):
     load: float | None = number(None, 0.01, 1e5, "the weight on one wheel on level ground, N")
 
 
-Vehicle = Callable[[Soil, Array], Array]
-"""Gives a whole rover's slip on a soil, for rows of slope and heading in degrees."""
+Vehicle = Callable[[Soil, str, Array], Array]
+"""Gives a whole rover's slip on a soil under a law, for rows of slope and heading in degrees."""
 _COLUMNS = (*_TestbedRow.model_fields, "slope_deg", "heading_deg", *PlateRow.model_fields, "soil")
 
 
@@ -141,6 +142,7 @@ class Measurements:
     measured: dict[str, Array]  # by quantity; NaN where a cell was empty
     slopes: Array | None = None  # rows of slope and heading, in degrees
     vehicle: Vehicle | None = None  # drives them; else they are equal wheels on fresh soil
+    model: str = DEFAULT
 
     @classmethod
     def read(
@@ -184,13 +186,15 @@ class Measurements:
     def predict(self, soil: Soil) -> dict[str, Array]:
         """Return the model's value for each measured one."""
         if self.slopes is not None and self.vehicle:
-            return {"slip": self.vehicle(soil, self.slopes)}
+            return {"slip": self.vehicle(soil, self.model, self.slopes)}
         if self.slopes is not None:
             slope, heading = np.radians(self.slopes).T
             climbs = np.arcsin(np.sin(slope) * np.sin(heading))
-            slips = slip_on_slopes(soil, self.wheel, self.loads, climbs, gravity=self.gravity)
+            slips = slip_on_slopes(
+                soil, self.wheel, self.loads, climbs, gravity=self.gravity, model=self.model
+            )
             return {"slip": slips}
-        result = run_trials(soil, self.wheel, self.trials, gravity=self.gravity)
+        result = run_trials(soil, self.wheel, self.trials, gravity=self.gravity, model=self.model)
         return {name: getattr(result, name) for name in self.measured}
 
     def errors(self, soil: Soil) -> dict[str, Array]:

@@ -1,9 +1,10 @@
-"""A soil's values, from a preset, a mapping or a soil file."""
+"""A soil's properties, from a preset, a mapping or a soil file, and a wheel's."""
 
 import math
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from pydantic import (
@@ -15,31 +16,44 @@ from pydantic import (
 )
 from typing_extensions import Self
 
-from sim_nodes.core.config import Config, Gravity, canonical, input_file, number, read_yaml
+from sim_nodes.core.config import (
+    GRAVITIES,
+    Config,
+    Gravity,
+    canonical,
+    input_file,
+    number,
+    read_yaml,
+)
 from sim_nodes.core.errors import InputError, unknown_name
 from sim_nodes.core.jit import Array
-from sim_nodes.core.records import Rows
-from sim_nodes.soil.effects import CONSTANTS, OWN_CONSTANTS
-from sim_nodes.soil.laws import law_address
-from sim_nodes.soil.sinking import static_sinkage
-from sim_nodes.soil.state import OWN_VALUES, SoilValues, WheelValues
+from sim_nodes.soil.constants import CONSTANTS
+from sim_nodes.soil.laws import DEFAULT
+from sim_nodes.soil.state import OWN_VALUES
 from sim_nodes.soil.stored import upgrade
 
-FITTABLE = (*OWN_CONSTANTS, "shear_modulus", "friction_deg", "cohesion", "kphi", "kc", "n")
+FITTABLE: tuple[str, ...] = ("traction_factor", "sinkage_factor", "shear_modulus")
+FITTABLE += ("friction_deg", "cohesion", "kphi", "kc", "n")
+USUAL_SHEAR_MODULUS = 0.015  # m
+LEAST_GRAVITY = 0.1  # m/s², below which a soil gets no softer
+_BEKKER = ("n", "kc", "kphi")
 _LAYER = 2.0  # m
 _STEEPEST = math.radians(60)
-_LEAST_GRAVITY = 0.1  # m/s², below which a soil gets no softer
 _SOFTEST = 1000.0  # Pa under a 0.1 m plate sunk 0.05 m: fresh snow carries more
+# A loosened bed, such as the law was fitted on. Both are our estimates.
+_LOOSE_GRADIENT = 2e6  # Pa/m, on Earth
+_LOOSE_DENSITY = 0.3
+_DECADE = 0.711  # of relative density, for ten times the cone gradient (Melzer 1971)
 
 
 @cache
 def presets() -> dict[str, dict[str, object]]:
     """Return the values of every shipped soil, by name."""
-    return dict(read_yaml(Path(__file__).with_name("presets.yaml"))["soils"])
+    return dict(read_yaml(Path(__file__).with_name("presets.yaml")))
 
 
 class Uncertainty(Config):
-    """How well a soil's values are known. `fit` writes it, and `mobility` draws it as a band."""
+    """How well a soil's values are known. `fit` writes it, and every band includes it."""
 
     relative: dict[str, float] = Field(description="each value's standard error, over that value")
     correlation: tuple[tuple[float, ...], ...] = Field(
@@ -69,46 +83,30 @@ class Uncertainty(Config):
 
 
 class Soil(Config):
-    """Bekker's and Janosi's six values, and the gravity at which they were measured.
+    """The ground's own properties: `density`, `friction_deg` and `cohesion` make a whole soil.
 
-    With `measured_at`, as in every preset, all the law's effects act, with the constants that all
-    soils share. Without it the six values give the textbook model, and each effect is off. Either
-    way, a key from `exit_ratio` to `bulldozing` sets that one constant for this soil.
-
-    Wherever a soil is asked for, a preset's name or a soil file's path will do, and so will a
-    mapping that changes some values of its `preset`.
+    Bekker's `n`, `kc` and `kphi` are estimated from those three, unless they are given. Wherever a
+    soil is asked for, a preset's name or a soil file's path will do, and so will a mapping that
+    changes some values of its `preset`.
     """
 
-    n: float = number(..., 0.2, 2.5, "sinkage exponent")
-    kc: float = number(..., -1e8, 1e8, "cohesive modulus, N/m^(n+1)")
-    kphi: float = number(..., 0, 1e10, "frictional modulus, N/m^(n+2)")
-    cohesion: float = number(..., 0, 1e5, "shear strength under no pressure, Pa")
+    density: float = number(1500.0, 100, 4000, "in bulk, kg/m³; needed unless `kphi` is given")
     friction_deg: float = number(..., 5, 60, "angle of internal friction")
-    shear_modulus: float = number(..., 0.002, 0.1, "Janosi's K, m")
+    cohesion: float = number(..., 0, 1e5, "shear strength under no pressure, Pa")
+    relative_density: float | None = number(None, 0, 1, "0 at its loosest, and 1 at its densest")
+    cone_gradient: float | None = number(None, 1e4, 1e9, "cone index over depth, Pa/m")
+    n: float = number(1.0, 0.2, 2.5, "Bekker's sinkage exponent")
+    kc: float = number(0.0, -1e8, 1e8, "his cohesive modulus, N/m^(n+1); else estimated")
+    kphi: float = number(0.0, 0, 1e10, "his frictional modulus, N/m^(n+2); else estimated")
+    shear_modulus: float = number(USUAL_SHEAR_MODULUS, 0.002, 0.1, "Janosi's K, m")
     measured_at: Gravity | None = Field(
-        None, description="the gravity at which these hold: mars, moon, earth, or m/s²"
-    )
-    exit_ratio: float = number(0.0, 0, 1, "exit angle as a share of the entry angle")
-    slip_sinkage: float = number(0.0, 0, 5, "sinkage added at full slip, as a share of the static")
-    skid_sinkage: float = number(0.0, 0, 5, "the same for a locked wheel")
-    side_sinkage: float = number(0.0, 0, 10, "the same for a wheel that moves sideways")
-    smooth_loss: float = number(
-        0.0, 0, 0.8, "share of the strength that a bare rim cannot drive with"
-    )
-    side_loss: float = number(0.0, 0, 0.8, "share of a rim's grip that it lacks along its axle")
-    grouser_shear: float = number(0.0, 0, 10, "strength gained per grouser height / radius")
-    grouser_dig: float = number(0.0, 0, 2, "share of the grousers' swept volume carried away")
-    rim_dig: float = number(
-        0.0, 0, 0.2, "layer that any slipping rim carries away, as a share of its radius"
-    )
-    backfill: float = number(
-        0.0, 0, 8, "thrust gained from the soil that a digging rim throws behind"
-    )
-    bulldozing: float = number(
-        0.0, 0, 10, "share of Rankine's passive force on a face that pushes soil"
+        None,
+        description="the gravity at which `kphi` and `cone_gradient` hold; else Earth's or, "
+        "with all of Bekker's values, the run's",
     )
     repose_deg: float | None = number(None, 5, 60, "steepest slope; by default from its strength")
-    density: float = number(1500.0, 100, 4000, "for bulldozing, kg/m³")
+    traction_factor: float = number(1.0, 0.2, 5, "`load_number` only: on thrust, from a `fit`")
+    sinkage_factor: float = number(1.0, 0.1, 10, "the same on sinkage")
     a1: float = number(0.0, 0, 10, "`bekker` only: growth of compaction resistance with slip")
     v0: float = number(0.001, 1e-4, 1, "`bekker` only: speed at which that saturates, m/s")
     parameters: tuple[float, ...] = Field(
@@ -116,6 +114,7 @@ class Soil(Config):
     )
     confirm_units: bool = Field(False, description="accept values that look like kN or kPa")
     uncertainty: Uncertainty | None = Field(None, description="of its values")
+    migrated: str = Field("", description="says how an earlier release's soil was read")
 
     @classmethod
     def expand(cls, data: object, info: ValidationInfo) -> object:
@@ -135,75 +134,117 @@ class Soil(Config):
                 if canonical(name) not in presets():
                     raise unknown_name("soil preset", name, presets())
                 changes = {canonical(k): v for k, v in data.items() if k != key}
-                return presets()[canonical(name)] | changes
+                return {"traction_factor": 1.0} | presets()[canonical(name)] | changes
         return data
 
     @model_validator(mode="after")
-    def _takes_shared_constants(self) -> Self:
+    def _has_bearing_values(self) -> Self:
+        """Estimate those of Bekker's values that are not given, as Terzaghi's terms suggest."""
+        given = self.model_fields_set
         if self.measured_at == 0:
             raise InputError("measured_at: must be above 0")
-        if self.measured_at:
-            for name in set(OWN_CONSTANTS) - self.model_fields_set:
-                self.__dict__[name] = CONSTANTS[name].shared
+        if self.relative_density is not None and self.cone_gradient:
+            raise InputError("give either relative_density or cone_gradient")
+        if given >= set(_BEKKER):
+            return self
+        if "kphi" not in given and "density" not in given:
+            raise InputError("needs density, friction_deg and cohesion, or Bekker's six values")
+        if "kphi" not in given and self.n != 1:
+            raise InputError("n: needs the kphi that was measured with it")
+        gravity = self.__dict__["measured_at"] = self.measured_at or GRAVITIES["earth"]
+        tan = self.tan_friction
+        surcharge = math.exp(math.pi * tan) * (tan + math.hypot(1, tan)) ** 2
+        bearing = CONSTANTS["bearing"].value * 2 * (surcharge + 1) * tan  # Vesić's Nγ
+        if "kphi" not in given:
+            self.__dict__["kphi"] = bearing * self.packing * self.density * gravity
+            if "kc" not in given:
+                self.__dict__["kc"] = bearing * CONSTANTS["cohesive_bearing"].value * self.cohesion
         return self
 
     @model_serializer(mode="wrap")
-    def _without_shared_constants(
-        self, serialise: SerializerFunctionWrapHandler
-    ) -> dict[str, object]:
-        """Leave out the constants that it takes from the law, so that a stored soil follows it.
+    def _without_estimates(self, serialise: SerializerFunctionWrapHandler) -> dict[str, object]:
+        """Leave out what was estimated, so that a stored soil stays a description of the ground."""
+        estimated = {*_BEKKER, "measured_at"} - self.model_fields_set
+        return {key: value for key, value in serialise(self).items() if key not in estimated}
 
-        `measured_at` is always beside a constant of its own, to tell it from an old preset.
-        """
-        shared = set(OWN_CONSTANTS) - self.model_fields_set
-        values = {key: value for key, value in serialise(self).items() if key not in shared}
-        if values.keys() & OWN_CONSTANTS:
-            values["measured_at"] = self.measured_at
-        return values
-
-    @model_validator(mode="after")
-    def _looks_like_si(self) -> Self:
+    @property
+    def _doubts(self) -> list[str]:
         doubts = []
-        if (abs(self.kc) / 0.1 + self.kphi) * 0.05**self.n < _SOFTEST:
+        soft = (abs(self.kc) / 0.1 + self.kphi) * 0.05**self.n < _SOFTEST
+        if soft and "kphi" in self.model_fields_set:
             doubts.append(f"kc {self.kc:g} and kphi {self.kphi:g} look like kN")
         if 0 < self.cohesion < 10:
             doubts.append(f"cohesion {self.cohesion:g} looks like kPa")
-        if doubts and not self.confirm_units:
+        return doubts
+
+    @property
+    def looks_like_si(self) -> bool:
+        return not self._doubts
+
+    @model_validator(mode="after")
+    def _has_confirmed_units(self) -> Self:
+        if (doubts := self._doubts) and not self.confirm_units:
             raise InputError(
                 f"{' and '.join(doubts)}, but the units are N and Pa: multiply by 1000, "
                 "or add 'confirm_units: true' if that is what you mean"
             )
         return self
 
+    @property
+    def packing(self) -> float:
+        """How much firmer it is than a loosened bed: the root of their cone gradients' ratio."""
+        if self.cone_gradient:
+            on_earth = GRAVITIES["earth"] / (self.measured_at or GRAVITIES["earth"])
+            return math.sqrt(self.cone_gradient * on_earth / _LOOSE_GRADIENT)
+        if self.relative_density is None:
+            return 1.0
+        return float(10 ** ((self.relative_density - _LOOSE_DENSITY) / _DECADE / 2))
+
+    @property
+    def usual_model(self) -> str:
+        """The law where none is named: `load_number` or, for six bare values, `wong_reece`."""
+        return DEFAULT if self.measured_at or self.migrated else "wong_reece"
+
     def textbook(self) -> "Soil":
-        """Return this soil with every effect off, as its six values alone would be."""
-        kept = self.model_fields_set - {*OWN_CONSTANTS, "measured_at", "repose_deg"}
-        return Soil.parse({name: getattr(self, name) for name in kept})
+        """Return Bekker's six values of this soil alone, whose usual model is `wong_reece`."""
+        kept = (*_BEKKER, "cohesion", "friction_deg", "shear_modulus", "density", "a1", "v0")
+        return Soil.parse({name: getattr(self, name) for name in (*kept, "confirm_units")})
 
     def at(self, gravity: float) -> "Soil":
         """Return this soil as it would be measured under another gravity.
 
-        The part of its bearing strength that comes from its own weight is scaled. That is kphi, and
-        kc too where there is no cohesion for it to stand for.
+        The part of its bearing strength that comes from its own weight is scaled. That is kphi, any
+        cone gradient, and kc too where there is no cohesion for it to stand for.
 
         Args:
             gravity: m/s².
         """
         if not self.measured_at or gravity == self.measured_at:
             return self
-        gravity = max(gravity, _LEAST_GRAVITY)
+        gravity = max(gravity, LEAST_GRAVITY)
         ratio = gravity / self.measured_at
-        kc = self.kc if self.cohesion > 0 and self.kc > 0 else self.kc * ratio
-        return self.model_copy(update={"kc": kc, "kphi": self.kphi * ratio, "measured_at": gravity})
+        scaled = {"kphi": self.kphi * ratio, "measured_at": gravity}
+        scaled["kc"] = self.kc if self.cohesion > 0 and self.kc > 0 else self.kc * ratio
+        if self.cone_gradient:
+            scaled["cone_gradient"] = self.cone_gradient * ratio
+        soil = self.model_copy(update=scaled)
+        soil.model_fields_set.difference_update(set(_BEKKER) - self.model_fields_set)
+        return soil
 
     @property
     def tan_friction(self) -> float:
         return math.tan(math.radians(self.friction_deg))
 
     def static_sinkage(self, wheel: "Wheel", load: float, gravity: float) -> float:
-        """Return how far a wheel at rest sinks under a load in N, by Bekker's closed form, m."""
-        values = pack_soil(self, wheel, gravity, "bekker")[0]
-        return static_sinkage(values, pack_wheel(wheel, "bekker")[0], float(load))
+        """Return how far a rigid wheel at rest sinks, by Bekker's closed form, m.
+
+        Args:
+            wheel: Its size.
+            load: On it, N.
+            gravity: m/s².
+        """
+        support = self.at(gravity).modulus(wheel.width) * wheel.width * (3 - self.n) / 3
+        return float((load / support / math.sqrt(2 * wheel.radius)) ** (2 / (2 * self.n + 1)))
 
     def repose(self, gravity: float) -> float:
         """Return the steepest slope that it holds, rad.
@@ -225,54 +266,26 @@ class Soil(Config):
 
 
 class Wheel(Config):
-    """A rigid wheel."""
+    """A wheel, which is rigid unless it has a `stiffness`."""
 
     radius: float = number(0.15, 0.01, 1, "to the rim, without grousers, m")
     width: float = number(0.20, 0.005, 1, "of the tread, m")
     grouser_height: float = number(0.0, 0, 0.1, "beyond the rim, m")
-    grousers: int | None = number(None, 0, 200, "how many; else they are closely spaced")
+    grousers: int | None = number(None, 0, 200, "how many; else 24")
+    stiffness: float | None = number(None, 10, 1e12, "load over deflection on hard ground, N/m")
+    hysteresis: float = number(0.15, 0, 1, "the share of the work of flexing it that is lost")
+    slip_radius: Literal["rim", "tip"] = Field(
+        "rim", description="`rim` or the grousers' `tip`: by which its trials define slip"
+    )
+
+    @property
+    def slip_scale(self) -> float:
+        """The radius that defines its slip, over that of its rim."""
+        has_tips = self.slip_radius == "tip" and self.grousers != 0
+        return 1 + has_tips * self.grouser_height / self.radius
 
 
-def pack_soil(soil: Soil, wheel: Wheel, gravity: float, model: str) -> Rows[SoilValues]:
-    """Return one row for the kernels. Of the effects, the `bekker` model has only gravity."""
-    soil = soil.at(gravity)
-    values: dict[str, float] = {
-        name: constant.shared if soil.measured_at and model != "bekker" else constant.textbook
-        for name, constant in CONSTANTS.items()
-    }
-    if model != "bekker":
-        values |= {name: getattr(soil, name) for name in OWN_CONSTANTS}
-        if soil.repose_deg:
-            values["giving_way"] = CONSTANTS["giving_way"].shared
-    values["shear_damping"] *= max((soil.shear_modulus / values["soft_shear"]) ** 2, 1.0)
-    values |= {name: getattr(soil, name) for name in ("n", "cohesion", "shear_modulus", "a1", "v0")}
-    values |= {
-        "log_modulus": math.log(soil.modulus(wheel.width)),
-        "tan_friction": soil.tan_friction,
-        "unit_weight": soil.density * gravity,
-        "tan_repose": math.tan(soil.repose(gravity)),
-        "grouser_height": min(wheel.grouser_height, values["tallest_grouser"] * wheel.radius),
-        "grouser_cover": 1.0,
-    }
-    if wheel.grousers == 0:
-        values["grouser_height"] = 0.0
-    elif wheel.grousers and values["grouser_count"]:
-        values["grouser_cover"] = 1 - math.exp(-wheel.grousers / values["grouser_count"])
-    row = SoilValues.zeros(1)
-    for name in values.keys() & SoilValues.__annotations__:
-        row[name] = values[name]
-    row[0].parameters[: len(soil.parameters)] = soil.parameters
-    return row
-
-
-def pack_wheel(wheel: Wheel, model: str) -> Rows[WheelValues]:
-    """Return one row for the kernels."""
-    row = WheelValues.zeros(1)
-    values = row[0]
-    values.radius = wheel.radius
-    values.width = wheel.width
-    values.closed_form = model == "bekker"
-    values.most_damping = math.inf
-    values.unloading = 1.0
-    values.law = law_address(model)
-    return row
+def with_usual_model(config: Config, soil: Soil) -> None:
+    """Give a config whose `model` was left out the one that its soil usually has."""
+    if "model" not in config.model_fields_set:
+        config.__dict__["model"] = soil.usual_model

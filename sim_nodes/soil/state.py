@@ -15,7 +15,7 @@ NODES = 8  # along the arc of contact
 
 
 class SoilValues(Record):
-    """A `Soil` under one wheel, scaled to the run's gravity. It has each effect's constants too.
+    """A `Soil` under one wheel, scaled to the run's gravity.
 
     Attributes:
         n: Bekker's sinkage exponent.
@@ -24,6 +24,7 @@ class SoilValues(Record):
         tan_friction: The tangent of the angle of internal friction.
         shear_modulus: Janosi's K, m.
         unit_weight: Density times gravity, N/m³.
+        density: kg/m³.
         tan_repose: The tangent of the steepest slope that it holds.
         grouser_height: Of the wheel's grousers, m.
         parameters: The soil's `parameters`, filled up to 8 with zeros.
@@ -35,53 +36,34 @@ class SoilValues(Record):
     tan_friction: float
     shear_modulus: float
     unit_weight: float
+    density: float
     tan_repose: float
+    grouser_height: float
     a1: float
     v0: float
-    grouser_height: float  # as much of it as counts
-    grouser_cover: float  # 1 for closely spaced grousers, 0 for none
-    patch_length: float
-    rolling_shear: float
-    cohesion_arc: float
-    cohesion_limit: float
-    exit_ratio: float
-    burial_drag: float
-    burial_depth: float
-    sidling: float
-    rim_grip: float
-    smooth_loss: float
-    grouser_burial: float
-    full_grouser: float
-    skid_grip: float
-    grouser_shear: float
-    side_loss: float
-    slip_sinkage: float
-    skid_sinkage: float
-    side_sinkage: float
+    giving_way: float  # the share of tan_repose over which a slope gives way, or 0
+    support: float  # the load at rest at a sinkage z is this times z^(n + 1/2)
+    shear_length: float  # the sliding that mobilises a resting wheel's grip, m
+    shear_damping: float  # over the shear's stiffness, s
+    # The load-number law's. Those that are not explained here are in `constants.py`.
+    rolling_radius: float  # m
+    grip: float  # the friction coefficient of this rim with its grousers
+    bond: float  # the shear force that cohesion gives, N
+    critical_load: float  # on the level, N
+    dug_depth: float  # the layer that a slipping rim carries away, m
+    backfill_depth: float  # of a hole into which half of that falls back, m
+    trench_depth: float  # that gives half of `trench_thrust`, m
+    traction_factor: float
+    slip_scale: float
+    rolling_resistance: float
+    overload_loss: float
+    trench_thrust: float
+    ploughing_sinkage: float
+    sideways_sinkage: float
     shedding: float
-    settling_radii: float
-    grouser_dig: float
-    rim_dig: float
-    half_dig: float
-    dig_radii: float
-    deepest_dig: float
-    backfill: float
-    backfill_radii: float
-    backfill_patch: float
-    running_off: float
-    missing: float
-    bulldozing: float
-    tread_share: float
+    tread_pressure: float
+    side_sweeping: float
     wall_friction: float
-    sweeping: float
-    spin_sweeping: float
-    glancing: float
-    giving_way: float
-    firmest: float
-    reversal_length: float
-    slip_length: float
-    normal_damping: float
-    shear_damping: float
     parameters: Annotated[Array, OWN_VALUES]
 
 
@@ -91,13 +73,16 @@ class WheelValues(Record):
     Attributes:
         radius: To the rim, m.
         width: Of the tread, m.
+        stiffness: Radial, N/m, or 0 for a rigid wheel.
+        hysteresis: The share of the work of flexing it that is lost.
         most_damping: The most that an explicit step of this wheel bears, N s/m.
         unloading: The soil's stiffness under a rising wheel, over that under a sinking one.
     """
 
     radius: float
     width: float
-    closed_form: bool  # Bekker's, in place of the integral over the arc
+    stiffness: float
+    hysteresis: float
     most_damping: float
     unloading: float
     law: int  # the address of the compiled law
@@ -107,26 +92,28 @@ class ContactState(Record):
     """What the soil under one wheel remembers between steps. Snapshots include it.
 
     Attributes:
-        memory: 8 values for your law, which start at zero. The other fields are our law's.
+        memory: 8 values for your law, which start at zero. The other fields are our laws'.
     """
 
     # Each share runs from -1 or 0 to 1.
 
-    along: Annotated[Array, NODES]  # mobilised share of the strength at each node
+    along: Annotated[Array, NODES]  # mobilised share of the strength; the textbook's, at each node
     across: Annotated[Array, NODES]
     twist: float  # the same for turning about z
-    lead: float  # +1 with the pressure ahead of the axle, -1 with it behind
+    lead: float  # the hub's direction of travel: +1 forward, -1 backward
     drift: float  # +1 for a hub that goes to the left, -1 to the right
-    tread_push: float  # share of the passive force on the tread: + ahead, - behind
-    side_push: float  # and on a side face: + left, - right
+    rolling: float  # +1 for a rim that turns forward
+    tread_push: float  # how hard the tread ploughs, up to 2: + ahead, - behind
+    side_push: float  # the same for a side, up to 1: + left, - right
     slip: float  # driving slip
     spin: float  # rim travel beyond the hub's whole travel, as a share: + forward
     skid: float  # 0 for a wheel that rolls, 1 for one dragged through the soil
-    loosening: float  # sinkage added by slip, as a share of the static sinkage
-    side_loosening: float  # the same for sideways motion
-    cut: float  # the same for soil that a skidding wheel has pushed away, and so does not press on
+    ploughing: float  # sinkage added by that, over the sinkage at rest
     dig: float  # depth of soil that the rim has carried away, m
     pressed: float  # the deepest that it has pressed the soil which it is on, m
+    deflection: float  # of a compliant wheel, m
+    stiffness: float  # of the normal force as it stands, N/m
+    damping: float  # N s/m
     memory: Annotated[Array, OWN_VALUES]
 
 

@@ -9,7 +9,7 @@ from sim_nodes.soil.state import ContactState, Motion, SoilValues, Traction, Whe
 _FOREVER = 1e12  # s: one implicit step this long lands on the steady state
 _DEEPEST = 4.0  # wheel radii
 _HALVINGS = 14
-_SPEED = 0.1  # m/s; the law has no rate effects
+_SPEED = 0.1  # m/s, at which the soil's inertia is negligible
 _SLIPS = (-0.99, -0.4, 0.0, 0.1, 0.25, 0.4, 0.55, 0.7, 0.8, 0.9, 0.95, 0.98, 0.995)
 
 
@@ -18,7 +18,7 @@ def _held_at(
     soil: SoilValues, wheel: WheelValues, state: ContactState, trial: Array, sinkage: float
 ) -> Traction:
     motion = Motion(sinkage, trial[1], trial[2], 0.0, trial[3], 0.0, trial[4])
-    state.dig = state.pressed = 0.0
+    state.dig = state.pressed = state.ploughing = state.side_push = state.drift = 0.0
     result = call_law(soil, wheel, state, motion, 1.0, _FOREVER)
     normal, drawbar, side, torque, tilt, twist = result
     if abs(normal + drawbar + side + torque + tilt + twist) < math.inf:  # fastmath drops isfinite
@@ -84,7 +84,9 @@ def settle(
         result = _held_at(soil, wheel, state, trials[i], sinkage)
         if math.isnan(result.normal):
             return False
-        for column, value in enumerate((sinkage, result.drawbar, result.side, result.torque)):
+        for column, value in enumerate(
+            (sinkage - state.deflection, result.drawbar, result.side, result.torque)
+        ):
             out[i, column] = value
     return True
 

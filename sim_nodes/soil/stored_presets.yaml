@@ -61,3 +61,25 @@ releases:
     grc1_loose:
       {<<: *second, n: 1.27, kc: 0, kphi: 8.77e6, cohesion: 0, friction_deg: 31.5, shear_modulus: 0.046,
        density: 1630, exit_ratio: 0.1, slip_sinkage: 0.3, rim_dig: 0.03, backfill: 1.39}
+  # a8d884f: those whose values were fitted to a rig
+  - toyoura: {n: 1.0, kc: 0, kphi: 2.2e5, cohesion: 0, friction_deg: 38, shear_modulus: 0.0114, measured_at: 9.81}
+    gale_sand:
+      {n: 1.0, kc: 0, kphi: 3.86e5, cohesion: 0, friction_deg: 30, shear_modulus: 0.0314, measured_at: 3.71,
+       repose_deg: 34}
+    cmu_sand:
+      {n: 1.46, kc: 0, kphi: 7.59e6, cohesion: 1000, friction_deg: 28.1, shear_modulus: 0.0189, measured_at: 9.81}
+    tohoku_sand:
+      {n: 1.38, kc: 0, kphi: 2.0e7, cohesion: 0, friction_deg: 37.8, shear_modulus: 0.00774, measured_at: 9.81,
+       backfill: 0.897}
+    grc1:
+      {n: 1.27, kc: 0, kphi: 1.12e6, cohesion: 0, friction_deg: 29, shear_modulus: 0.00554, measured_at: 9.81,
+       repose_deg: 40}
+    dumont_dunes:
+      {n: 1.1, kc: 0, kphi: 1.72e6, cohesion: 0, friction_deg: 27.2, shear_modulus: 0.0139, measured_at: 9.81,
+       repose_deg: 34}
+    mars_yard:
+      {n: 1.1, kc: 0, kphi: 1.52e6, cohesion: 200, friction_deg: 27.6, shear_modulus: 0.00333, measured_at: 9.81,
+       repose_deg: 34}
+    grc1_loose:
+      {n: 1.27, kc: 0, kphi: 1.98e7, cohesion: 0, friction_deg: 32.6, shear_modulus: 0.0495, measured_at: 9.81,
+       repose_deg: 34, density: 1630}

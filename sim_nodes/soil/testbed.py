@@ -12,7 +12,8 @@ from sim_nodes.core.config import Config, number
 from sim_nodes.core.errors import InputError, SimulationError
 from sim_nodes.core.jit import Array
 from sim_nodes.soil.laws import advice_on
-from sim_nodes.soil.soil import Soil, Wheel, pack_soil, pack_wheel
+from sim_nodes.soil.packing import pack_soil, pack_wheel
+from sim_nodes.soil.soil import Soil, Wheel
 from sim_nodes.soil.state import ContactState, SoilValues, WheelValues
 from sim_nodes.soil.steady import least_slip, settle
 
@@ -89,7 +90,7 @@ def run_trials(
     trials: Sequence[Trial],
     *,
     gravity: float = 9.81,
-    model: str = "wong_reece",
+    model: str | None = None,
 ) -> SteadyState:
     """Run each trial to its steady state.
 
@@ -98,12 +99,14 @@ def run_trials(
         wheel: On a carriage that holds its speed, and leaves it free to sink.
         trials: A load and a motion each.
         gravity: m/s².
-        model: The wheel-soil law: `wong_reece`, `bekker`, or `package.module:function`.
+        model: The wheel-soil law, by a name that a file would give; else the soil's usual one.
 
     Raises:
         SimulationError: If the law raises, or gives a force that is not finite.
     """
     rows = np.array([(trial.load, *trial.velocities(), 0) for trial in trials]).reshape(-1, 5)
+    rows[:, 3] /= wheel.slip_scale
+    model = model or soil.usual_model
     out = np.empty((len(rows), 4))
     if not settle(*_packed(soil, wheel, gravity, model), rows, out):
         raise _not_finite(model)
@@ -117,7 +120,7 @@ def slip_on_slopes(
     slopes: Array,
     *,
     gravity: float = 9.81,
-    model: str = "wong_reece",
+    model: str | None = None,
 ) -> Array:
     """Return the least slip at which a wheel hauls its weight up each slope.
 
@@ -130,8 +133,9 @@ def slip_on_slopes(
         weight: On that wheel on level ground, N: one for all slopes, or one for each.
         slopes: Uphill, rad.
         gravity: m/s².
-        model: The wheel-soil law: `wong_reece`, `bekker`, or `package.module:function`.
+        model: The wheel-soil law, by a name that a file would give; else the soil's usual one.
     """
+    model = model or soil.usual_model
     packed = _packed(soil, wheel, gravity, model)
     slips = []
     for load, slope in np.broadcast(weight, slopes):
@@ -139,7 +143,9 @@ def slip_on_slopes(
         slips.append(least_slip(*packed, trial, load * math.sin(slope)))
         if math.isnan(slips[-1]):
             raise _not_finite(model)
-    return np.array(slips)
+    hub = np.minimum(1 - np.array(slips), 1)
+    rim = np.minimum(1 + np.array(slips), 1) * wheel.slip_scale
+    return np.asarray((rim - hub) / np.maximum(rim, hub))
 
 
 def _not_finite(model: str) -> SimulationError:

@@ -124,12 +124,18 @@ def slump(
     waiting = ruts.waiting
     count = 0
     last = len(ruts.slots) * ruts.pool.shape[1] - 1
+    lowest = highest = 0.0
     for i in range(west, east):
         for j in range(south, north):
-            if _depth(ruts, i, j) != 0 and count < len(waiting):
+            own = _depth(ruts, i, j)
+            lowest, highest = max(lowest, own), min(highest, own)
+            if own != 0 and count < len(waiting):
                 waiting[count, 0] = i
                 waiting[count, 1] = j
                 count = count + 1
+    spare = min(tan_repose, tan_standing) - math.sqrt(rise[0] ** 2 + rise[1] ** 2)
+    if lowest - highest <= spare * RUT_CELL:  # no two cells differ by enough
+        return
     for _ in range(_MOST_SLUMPS + count):
         if count == 0:
             return

@@ -45,11 +45,15 @@ class Procedural:
         return self._relief * (self._heights(x, y) - self._datum)
 
     def _wave(self, x: Array, y: Array, i: int, wavelength: float) -> Array:
-        along = x * math.cos(self._headings[i]) + y * math.sin(self._headings[i])
-        return np.asarray(np.sin(math.tau / wavelength * along + self._phases[i]))
+        east = math.tau / wavelength * math.cos(self._headings[i]) * x + self._phases[i]
+        north = math.tau / wavelength * math.sin(self._headings[i]) * y
+        if x.shape == y.shape:
+            return np.asarray(np.sin(east + north))
+        # A grid needs only the sines of its rows and columns.
+        return np.asarray(np.sin(east) * np.cos(north) + np.cos(east) * np.sin(north))
 
     def _heights(self, x: Array, y: Array) -> Array:
-        z = np.zeros(x.shape)
+        z = np.zeros(np.broadcast(x, y).shape)
         for i, wavelength in enumerate(_HILL_WAVELENGTHS):
             z += _HILL_SLOPE * wavelength / math.tau * self._wave(x, y, i, wavelength)
         field = np.maximum(self._wave(x, y, 1, 23.0), 0) ** 2
@@ -65,7 +69,9 @@ class Procedural:
             if math.hypot(cx, cy) < radius + 4:  # leave the usual start on open ground
                 continue
             near = (abs(x - cx) < _CRATER_REACH * radius) & (abs(y - cy) < _CRATER_REACH * radius)
-            u = np.hypot(x[near] - cx, y[near] - cy) / radius
+            if not near.any():
+                continue
+            u = np.sqrt(((x - cx) ** 2 + (y - cy) ** 2)[near]) / radius
             rim = 0.3 * np.maximum(1 - (u - 1) ** 2, 0) ** 4
             bowl = np.maximum(1 - u**2, 0) ** 2
             z[near] += steepness * radius * (rim - bowl)

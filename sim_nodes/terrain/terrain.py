@@ -89,6 +89,8 @@ class Terrain:
         east, north = _points(x, y)
         if not east.size:
             return np.zeros(east.shape)
+        if isinstance(self._heights, Procedural) and east.ndim > 1:
+            return self._heights(np.asarray(x, float), np.asarray(y, float))
         return self._heights(east.ravel(), north.ravel()).reshape(east.shape)
 
     def height(self, x: ArrayLike, y: ArrayLike) -> Array:

@@ -12,7 +12,7 @@ from sim_nodes.rover import Rover
 from sim_nodes.soil import Trial, run_trials
 
 
-@pytest.mark.parametrize("model", ["wong_reece", "bekker"])
+@pytest.mark.parametrize("model", ["load_number", "wong_reece", "bekker"])
 @pytest.mark.slow
 def test_parked_on_a_slope_it_stays_and_its_loads_are_its_weight(model):
     rover = rover_on(15, soil="dry_sand", model=model)
@@ -39,7 +39,7 @@ def test_it_drives_steadily_under_any_gravity(gravity, soil):
     assert rover.wheels.torque.sum() > 0
 
 
-@pytest.mark.parametrize("model", ["wong_reece", "bekker"])
+@pytest.mark.parametrize("model", ["load_number", "wong_reece", "bekker"])
 def test_slip_rises_with_slope(model):
     slips = [
         driven(rover_on(slope, soil="dry_sand", model=model), 40, 0.05).wheels.slip.mean()

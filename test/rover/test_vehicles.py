@@ -37,8 +37,8 @@ def command(*words):
     [
         ("scarecrow", "dumont_dunes", "soil=dumont_dunes", 0.08),
         ("scarecrow", "mars_yard", "soil=mars_yard", 0.08),
-        ("scarab", "grc1_loose", "heading_deg=90", 0.08),
-        ("scarab", "grc1_loose", "heading_deg=30", 0.12),
+        ("scarab", "grc1", "heading_deg=90", 0.08),
+        ("scarab", "grc1", "heading_deg=30", 0.12),
     ],
 )
 @pytest.mark.slow
@@ -136,12 +136,12 @@ def test_no_link_ends_up_inside_a_slope(soil, mass, gravity, slope, yaw):
 
 @pytest.mark.slow
 def test_the_fitted_curve_is_the_one_that_the_rover_drives(tmp_path):
-    truth = on_earth("scarab", {"preset": "grc1_loose", "smooth_loss": 0.1})
+    truth = on_earth("scarab", {"preset": "grc1", "traction_factor": 1.15})
     rows = [(slope, drive_on_slope(truth, slope).slip) for slope in (2, 5, 8, 11)]
     write_table(tmp_path / "bed.csv", ("slope_deg", "slip"), rows)
-    options = ["--rover=scarab", "--soil=grc1_loose", "--values=smooth_loss", "--out", tmp_path]
+    options = ["--rover=scarab", "--soil=grc1", "--values=traction_factor", "--out", tmp_path]
     assert command("fit", tmp_path / "bed.csv", *options).exit_code == 0
-    assert Soil.parse(tmp_path / "soil.yaml").smooth_loss == approx(0.1, abs=0.01)
+    assert Soil.parse(tmp_path / "soil.yaml").traction_factor == approx(1.15, abs=0.01)
     with (tmp_path / "curve.csv").open() as file:
         for row in csv.DictReader(file):
             slope = float(row["slope_deg"])
@@ -176,14 +176,14 @@ def test_a_fit_that_fails_says_so(tmp_path):
 @pytest.mark.slow
 def test_the_mobility_report_agrees_with_a_drive(tmp_path):
     bowl = np.hypot(*(np.mgrid[:61, :61] - 30.0)) ** 2 / 80
-    options = ["--rover=scarab", "--soil=grc1_loose", "--gravity=earth", "--out", tmp_path]
+    options = ["--rover=scarab", "--soil=grc1", "--gravity=earth", "--out", tmp_path]
     path = write(tmp_path / "bowl.tif", bowl, transform=NORTH_UP)
     assert command("mobility", *options, "--map", path).exit_code == 0
     summary = json.loads((tmp_path / "summary.json").read_text())
-    run = drive_on_slope(on_earth("scarab", "grc1_loose"), summary["steepest_slope_deg"])
+    run = drive_on_slope(on_earth("scarab", "grc1"), summary["steepest_slope_deg"])
     assert run.slip == approx(0.6, abs=0.02)
     assert (tmp_path / "report.html").read_text().count("<img") == 2
     low, high = summary["band"]["steepest_slope_deg"]
     assert low + 1 < summary["steepest_slope_deg"] < high - 1
-    assert summary["drawbar_pull_at_60_slip"] < 400 * 9.81 * Soil.parse("grc1_loose").tan_friction
+    assert summary["drawbar_pull_at_60_slip"] < 400 * 9.81 * Soil.parse("grc1").tan_friction
     assert 0.05 < summary["tallest_rock"] < 2 * 0.355

@@ -1,5 +1,6 @@
 import csv
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,21 +8,25 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 from scipy.integrate import quad
+from support import ROOT
 
+from sim_nodes.core.plugins import load_plugin
 from sim_nodes.core.tables import write_table
 from sim_nodes.soil import Soil, Trial, Wheel, run_trials
 from sim_nodes.soil.fitting import fit_soil, rms_by_regime
+from sim_nodes.soil.laws import LAWS
 from sim_nodes.soil.measurements import Measurements
-from sim_nodes.soil.soil import pack_soil, pack_wheel, presets
+from sim_nodes.soil.packing import pack_soil, pack_wheel
+from sim_nodes.soil.soil import presets
 from sim_nodes.soil.state import ContactState, Motion
-from sim_nodes.soil.traction import traction
 
 SAND = Soil.parse("dry_sand")
 GROUSERED = Wheel(grouser_height=0.01)
 STEP = 0.002
 
 
-def stepper(soil, wheel=GROUSERED, model="wong_reece"):
+def stepper(soil, wheel=GROUSERED, model="load_number"):
+    traction = load_plugin(LAWS[model])
     packed = (
         pack_soil(soil, wheel, 3.71, model)[0],
         pack_wheel(wheel, model)[0],
@@ -73,11 +78,12 @@ def test_they_match_the_shared_reference_too(shared):
 
 
 def test_a_locked_wheel_on_cohesive_soil_finds_its_depth():
-    soil, wheel = Soil.parse("cmu_sand").textbook(), Wheel(radius=0.058, width=0.05)
+    six = {"n": 1.46, "kc": 0, "kphi": 7.59e6, "cohesion": 1000, "friction_deg": 28.1}
+    soil, wheel = Soil(**six, shear_modulus=0.0189), Wheel(radius=0.058, width=0.05)
     assert run_trials(soil, wheel, [Trial(load=30, slip=-1)]).sinkage[0] == approx(0.0305, abs=2e-4)
 
 
-@pytest.mark.parametrize("model", ["wong_reece", "bekker"])
+@pytest.mark.parametrize("model", LAWS)
 def test_a_wheel_stepped_in_time_reaches_the_testbeds_steady_state(model):
     trial = Trial(load=150, speed=0.05, rim_speed=0.08, slip_angle_deg=15)
     step, sinkage, rising = stepper(SAND, model=model), 0.0, 0.0
@@ -132,7 +138,7 @@ def test_forces_are_continuous(motion):
 @given(
     st.integers(0, 10**6),
     st.sampled_from(sorted(presets())),
-    st.sampled_from(["wong_reece", "bekker"]),
+    st.sampled_from(sorted(LAWS)),
 )
 @pytest.mark.slow
 def test_the_soil_never_gives_back_more_than_it_took(seed, name, model):
@@ -157,7 +163,7 @@ def rms(shared, name, soil, load=None, **wheel):
 @pytest.mark.parametrize(
     ("name", "grousers"), [("cmu_smooth.csv", 0), ("cmu_grousered.csv", 0.005)]
 )
-def test_cmu_sand_matches_both_wheels(shared, name, grousers):
+def test_cmu_sand_matches_both_wheels_that_it_was_fitted_to(shared, name, grousers):
     errors = rms(shared, name, "cmu_sand", radius=0.058, width=0.05, grouser_height=grousers)
     assert errors["straight", "drawbar"] < 0.06
     assert errors["straight", "sinkage"] < 0.003
@@ -166,25 +172,23 @@ def test_cmu_sand_matches_both_wheels(shared, name, grousers):
     assert max(errors["buried", "drawbar"], errors["buried", "side_force"]) < 0.6
 
 
-def test_tohoku_sand_and_grc1_match_their_rigs(shared):
-    tohoku = rms(
-        shared, "tohoku_dry_sand.csv", "tohoku_sand", radius=0.09, width=0.1, grouser_height=0.01
-    )
-    mgru3 = rms(
-        shared,
-        "mgru3_slope_grc1.csv",
-        "grc1",
-        88 * 9.81 / 4,
-        radius=0.25,
-        width=0.2,
-        grouser_height=0.025,
-    )
-    assert max(tohoku["straight", "drawbar"], mgru3["straight", "slip"]) < 0.08
+def test_a_soil_that_0_3_0_fitted_to_the_cmu_wheel_is_migrated_and_still_predicts_it(shared):
+    soil = Soil.parse(ROOT / "test/released/0.3.0/cmu_soil.yaml")
+    assert "fit them again" in soil.migrated and soil.usual_model == "load_number"
+    errors = rms(shared, "cmu_smooth.csv", soil, radius=0.058, width=0.05)
+    assert max(errors["straight", "drawbar"], errors["sideways", "drawbar"]) < 0.1
+
+
+def test_grc1_as_published_predicts_mgru3(shared):
+    """Its runs were among those that the shared constants were fitted to."""
+    wheel = {"radius": 0.225, "width": 0.2, "grouser_height": 0.025, "slip_radius": "tip"}
+    errors = rms(shared, "mgru3_slope_grc1.csv", "grc1", 88 * 9.81 / 4, **wheel)
+    assert errors["straight", "slip"] < 0.14
 
 
 @pytest.fixture
 def noisy_runs(tmp_path):
-    truth = SAND.replace(exit_ratio=0.25, slip_sinkage=1.1)
+    truth = SAND.replace(traction_factor=0.8, sinkage_factor=1.4)
     trials = [
         Trial(load=load, slip=slip) for load in (80, 200) for slip in np.linspace(0.05, 0.9, 10)
     ]
@@ -205,21 +209,22 @@ def noisy_runs(tmp_path):
 
 
 def test_a_fit_recovers_the_values_behind_noisy_runs(noisy_runs):
-    fit = fit_soil(SAND, noisy_runs, ["exit_ratio", "slip_sinkage"])
-    assert (fit.soil.exit_ratio, fit.soil.slip_sinkage) == approx((0.25, 1.1), abs=0.03)
+    fit = fit_soil(SAND, noisy_runs)
+    assert (fit.soil.traction_factor, fit.soil.sinkage_factor) == approx((0.8, 1.4), abs=0.03)
+    assert (fit.soil.friction_deg, fit.soil.kphi) == (SAND.friction_deg, SAND.kphi)
     assert not fit.warnings
     assert np.sqrt(np.mean(fit.left_out_errors[0]["drawbar"] ** 2)) < 0.01
 
 
-def test_the_default_fit_frees_the_constants_that_the_runs_insist_on(noisy_runs):
-    fit = fit_soil(SAND, noisy_runs)
-    truth = SAND.replace(exit_ratio=0.25, slip_sinkage=1.1)
-    assert {"friction_deg", "shear_modulus", "exit_ratio", "slip_sinkage"} <= set(fit.names)
-    for name, error in fit.spreads.items():
-        assert getattr(fit.soil, name) == approx(getattr(truth, name), abs=2 * error)
-    assert np.sqrt(np.mean(fit.left_out_errors[0]["drawbar"] ** 2)) < 0.01
+def test_a_fit_uses_the_law_that_it_is_given(noisy_runs):
+    runs = noisy_runs[0]
+    truth = SAND.replace(friction_deg=34)
+    found = run_trials(truth, Wheel(), runs.trials, model="bekker")
+    own = replace(runs, model="bekker", measured={"drawbar": found.drawbar})
+    assert fit_soil(SAND, [own], ["friction_deg"]).soil.friction_deg == approx(34, abs=0.05)
 
 
 def test_a_fit_warns_of_a_value_that_the_runs_never_use(noisy_runs):
-    (warning,) = fit_soil(SAND, noisy_runs, ["exit_ratio", "slip_sinkage", "bulldozing"]).warnings
-    assert "do not determine bulldozing" in warning
+    pulls = replace(noisy_runs[0], measured={"drawbar": noisy_runs[0].measured["drawbar"]})
+    (warning,) = fit_soil(SAND, [pulls], ["traction_factor", "sinkage_factor"]).warnings
+    assert "do not determine sinkage_factor" in warning

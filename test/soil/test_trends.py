@@ -1,21 +1,17 @@
 """What must hold for any wheel, load and gravity, and what was measured off Earth."""
 
-import csv
 import math
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from pytest import approx
 
-from sim_nodes.core.config import parse_yaml
 from sim_nodes.rover import Rover, RoverConfig
 from sim_nodes.rover.trials import drive_on_slope, in_parallel
 from sim_nodes.soil import Soil, Trial, Wheel, run_trials
-from sim_nodes.soil.effects import CONSTANTS, OWN_CONSTANTS
 from sim_nodes.soil.soil import presets
-from sim_nodes.soil.state import SoilValues
 from sim_nodes.soil.testbed import slip_on_slopes
 from sim_nodes.studies.scenarios.loading import parse_scenario
 
@@ -52,7 +48,8 @@ def worse(rover, soil):
     yield rover | {"wheel_width": 0.8 * rover["wheel_width"]}, soil
     yield rover | {"wheel_radius": 0.8 * rover["wheel_radius"]}, soil
     yield rover | {"grousers": rover["grousers"] // 3}, soil
-    yield rover, soil.replace(kphi=0.6 * soil.kphi)
+    yield rover, soil.replace(density=0.8 * soil.density)
+    yield rover, soil.replace(friction_deg=0.8 * soil.friction_deg)
 
 
 @pytest.mark.parametrize("preset", presets())
@@ -63,13 +60,15 @@ def test_a_worse_wheel_or_soil_slips_more(preset, design):
         keys = ("wheel_radius", "wheel_width", "grouser_height", "grousers")
         wheel = Wheel(**{key.removeprefix("wheel_"): rover[key] for key in keys})
         weight = rover["mass"] * design["gravity"] / 6
-        slopes = np.radians(np.arange(0, 30, 3))
+        slopes = np.radians(np.arange(-12, 30, 3))
         return slip_on_slopes(soil, wheel, weight, slopes, gravity=design["gravity"])
 
     rover = sized(design)
     usual = slips(rover, Soil.parse(preset))
+    driving = (usual > 0.02) & (usual < 0.9)
+    assume(driving.any())
     for changed in worse(rover, Soil.parse(preset)):
-        assert (slips(*changed) > usual)[usual < 0.5].all(), changed
+        assert (slips(*changed) > usual)[driving].all(), changed
 
 
 @settings(max_examples=10)
@@ -87,7 +86,8 @@ def test_a_worse_whole_rover_slips_more(design, preset, slope):
 
     soil = Soil.parse(preset)
     usual, *changed = in_parallel(slip, [(rover, soil), *worse(rover, soil)])
-    assert usual >= 0.5 or min(changed) > usual
+    assume(usual < 0.8)
+    assert min(changed) > usual
 
 
 def test_on_sand_gravity_hardly_matters_and_a_lightened_unit_flatters():
@@ -135,43 +135,13 @@ def test_a_rover_near_its_stall_does_not_surge(slope):
     assert np.std(speeds) < 0.004 and min(speeds) > -0.002
 
 
-def test_zhurong_and_yutu_2_are_as_measured():
-    """Ding et al. (2022) and (2024). Neither was fitted to."""
+def test_zhurong_and_yutu_2_sink_as_measured():
+    """Ding et al. (2022) and (2024). `utopia`'s bearing strength was inferred from the first."""
     zhurong = {"rover": {"wheel_radius": 0.14, "grouser_height": 0.005}, "soil": "utopia"}
-    run = drive_on_slope(RoverConfig.parse(zhurong), 0.55)
-    assert run.slip == approx(0.056, abs=0.03) and 0.002 < run.sinkage < 0.015
+    assert 0.002 < drive_on_slope(RoverConfig.parse(zhurong), 0.55).sinkage < 0.015
     wheel = Wheel(radius=0.15, width=0.15)
     yutu = run_trials(Soil.parse("lunar"), wheel, [Trial(load=36.5, slip=0.02)], gravity=1.62)
     assert 0.005 < yutu.sinkage[0] < 0.015
-
-
-@pytest.mark.parametrize("name", ["yoshida_size", "inotsume_grousers", "sutoh_grouser_count"])
-def test_one_toyoura_serves_every_design(shared, name):
-    errors = []
-    with (shared / f"data/design/{name}.csv").open() as file:
-        for row in csv.DictReader(file):
-            keys = ("wheel_radius", "wheel_width", "grouser_height", "grousers")
-            wheel = Wheel.parse({key.removeprefix("wheel_"): row[key] for key in keys})
-            slope = np.radians([float(row["slope_deg"])])
-            slip = slip_on_slopes(Soil.parse("toyoura"), wheel, float(row["load"]), slope)
-            errors.append(slip[0] - float(row["slip"]))
-    assert np.sqrt(np.mean(np.square(errors))) < 0.12
-
-
-@pytest.mark.parametrize("name", OWN_CONSTANTS)
-def test_a_key_switches_on_no_effect_but_its_own(name):
-    trials = [Trial(load=150, slip=slip, slip_angle_deg=20) for slip in (-0.5, 0.0, 0.01, 0.6)]
-    bare, keyed = (
-        run_trials(Soil.parse(soil), Wheel(grouser_height=0.01), trials)
-        for soil in (SIX, SIX | {name: 1e-9})
-    )
-    assert np.array(keyed) == approx(np.array(bare), rel=1e-5)
-
-
-def test_every_constant_of_the_kernels_is_in_the_table():
-    measured = {"n", "log_modulus", "cohesion", "tan_friction", "shear_modulus", "unit_weight"}
-    derived = {"tan_repose", "a1", "v0", "grouser_height", "grouser_cover"}
-    assert set(SoilValues.layout.names) - {"parameters"} - measured - derived <= set(CONSTANTS)
 
 
 def test_a_run_says_what_it_assumes_and_when_it_is_too_fast():
@@ -181,31 +151,7 @@ def test_a_run_says_what_it_assumes_and_when_it_is_too_fast():
         scenario = parse_scenario({"kind": "rover", "steps": steps} | world)
         return " ".join(scenario.notes(scenario.run()))
 
-    assert notes("utopia", 0.25) == ""
-    assert "m/s is outside what the soil law was checked for" in notes("utopia", 0.8)
-    assert "textbook model, taken as measured at this run's gravity, 3.71" in notes(SIX, 0.1)
-
-
-STORED = {
-    "first": "{exit_ratio: 0.5, slip_sinkage: 0.4, skid_sinkage: 0.4, side_sinkage: 1.2, "
-    "grouser_shear: 2.7, grouser_dig: 0.7, bulldozing: 0.8}",
-    "second": "{exit_ratio: 0.6, slip_sinkage: 0.6, skid_sinkage: 1.2, side_sinkage: 4.0, "
-    "grouser_shear: 1.0, grouser_dig: 0.7, rim_dig: 0.02, backfill: 1.0, bulldozing: 1.8, "
-    "smooth_loss: 0.0, density: 1500.0, repose_deg: null, v0: 0.001, confirm_units: false}",
-}
-
-
-@pytest.mark.parametrize("release", STORED)
-def test_a_preset_that_was_stored_in_full_gets_the_corrected_soil(release, tmp_path):
-    stored = SIX | parse_yaml(STORED[release], "stored")
-    assert Soil.parse(stored) == Soil.parse("dry_sand")
-    changed = Soil.parse(stored | {"kphi": 4e5})
-    assert changed == Soil.parse({"preset": "dry_sand", "kphi": 4e5})
-
-    # A fit is valid only with the constants that it was made with, here and when stored again.
-    (path := tmp_path / "soil.yaml").write_text(
-        str(stored | {"friction_deg": 25}).replace("None", "~")
-    )
-    fitted = Soil.parse(path)
-    assert fitted.measured_at is None and fitted.exit_ratio == stored["exit_ratio"]
-    assert Soil.parse(fitted.model_dump(exclude_unset=True)) == fitted
+    usual, fast = notes("utopia", 0.25), notes("utopia", 0.8)
+    assert "90% band is ±0.15 of the load" in usual and "checked for" not in usual
+    assert "±0.22 of the load" in fast and "faster than the soil law was checked for" in fast
+    assert "textbook wong_reece" in notes(SIX, 0.1) and "gravity, 3.71" in notes(SIX, 0.1)

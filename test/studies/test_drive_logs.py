@@ -12,14 +12,14 @@ from sim_nodes.cli import cli
 from sim_nodes.core.tables import write_table
 from sim_nodes.rover import Rover, RoverConfig
 from sim_nodes.rover.trials import drive_on_slope
-from sim_nodes.soil import Soil, Trial, run_trials
-from sim_nodes.soil.band import weak_and_strong
+from sim_nodes.soil import Soil
+from sim_nodes.soil.band import band_of
 from sim_nodes.studies.analysis.fit import FitResult
 from sim_nodes.studies.analysis.fit_inputs import read_tables
 from sim_nodes.studies.runner import run_into_bag
 from sim_nodes.studies.scenarios.loading import parse_scenario
 
-TRUTH = Soil.parse({"preset": "dry_sand", "friction_deg": 30, "shear_modulus": 0.03})
+TRUTH = Soil.parse({"preset": "dry_sand", "traction_factor": 1.15, "shear_modulus": 0.03})
 WORLD = {"rover": "scarecrow", "soil": TRUTH.model_dump(exclude_unset=True), "gravity": "earth"}
 HEADER = ("Time (s)", "x", "y", "z", "yaw_deg", "wheel speed [rpm]")
 
@@ -64,17 +64,14 @@ def test_a_noisy_log_gives_the_slip_on_its_slope(drives, tmp_path):
 def test_the_default_fit_holds_the_true_soil(drives, tmp_path):
     tables, _ = read_tables(noisy_files(drives, tmp_path, 1), "scarecrow")
     outcome = FitResult.of(Soil.parse("dry_sand"), tables, [], 9.81)
-    for name in ("friction_deg", "shear_modulus", "kphi"):
+    for name in ("traction_factor", "shear_modulus", "sinkage_factor"):
         low, high = outcome.interval(name)
         assert low < getattr(TRUTH, name) < high
-    # One load cannot tell friction from cohesion, but it does settle their sum.
-    wheel, trial = tables[0].wheel, Trial(load=tables[0].loads[0], slip=0.4)
-    weak, true, strong = (
-        run_trials(soil, wheel, [trial]).drawbar[0]
-        for ends in [weak_and_strong(outcome.soil, wheel, trial.load, 9.81)]
-        for soil in (ends[0], TRUTH, ends[1])
+    fitted, plain = (
+        band_of(soil, tables[0].wheel, tables[0].loads[0], 9.81, "load_number")
+        for soil in (outcome.soil, outcome.start)
     )
-    assert 0.85 * true < weak < true < strong < 1.15 * true
+    assert fitted.pull < 0.8 * plain.pull and fitted.sinkage > 0.9 * plain.sinkage  # unmeasured
     outcome.save(tmp_path, [])
     stored = Soil.parse(tmp_path / "soil.yaml")
     assert stored.measured_at == 9.81 and stored.uncertainty == outcome.soil.uncertainty

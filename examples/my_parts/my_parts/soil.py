@@ -1,4 +1,4 @@
-"""A wheel-soil law: the built-in one, with the inertial drag of soil that is thrown aside."""
+"""A wheel-soil law: the built-in one, with the drag of sticky soil on a moving wheel."""
 
 import numba
 
@@ -16,7 +16,7 @@ def with_drag(
 ) -> Traction:
     """Take k b z v |v| from the drawbar pull, for a width b, a sinkage z and a speed v.
 
-    k is the soil's first parameter, kg/m³: about its density.
+    k is the soil's first parameter, kg/m³.
     """
     usual = built_in_law(soil, wheel, state, motion, firmness, dt)
     front = wheel.width * max(motion.sinkage, 0.0)

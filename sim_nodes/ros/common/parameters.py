@@ -54,7 +54,9 @@ class RoverParameters(_Driving):
     robot_description: str | None = Field(None, description="a URDF's text")
     description_topic: str = Field("", description="a latched topic to wait for a URDF on")
     soil: str | None = Field(None, description="a preset or a soil file")
-    model: str | None = Field(None, description="wong_reece, bekker, or package.module:function")
+    model: str | None = Field(
+        None, description="load_number, wong_reece, bekker, or package.module:function"
+    )
     gravity: str | float | None = Field(None, description="mars, moon, earth, or m/s²")
     terrain_file: InputFile | None = Field(None, description="a height map")
     slope_deg: float | None = number(None, -45, 45, "of a plane that rises along +x")

@@ -82,5 +82,7 @@ class LiveTask:
         values["task_force"] = math.hypot(*report.contact_force)
         if not self._blind:
             controller = controller_name(self.config.controller)
-            values["task"] = f"{self.config.task.name} with {controller}, {report.far.delay:g} s late"
+            values["task"] = (
+                f"{self.config.task.name} with {controller}, {report.far.delay:g} s late"
+            )
         return values

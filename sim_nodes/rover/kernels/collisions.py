@@ -26,6 +26,7 @@ from sim_nodes.core.vec import (
     unit,
     vec,
 )
+from sim_nodes.rover.kernels.implicit import add_contact_mass
 from sim_nodes.rover.kernels.state import (
     NONE,
     BodyContact,
@@ -33,6 +34,7 @@ from sim_nodes.rover.kernels.state import (
     ColliderState,
     CollisionState,
     Multibody,
+    Solver,
     apply_force,
     point_of,
     velocity_at,
@@ -158,12 +160,13 @@ def _to_box(point: Vec, low: Array, high: Array) -> float:
 @subkernel
 def _find_solids(
     bodies: Multibody, collision: CollisionState, index: int, solids: Solids, scratch: Scratch
-) -> float:
-    """Enter a collider's contacts with the solids, and return how clear of them it is."""
+) -> tuple[float, bool]:
+    """Enter a collider's contacts. Return how clear it is of other solids, and if it has any."""
     collider = collision.colliders[index]
     clearance = FAR
     centre = point_of(bodies, collider.body, vec(collider.centre))
     own = _convex(bodies, collision, collider)
+    touching = False
     for block in range(len(solids.blocks)):
         gap = _to_box(centre, solids.blocks[block, 0], solids.blocks[block, 1]) - collider.bound
         if gap > _NEAR:
@@ -176,11 +179,14 @@ def _find_solids(
                 points = solids.points[solid.first_point : solid.end_point]
                 planes = solids.planes[solid.first_plane : solid.end_plane]
                 theirs = Convex(points, planes, 0.0, ZERO, IDENTITY)
-                gap = _touch(
+                gap, row = _touch(
                     collision.contacts, (index, other), own, theirs, (0.0, 0.0, 1.0), scratch
-                )[0]
+                )
+                if row != NONE:
+                    touching = True
+                    continue
             clearance = min(clearance, gap)
-    return clearance
+    return clearance, touching
 
 
 @subkernel
@@ -210,20 +216,26 @@ def age_contacts(contacts: Rows[BodyContact]) -> None:
 @subkernel
 def meet_solids(
     bodies: Multibody,
+    solver: Solver,
     chassis: Chassis,
     collision: CollisionState,
     wheels: int,
     solids: Solids,
     scratch: Scratch,
     dt: float,
+    tick: float,
 ) -> None:
-    """Apply the forces of rocks and structures. The first `wheels` colliders are wheels."""
+    """Apply the forces of rocks and structures. The first `wheels` colliders are wheels.
+
+    Over the part of a step beyond one `tick`, they are taken implicitly.
+    """
+    beyond = max(dt - tick, 0.0)
     for index in range(len(collision.colliders)):
         collider = collision.colliders[index]
-        if collider.solids_at <= chassis.sweep:
-            collider.solids_at = chassis.sweep + _find_solids(
-                bodies, collision, index, solids, scratch
-            )
+        if collider.solids_at <= chassis.horizon:
+            clearance, touching = _find_solids(bodies, collision, index, solids, scratch)
+            collider.clear_at = chassis.sweep + clearance
+            collider.solids_at = chassis.sweep if touching else collider.clear_at
         chassis.look_at = min(chassis.look_at, collider.solids_at)
     for k in range(len(collision.contacts)):
         contact = collision.contacts[k]
@@ -237,7 +249,17 @@ def meet_solids(
         stiffness = collider.stiffness
         damping = collider.damping
         friction = min(solid.friction, collider.friction)
+        normal = vec(contact.normal)
+        depth -= beyond * dot(velocity, normal)
         force = _contact_force(contact, depth, velocity, stiffness, damping, friction, dt)
+        if beyond:
+            rate = damping + stiffness * dt
+            slipping = norm(add_scaled(velocity, normal, -dot(velocity, normal)))
+            gripping = min(rate, friction * dot(force, normal) / (slipping + 1e-12))
+            pressing, sliding = share * beyond * rate, share * beyond * gripping
+            add_contact_mass(
+                bodies, solver, collider.body + 4, point, normal, pressing, sliding, 0.0
+            )
         force = scale(force, share)
         apply_force(bodies, collider.body, point, force, ZERO)
         chassis.tallest_rock = max(chassis.tallest_rock, solid.rock_height)

@@ -137,6 +137,7 @@ def dig(bodies: Multibody, drive: DriveState, ground: Ground, ruts: Ruts, dt: fl
     face = rotate(orientation, vec(tool.face))
     velocity = velocity_at(bodies, tool.body, tip)
     below = height - tip[2]
+    tool.height_above = -below
     moved = (tip[0] - tool.trail[0], tip[1] - tool.trail[1], 0.0)
     due = norm(moved) >= _STROKE
     if due:

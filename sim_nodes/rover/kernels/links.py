@@ -1,7 +1,7 @@
 """The belly, the legs, and a wheel on its side, in the soil.
 
 Each face of a collider bears Bekker's pressure k zⁿ at its own depth z, and one that pushes
-meets the passive pressure that a wheel's faces do. That and friction are reactions, which act at
+meets a passive pressure. That and friction are reactions, which act at
 the centre of the bearing pressure. A collider is no stiffer and no more damped than the time step
 bears: it stores at most K D² / 2, where D⁶ is the mean of z⁶ over its outline. With so high a
 power, a narrow ridge meets much of the stiffness that flat ground does.
@@ -9,6 +9,7 @@ power, a narrow ridge meets much of the stiffness that flat ground does.
 
 import math
 
+from sim_nodes.contact.wheel import within_repose
 from sim_nodes.core.jit import subkernel
 from sim_nodes.core.vec import (
     ZERO,
@@ -33,7 +34,6 @@ from sim_nodes.rover.kernels.state import (
     spin_of,
     velocity_at,
 )
-from sim_nodes.rover.kernels.wheels import within_repose
 from sim_nodes.soil.faces import passive_pressure
 from sim_nodes.terrain.memory import Ruts, mark_at
 from sim_nodes.terrain.window import NO_SOIL, Ground, region_at, surface
@@ -177,7 +177,7 @@ def meet_ground(
     chassis = drive.chassis[0]
     for index in range(len(collision.colliders)):
         collider = collision.colliders[index]
-        if collider.soil_at <= chassis.sweep:
+        if collider.soil_at <= chassis.horizon:
             weight = 1.0
             clearance = 0.0
             if index < len(drive.hubs):

@@ -15,6 +15,7 @@ HEALTHY = -1
 _BANDWIDTH = 80.0  # rad/s
 _DAMPING_RATIO = 0.7
 _BRAKE_MARGIN = 2.0  # times the motor's torque
+_LANDING = 0.02  # s in which it closes the last of the way to a target
 _COASTING_TIME = 5.0  # s in which its bearing slows a free joint
 
 
@@ -41,6 +42,13 @@ class MotorState(Record):
     tuned: bool  # whether the user has set its gains
     stiffness: float  # N m/rad
     damping: float  # N m s/rad
+    # For the step that is under way:
+    demand: float  # the torque if the joint did not accelerate
+    added_inertia: float  # by which that falls for each unit of acceleration
+    limit: float
+    saturated: int  # 1 or -1 at that limit, else 0
+    driving: bool  # and not braked or free
+    power: float  # W
 
 
 def default_gains(inertia: float) -> tuple[float, float]:
@@ -52,13 +60,6 @@ _default_gains = subkernel(default_gains)
 
 
 @subkernel
-def _count_work(motor: MotorState, rate: float, dt: float) -> None:
-    motor.energy += max(motor.torque * rate, 0.0) * dt
-    motor.heating += motor.torque**2 * dt
-    motor.peak = max(motor.peak, abs(motor.torque))
-
-
-@subkernel
 def _apply_torque(motor: MotorState, angle: float, rate: float, dt: float) -> None:
     """Give the commanded torque, but none that passes the top speed or a joint's limit."""
     stiffness, damping = _default_gains(motor.inertia)
@@ -67,11 +68,11 @@ def _apply_torque(motor: MotorState, angle: float, rate: float, dt: float) -> No
     torque = clamp(motor.target, -backward, forward)
     torque = min(torque, stiffness * (motor.high - angle) - damping * rate)
     torque = max(torque, stiffness * (motor.low - angle) - damping * rate)
-    most = _BRAKE_MARGIN * motor.max_torque
-    motor.torque = clamp(torque, -most, most)
+    motor.limit = _BRAKE_MARGIN * motor.max_torque
+    motor.demand = torque
+    motor.driving = True
     motor.reference = angle
     motor.reference_speed = rate
-    _count_work(motor, rate, dt)
 
 
 @subkernel
@@ -79,23 +80,27 @@ def _approach(distance: float, acceleration: float, dt: float) -> float:
     """Return the fastest speed from which the motor can still stop within `distance`."""
     if abs(distance) < 1e-9:
         return 0.0
-    speed = min(math.sqrt(acceleration * abs(distance)), abs(distance) / (4 * dt))
+    speed = min(math.sqrt(acceleration * abs(distance)), abs(distance) / max(dt, _LANDING))
     return math.copysign(speed, distance)
 
 
 @subkernel
 def drive_motor(motor: MotorState, angle: float, rate: float, dt: float) -> None:
-    """Advance the servo by `dt`, and leave the joint's torque in `motor.torque`.
+    """Set a servo's reference speed for a step `dt`, and the torque that it then asks for.
 
     τ = stiffness (θr − θ) + damping (θr′ − θ′), within the limit, for a reference angle θr.
     """
     mode = motor.mode if motor.fault == HEALTHY else motor.fault
     if motor.unpowered and mode != FREE:
         mode = BRAKE
+    motor.added_inertia = 0.0
     if mode == FREE:
         motor.reference = angle
         motor.reference_speed = rate
-        motor.torque = -motor.inertia / _COASTING_TIME * rate
+        motor.demand = -motor.inertia / _COASTING_TIME * rate
+        motor.limit = math.inf
+        motor.saturated = 0
+        motor.driving = False
         return
     if mode == TORQUE:
         _apply_torque(motor, angle, rate, dt)
@@ -119,9 +124,39 @@ def drive_motor(motor: MotorState, angle: float, rate: float, dt: float) -> None
     if motor.tuned and mode != BRAKE:
         stiffness = motor.stiffness
         damping = motor.damping
-    reference = clamp(motor.reference, angle - most / stiffness, angle + most / stiffness)
-    motor.torque = clamp(stiffness * (reference - angle) + damping * (speed - rate), -most, most)
-    motor.reference = reference + speed * dt
+    motor.reference = clamp(motor.reference, angle - most / stiffness, angle + most / stiffness)
+    motor.demand = stiffness * (motor.reference - angle) + damping * (speed - rate)
+    motor.demand += dt * stiffness / 2 * (speed - motor.reference_speed)
+    motor.added_inertia = dt * (damping + dt * stiffness / 2)
+    motor.limit = most
+    motor.driving = not braked
     motor.reference_speed = speed
-    if not braked:
-        _count_work(motor, rate, dt)
+
+
+@subkernel
+def saturate(motor: MotorState, acceleration: float) -> int:
+    """Find the torque at an acceleration. Return 1 if it has just met its limit, -1 if left it."""
+    wanted = motor.demand - motor.added_inertia * acceleration
+    motor.torque = clamp(wanted, -motor.limit, motor.limit)
+    before = motor.saturated
+    motor.saturated = int(wanted > motor.limit) - int(wanted < -motor.limit)
+    if before * motor.saturated < 0:
+        motor.saturated = 0
+    return abs(motor.saturated) - abs(before)
+
+
+@subkernel
+def finish_motor(motor: MotorState, rate: float, acceleration: float, dt: float) -> None:
+    """Note the power that it gives over the step."""
+    motor.power = 0.0
+    if motor.driving:
+        motor.power = max(motor.torque * (rate + acceleration * dt / 2), 0.0)
+        motor.peak = max(motor.peak, abs(motor.torque))
+
+
+@subkernel
+def turn_motor(motor: MotorState, dt: float) -> None:
+    motor.reference += motor.reference_speed * dt
+    if motor.driving:
+        motor.energy += motor.power * dt
+        motor.heating += motor.torque * motor.torque * dt

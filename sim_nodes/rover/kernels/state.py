@@ -2,6 +2,7 @@
 
 from typing import Annotated, NamedTuple
 
+from sim_nodes.contact.state import Track
 from sim_nodes.core.jit import Array, subkernel
 from sim_nodes.core.records import Pair, Record, Rows, Triplet
 from sim_nodes.core.vec import Vec, add, cross, quat, rotate, sub, vec
@@ -30,6 +31,17 @@ class Chassis(Record):
     sweep: float  # a bound on how far any of its points has moved, m
     look_at: float  # the sweep at which one of its colliders could first touch the terrain
     meet_at: float  # the same for another rover
+    horizon: float  # the sweep that it might reach within two of its longest steps
+    sweep_rate: float  # m/s
+    longest_step: float  # s, or 0 where the step is fixed
+    smooth_step: float  # the longest that its recent accelerations allow, s
+    last_step: float  # s
+    ticks_taken: int  # of the step that is under way
+    ticks_left: int
+    signatures: Annotated[Array, 2, "i8"]  # of its targets, and of all else, when it last stopped
+    since_command: int  # ticks
+    command_gap: int  # between the last two
+    odometry_rate: Triplet  # in the map's axes
     rested: float  # for how long it has been told nothing and has not moved, s
     belly_force: float  # on all but the wheels and ball casters, N
     tallest_rock: float  # among those touched in the last step, m
@@ -59,11 +71,11 @@ class Chassis(Record):
     sliding: Triplet  # of the slide that passed the limit, or else the latest
     least_uprightness: float  # cosine of the greatest tilt
     deepest_sinkage: float  # m
-    slip_sum: float  # over the steps of each wheel that turned
-    slip_count: int
+    slip_sum: float  # over the time that each wheel turned, s
+    slip_count: float
 
 
-class Hub(Record):
+class Hub(Track):
     """A wheel's place in the mechanism, and the ground that it is on."""
 
     body: int
@@ -79,20 +91,6 @@ class Hub(Record):
     toe: float  # its heading with the steering at zero, rad
     axle: Triplet  # to the left, in its body's axes
     place: Pair  # in the base frame, m
-    region: int  # of the soil ahead
-    trail: Pair  # where it last looked ahead
-    rut: float  # how far earlier wheels have lowered the ground under it, m
-    rut_ahead: float
-    pressed: float  # how far they have compacted it, m
-    pressed_ahead: float
-    usual_sinkage: float  # at rest on fresh soil, m; 0 until it has looked at the ground
-    marked_depth: float  # how deep it was when it last marked the ground, m
-    unslumped: int  # marks since the soil around it last slumped
-    bearing: bool  # whether the soil carries any of its load
-    sinkage: float
-    slip: float
-    speed: float  # of its centre, along its heading, m/s
-    sliding: float  # its speed beyond what its rolling explains, m/s
 
 
 class ColliderState(Record):
@@ -115,6 +113,7 @@ class ColliderState(Record):
     damping: float  # N s/m
     solids_at: float  # the sweep at which it could first touch a solid
     soil_at: float  # and the soil
+    clear_at: float  # and a solid that it does not touch now
     depth: float  # in the soil, m
     soil_friction: Triplet  # the force in the spring before the slider, N
 
@@ -164,6 +163,7 @@ class ArmTool(Record):
     bearing: float  # the force in the spring under it, N; negative over its own dent
     drag: Triplet  # that in the level one
     depth: float  # in the ground ahead of it, m
+    height_above: float  # of its tip over the undisturbed ground, m
     pile: float  # volume of loose soil ahead of it, m³
     pile_height: float  # of that at its face, m
     volume: float  # of soil in it, m³
@@ -171,6 +171,30 @@ class ArmTool(Record):
     load: Annotated[Array, 6]  # an outside force and torque at its tip, in the map
     peak_force: float  # since the start, N
     deepest: float  # of its tip below the undisturbed ground, since the start, m
+
+
+class JointValues(Record):
+    """What the stepping needs of each joint but the base's."""
+
+    lever: float  # how far a collider moves for each unit that it does
+    low: float  # its own stops, which a motor's joint does not have
+    high: float
+    stiffness: float  # of its spring
+    damping: float
+
+
+class Solver(NamedTuple):
+    """More of MuJoCo's arrays: the mass matrix in its sparse rows, and what is solved with it."""
+
+    mass: Array
+    row_start: Array
+    row_length: Array
+    columns: Array
+    cdof: Array
+    qfrc_bias: Array
+    qacc: Array
+    qacc_warmstart: Array
+    jacobian: Array  # scratch
 
 
 class Multibody(NamedTuple):
@@ -195,7 +219,7 @@ class DriveState(NamedTuple):
     contact_states: Rows[ContactState]
     soils: Rows[SoilValues]  # under each wheel, and then for each wheel that of each region
     soil_values: Array  # the same memory, as a matrix
-    levers: Array  # for each joint, how far a collider moves for each unit that it does
+    joints: Rows[JointValues]
     tool: Rows[ArmTool]  # one row, or none
 
 

@@ -124,15 +124,16 @@ def _with_equation(sums: _Normal, row: Vec, value: float) -> _Normal:
 
 
 @subkernel
-def count_odometry(bodies: Multibody, drive: DriveState, dt: float) -> None:
-    """Integrate the planar twist that best fits the sound wheels' encoders."""
+def read_odometry(bodies: Multibody, drive: DriveState, dt: float) -> None:
+    """Find the planar twist that best fits the sound wheels' encoders, for a step `dt`."""
     chassis = drive.chassis[0]
     to_chassis = inverse(quat(bodies.xquat[CHASSIS]))
     sums = ((1e-12, 0.0, 0.0), (0.0, 1e-12, 0.0), (0.0, 0.0, 1e-12), ZERO)
     for i in range(len(drive.hubs)):
         hub = drive.hubs[i]
         x, y, _ = rotate(to_chassis, sub(vec(bodies.xpos[hub.body]), vec(bodies.xpos[CHASSIS])))
-        stretch = (x - hub.place[0]) / dt  # as an active suspension changes the wheelbase
+        # An active suspension changes the wheelbase.
+        stretch = (x - hub.place[0]) / (chassis.last_step or dt)
         hub.place[0] = x
         hub.place[1] = y
         if hub.drive != NONE and drive.servos[hub.drive].fault == HEALTHY:
@@ -154,8 +155,6 @@ def count_odometry(bodies: Multibody, drive: DriveState, dt: float) -> None:
     vy = dot(known, cross(c, a)) / volume
     wz = dot(known, cross(a, b)) / volume
     put(chassis.odometry_twist, (vx, vy, wz))
-    sin = math.sin(chassis.odometry[2])
-    cos = math.cos(chassis.odometry[2])
-    chassis.odometry[0] += (vx * cos - vy * sin) * dt
-    chassis.odometry[1] += (vx * sin + vy * cos) * dt
-    chassis.odometry[2] += wz * dt
+    sin = math.sin(chassis.odometry[2] + wz * dt / 2)
+    cos = math.cos(chassis.odometry[2] + wz * dt / 2)
+    put(chassis.odometry_rate, (vx * cos - vy * sin, vx * sin + vy * cos, wz))

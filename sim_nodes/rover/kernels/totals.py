@@ -69,8 +69,9 @@ def update_totals(bodies: Multibody, drive: DriveState, dt: float) -> float:
     chassis = drive.chassis[0]
     qvel = bodies.qvel
     speed = norm(vec(qvel)) + norm(vec(qvel[3:])) * chassis.reach
-    for joint in range(len(drive.levers)):
-        speed += abs(qvel[6 + joint]) * drive.levers[joint]
+    for joint in range(len(drive.joints)):
+        speed += abs(qvel[6 + joint]) * drive.joints[joint].lever
+    chassis.sweep_rate = speed
     chassis.sweep += speed * dt
     level_speed = math.sqrt(qvel[0] ** 2 + qvel[1] ** 2)
     chassis.speed += (level_speed - chassis.speed) * dt / _SPEED_TIME
@@ -83,8 +84,8 @@ def update_totals(bodies: Multibody, drive: DriveState, dt: float) -> float:
         sliding = min(sliding, hub.sliding)
         chassis.deepest_sinkage = max(chassis.deepest_sinkage, hub.sinkage)
         if abs(qvel[hub.dof]) > _TURNING:
-            chassis.slip_sum += hub.slip
-            chassis.slip_count += 1
+            chassis.slip_sum += hub.slip * dt
+            chassis.slip_count += dt
     _follow_skid(chassis, level_speed, sliding, dt)
     if chassis.skidding:
         sliding = 0.0

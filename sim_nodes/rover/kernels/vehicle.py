@@ -15,7 +15,9 @@ from sim_nodes.rover.kernels.state import (
     DriveState,
     Face,
     Hub,
+    JointValues,
     Multibody,
+    Solver,
 )
 from sim_nodes.soil.state import ContactState, SoilValues, WheelValues
 from sim_nodes.terrain.memory import Ruts, SoilMemory
@@ -27,6 +29,7 @@ class Vehicle(NamedTuple):
     model: int  # addresses of mjModel and mjData
     data: int
     bodies: Multibody
+    solver: Solver
     drive: DriveState
     collision: CollisionState
     solids: Solids
@@ -37,6 +40,7 @@ class Vehicle(NamedTuple):
 def _example() -> Vehicle:
     row = np.zeros(1)
     matrix = np.zeros((1, 1))
+    indices = np.zeros(1, np.int32)
     records = (
         Chassis.zeros(1),
         MotorState.zeros(1),
@@ -48,7 +52,8 @@ def _example() -> Vehicle:
         0,
         0,
         Multibody(row, row, row, matrix, matrix, matrix, matrix, matrix, matrix),
-        DriveState(*records, SoilValues.zeros(1), matrix, row, ArmTool.zeros(1)),
+        Solver(row, indices, indices, indices, matrix, row, row, row, matrix),
+        DriveState(*records, SoilValues.zeros(1), matrix, JointValues.zeros(1), ArmTool.zeros(1)),
         CollisionState(ColliderState.zeros(1), matrix, matrix, Face.zeros(1), BodyContact.zeros(1)),
         Solids(Solid.zeros(1), matrix, matrix, np.zeros((1, 1, 1))),
         Ground(0.0, 0.0, matrix, matrix.astype(np.int32)),

@@ -1,82 +1,72 @@
-"""A wheel of the mechanism meets the soil: its axes on the ground, and its forces."""
+"""The soil's forces on a rover's wheels, and their rates for the integrator."""
 
 import math
 
+from sim_nodes.contact.state import WheelSet
+from sim_nodes.contact.tracks import DEEPER
+from sim_nodes.contact.wheel import Placement, meet_soil
 from sim_nodes.core.jit import subkernel
-from sim_nodes.core.vec import Vec, add_scaled, cross, dot, quat, rotate, scale, unit, vec
-from sim_nodes.rover.kernels.state import DriveState, Multibody, apply_force, spin_of, velocity_at
-from sim_nodes.rover.kernels.tracks import firmness, follow_ground
-from sim_nodes.soil.laws import call_law
-from sim_nodes.soil.state import Motion, SoilValues
+from sim_nodes.core.vec import add_scaled, quat, rotate, vec
+from sim_nodes.rover.kernels.implicit import add_contact_mass
+from sim_nodes.rover.kernels.state import (
+    DriveState,
+    Multibody,
+    Solver,
+    apply_force,
+    spin_of,
+    velocity_at,
+)
+from sim_nodes.soil.support import MOST_LAG, SLIP_LENGTH
 from sim_nodes.terrain.memory import Ruts
-from sim_nodes.terrain.window import NO_SOIL, Ground, region_at, surface
-
-_STILL = 1e-3  # m/s below which slip is reported as zero
+from sim_nodes.terrain.window import Ground
 
 
 @subkernel
-def _tan_slope(up: Vec) -> float:
-    return math.sqrt(up[0] * up[0] + up[1] * up[1]) / up[2]
-
-
-@subkernel
-def within_repose(soil: SoilValues, force: Vec, up: Vec) -> Vec:
-    """Cut a force's uphill part to what ground near its angle of repose β can give.
-
-    At β and beyond, that is N tan β, which holds nothing on a steeper slope.
-    """
-    steepness = _tan_slope(up) / soil.tan_repose
-    if not soil.giving_way or steepness <= 1 - soil.giving_way:
-        return force
-    weakness = min((steepness - 1) / soil.giving_way + 1, 1.0)
-    uphill = unit(add_scaled((0.0, 0.0, 1.0), up, -up[2]))
-    excess = dot(force, uphill) - dot(force, up) * soil.tan_repose / weakness
-    return add_scaled(force, uphill, -max(excess, 0.0))
-
-
-@subkernel
-def meet_soil(
-    bodies: Multibody, drive: DriveState, ground: Ground, ruts: Ruts, i: int, dt: float
+def load_wheel(
+    bodies: Multibody,
+    solver: Solver,
+    drive: DriveState,
+    ground: Ground,
+    ruts: Ruts,
+    i: int,
+    dt: float,
+    tick: float,
 ) -> bool:
-    """Apply the soil's wrench to wheel `i`. Return False if the ground there is unknown."""
+    """Apply the soil's wrench to wheel `i`, for a step `dt`. Return False on unknown ground.
+
+    Over the part of a step beyond one `tick`, the normal force is taken at its end, which damps
+    the bounce that such a step cannot follow.
+    """
     hub = drive.hubs[i]
     wheel = drive.sizes[i]
     state = drive.contact_states[i]
+    soil = drive.soils[i]
+    chassis = drive.chassis[0]
     centre = vec(bodies.xpos[hub.body])
-    height, up = surface(ground, centre[0], centre[1])
-    if math.isnan(height):
-        return False
     axle = rotate(quat(bodies.xquat[hub.body]), vec(hub.axle))
-    ahead = unit(cross(axle, up))
-    left = cross(up, ahead)
-    velocity = velocity_at(bodies, hub.body, centre)
-    spin = spin_of(bodies, hub.body)
-    vx = dot(velocity, ahead)
-    vy = dot(velocity, left) + dot(spin, ahead) * wheel.radius
-
-    follow_ground(drive, ground, ruts, i, centre, ahead, up, math.sqrt(vx * vx + vy * vy) * dt)
-    sinkage = wheel.radius * dot(axle, left) - (centre[2] - height) * up[2] - hub.rut
-    if region_at(ground, centre[0], centre[1]) == NO_SOIL:
-        sinkage = 0.0
-    rim_speed = dot(spin, axle) * wheel.radius
-    twisting = dot(spin, up) - dot(spin, axle) * dot(axle, up)
-    motion = Motion(sinkage, vx, vy, dot(velocity, up), rim_speed, twisting, _tan_slope(up))
-    soil = call_law(drive.soils[i], wheel, state, motion, firmness(drive.soils[i], hub), dt)
-
-    climb = soil.normal * (hub.rut - hub.rut_ahead) / wheel.radius
-    force = add_scaled(scale(up, soil.normal), ahead, soil.drawbar - climb * state.lead)
-    force = add_scaled(force, left, soil.side - climb * state.drift)
-    force = within_repose(drive.soils[i], force, up)
-    hub.bearing = soil.normal > 0
-    torque = add_scaled(add_scaled(scale(axle, -soil.torque), ahead, soil.tilt), up, soil.twist)
+    at = Placement(centre, axle, velocity_at(bodies, hub.body, centre), spin_of(bodies, hub.body))
+    wheels = WheelSet(drive.hubs, drive.sizes, drive.contact_states, drive.soils, drive.soil_values)
+    force, torque, _, up, normal, marked = meet_soil(
+        wheels, ground, ruts, i, at, chassis.leaves_ruts != 0, dt
+    )
+    if up[2] == 0:
+        return False
+    if marked:
+        chassis.sweep += DEEPER  # a heap may have come up to meet a link
+    stiffness, damping = state.stiffness, state.damping
+    if not stiffness and hub.sinkage > 0:  # a user's law need not say
+        stiffness = wheel.unloading * (soil.n + 0.5) * normal / hub.sinkage
+        damping = MOST_LAG * normal
+    beyond = max(dt - tick, 0.0)
+    force = add_scaled(force, up, -min(beyond * stiffness * hub.rising, normal))
     apply_force(bodies, hub.body, centre, force, torque)
-
-    driving = abs(rim_speed) > abs(vx) or (rim_speed * vx < 0 and abs(rim_speed) > _STILL)
-    faster = math.copysign(max(abs(rim_speed), abs(vx)), rim_speed if driving else vx)
-    moving = abs(faster) > _STILL and sinkage > 0
-    hub.slip = max((rim_speed - vx) / faster, -1.0) if moving else 0.0
-    hub.sinkage = max(sinkage, 0.0)
-    hub.speed = vx
-    rolling = abs(rim_speed) if rim_speed * vx > 0 else 0.0
-    hub.sliding = max(math.sqrt(vx * vx + vy * vy) - 2 * rolling, 0.0)
+    if stiffness > 0:
+        patch = wheel.width * math.sqrt(2 * wheel.radius * hub.sinkage)
+        strength = normal * soil.tan_friction + patch * soil.cohesion
+        gripping = strength * (dt + soil.shear_damping) / soil.shear_length
+        gripping += 2 * normal * dt / (SLIP_LENGTH + abs(hub.speed) * dt)
+        twisting = dt * gripping * (wheel.width / 4) ** 2
+        foot = add_scaled(centre, up, -wheel.radius)
+        pressing = dt * (damping + stiffness * (dt + beyond) / 2)
+        add_contact_mass(bodies, solver, hub.dof, foot, up, pressing, dt * gripping, twisting)
     return True

@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 
 FILES = ("soil.yaml", "report.html", "curve.csv")
 _MOST_LOADS = 5
+VALUE_UNITS = {"shear_modulus": "m", "friction_deg": "°", "cohesion": "Pa", "n": ""}
+VALUE_UNITS |= {"kphi": "N/m^(n+2)", "kc": "N/m^(n+1)", "traction_factor": "", "sinkage_factor": ""}
 UNITS = {
     "drawbar": "of load",
     "side_force": "of load",
@@ -42,10 +44,14 @@ def whole_vehicle(config: RoverConfig) -> Vehicle:
     """Return what drives this rover on a soil, at rows of slope and heading, for its slips."""
 
     @functools.lru_cache(4096)
-    def slip(soil: Soil, slope_deg: float, heading_deg: float) -> float:
-        return drive_on_slope(config.model_copy(update={"soil": soil}), slope_deg, heading_deg).slip
+    def slip(soil: Soil, model: str, slope_deg: float, heading_deg: float) -> float:
+        world = config.model_copy(update={"soil": soil, "model": model})
+        return drive_on_slope(world, slope_deg, heading_deg).slip
 
-    return lambda soil, cases: np.array(in_parallel(lambda case: slip(soil, *case), cases.tolist()))
+    def slips(soil: Soil, model: str, cases: Array) -> Array:
+        return np.array(in_parallel(lambda case: slip(soil, model, *case), cases.tolist()))
+
+    return slips
 
 
 def _uncertainty(soil: Soil, plate_fit: PlateFit | None, run_fit: Fit | None) -> Uncertainty:
@@ -89,14 +95,14 @@ class FitResult:
         plates = [table for table in tables if isinstance(table, PlateTests)]
         runs = [table for table in tables if isinstance(table, Measurements)]
         start_name = soil_label(start)
-        if not start.measured_at:  # the fitted soil is to take the shared constants
-            start = start.textbook().replace(measured_at=gravity, repose_deg=start.repose_deg)
+        # It is to hold under any gravity, and is told from an earlier release's by its factor.
+        own = {"measured_at": start.measured_at or gravity, "migrated": ""}
+        start = start.replace(**own, traction_factor=start.traction_factor)
         soil = start = start.at(gravity)
         plate_fit = fit_plates(plates) if plates else None
         if plate_fit:
-            soil = soil.model_copy(
-                update={k: float(f"{v:.5g}") for k, v in plate_fit.values.items()}
-            )
+            plated = {name: float(f"{value:.5g}") for name, value in plate_fit.values.items()}
+            soil = soil.model_copy(update=plated | {"sinkage_factor": 1.0})
         run_fit = fit_soil(soil, runs, values, ("n", "kphi") if plates else ()) if runs else None
         soil = run_fit.soil if run_fit else soil
         soil = soil.model_copy(update={"uncertainty": _uncertainty(soil, plate_fit, run_fit)})
@@ -131,7 +137,7 @@ class FitResult:
         """The values, and then the errors."""
         values = [
             (
-                name,
+                f"{name}, {VALUE_UNITS[name]}".rstrip(", "),
                 getattr(self.start, name),
                 getattr(self.soil, name),
                 float(f"{error:.2g}"),
@@ -182,7 +188,7 @@ class FitResult:
         header, *rows = curve = self.curve()
         if rows:
             write_table(folder / "curve.csv", [str(title) for title in header], rows)
-        soils = {"fitted": self.soil, "textbook": self.start.textbook()}
+        soils = {"fitted": self.soil, "before the fit": self.start}
         parts: list[Part] = [self._verdict(), *self.warnings, *self.tables()]
         parts += [compare_plates(self.plates, self.soil)] if self.plates else []
         parts += [compare(part, soils) for part in self.runs]
@@ -197,7 +203,7 @@ class FitResult:
             wheel = run.wheel
             grousers = "no grousers"
             if wheel.grouser_height and wheel.grousers != 0:
-                count = wheel.grousers or "closely spaced"
+                count = wheel.grousers or "an assumed 24"
                 grousers = f"{count} grousers of {1e3 * wheel.grouser_height:.3g} mm"
             tables.append(
                 f"{run.name}, of {'a whole rover with wheels' if run.vehicle else 'a wheel'} "
@@ -206,6 +212,7 @@ class FitResult:
             )
         return (
             f"Starting from {self.start_name}, at {self.soil.measured_at:g} m/s². "
+            f"{f'The law is {self.runs[0].model}. ' if self.runs else ''}"
             f"Measurements: {'; '.join(tables)}."
         )
 
@@ -216,15 +223,13 @@ class FitResult:
         return Verdict("Fitted" + (", with warnings" if self.warnings else ""), detail, True)
 
 
-_ERROR_HEADER = ("file", "motion", "RMS error of", "textbook", "fitted", "left out")
+_ERROR_HEADER = ("file", "motion", "RMS error of", "before", "fitted", "left out")
 
 
 def error_table(data: Sequence[Measurements], fit: Fit) -> Table:
     rows: list[Sequence[object]] = [_ERROR_HEADER]
     for part, fitted, left_out in zip(data, fit.fitted_errors, fit.left_out_errors, strict=True):
-        columns = [
-            rms_by_regime(part, e) for e in (part.errors(fit.start.textbook()), fitted, left_out)
-        ]
+        columns = [rms_by_regime(part, e) for e in (part.errors(fit.start), fitted, left_out)]
         rows += [
             (
                 part.name,

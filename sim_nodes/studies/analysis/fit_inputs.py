@@ -1,12 +1,14 @@
 """From the options of `sim-nodes fit` to its tables."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from sim_nodes.core.config import parse_gravity
 from sim_nodes.core.errors import InputError
 from sim_nodes.rover import RoverConfig
 from sim_nodes.soil import Trial, Wheel
+from sim_nodes.soil.laws import DEFAULT
 from sim_nodes.soil.measurements import Measurements, Sheet
 from sim_nodes.soil.plates import PlateRow, PlateTests
 from sim_nodes.studies.analysis.drive_bags import read_bag_log
@@ -43,7 +45,7 @@ def _drive_log(
 def _wheel_runs(
     sheet: Sheet,
     config: RoverConfig | None,
-    sizes: dict[str, float],
+    sizes: dict[str, object],
     load: float | None,
     gravity: float,
 ) -> Measurements:
@@ -74,6 +76,9 @@ def read_tables(
     gravity: str = "earth",
     only: Sequence[str] = (),
     pose_topic: str | None = None,
+    model: str | None = None,
+    slip_radius: str | None = None,
+    stiffness: float | None = None,
 ) -> tuple[list[PlateTests | Measurements], list[str]]:
     """Return the tables, and a note for each on which of its columns were used.
 
@@ -106,7 +111,9 @@ def read_tables(
         if sheet.model is PlateRow:
             found.append(sheet.plates())
             continue
-        options = {
+        options: dict[str, object] = {
+            "slip_radius": slip_radius,
+            "stiffness": stiffness,
             "radius": radius,
             "width": width,
             "grouser_height": grouser_height[index % len(grouser_height)]
@@ -118,4 +125,7 @@ def read_tables(
         found.append(_wheel_runs(sheet, config, sizes, load, parse_gravity(gravity)))
     if unusable and not found:
         raise unusable
-    return found, notes
+    law = RoverConfig.parse({"model": model or DEFAULT}).model
+    return [
+        replace(each, model=law) if isinstance(each, Measurements) else each for each in found
+    ], notes

@@ -2,17 +2,18 @@
 
 import math
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
-from sim_nodes.planning.ability import MAX_SLIP
+from sim_nodes.core.config import parse_number
+from sim_nodes.core.errors import InputError
+from sim_nodes.planning.ability import MAX_SLIP, SLOPES
 from sim_nodes.rover import RoverConfig, trials
-from sim_nodes.rover.trials import in_parallel
-from sim_nodes.soil.band import weak_and_strong
+from sim_nodes.rover.trials import Cruise, in_parallel
 from sim_nodes.studies.climbing import (
-    SLOPES,
     Series,
+    climbing_bands,
     climbing_figures,
     finite_figures,
     limit_of,
@@ -38,80 +39,107 @@ def _tallest_rock(config: RoverConfig) -> float:
     return tallest
 
 
-@dataclass(frozen=True)
-class TractionTrials:
-    """The trials that the soil's strength decides."""
-
-    config: RoverConfig
-    up: Series
-    pulls: Series
-
-    @classmethod
-    def measure(cls, config: RoverConfig) -> "TractionTrials":
-        up = until_failure(partial(trials.drive_on_slope, config), SLOPES)
-        return cls(config, up, until_failure(partial(trials.drive_against_pull, config), _PULLS))
-
-    def summary(self) -> Summary:
-        weight = self.config.mechanism.mass * self.config.gravity
-        pulls = {
-            f"drawbar_pull_at_{100 * slip:.0f}_slip": weight
-            * limit_of(self.pulls["x"], self.pulls["slip"], slip)
-            for slip in (0.2, MAX_SLIP)
-        }
-        return {**climbing_figures(self.up), **pulls}
+def _checked(option: str, value: float, low: float, high: float) -> float:
+    try:
+        return parse_number(value, low, high)
+    except InputError as error:
+        raise InputError(f"{option}: {error}") from None
 
 
 @dataclass(frozen=True)
 class Mobility:
-    """Every trial of one rover on one soil."""
+    """Every trial of one rover on one soil. The slopes are those that the planners read."""
 
     config: RoverConfig
-    traction: TractionTrials
-    band: list[TractionTrials]  # on the weakest and the strongest likely soil, if that is known
+    design_slip: float
+    design_speed: float  # of the rims, m/s
     slopes: dict[str, Series]  # by heading
+    pulls: Series
+    cruise: Cruise
     turning: tuple[float, float]
     tallest_rock: float
 
     @classmethod
-    def measure(cls, config: RoverConfig) -> "Mobility":
-        traction = TractionTrials.measure(config)
-        ends = weak_and_strong(
-            config.soil, config.mechanism.wheel, config.wheel_load, config.gravity
-        )
-        band = [TractionTrials.measure(config.model_copy(update={"soil": soil})) for soil in ends]
-        slopes = {"up": traction.up} | {
-            name: until_failure(partial(trials.drive_on_slope, config, heading_deg=heading), SLOPES)
+    def measure(
+        cls, config: RoverConfig, slip: float = MAX_SLIP, speed: float | None = None
+    ) -> "Mobility":
+        """Run the trials, for a design slip and a design speed in m/s."""
+        mechanism = config.mechanism
+        slip = _checked("--slip", slip, 0.02, 0.9)
+        speed = trials.trial_speed(mechanism) if speed is None else speed
+        speed = _checked("--speed, up to the wheels' fastest", speed, 1e-3, mechanism.top_speed)
+        if not config.gravity:
+            raise InputError("--gravity: must be above 0")
+        trial = trials.slope_trials(config, config.soil)
+        slopes = {
+            name: until_failure(partial(trial, heading_deg=heading), SLOPES)
             for name, heading in HEADINGS.items()
-            if name != "up"
         }
-        turning = trials.turn_in_place(config)
-        return cls(config, traction, band, slopes, turning, _tallest_rock(config))
+        pulls = until_failure(partial(trials.drive_against_pull, config), _PULLS)
+        others = trials.cruise(config, speed), trials.turn_in_place(config), _tallest_rock(config)
+        return cls(config, slip, speed, slopes, pulls, *others)
 
     def slope_at(self, slip: float) -> float:
         """Return the slope, in degrees, that it climbs straight up at this slip."""
         return limit_of(self.slopes["up"]["x"], self.slopes["up"]["slip"], slip)
 
-    def summary(self) -> Summary:
+    @property
+    def _weight(self) -> float:
+        return self.config.mechanism.mass * self.config.gravity
+
+    def _tightest_turn(self, roll_over: float) -> float:
+        return self.cruise.speed**2 / (self.config.gravity * math.tan(max(roll_over, 1e-9)))
+
+    @cached_property
+    def _figures(self) -> dict[str, float | None]:
         across = self.slopes["across"]
         down = self.slopes["down"]
         drifts = abs(across["drift"]) / (1 - across["slip"])
-        figures = finite_figures(
-            {
-                "steepest_descent_deg": limit_of(down["x"], -down["slip"], MAX_SLIP),
-                "drift_across_10_deg": np.interp(10, across["x"], drifts, right=math.nan),
-                "tallest_rock": self.tallest_rock,
-                "turn_rate_share": self.turning[0],
-                "energy_per_turn": self.turning[1],
-            }
-        )
-        return {**self.traction.summary(), **figures}
-
-    def intervals(self) -> dict[str, tuple[float, float]]:
-        """Return the range of each figure of traction over the band, where it has one."""
-        summaries = [each.summary() for each in (self.traction, *self.band)]
-        values = {name: np.array([s[name] for s in summaries], float) for name in summaries[0]}
-        return {
-            name: (float(found.min()), float(found.max()))
-            for name, found in values.items()
-            if self.band and np.isfinite(found).all()
+        roll_over = trials.roll_over_angle(self.config)
+        figures = {
+            f"drawbar_pull_at_{100 * slip:.0f}_slip": self._weight
+            * limit_of(self.pulls["x"], self.pulls["slip"], slip)
+            for slip in (0.2, MAX_SLIP)
         }
+        figures |= {
+            "steepest_descent_deg": limit_of(down["x"], -down["slip"], self.design_slip),
+            "drift_across_10_deg": float(np.interp(10, across["x"], drifts, right=math.nan)),
+            "tallest_rock": self.tallest_rock,
+            "turn_rate_share": self.turning[0],
+            "energy_per_turn": self.turning[1],
+            "wh_per_km": self.cruise.energy / 3.6,
+            "stopping_distance": self.cruise.stopping_distance,
+            "roll_over_deg": math.degrees(roll_over),
+            "roll_over_radius": self._tightest_turn(roll_over),
+        }
+        return climbing_figures(self.slopes["up"], self.design_slip) | finite_figures(figures)
+
+    def summary(self) -> Summary:
+        return {"design_slip": self.design_slip, "design_speed": self.design_speed, **self._figures}
+
+    @cached_property
+    def intervals(self) -> dict[str, tuple[float, float | None]]:
+        """The 90% band of each figure that has one. An end is None where there is no bound."""
+        config = self.config
+        band, fast = config.band(), config.band(self.design_speed)
+        found: dict[str, tuple[float, float | None]]
+        found = {**climbing_bands(self.slopes["up"], self._figures, band)}
+        for name, value in self._figures.items():
+            if value is not None and name.startswith("drawbar_pull"):
+                found[name] = (
+                    max(value - band.pull * self._weight, 0),
+                    value + band.pull * self._weight,
+                )
+            elif value is not None and name == "steepest_descent_deg":
+                found[name] = band.slopes(value)
+            elif value is not None and name in ("wh_per_km", "energy_per_turn"):
+                factor = fast.torque if name == "wh_per_km" else band.torque
+                found[name] = value / factor, value * factor
+        room = self.cruise.speed**2 / 2
+        braking = room / max(self.cruise.stopping_distance, 1e-9)
+        least, most = (braking + way * fast.pull * config.gravity for way in (-1, 1))
+        found["stopping_distance"] = room / most, room / least if least > 0 else None
+        low, high = (trials.roll_over_angle(config, band.sinkage**way) for way in (1, -1))
+        found["roll_over_deg"] = math.degrees(low), math.degrees(high)
+        found["roll_over_radius"] = self._tightest_turn(high), self._tightest_turn(low)
+        return found

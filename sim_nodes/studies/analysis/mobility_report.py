@@ -10,6 +10,7 @@ from scipy import ndimage
 from sim_nodes.core.tables import write_table
 from sim_nodes.planning.ability import MAX_SLIP
 from sim_nodes.rover.trials import Run
+from sim_nodes.soil.cautions import band_sentence, speed_cautions
 from sim_nodes.studies.analysis.mobility import HEADINGS, Mobility
 from sim_nodes.studies.climbing import STALL, limit_of
 from sim_nodes.studies.reports.labels import rover_label
@@ -23,15 +24,15 @@ if TYPE_CHECKING:
 
 FILES = ("report.html", "summary.json", "slopes.csv", "drawbar.csv")
 _MAP_CELLS = 700
-_EASY_SLIP = 0.3
 _QUESTIONS = {
-    "steepest_slope_deg": (f"Steepest slope to plan for, at {MAX_SLIP:.0%} slip", "°", 1),
+    "steepest_slope_deg": ("Steepest slope to plan for, at {slip:.0%} slip", "°", 1),
+    "wheel_torque": ("Greatest torque on a wheel there", " N m", 1),
     "stall_slope_deg": (f"Slope on which it stalls, at {STALL:.0%} slip", "°", 1),
-    "steepest_descent_deg": (
-        f"Steepest descent, at {MAX_SLIP:.0%} more speed than its rims",
-        "°",
-        1,
-    ),
+    "steepest_descent_deg": ("Steepest descent, at {slip:.0%} skid", "°", 1),
+    "wh_per_km": ("Motors' work on the level, at {speed:.2g} m/s", " Wh/km", 1),
+    "stopping_distance": ("Stopping distance from {speed:.2g} m/s", " m", 1),
+    "roll_over_deg": ("Side slope on which it rolls over, if it does not slide", "°", 1),
+    "roll_over_radius": ("Radius of the turn that rolls it at {speed:.2g} m/s, likewise", " m", 1),
     "drift_across_10_deg": ("Drift downhill across a 10° slope", " cm a metre", 100),
     "drawbar_pull_at_20_slip": ("Drawbar pull at 20% slip", " N", 1),
     "drawbar_pull_at_60_slip": (f"Drawbar pull at {MAX_SLIP:.0%} slip", " N", 1),
@@ -40,7 +41,6 @@ _QUESTIONS = {
     "energy_per_turn": ("Motors' work for a whole turn", " J", 1),
     "level_slip": ("Slip on the level", "%", 100),
     "level_sinkage": ("Sinkage on the level", " mm", 1000),
-    "level_energy_per_metre": ("Motors' work on the level", " J a metre", 1),
 }
 
 
@@ -49,38 +49,48 @@ def _rounded(value: float) -> str:
 
 
 def answers(mobility: Mobility) -> Table:
-    """Return each question, its answer, and that over the soil's uncertainty."""
+    """Return each question, its answer, and its band."""
     summary = mobility.summary()
-    intervals = mobility.intervals()
-    rows = [("question", "answer", "95% band" if intervals else "")]
+    rows = [("question", "answer", "90% band")]
     for name, (question, unit, factor) in _QUESTIONS.items():
         value = summary[name]
         answer = "it cannot" if value is None else _rounded(float(value) * factor) + unit
-        band = " to ".join(_rounded(end * factor) for end in intervals.get(name, ()))
-        rows.append((question, answer, band))
+        ends = mobility.intervals.get(name, ())
+        band = " to ".join(
+            "no bound" if end is None else f"{float(f'{end * factor:.2g}'):g}" for end in ends
+        )
+        asked = question.format(slip=mobility.design_slip, speed=mobility.design_speed)
+        rows.append((asked, answer, band or "not known"))
     return rows
 
 
 def _verdict(mobility: Mobility) -> Verdict:
-    planned = mobility.slope_at(MAX_SLIP)
+    planned = mobility.slope_at(mobility.design_slip)
     if not planned > 0:
-        return Verdict("Stuck", f"It slips by over {MAX_SLIP:.0%} on level ground.", False)
-    detail = f"It stalls at {mobility.slope_at(STALL):.0f}°. "
-    if band := mobility.intervals().get("steepest_slope_deg"):
-        detail += f"Over the soil's uncertainty, it climbs {band[0]:.0f}° to {band[1]:.0f}°."
-    else:
-        detail += "The soil states no `uncertainty`, so there is no band."
-    return Verdict(f"Climbs {planned:.0f}°", detail, True)
+        return Verdict(
+            "Stuck", f"It slips by over {mobility.design_slip:.0%} on level ground.", False
+        )
+    low, high = mobility.intervals["steepest_slope_deg"]
+    detail = (
+        f"The 90% band is {low:.0f}° to {high:.0f}°. It stalls at {mobility.slope_at(STALL):.0f}°."
+    )
+    return Verdict(f"Climbs {planned:.0f}° at {mobility.design_slip:.0%} slip", detail, True)
 
 
 def _draw_band(mobility: Mobility, slip_axis: "Axes", pull_axis: "Axes") -> None:
+    band = mobility.config.band()
     slips = np.linspace(0.02, STALL, 60)
-    slopes = [[limit_of(t.up["x"], t.up["slip"], s) for s in slips] for t in mobility.band]
-    pulls = [[limit_of(t.pulls["x"], t.pulls["slip"], s) for s in slips] for t in mobility.band]
-    slip_axis.fill_betweenx(
-        slips, slopes[0], slopes[1], color="C0", alpha=0.15, label="up, 95% band"
-    )
-    pull_axis.fill_between(slips, pulls[0], pulls[1], color="k", alpha=0.12)
+    slopes = np.array([band.slopes(mobility.slope_at(slip)) for slip in slips]).T
+    pulls = np.array([limit_of(mobility.pulls["x"], mobility.pulls["slip"], s) for s in slips])
+    slip_axis.fill_betweenx(slips, *slopes, color="C0", alpha=0.15, label="up, 90% band")
+    pull_axis.fill_between(slips, pulls - band.pull, pulls + band.pull, color="k", alpha=0.12)
+
+
+def remarks(mobility: Mobility) -> list[str]:
+    """Return what the answers rest on."""
+    config = mobility.config
+    band = band_sentence(config.band(), config.model)
+    return [band, *config.cautions, *speed_cautions(mobility.design_speed)]
 
 
 def _curves(mobility: Mobility) -> "Figure":
@@ -102,9 +112,8 @@ def _curves(mobility: Mobility) -> "Figure":
         energy.plot(runs["x"][going], runs["energy"][going], ".-")
         sinkage.plot(runs["x"], 1e3 * runs["sinkage"], ".-")
         torque.plot(runs["x"], runs["torque"], ".-")
-    if mobility.band:
-        _draw_band(mobility, slip, pull)
-    slip.axhline(MAX_SLIP, color="gray", linestyle=":")
+    _draw_band(mobility, slip, pull)
+    slip.axhline(mobility.design_slip, color="gray", linestyle=":")
     slip.legend(fontsize="small")
     energy.set_yscale("log" if np.nanmin(energy.dataLim.y0) > 0 else "symlog")
     labels = {slip: "slip", drift: "drift from its heading, °", energy: "motors' work, J a metre"}
@@ -112,8 +121,8 @@ def _curves(mobility: Mobility) -> "Figure":
         labels | {sinkage: "mean sinkage, mm", torque: "greatest wheel torque, N m"}
     ).items():
         axis.set(xlabel="slope, °", ylabel=label)
-    held = mobility.traction.pulls["slip"] <= 1
-    pull.plot(mobility.traction.pulls["slip"][held], mobility.traction.pulls["x"][held], "k.-")
+    held = mobility.pulls["slip"] <= 1
+    pull.plot(mobility.pulls["slip"][held], mobility.pulls["x"][held], "k.-")
     pull.set(xlabel="slip, on the level", ylabel="drawbar pull / weight")
     return figure
 
@@ -131,7 +140,9 @@ def _map(mobility: Mobility) -> tuple["Figure", float]:
     y = np.arange(south + cell / 2, north, cell)
     heights = terrain.top(x, y[:, None])
     slope = np.degrees(np.arctan(np.hypot(*np.gradient(heights, cell))))
-    limits = [mobility.slope_at(slip) for slip in (_EASY_SLIP, MAX_SLIP, STALL)]
+    limits = [
+        mobility.slope_at(slip) for slip in (mobility.design_slip / 2, mobility.design_slip, STALL)
+    ]
     classes = np.searchsorted(limits, slope)
     patches = ndimage.label(classes < 2)[0]
     home = patches[abs(y - config.start.y).argmin(), abs(x - config.start.x).argmin()]
@@ -193,10 +204,10 @@ def save_mobility(mobility: Mobility, folder: Path, soil_name: str) -> None:
             )
         )
         figures.append(picture)
-    parts: list[Part] = [_verdict(mobility), *config.cautions, *mechanism.notes, table, *figures]
+    parts: list[Part] = [_verdict(mobility), table, *remarks(mobility), *mechanism.notes, *figures]
     write_report(folder / "report.html", "Mobility", parts, inputs)
     content = json.dumps(
-        {"format": FORMAT, "kind": "mobility"} | summary | {"band": mobility.intervals()}, indent=2
+        {"format": FORMAT, "kind": "mobility"} | summary | {"band": mobility.intervals}, indent=2
     )
     (folder / "summary.json").write_text(content + "\n", encoding="utf-8")
     rows = [
@@ -208,5 +219,5 @@ def save_mobility(mobility: Mobility, folder: Path, soil_name: str) -> None:
     write_table(
         folder / "drawbar.csv",
         ("pull_share", *Run._fields),
-        np.array([*mobility.traction.pulls.values()]).T.tolist(),
+        np.array([*mobility.pulls.values()]).T.tolist(),
     )

@@ -99,6 +99,7 @@ _LABELS = {
     "master_energy": "work done on the hand, at the tool's scale, J",
     "slave_energy": "work done on the arm, J",
     "peak_energy_made": "most energy that the controller had made, J",
+    "wheel_torque": "torque on a wheel there, N m",
     "passed": "chance of passing",
 }
 
@@ -106,14 +107,17 @@ _LABELS = {
 def label(key: str) -> str:
     """A count, which has no unit, keeps its name."""
     rover, _, name = key.rpartition("/")
+    figure, _, end = name.rpartition("_")
+    if end in ("low", "high") and figure in _LABELS:
+        return f"{_LABELS[figure]}: {end} end of the 90% band"
     text = _LABELS.get(name, name.replace("_", " "))
     return f"{rover}: {text}" if rover else text
 
 
 def soil_label(soil: Soil) -> str:
-    preset = next(
-        (name for name in presets() if Soil.parse(name).model_dump() == soil.model_dump()), None
-    )
+    own = soil.model_dump(exclude={"migrated"})
+    same = (n for n in presets() if Soil.parse(n).model_dump(exclude={"migrated"}) == own)
+    preset = next(same, None)
     return preset or f"soil of {soil.friction_deg:g}° and {soil.cohesion:g} Pa"
 
 

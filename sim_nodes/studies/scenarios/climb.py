@@ -2,23 +2,25 @@
 
 import itertools
 from collections.abc import Iterator
-from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
+from typing_extensions import Self
 
 from sim_nodes.core.config import Gravity, number
 from sim_nodes.core.outcome import Finding, Reason
 from sim_nodes.mechanism import Description
-from sim_nodes.planning.ability import MAX_SLIP
+from sim_nodes.planning.ability import MAX_SLIP, SLOPES
 from sim_nodes.rover import RoverConfig
-from sim_nodes.rover.trials import Run, drive_on_slope
+from sim_nodes.rover.trials import Run, slope_trials
 from sim_nodes.soil import Soil
-from sim_nodes.soil.laws import ModelName
+from sim_nodes.soil.cautions import band_sentence
+from sim_nodes.soil.laws import DEFAULT, MODELS, ModelName
+from sim_nodes.soil.soil import with_usual_model
 from sim_nodes.studies.climbing import (
-    SLOPES,
     STALL,
+    climbing_bands,
     climbing_figures,
     runs_until_failure,
     series_of,
@@ -42,8 +44,11 @@ class _Climbs(TickedEpisode):
     def __init__(self, scenario: "ClimbScenario") -> None:
         super().__init__(1.0, len(SLOPES))
         self._slope_deg = scenario.slope_deg
-        self._asked = drive_on_slope(scenario.world, scenario.slope_deg)
-        self._waiting = runs_until_failure(partial(drive_on_slope, scenario.world), SLOPES)
+        self._design_slip = scenario.design_slip
+        self._band = scenario.world.band()
+        trial = slope_trials(scenario.world, scenario.soil)
+        self._asked = trial(scenario.slope_deg, 90.0)
+        self._waiting = runs_until_failure(lambda slope: trial(slope, 90.0), SLOPES)
         self._runs = [next(self._waiting)]
 
     def step(self) -> bool:
@@ -54,11 +59,15 @@ class _Climbs(TickedEpisode):
         return [SLOPES[self.ticks], *self._runs[self.ticks]]
 
     def figures(self) -> dict[str, float | None]:
-        figures = climbing_figures(series_of(SLOPES, self._runs))
-        return figures | {"energy_per_metre": self._asked.energy}
+        up = series_of(SLOPES, self._runs)
+        figures = climbing_figures(up, self._design_slip) | {"energy_per_metre": self._asked.energy}
+        bands = climbing_bands(up, figures, self._band)
+        for name in ("steepest_slope_deg", "energy_per_metre", "wheel_torque"):
+            figures[f"{name}_low"], figures[f"{name}_high"] = bands.get(name, (None, None))
+        return figures
 
     def findings(self, finished: bool) -> Iterator[Finding]:
-        if not self._runs[0].slip < MAX_SLIP:
+        if not self._runs[0].slip < self._design_slip:
             yield Finding(Reason.STUCK, "the rover was stuck on level ground")
         elif not abs(self._asked.slip) < STALL:
             reason = Reason.STUCK if self._asked.slip > 0 else Reason.SLID
@@ -71,11 +80,14 @@ class ClimbScenario(Scenario):
     rover: Description = Field(Description(), description="a mapping, a preset or a file")
     soil: Soil = Field(description="a preset, a mapping or a soil file")
     gravity: Gravity = 3.71
-    model: ModelName = Field(
-        "wong_reece",
-        description="the wheel-soil law: `wong_reece`, `bekker`, or `package.module:function`",
-    )
+    model: ModelName = Field(DEFAULT, description=MODELS)
+    design_slip: float = number(MAX_SLIP, 0.02, 0.9, "at which `steepest_slope_deg` is read")
     slope_deg: float = number(0.0, -45, 45, "on which `energy_per_metre` is measured")
+
+    @model_validator(mode="after")
+    def _has_a_model(self) -> Self:
+        with_usual_model(self, self.soil)
+        return self
 
     @property
     def world(self) -> RoverConfig:
@@ -92,7 +104,8 @@ class ClimbScenario(Scenario):
         return describe_world(self.world).rpartition(", over ")[0]
 
     def notes(self, result: Result) -> list[str]:
-        return [*self.world.mechanism.notes, *self.world.cautions]
+        world = self.world
+        return [band_sentence(world.band(), self.model), *world.mechanism.notes, *world.cautions]
 
     def plots(self, result: Result) -> list["Figure"]:
         log = result.log

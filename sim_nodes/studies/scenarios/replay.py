@@ -1,8 +1,9 @@
 """`kind: replay`: commands at their times, as a live run took them."""
 
 import itertools
+from collections.abc import Mapping
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, model_validator
 from typing_extensions import Self
 
 from sim_nodes import __version__
@@ -13,6 +14,8 @@ from sim_nodes.studies.episode import Episode
 from sim_nodes.studies.log import limit_rows
 from sim_nodes.studies.results import Result
 from sim_nodes.studies.scenarios.rover_log import WorldEpisode, WorldScenario
+
+_BEFORE_NAMED_LAWS = ("0.1.0", "0.2.0", "0.3.0")
 
 
 class _ReplayEpisode(WorldEpisode):
@@ -73,6 +76,16 @@ class ReplayScenario(WorldScenario):
 
     commands: tuple[AnyCommand, ...] = Field(description="each names what to `do`, and `at` when")
     recorded_with: str | None = Field(None, description="the release that recorded it")
+
+    @classmethod
+    def expand(cls, data: object, info: ValidationInfo) -> object:
+        """Up to 0.3.0 every recording named `wong_reece`, which then stood for the usual law."""
+        data = super().expand(data, info)
+        if isinstance(data, Mapping) and data.get("recorded_with") in _BEFORE_NAMED_LAWS:
+            return {
+                key: value for key, value in data.items() if (key, value) != ("model", "wong_reece")
+            }
+        return data
 
     @model_validator(mode="after")
     def _can_be_run(self) -> Self:

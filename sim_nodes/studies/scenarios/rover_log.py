@@ -14,7 +14,7 @@ from sim_nodes.mechanism import load_mechanism
 from sim_nodes.rover import Rover, RoverConfig
 from sim_nodes.rover.control.executor import CommandExecutor
 from sim_nodes.rover.readings import Pose, Wheels
-from sim_nodes.soil.cautions import speed_cautions
+from sim_nodes.soil.cautions import band_sentence, speed_cautions
 from sim_nodes.studies.episode import Episode
 from sim_nodes.studies.reports.labels import rover_label, soil_label
 from sim_nodes.studies.reports.plots import curves, track_map
@@ -215,7 +215,8 @@ class WorldScenario(Scenario, RoverConfig):
         ]
         speeds = [float(v or 0) for name, v in result.figures.items() if name.endswith("top_speed")]
         fast = speed_cautions(max(speeds, default=0.0))
-        return list(dict.fromkeys([*assumed, *self.cautions, *fast, *scaled]))
+        band = band_sentence(self.band(max(speeds, default=0.0)), self.model)
+        return list(dict.fromkeys([band, *assumed, *self.cautions, *fast, *scaled]))
 
     def plots(self, result: Result) -> list["Figure"]:
         terrain = self.make_terrain()

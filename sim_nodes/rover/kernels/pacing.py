@@ -1,0 +1,152 @@
+"""Chooses the length of each step from the motion.
+
+The clock counts ticks of the world's `step`. A rover that rolls smoothly takes several ticks in one
+step, and one that strikes the ground cuts a tick into parts. A step's velocities are solved at its
+start, and its positions then advance tick by tick. So the caller may stop at any tick, to read a
+sensor or write a log, and the run is the same to the last bit. Only a command ends a step early.
+"""
+
+import math
+
+import numpy as np
+
+from sim_nodes.core.jit import subkernel
+from sim_nodes.core.vec import norm, sub, vec
+from sim_nodes.rover.kernels.motors import TORQUE
+from sim_nodes.rover.kernels.state import Chassis, CollisionState, DriveState, Multibody, Solver
+
+LONGEST_STEP = 0.05  # s
+_SHORTEST_STEP = 0.001  # s
+_SPEED_CHANGE = 0.03  # m/s in a step, at a steady acceleration
+_SPEED_ERROR = 0.01  # m/s in a step, from a change of acceleration
+_TRAVEL = 0.15  # wheel radii in a step
+_MOST_TRAVEL = 0.025  # m, which is half a cell of the soil's memory
+_PLUNGE = 0.2  # of its sinkage, that a wheel may sink or rise in a step
+_OVERLAP = 0.002  # m with which a contact may begin
+_SOFT_OVERLAP = 0.012  # the same with soil
+_ON_A_SOLID = 0.008  # m in a step
+_AT_A_STOP = 0.01  # s: the longest step that a joint's stop bears
+_SPRINGING = 1e-3  # m/s from which a spring is followed tick by tick
+_TOOL_ROOM = 0.3  # m over the ground, below which a tool may meet a heap
+
+
+@subkernel
+def _mixed(signature: int, value: float) -> int:
+    return signature * 1_000_003 + int(np.float64(value).view(np.int64))
+
+
+@subkernel
+def signatures(bodies: Multibody, drive: DriveState) -> tuple[int, int]:
+    """Return a hash of the targets that motors ramp to, and one of all that may change at once."""
+    chassis = drive.chassis[0]
+    targets = int(chassis.following_twist)
+    rest = 0
+    for axis in range(3):
+        targets = _mixed(targets, chassis.twist[axis])
+        rest = _mixed(rest, chassis.tow[axis])
+    for index in range(len(drive.servos)):
+        servo = drive.servos[index]
+        targets = _mixed(targets + servo.mode, servo.target)
+        rest = _mixed(
+            _mixed(rest + servo.fault + 8 * servo.unpowered, servo.damping), servo.stiffness
+        )
+    for index in range(7):
+        rest = _mixed(rest, bodies.qpos[index])
+    return targets, rest
+
+
+@subkernel
+def was_commanded(bodies: Multibody, drive: DriveState) -> bool:
+    """Tell whether anything has changed a rover since the loop last returned."""
+    chassis = drive.chassis[0]
+    targets, rest = signatures(bodies, drive)
+    if rest != chassis.signatures[1]:
+        chassis.smooth_step = 0.0
+    elif targets == chassis.signatures[0]:
+        return False
+    chassis.command_gap = chassis.since_command
+    chassis.since_command = 0
+    return True
+
+
+@subkernel
+def judge_smoothness(solver: Solver, drive: DriveState, dt: float) -> None:
+    """Set the next step's limit from this one's accelerations, and from how they have changed."""
+    chassis = drive.chassis[0]
+    now, before = solver.qacc, solver.qacc_warmstart
+    arm = chassis.reach / 2
+    size = norm(vec(now)) + arm * norm(vec(now[3:]))
+    change = norm(sub(vec(now), vec(before))) + arm * norm(sub(vec(now[3:]), vec(before[3:])))
+    for index in range(len(drive.joints)):
+        lever = drive.joints[index].lever / 2
+        size = max(size, lever * abs(now[6 + index]))
+        change = max(change, lever * abs(now[6 + index] - before[6 + index]))
+    for i in range(len(drive.hubs)):
+        dof = drive.hubs[i].dof
+        change = max(change, drive.sizes[i].radius / 2 * abs(now[dof] - before[dof]))
+    accurate = 1 / (max(size / _SPEED_CHANGE, change / _SPEED_ERROR) + 1e-9)
+    chassis.smooth_step = min(accurate, 2 * max(chassis.smooth_step, dt), LONGEST_STEP)
+
+
+@subkernel
+def _joint_step(bodies: Multibody, drive: DriveState) -> float:
+    longest = math.inf
+    for index in range(len(drive.joints)):
+        joint = drive.joints[index]
+        angle = bodies.qpos[7 + index]
+        rate = abs(bodies.qvel[6 + index])
+        if min(angle - joint.low, joint.high - angle) < 2 * LONGEST_STEP * rate + 1e-3:
+            longest = min(longest, _AT_A_STOP)
+        if joint.stiffness and rate * joint.lever > _SPRINGING:
+            return 0.0
+    for index in range(len(drive.servos)):
+        if drive.servos[index].mode == TORQUE:
+            longest = min(longest, _AT_A_STOP)
+    return longest
+
+
+@subkernel
+def _room(chassis: Chassis, collision: CollisionState) -> float:
+    """Return how far it may move before a contact could begin, or one on a solid change, m."""
+    limit = chassis.meet_at
+    for index in range(len(collision.colliders)):
+        collider = collision.colliders[index]
+        in_soil = collider.depth > 0
+        limit = min(limit, collider.soil_at + (0.0 if in_soil else _SOFT_OVERLAP))
+        limit = min(limit, collider.clear_at + _OVERLAP)
+        if collider.solids_at < collider.clear_at:
+            limit = min(limit, chassis.sweep + _ON_A_SOLID)
+    return limit - chassis.sweep
+
+
+@subkernel
+def choose_step(
+    bodies: Multibody, drive: DriveState, collision: CollisionState, tick: float
+) -> tuple[int, int]:
+    """Return how many ticks the next step may take and, if one, into how many parts it is cut."""
+    chassis = drive.chassis[0]
+    if not chassis.longest_step:
+        return 1, 1
+    plunging = math.inf
+    longest = min(chassis.smooth_step, _joint_step(bodies, drive))
+    for i in range(len(drive.hubs)):
+        hub = drive.hubs[i]
+        depth = max(hub.usual_sinkage, hub.sinkage) + drive.contact_states[i].deflection
+        plunging = min(
+            plunging, (_PLUNGE * depth + hub.lifted / 2 + 1e-7) / (abs(hub.rising) + 1e-12)
+        )
+        travel = min(_TRAVEL * drive.sizes[i].radius, _MOST_TRAVEL)
+        rim_speed = abs(bodies.qvel[hub.dof]) * drive.sizes[i].radius
+        longest = min(longest, travel / (max(abs(hub.speed), rim_speed) + hub.sliding + 1e-12))
+    if plunging < tick:
+        return 1, math.ceil(tick / max(plunging, _SHORTEST_STEP) - 1e-9)
+    longest = min(
+        longest, plunging, _room(chassis, collision) / (chassis.sweep_rate + _SPEED_CHANGE)
+    )
+    if len(drive.tool):
+        tool = drive.tool[0]
+        if tool.height_above < _TOOL_ROOM or norm(vec(tool.force)) > 0 or tool.volume > 0:
+            longest = 0.0
+    ticks = max(int(longest / tick + 1e-6), 1)
+    due = chassis.command_gap - chassis.since_command  # a controller's next, if it is periodic
+    return (math.ceil(due / math.ceil(due / ticks)) if due > 0 else ticks), 1
