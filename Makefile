@@ -22,7 +22,7 @@ export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 # pip compiles nothing here. Without cached bytecode, every node would take seconds more to start.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup demo quick test lint kernels bench docs pins
+.PHONY: setup demo gazebo quick test lint kernels bench docs pins
 
 setup: $(READY)
 
@@ -42,6 +42,19 @@ $(READY): setup.py $(PINS)
 demo: $(READY)
 	$(BIN)/sim-nodes demo
 
+# Gazebo's Python must be the one that it was built for. It borrows our packages from .venv.
+GAZEBO := gz-sim=10 gz-sim-python gz-math-python gz-msgs-python gz-transport-python sdformat-python
+.gazebo/run: | $(READY)
+	micromamba create -q -y -p ./.gazebo -c conda-forge $(GAZEBO) \
+		python=$$($(BIN)/python -c "import sys; print(*sys.version_info[:2], sep='.')")
+	$(BIN)/python -c "import site; print(*site.getsitepackages(), '$(CURDIR)', sep='\n')" \
+		> $$(.gazebo/bin/python -c "import site; print(site.getsitepackages()[0])")/sim_nodes.pth
+	printf '#!/bin/sh\nexec micromamba run -p "%s" python "$$@"\n' "$(CURDIR)/.gazebo" > $@
+	chmod +x $@
+
+gazebo: .gazebo/run
+	.gazebo/run examples/gazebo_soil.py
+
 lint: .venv/ready-to-test
 	$(BIN)/python -m ruff check .
 	$(BIN)/python -m ruff format --check .
@@ -57,7 +70,7 @@ quick: .venv/ready-to-test
 	$(BIN)/python -m pytest -q -n 2 --dist loadgroup -m "not slow" --ignore test/ros --ignore test/console
 
 test: $(READY)
-	@$(MAKE) --no-print-directory -j2 lint kernels
+	@$(MAKE) --no-print-directory -j3 lint kernels $(if $(shell command -v micromamba),.gazebo/run)
 	$(BIN)/python -m pytest -n 2 --dist loadgroup
 
 bench: .venv/ready-to-test

@@ -38,6 +38,7 @@ setup(
         "manifold3d>=3.1",
         "matplotlib>=3.7",
         "mujoco>=3.4,<4.3",
+        "pillow",
         "numba>=0.60,<0.69",
         "numpy>=1.26",
         "pycollada>=0.8",

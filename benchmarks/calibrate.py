@@ -14,7 +14,19 @@ from dataclasses import replace
 import numpy as np
 from scipy import stats
 from scipy.optimize import least_squares
-from soil_data import EXOMARS, MARS, MOON, SILICA, Source, cmu, curiosity, described, sources
+from soil_data import (
+    EXOMARS,
+    MARS,
+    MOON,
+    SILICA,
+    Source,
+    cmu,
+    curiosity,
+    described,
+    scarecrow_sinkage,
+    sources,
+    vehicle_runs,
+)
 
 from sim_nodes.core.config import bounds
 from sim_nodes.soil import Soil, Trial, run_trials
@@ -31,7 +43,7 @@ SCALES = {"slip": 0.11, "pull": 0.054, "slope_pull": 0.2, "sinkage": 0.35, "torq
 SCALES["torque_factor"] = np.inf  # which serves only the band
 # The same for Pavlov's other runs, by motion: drawbar, side force, and sinkage in metres.
 DRAGGED_SCALES = {
-    "straight": (0.05, 1.0, 0.003),
+    "straight": (0.05, 1.0, 0.002),
     "sideways": (0.06, 0.06, 0.004),
     "skid": (0.09, 0.06, 0.005),
     "buried": (0.3, 0.35, 0.009),
@@ -278,13 +290,11 @@ def removals() -> None:
 
 
 def presets() -> None:
+    """Scarecrow is driven whole."""
     by_name = {source.name: source.runs for source in SOURCES}
-    sites = {
-        "tohoku_sand": "Yoshida 2003",
-        "dumont_dunes": "Dumont Dunes",
-        "mars_yard": "Mars Yard",
-    }
-    runs = {preset: by_name[name] for preset, name in sites.items()} | {"gale_sand": [curiosity()]}
+    runs = {"tohoku_sand": by_name["Yoshida 2003"], "gale_sand": [curiosity()]}
+    runs["dumont_dunes"] = [vehicle_runs("scarecrow", "soil=dumont_dunes"), scarecrow_sinkage()]
+    runs["mars_yard"] = [vehicle_runs("scarecrow", "soil=mars_yard")]
     for preset, own in runs.items():
         plain = {"traction_factor": 1, "sinkage_factor": 1, "shear_modulus": 0.015}
         found = fit_soil(Soil.parse({"preset": preset} | plain), own, folds=0)

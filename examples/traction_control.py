@@ -3,7 +3,12 @@
 from sim_nodes.rover import Rover, RoverConfig
 
 WORLD = RoverConfig.parse(
-    {"gravity": "moon", "soil": "lunar", "terrain": {"slope_deg": 10}, "rover": {"wheel_speed": 8}}
+    {
+        "gravity": "moon",
+        "soil": "lunar",
+        "terrain": {"slope_deg": 10},
+        "rover": {"wheel_speed": 8, "mass": 120},
+    }
 )
 SPEED = 0.5  # m/s at the rim
 MOST_SLIP = 0.3

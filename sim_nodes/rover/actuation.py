@@ -73,8 +73,9 @@ def set_clutch(data: RoverData, joint: str, closed: bool) -> None:
         data.clutched_at[side] = angles[mechanism.groups["adjusters"][side]]
     elif not closed:
         data.clutched_at[side] = math.nan
+    if closed != data.mj_data.eq_active[side]:
+        data.chassis.signatures[:] = 0  # so that the step under way ends
     data.mj_data.eq_active[side] = closed
-    data.chassis.signatures[:] = 0  # so that the step under way ends
     data.chassis.rested = 0.0
 
 

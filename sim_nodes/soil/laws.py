@@ -47,13 +47,13 @@ def _find(name: str) -> Dispatcher:
     return law
 
 
-def _checked(name: str) -> str:
+def checked_model(name: str) -> str:
     name = spell_plugin(name)
     _find(name)
     return name
 
 
-ModelName = Annotated[str, AfterValidator(_checked)]
+ModelName = Annotated[str, AfterValidator(checked_model)]
 
 
 def _guarded(law: SoilLaw) -> SoilLaw:

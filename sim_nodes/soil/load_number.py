@@ -131,13 +131,16 @@ def traction(
 
     level_load = load * math.sqrt(1 + motion.tan_slope * motion.tan_slope)
     overload = (level_load / (soil.critical_load * flattening)) ** 3
-    lost = soil.overload_loss * overload / (1 + overload) * max(thrust * state.lead, 0.0)
+    loss = soil.overload_loss * overload / (1 + overload)
+    lost = loss * max(thrust * state.lead, 0.0)
     burial = _BURIAL * (resting / (r * flattening)) ** 2
-    rolling = load * (soil.rolling_resistance / math.sqrt(flattening) + burial)
+    # Compaction goes as the root of sinkage over radius, which a rut or a flat patch lessens.
+    eased = math.sqrt(flattening) * (firmness ** (1 / 3) if firmness != 1 else 1.0)
+    rolling = load * (soil.rolling_resistance / eased + burial)
     climb = load * max(state.dig - digging, 0.0) / (DIG_RADII * r)
 
     # A buried face that pushes soil meets the mean pressure that would carry the wheel at rest.
-    sunk = motion.sinkage - state.deflection
+    sunk = overlap - state.deflection
     pressure = load / (wheel.width * math.sqrt(2 * r * (resting + state.deflection)))
     tread = soil.tread_pressure * pressure * wheel.width * sunk * state.tread_push
     cut = min(sunk, r)
@@ -146,7 +149,7 @@ def traction(
     rubbing *= along * abs(slide) / (abs(slide) + hub + 1e-9)
 
     flexing = 3 / 8 * wheel.hysteresis * load * math.sqrt(2 * r * state.deflection)
-    side = load * friction * across - wall - climb * state.drift
+    side = load * (friction - loss * soil.grip * held) * across - wall - climb * state.drift
     return Traction(
         thrust + rubbing - (lost + rolling + climb) * state.lead - tread - drag,
         side,

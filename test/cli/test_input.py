@@ -142,12 +142,12 @@ def test_run_keeps_earlier_results_and_shows_no_traceback(tmp_path):
 
 def test_fit_writes_a_soil_file_that_loads(shared, tmp_path):
     wheel = ["--radius=0.09", "--width=0.1", "--grouser-height=0.01", "--soil=tohoku_sand"]
-    wheel += ["--values=backfill"]
+    wheel += ["--values=traction_factor"]
     result = CliRunner().invoke(
         cli, ["fit", str(shared / "data/wheel/tohoku_dry_sand.csv"), *wheel, "--out", str(tmp_path)]
     )
     assert "left out" in result.output
-    assert Soil.parse(str(tmp_path / "soil.yaml")).backfill == pytest.approx(0.9, abs=0.1)
+    assert Soil.parse(str(tmp_path / "soil.yaml")).traction_factor == pytest.approx(1.25, abs=0.1)
 
 
 def test_users_text_stays_text(tmp_path):

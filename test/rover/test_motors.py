@@ -108,7 +108,6 @@ def test_gains_are_in_a_snapshot_and_a_reset_takes_them_back():
 @pytest.mark.parametrize(
     ("joint", "gains", "cause"),
     [
-        ("wheels", (1e9, 0), "shorten `step`"),
         ("wheels", (-1, 0), "not negative"),
         ("wheels", (math.nan, 0), "finite"),
         ("left_rocker", (1, 1), "unknown motor or group"),

@@ -105,7 +105,8 @@ def test_motors_work_exceeds_the_height_gained():
     rover = rover_on(10)
     start = rover.pose.z
     gained = WEIGHT * (driven(rover, 60, 0.05).pose.z - start)
-    assert gained < rover.energy < 2.5 * gained
+    rolled = rover.wheels.torque.sum() * 60 * 0.05 / 0.15
+    assert gained < rover.energy == approx(rolled, rel=0.05)
 
 
 def test_one_side_crosses_a_rock_as_the_linkage_predicts():

@@ -160,13 +160,17 @@ def test_an_imu_on_the_mast_integrates_to_its_true_motion():
 def test_the_battery_balances_against_work_losses_and_sunlight():
     battery = {"capacity_wh": 50, "charge": 0.5, "panel_area": 0.2, "idle_power": 7}
     sun = {"azimuth_deg": 90, "elevation_deg": 30}
-    rover, sums = carrying(battery=battery, terrain={"slope_deg": 10}, sun=sun), np.zeros(3)
+    rover, sums = (
+        carrying(battery=battery, terrain={"slope_deg": 10}, sun=sun, step=0.005),
+        np.zeros(3),
+    )
     motors = [(rover.joint_names.index(n), m) for n, m in rover.mechanism.motors.items()][:6]
     towards = np.array([math.cos(math.radians(30)), 0, 0.5])
     rover.drive(0.2)
     for _ in range(2000):
         rates = rover.joints.velocity
         rover.advance(0.005)
+        rates = (rates + rover.joints.velocity) / 2
         torques, up = rover.joints.effort, rover.link_pose("base_link")[:3, 2]
         work = sum(max(torques[i] * rates[i], 0) for i, _ in motors)
         heat = sum(0.25 * m.speed * torques[i] ** 2 / m.torque for i, m in motors)
@@ -274,6 +278,6 @@ def test_another_rover_shades_the_panels():
     low = world.add("low", {"battery": {"capacity_wh": 100, "panel_area": 0.1}})
     world.advance(1)
     lit = low.power.solar_power
-    world.add("tall", {"preset": "scarecrow"}, {"x": 3.5})
+    world.add("tall", {"preset": "scarecrow"}, {"x": 3.0})
     world.advance(1)
     assert low.power.solar_power < 0.5 * lit

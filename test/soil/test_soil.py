@@ -226,5 +226,5 @@ def test_a_fit_uses_the_law_that_it_is_given(noisy_runs):
 
 def test_a_fit_warns_of_a_value_that_the_runs_never_use(noisy_runs):
     pulls = replace(noisy_runs[0], measured={"drawbar": noisy_runs[0].measured["drawbar"]})
-    (warning,) = fit_soil(SAND, [pulls], ["traction_factor", "sinkage_factor"]).warnings
-    assert "do not determine sinkage_factor" in warning
+    (warning,) = fit_soil(SAND, [pulls], ["traction_factor", "kc"]).warnings
+    assert "do not determine kc" in warning

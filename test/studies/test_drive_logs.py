@@ -1,5 +1,6 @@
 """`sim-nodes fit` on what a field team has, and the band that it gives a mobility report."""
 
+import csv
 import json
 
 import numpy as np
@@ -122,6 +123,12 @@ def test_a_sweep_sets_a_wheels_design_against_slope_and_energy(tmp_path):
     (tmp_path / "sweep.yaml").write_text(json.dumps(sweep))
     words = ["sweep", str(tmp_path / "sweep.yaml"), "--out", str(tmp_path / "out")]
     assert CliRunner().invoke(cli, words, catch_exceptions=False).exit_code == 0
-    small, large = np.genfromtxt(tmp_path / "out/table.csv", delimiter=",", names=True)
+    with (tmp_path / "out/table.csv").open() as file:
+        rows = [*csv.DictReader(file)]
+    small, large = (
+        {k: float(v) for k, v in row.items() if "slope" in k or "energy" in k} for row in rows
+    )
+    assert large["steepest_slope_deg_high"] > large["steepest_slope_deg"] + 6
+    assert "90% band" in (tmp_path / "out/report.html").read_text()
     assert small["steepest_slope_deg"] < large["steepest_slope_deg"]
     assert small["level_energy_per_metre"] > large["level_energy_per_metre"]

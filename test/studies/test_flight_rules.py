@@ -230,7 +230,7 @@ def test_the_shared_cases(shared, name, reason):
     scenario = load_scenario(shared / f"cases/traverse/{name}.yaml")
     result = scenario.replace(drive=name in ("block_in_the_way", "panel_faces_away")).run()
     assert result.outcome.reason == reason
-    assert name != "block_in_the_way" or result.summary["energy"] < 1500
+    assert name != "block_in_the_way" or result.summary["energy"] < 0.16 * 240 * 3.71 * 30
     assert name != "first_violation" or result.outcome.failed_at == approx(13.33 * 3600, abs=60)
 
 

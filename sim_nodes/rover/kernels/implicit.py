@@ -5,54 +5,32 @@ h c + h² k / 2 is added to the mass that it moves. That changes no steady state
 are called one by one, and these terms go into its mass matrix before that is factorised.
 """
 
-import ctypes
-from collections.abc import Callable
-from pathlib import Path
-from typing import cast
-
-import mujoco
-from llvmlite.binding import load_library_permanently
 from numba import types
 
 from sim_nodes.core.jit import subkernel
+from sim_nodes.core.stages import find_motion, stage, stop_profiler
 from sim_nodes.core.vec import Vec, add, cross, dot, put, sub, vec
 from sim_nodes.rover.kernels.motors import finish_motor, saturate
 from sim_nodes.rover.kernels.state import CHASSIS, DriveState, Multibody, Solver
 
 _MOST_PASSES = 4
-_LIBRARY = str(next(Path(mujoco.__file__).parent.glob("libmujoco.so*")))
 
-# The bindings give MuJoCo's profiler a clock, which would cost a tenth of each step.
-ctypes.c_void_p.in_dll(ctypes.CDLL(_LIBRARY), "mjcb_time").value = None
-# Linked by name and not by address, so that the compiled loop can be cached.
-load_library_permanently(_LIBRARY)
-
-
-def _stage(name: str, *more: types.Type) -> Callable[..., None]:
-    signature = types.void(types.intp, types.intp, *more)
-    return cast(Callable[..., None], types.ExternalFunction(f"mj_{name}", signature))
-
-
-_kinematics = _stage("kinematics")
-_centres = _stage("comPos")
-_velocities = _stage("comVel")
-_mass = _stage("makeM")
-_constraints = _stage("makeConstraint")
-_references = _stage("referenceConstraint")
-_passive = _stage("passive")
-_bias = _stage("rne", types.intc, types.intp)
-_factorise = _stage("factorM")
-_project = _stage("projectConstraint")
-_accelerate = _stage("fwdAcceleration")
-_constrain = _stage("fwdConstraint")
+stop_profiler()
+_mass = stage("makeM")
+_constraints = stage("makeConstraint")
+_references = stage("referenceConstraint")
+_passive = stage("passive")
+_bias = stage("rne", types.intc, types.intp)
+_factorise = stage("factorM")
+_project = stage("projectConstraint")
+_accelerate = stage("fwdAcceleration")
+_constrain = stage("fwdConstraint")
 
 
 @subkernel
 def place_bodies(model: int, data: int) -> None:
     """Find each body's pose and velocity, and the mass matrix."""
-    _kinematics(model, data)
-    _centres(model, data)
-    _velocities(model, data)
+    find_motion(model, data)
     _mass(model, data)
 
 

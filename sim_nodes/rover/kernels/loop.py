@@ -206,7 +206,7 @@ def run_steps(
                 for i in range(len(rows)):
                     rover = vehicle_at(rows[i])
                     own_ticks, own_parts = choose_step(
-                        rover.bodies, rover.drive, rover.collision, tick
+                        rover.bodies, rover.solver, rover.drive, rover.collision, tick
                     )
                     ticks, parts = min(ticks, own_ticks), max(parts, own_parts)
                 left = ticks

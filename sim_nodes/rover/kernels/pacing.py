@@ -11,21 +11,29 @@ import math
 import numpy as np
 
 from sim_nodes.core.jit import subkernel
-from sim_nodes.core.vec import norm, sub, vec
-from sim_nodes.rover.kernels.motors import TORQUE
-from sim_nodes.rover.kernels.state import Chassis, CollisionState, DriveState, Multibody, Solver
+from sim_nodes.core.vec import clamp, norm, sub, vec
+from sim_nodes.rover.kernels.motors import POSITION, TORQUE
+from sim_nodes.rover.kernels.state import (
+    NONE,
+    Chassis,
+    CollisionState,
+    DriveState,
+    Multibody,
+    Solver,
+)
 
 LONGEST_STEP = 0.05  # s
 _SHORTEST_STEP = 0.001  # s
 _SPEED_CHANGE = 0.03  # m/s in a step, at a steady acceleration
 _SPEED_ERROR = 0.01  # m/s in a step, from a change of acceleration
+_USUAL_PACE = 0.1  # m/s below which those two shrink with the speed
 _TRAVEL = 0.15  # wheel radii in a step
 _MOST_TRAVEL = 0.025  # m, which is half a cell of the soil's memory
 _PLUNGE = 0.2  # of its sinkage, that a wheel may sink or rise in a step
 _OVERLAP = 0.002  # m with which a contact may begin
 _SOFT_OVERLAP = 0.012  # the same with soil
 _ON_A_SOLID = 0.008  # m in a step
-_AT_A_STOP = 0.01  # s: the longest step that a joint's stop bears
+_AT_A_STOP = 0.01  # s: the longest step at a joint's stop, under a set torque, or on a ramp
 _SPRINGING = 1e-3  # m/s from which a spring is followed tick by tick
 _TOOL_ROOM = 0.3  # m over the ground, below which a tool may meet a heap
 
@@ -81,26 +89,37 @@ def judge_smoothness(solver: Solver, drive: DriveState, dt: float) -> None:
         lever = drive.joints[index].lever / 2
         size = max(size, lever * abs(now[6 + index]))
         change = max(change, lever * abs(now[6 + index] - before[6 + index]))
+    pace = 0.0
     for i in range(len(drive.hubs)):
         dof = drive.hubs[i].dof
+        if drive.hubs[i].drive != NONE:
+            target = drive.servos[drive.hubs[i].drive].target
+            pace = max(pace, abs(target) * drive.sizes[i].radius, abs(drive.hubs[i].speed))
         change = max(change, drive.sizes[i].radius / 2 * abs(now[dof] - before[dof]))
-    accurate = 1 / (max(size / _SPEED_CHANGE, change / _SPEED_ERROR) + 1e-9)
+    share = clamp(pace / _USUAL_PACE, 0.1, 1.0)
+    accurate = share / (max(size / _SPEED_CHANGE, change / _SPEED_ERROR) + 1e-9)
     chassis.smooth_step = min(accurate, 2 * max(chassis.smooth_step, dt), LONGEST_STEP)
 
 
 @subkernel
-def _joint_step(bodies: Multibody, drive: DriveState) -> float:
+def _joint_step(bodies: Multibody, solver: Solver, drive: DriveState) -> float:
     longest = math.inf
     for index in range(len(drive.joints)):
         joint = drive.joints[index]
         angle = bodies.qpos[7 + index]
-        rate = abs(bodies.qvel[6 + index])
+        rate = abs(bodies.qvel[6 + index]) + LONGEST_STEP * abs(solver.qacc[6 + index])
         if min(angle - joint.low, joint.high - angle) < 2 * LONGEST_STEP * rate + 1e-3:
             longest = min(longest, _AT_A_STOP)
         if joint.stiffness and rate * joint.lever > _SPRINGING:
             return 0.0
+    drivetrain = 0  # the last of its servos
+    for i in range(len(drive.hubs)):
+        drivetrain = max(drivetrain, drive.hubs[i].drive, drive.hubs[i].steer)
     for index in range(len(drive.servos)):
-        if drive.servos[index].mode == TORQUE:
+        servo = drive.servos[index]
+        going = servo.mode == POSITION and abs(servo.target - servo.reference) > 1e-9
+        ramping = going and abs(servo.reference_speed) < servo.max_speed
+        if servo.mode == TORQUE or (ramping and index > drivetrain):
             longest = min(longest, _AT_A_STOP)
     return longest
 
@@ -121,14 +140,14 @@ def _room(chassis: Chassis, collision: CollisionState) -> float:
 
 @subkernel
 def choose_step(
-    bodies: Multibody, drive: DriveState, collision: CollisionState, tick: float
+    bodies: Multibody, solver: Solver, drive: DriveState, collision: CollisionState, tick: float
 ) -> tuple[int, int]:
     """Return how many ticks the next step may take and, if one, into how many parts it is cut."""
     chassis = drive.chassis[0]
     if not chassis.longest_step:
         return 1, 1
     plunging = math.inf
-    longest = min(chassis.smooth_step, _joint_step(bodies, drive))
+    longest = min(chassis.smooth_step, _joint_step(bodies, solver, drive))
     for i in range(len(drive.hubs)):
         hub = drive.hubs[i]
         depth = max(hub.usual_sinkage, hub.sinkage) + drive.contact_states[i].deflection
