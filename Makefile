@@ -78,6 +78,10 @@ bench: .venv/ready-to-test
 		|| conda create -q -y -p ./.chrono -c conda-forge pychrono=7.0.0 \
 		|| echo "Chrono cannot be installed without micromamba or conda, so it is skipped."
 	$(BIN)/python benchmarks/rover.py
+	$(BIN)/python benchmarks/release.py
+	$(BIN)/python benchmarks/steps.py
+	@$(MAKE) --no-print-directory .gazebo/run || echo "Gazebo needs micromamba, so it is skipped."
+	$(BIN)/python benchmarks/hosts.py
 	$(BIN)/python benchmarks/sensors.py
 	$(BIN)/python benchmarks/haptics.py
 	$(BIN)/python benchmarks/live.py

@@ -36,10 +36,10 @@ def drive(world: dict[str, Any], seconds: float, turn: float = 0.0) -> tuple[flo
 
 
 def beside_chrono() -> None:
-    cost, slip = drive(FLAT, 200)
-    _, finer = drive(FLAT | {"step": 0.0025}, 200)
+    cost, slip = drive(FLAT, 500)
+    _, finer = drive(FLAT | {"step": 0.001}, 20)
     print(f"Flat lunar soil: {cost * 1e3:.2f} CPU ms a second, {1 / cost:.0f} times real time")
-    print(f"  slip {slip:.4f}; at half the step {finer:.4f}")
+    print(f"  slip {slip:.4f}; at a fixed 1 ms {finer:.4f}")
     if not (python := ROOT / ".chrono/bin/python").exists():
         print("  Chrono is not installed, so it is skipped")
         return
@@ -71,17 +71,18 @@ def on_gale() -> None:
         print(f"  {name}, with ruts: {1 / cost:.0f} times real time")
 
 
-def ten_rovers() -> None:
-    costs: dict[int, list[float]] = {1: [], 10: []}
-    for count in [1, 10] * 3:
+def many_rovers() -> None:
+    def cost(count: int) -> float:
         world = World(RoverConfig.parse(FLAT))
         for index in range(count):
-            world.add(f"rover{index}", start={"y": 3 * index}).drive(0.2)
+            world.add(f"rover{index}", start={"y": 4 * index}).drive(0.2)
         start = time.process_time()
-        world.advance(100)
-        costs[count].append(time.process_time() - start)
-    ratio = statistics.median(costs[10]) / statistics.median(costs[1])
-    print(f"Ten rovers abreast, 3 m apart, cost {ratio:.1f} times one")
+        world.advance(200 if count < 10 else 50)
+        return (time.process_time() - start) / world.time / count
+
+    one = statistics.median(cost(1) for _ in range(3))
+    shares = ", ".join(f"{cost(count) / one:.2f} among {count}" for count in (4, 16, 64))
+    print(f"Abreast and 4 m apart, each rover costs, of one alone: {shares}")
 
 
 def reset() -> None:
@@ -136,7 +137,7 @@ def long_drive() -> None:
         rover.drive(0.28)
         rover.advance(200)
         before = resident()
-        rover.advance(19_000)
+        rover.advance(37_000)
         grown = resident() - before
         print(
             f"{abs(complex(*rover.pose[:2])) / 1e3:.1f} km, "
@@ -145,6 +146,7 @@ def long_drive() -> None:
 
 
 if __name__ == "__main__":
-    speeds = beside_chrono, outside_law, on_gale, ten_rovers
+    speeds = beside_chrono, outside_law, on_gale, many_rovers
     for measure in (*speeds, reset, second_start, lockstep, long_drive):
-        measure()
+        if measure.__name__ in sys.argv or not sys.argv[1:]:
+            measure()

@@ -1,11 +1,13 @@
-"""Learn to steer around rocks, by the cross-entropy method, in about four minutes on two cores."""
+"""Learn to steer around rocks, with the CMA-ES of `pip install cma`, in two minutes on two cores."""
 
 import time
 
+import cma
 import gymnasium
 import numpy as np
 
-SECONDS = 210
+SECONDS = 80
+UNSEEN_SOILS = ("lete_sand", "sandy_loam", "lunar")
 POLICIES = 8
 TRIALS = 4
 STRAIGHT = np.array([3.0, 0, 0, 0, 0, 0])  # turn to the goal, and heed no rock
@@ -35,21 +37,20 @@ def play(envs: gymnasium.vector.VectorEnv, weights: np.ndarray, seeds: list[int]
 if __name__ == "__main__":
     envs = gymnasium.make_vec("sim_nodes:RoverGoal-v0", POLICIES * TRIALS, period=0.5)
     random = np.random.default_rng(0)
-    mean = STRAIGHT
-    spread = np.full(6, 2.0)
+    search = cma.CMAEvolutionStrategy(
+        STRAIGHT, 2.0, {"popsize": POLICIES, "seed": 1, "verbose": -9}
+    )
     began = time.monotonic()
     while time.monotonic() - began < SECONDS:
-        tried = random.normal(mean, spread, (POLICIES, 6))
+        tried = search.ask()
         seeds = np.tile(random.integers(1000, 10**9, TRIALS), POLICIES).tolist()
-        rewards = (
-            play(envs, tried.repeat(TRIALS, axis=0), seeds)[0].reshape(POLICIES, -1).mean(axis=1)
-        )
-        best = tried[np.argsort(rewards)[-3:]]
-        mean = (mean + best.mean(axis=0)) / 2
-        spread = 0.8 * spread + 0.2 * best.std(axis=0) + 0.03
+        rewards = play(envs, np.repeat(tried, TRIALS, axis=0), seeds)[0].reshape(POLICIES, -1)
+        search.tell(tried, (-rewards.mean(axis=1)).tolist())
         print(f"{time.monotonic() - began:3.0f} s: mean reward {rewards.mean():.2f}")
-    for name, weights in (("straight at the goal", STRAIGHT), ("learnt", mean)):
-        unseen = np.arange(2 * envs.num_envs).reshape(2, -1).tolist()
-        reward, success = np.hstack([play(envs, weights, seeds) for seeds in unseen]).mean(axis=1)
-        print(f"{name}: reward {reward:.2f}, arrives in {success:.0%} of 64 unseen worlds")
+    envs.close()
+
+    envs = gymnasium.make_vec("sim_nodes:RoverGoal-v0", 64, period=0.5, soils=UNSEEN_SOILS)
+    for name, weights in (("straight at the goal", STRAIGHT), ("learnt", search.mean)):
+        reward, success = play(envs, weights, [*range(64)]).mean(axis=1)
+        print(f"{name}: reward {reward:.2f}, arrives in {success:.0%} on unseen hills and soils")
     envs.close()

@@ -7,7 +7,7 @@ WORLD = RoverConfig.parse(
         "gravity": "moon",
         "soil": "lunar",
         "terrain": {"slope_deg": 10},
-        "rover": {"wheel_speed": 8, "mass": 120},
+        "rover": {"wheel_speed": 8, "mass": 50},
     }
 )
 SPEED = 0.5  # m/s at the rim

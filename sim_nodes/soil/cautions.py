@@ -3,8 +3,9 @@
 import math
 
 from sim_nodes.soil.band import FASTEST, UNMEASURED, Band
-from sim_nodes.soil.laws import LAWS, TEXTBOOK
-from sim_nodes.soil.packing import TALLEST_GROUSER
+from sim_nodes.soil.laws import DEFAULT, LAWS, TEXTBOOK
+from sim_nodes.soil.load_number import MOST_OVERLOAD
+from sim_nodes.soil.packing import TALLEST_GROUSER, pack_soil
 from sim_nodes.soil.soil import Soil, Wheel
 
 _LOADS = (3.0, 1500.0)  # N on a wheel
@@ -72,6 +73,12 @@ def cautions(soil: Soil, wheel: Wheel, load: float, gravity: float, model: str) 
         found.append(
             f"A wheel of {wheel.radius:.3g} m radius under {load:.3g} N is outside what was "
             f"calibrated: {_RADII[0]:g} to {_RADII[1]:g} m, and {_LOADS[0]:g} to {_LOADS[1]:g} N."
+        )
+    overload = load / pack_soil(soil, wheel, gravity, model)[0].critical_load
+    if model == DEFAULT and overload > MOST_OVERLOAD:
+        found.append(
+            f"For its size and this soil, a wheel carries {overload / MOST_OVERLOAD:.1f} times "
+            "as much as in any run on the ground, so its traction may be flattered."
         )
     sinkage = soil.static_sinkage(wheel, load, gravity)
     if sinkage > 0.4 * wheel.radius:

@@ -122,8 +122,8 @@ class _Problem:
             lambda x: np.vstack([self._jacobian(x) / scatter, self.prior]),
             bounds=self.limits,
             x_scale=1 / np.diag(self.prior),
-            ftol=0.02 if self.driven else 1e-5,
-            max_nfev=5 if self.driven else 60,
+            ftol=0.002 if self.driven else 1e-5,
+            max_nfev=8 if self.driven else 60,
         )
         count = len(found.fun) - len(logs)
         residuals = scatter * found.fun[:count]

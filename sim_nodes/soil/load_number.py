@@ -12,6 +12,8 @@ from sim_nodes.soil.state import ContactState, Motion, SoilValues, Traction, Whe
 from sim_nodes.soil.support import damped, loaded_depth, mobilise, press, release, scrub_torque
 
 _BURIAL = 0.25  # resistance over load, of a wheel that would rest sunk to its axle
+MOST_OVERLOAD = 5.0  # times the critical load number, in any run on the ground
+_OVERLOADED = 0.003  # resistance for each multiple beyond: the most that parabolic flights allow
 _DEEPEST_WALL = 0.5  # of `trench_depth`, beyond which a trench gives no more thrust
 _RUNNING_OFF = 0.3  # share of the repose slope over which the trench's wall runs downhill
 _HALVINGS = 24
@@ -130,10 +132,11 @@ def traction(
     thrust = load * (friction + trench) * along
 
     level_load = load * math.sqrt(1 + motion.tan_slope * motion.tan_slope)
-    overload = (level_load / (soil.critical_load * flattening)) ** 3
-    loss = soil.overload_loss * overload / (1 + overload)
+    overload = level_load / (soil.critical_load * flattening)
+    loss = soil.overload_loss * overload**3 / (1 + overload**3)
     lost = loss * max(thrust * state.lead, 0.0)
     burial = _BURIAL * (resting / (r * flattening)) ** 2
+    burial += _OVERLOADED * max(overload - MOST_OVERLOAD, 0.0)
     # Compaction goes as the root of sinkage over radius, which a rut or a flat patch lessens.
     eased = math.sqrt(flattening) * (firmness ** (1 / 3) if firmness != 1 else 1.0)
     rolling = load * (soil.rolling_resistance / eased + burial)

@@ -30,13 +30,13 @@ cmu_sand:
    traction_factor: 0.933, sinkage_factor: 1.14, shear_modulus: 0.0242}
 tohoku_sand:
   {density: 1500, friction_deg: 27.5, cohesion: 0,
-   traction_factor: 1.25, sinkage_factor: 0.938, shear_modulus: 0.0141}
+   traction_factor: 1.25, sinkage_factor: 0.938, shear_modulus: 0.014}
 dumont_dunes:
   {density: 1600, friction_deg: 30, cohesion: 0, repose_deg: 34,
-   traction_factor: 0.965, sinkage_factor: 0.862, shear_modulus: 0.0148}
+   traction_factor: 0.996, sinkage_factor: 0.861, shear_modulus: 0.0209}
 mars_yard:
   {density: 1600, friction_deg: 30, cohesion: 200, repose_deg: 34,
-   traction_factor: 1.03, shear_modulus: 0.00844}
+   traction_factor: 1.03, shear_modulus: 0.0081}
 gale_sand:
   {density: 1600, friction_deg: 30, cohesion: 0, repose_deg: 34,
-   traction_factor: 1.03, shear_modulus: 0.0277}
+   traction_factor: 1.04, shear_modulus: 0.0283}

@@ -9,7 +9,7 @@ from sim_nodes.soil.state import ContactState, Motion, SoilValues, Traction, Whe
 _FOREVER = 1e12  # s: one implicit step this long lands on the steady state
 _DEEPEST = 4.0  # wheel radii
 _HALVINGS = 14
-_SPEED = 0.1  # m/s, at which the soil's inertia is negligible
+_SPEED = 0.001  # m/s, at which the soil's inertia is negligible
 _SLIPS = (-0.99, -0.4, 0.0, 0.1, 0.25, 0.4, 0.55, 0.7, 0.8, 0.9, 0.95, 0.98, 0.995)
 
 

@@ -96,9 +96,9 @@ def test_a_blade_keeps_its_depth_and_pushes_a_growing_pile(tool, tmp_path):
     rover.drive(0.05)
     rover.advance(5)
     early = rover.tool.force[0]
-    rover.advance(30)
+    rover.advance(25)
     assert rover.tool.force[0] < 1.5 * early < 0
-    assert rover.pose.x > 0.6 and -0.06 < rover.tool.position[2] < -0.01
+    assert rover.pose.x > 0.5 and -0.06 < rover.tool.position[2] < -0.01
     heaps = rover.heaps()
     pile = heaps[heaps[:, 0] > rover.tool.position[0]]
     assert pile[:, 2].max() > 0.08

@@ -75,8 +75,9 @@ def test_a_cancelled_mode_leaves_the_brakes_on(start, aim):
 
 @pytest.mark.slow
 def test_creep_climbs_slopes_that_rolling_cannot():
-    assert climb("rolling", 16) > 0.1 > climb("rolling", 17)
-    assert climb("creep", 24) > 0.35 and climb("creep", 27) < 0.1
+    """No measurement checks by how much. Neither climbs at the soil's angle of repose."""
+    assert climb("creep", 20) > 2 * climb("rolling", 20) > 0
+    assert climb("creep", 32) < 0.02
 
 
 @pytest.mark.slow
@@ -132,7 +133,7 @@ def test_it_holds_its_line_across_a_slope_only_if_it_knows_its_true_pose():
     for source in ("ground_truth", "odometry"):
         rover = rover_on(14, soil="utopia", start={"yaw_deg": 90})
         errors.append(abs(travel(rover, [(0, 8)], pose_source=source)[0][:, 0]).max())
-    assert errors[0] < 0.25 < 0.8 < errors[1]
+    assert errors[0] < errors[1] / 3 and errors[1] > 0.8
 
 
 def test_it_passes_each_point_of_a_path():

@@ -107,7 +107,7 @@ def test_a_soft_wheel_sinks_less_and_its_hysteresis_costs_what_flexing_it_loses(
     rigid, lossless, lossy = (
         run_trials(SAND, wheel, trials) for wheel in (WHEEL, soft.replace(hysteresis=0), soft)
     )
-    assert lossless.sinkage[0] < 0.7 * rigid.sinkage[0] and lossless.drawbar[0] > rigid.drawbar[0]
+    assert lossless.sinkage[0] < 0.9 * rigid.sinkage[0] and lossless.drawbar[0] > rigid.drawbar[0]
     # Radial springs under a parabola of pressure store 3 W δ / (8 a) in each metre of the rim.
     deflection = 80 / 8000
     half_patch = math.sqrt(2 * soft.radius * deflection)

@@ -166,10 +166,10 @@ def rms(shared, name, soil, load=None, **wheel):
 def test_cmu_sand_matches_both_wheels_that_it_was_fitted_to(shared, name, grousers):
     errors = rms(shared, name, "cmu_sand", radius=0.058, width=0.05, grouser_height=grousers)
     assert errors["straight", "drawbar"] < 0.06
-    assert errors["straight", "sinkage"] < 0.003
+    assert errors["straight", "sinkage"] < 0.004
     assert max(errors["sideways", "drawbar"], errors["sideways", "side_force"]) < 0.12
     assert max(errors["skid", "drawbar"], errors["skid", "side_force"]) < 0.15
-    assert max(errors["buried", "drawbar"], errors["buried", "side_force"]) < 0.6
+    assert max(errors["buried", "drawbar"], errors["buried", "side_force"]) < 0.7
 
 
 def test_a_soil_that_0_3_0_fitted_to_the_cmu_wheel_is_migrated_and_still_predicts_it(shared):

@@ -48,7 +48,7 @@ def worse(rover, soil):
     yield rover | {"wheel_width": 0.8 * rover["wheel_width"]}, soil
     yield rover | {key: 0.8 * rover[key] for key in ("wheel_radius", "grouser_height")}, soil
     yield rover | {"grousers": rover["grousers"] // 3}, soil
-    yield rover, soil.replace(density=0.8 * soil.density)
+    yield rover, soil.replace(kphi=0.6 * soil.kphi)
     yield rover, soil.replace(friction_deg=0.8 * soil.friction_deg)
 
 

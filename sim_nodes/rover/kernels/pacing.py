@@ -117,8 +117,10 @@ def _joint_step(bodies: Multibody, solver: Solver, drive: DriveState) -> float:
         drivetrain = max(drivetrain, drive.hubs[i].drive, drive.hubs[i].steer)
     for index in range(len(drive.servos)):
         servo = drive.servos[index]
-        going = servo.mode == POSITION and abs(servo.target - servo.reference) > 1e-9
-        ramping = going and abs(servo.reference_speed) < servo.max_speed
+        way = abs(servo.target - servo.reference) if servo.mode == POSITION else 0.0
+        speed = abs(servo.reference_speed)
+        landing = way < speed * (speed / servo.acceleration + 2 * LONGEST_STEP)
+        ramping = way > 1e-9 and (landing or speed < servo.max_speed)
         if servo.mode == TORQUE or (ramping and index > drivetrain):
             longest = min(longest, _AT_A_STOP)
     return longest
