@@ -16,9 +16,9 @@ from scipy import stats
 from scipy.optimize import least_squares
 from soil_data import (
     EXOMARS,
+    GRC1,
     MARS,
     MOON,
-    SILICA,
     Source,
     cmu,
     curiosity,
@@ -48,7 +48,7 @@ DRAGGED_SCALES = {
     "skid": (0.09, 0.06, 0.005),
     "buried": (0.3, 0.35, 0.009),
 }
-MOST_LOST = (0.185, 0.37)  # of the pull at Mars's and the Moon's gravity: twice the flights' loss
+MOST_LOST = (0.19, 0.38)  # of the pull at Mars's and the Moon's gravity: twice the flights' loss
 SOURCES = sources()
 LABORATORIES = list(dict.fromkeys(source.laboratory for source in SOURCES))
 PAVLOV = cmu()
@@ -108,10 +108,10 @@ def errors_of(laboratory: str, model: str = DEFAULT) -> Errors:
 
 
 def pull_lost() -> np.ndarray:
-    """Return the share of its pull that the ExoMars wheel loses at an equal load and 70% slip."""
+    """Return the share of its pull that the ExoMars wheel loses on GRC-1, at one load and 70% slip."""
     trial = [Trial(load=164, slip=0.7)]
     pulls = [
-        run_trials(described(*SILICA), EXOMARS, trial, gravity=g).drawbar[0]
+        run_trials(described(*GRC1), EXOMARS, trial, gravity=g).drawbar[0]
         for g in (9.81, MARS, MOON)
     ]
     return 1 - np.array(pulls[1:]) / pulls[0]

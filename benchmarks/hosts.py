@@ -35,14 +35,15 @@ def in_mujoco() -> None:
         mujoco.mj_step(model, data)
         soil, own = soil + middle - start, own + time.perf_counter_ns() - middle
     print(
-        f"MuJoCo: the soil takes {soil / count / 1e3:.1f} µs a step, and mj_step {own / count / 1e3:.1f}"
+        f"MuJoCo: the soil takes {soil / count / 1e3:.1f} µs a step, "
+        f"and mj_step {own / count / 1e3:.1f}"
     )
 
 
 def husky_world(folder: Path, slope_deg: float, soft: bool) -> Path:
     """Write the example's world with the maker's URDF for its rover, on Earth and dry sand."""
     drive = "".join(
-        f"<{name.split('_')[1]}_joint>{name}_joint</{name.split('_')[1]}_joint>" for name in WHEELS
+        f"<{name.split('_')[1]}_joint>{name}</{name.split('_')[1]}_joint>" for name in WHEELS
     )
     drive += "<wheel_separation>0.571</wheel_separation><wheel_radius>0.1651</wheel_radius>"
     angle = math.radians(slope_deg)
@@ -91,14 +92,17 @@ def husky() -> None:
     ours = (time.process_time() - start) / 10
     rigid, soft = (in_gazebo(0, soft)[0] for soft in (False, True))
     print(
-        f"The Husky, in times real time: ours {SECONDS / ours:.0f}, Gazebo's on rigid ground {SECONDS / rigid:.0f}"
+        f"The Husky, in times real time: ours {SECONDS / ours:.0f}, "
+        f"Gazebo's on rigid ground {SECONDS / rigid:.0f}"
     )
     print(
-        f"  Our soil adds {soft / rigid - 1:.0%} to Gazebo's time, or {(soft - rigid) * STEP / SECONDS * 1e6:.0f} µs a step"
+        f"  Our soil adds {soft / rigid - 1:.0%} to Gazebo's time, "
+        f"or {(soft - rigid) * STEP / SECONDS * 1e6:.0f} µs a step"
     )
     rigid, soft = (in_gazebo(18, soft)[1] for soft in (False, True))
     print(
-        f"  Up 18°, its rims roll {SECONDS * SPEED:g} m: it gains {rigid:.2f} m on rigid ground, and {soft:.2f} m on sand"
+        f"  Up 18°, its rims roll {SECONDS * SPEED:g} m: it gains {rigid:.2f} m on rigid ground, "
+        f"and {soft:.2f} m on sand"
     )
 
 

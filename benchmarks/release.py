@@ -49,13 +49,9 @@ def jobs() -> dict[str, float]:
 
     if SHARED.exists():
         scenario = load_scenario(SHARED / "scenarios/moon_traverse.yaml")
-        for _ in range(2):  # the first loads what planning needs
-            start = time.process_time()
-            scenario.replace(drive=False).run() if "drive" in type(scenario).model_fields else None
-            planning = time.process_time() - start
         start = time.process_time()
         scenario.run()
-        costs["moon_traverse.yaml"] = time.process_time() - start - planning
+        costs["moon_traverse.yaml, with its plan"] = time.process_time() - start
     return costs
 
 
@@ -78,6 +74,5 @@ if __name__ == "__main__":
             measured(checkout)  # which compiles them
         before, now = measured(checkout), measured(ROOT)
     for job, cost in now.items():
-        print(
-            f"{job}: {cost:.2f} s, against {before[job]:.2f} s: {before[job] / cost:.1f} times as fast"
-        )
+        gain = before[job] / cost
+        print(f"{job}: {cost:.2f} s, against {before[job]:.2f} s: {gain:.1f} times as fast")

@@ -62,7 +62,8 @@ def rovers() -> None:
         strict=True,
     ):
         print(
-            f"{name}: median {np.median(values):.2g}, worst {values.max():.2g}; beyond {most:g}: {np.flatnonzero(values > most)}"
+            f"{name}: median {np.median(values):.2g}, worst {values.max():.2g}; "
+            f"beyond {most:g}: {np.flatnonzero(values > most)}"
         )
 
 

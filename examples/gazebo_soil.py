@@ -14,6 +14,7 @@ from xml.etree import ElementTree
 
 os.environ |= {"GZ_IP": "127.0.0.1", "GZ_PARTITION": f"sim_nodes_{os.getpid()}"}
 
+import gz.math  # noqa: F401  Its types must be known before a pose is returned
 from gz.msgs.double_pb2 import Double
 from gz.msgs.twist_pb2 import Twist
 from gz.sim import EntityComponentManager, Link, Model, TestFixture, UpdateInfo, World, world_entity

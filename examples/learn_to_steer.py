@@ -1,4 +1,4 @@
-"""Learn to steer around rocks, with the CMA-ES of `pip install cma`, in two minutes on two cores."""
+"""Learn to steer round rocks by CMA-ES, in two minutes on two cores. First `pip install cma`."""
 
 import time
 

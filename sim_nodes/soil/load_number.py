@@ -9,11 +9,19 @@ from sim_nodes.core.jit import kernel, subkernel
 from sim_nodes.core.vec import clamp
 from sim_nodes.soil.sinking import DIG_RADII, follow_motion, steady_dig
 from sim_nodes.soil.state import ContactState, Motion, SoilValues, Traction, WheelValues, relax
-from sim_nodes.soil.support import damped, loaded_depth, mobilise, press, release, scrub_torque
+from sim_nodes.soil.support import (
+    REVERSAL_LENGTH,
+    damped,
+    loaded_depth,
+    mobilise,
+    press,
+    release,
+    scrub_torque,
+)
 
 _BURIAL = 0.25  # resistance over load, of a wheel that would rest sunk to its axle
 MOST_OVERLOAD = 5.0  # times the critical load number, in any run on the ground
-_OVERLOADED = 0.003  # resistance for each multiple beyond: the most that parabolic flights allow
+_OVERLOADED = 0.002  # resistance for each multiple beyond: the most that parabolic flights allow
 _DEEPEST_WALL = 0.5  # of `trench_depth`, beyond which a trench gives no more thrust
 _RUNNING_OFF = 0.3  # share of the repose slope over which the trench's wall runs downhill
 _HALVINGS = 24
@@ -133,7 +141,7 @@ def traction(
 
     level_load = load * math.sqrt(1 + motion.tan_slope * motion.tan_slope)
     overload = level_load / (soil.critical_load * flattening)
-    loss = soil.overload_loss * overload**3 / (1 + overload**3)
+    loss = soil.overload_loss * overload**4 / (1 + overload**4)
     lost = loss * max(thrust * state.lead, 0.0)
     burial = _BURIAL * (resting / (r * flattening)) ** 2
     burial += _OVERLOADED * max(overload - MOST_OVERLOAD, 0.0)
@@ -145,14 +153,23 @@ def traction(
     # A buried face that pushes soil meets the mean pressure that would carry the wheel at rest.
     sunk = overlap - state.deflection
     pressure = load / (wheel.width * math.sqrt(2 * r * (resting + state.deflection)))
-    tread = soil.tread_pressure * pressure * wheel.width * sunk * state.tread_push
+    on_tread = soil.tread_pressure * pressure * wheel.width * sunk
     cut = min(sunk, r)
-    wall = pressure * 4 / 3 * math.sqrt(cut * (2 * r - cut)) * sunk * state.side_push
+    on_side = pressure * 4 / 3 * math.sqrt(cut * (2 * r - cut)) * sunk
+    tread, wall = on_tread * state.tread_push, on_side * state.side_push
     rubbing = soil.wall_friction * soil.tan_friction * abs(wall)
     rubbing *= along * abs(slide) / (abs(slide) + hub + 1e-9)
 
+    # How steeply all that rises with the sliding speed, over this step.
+    renewal = abs(slide) + abs(motion.vy) + soil.slip_scale * abs(rim)
+    state.gripping = (
+        load * (friction + trench) * (dt + soil.shear_damping) / (soil.shear_length + dt * renewal)
+    )
+    reactions = load * (0.5 + 4 * trench) + 2 * on_tread + on_side
+    state.gripping += reactions * dt / (REVERSAL_LENGTH + dt * max(hub, abs(rim)))
+
     flexing = 3 / 8 * wheel.hysteresis * load * math.sqrt(2 * r * state.deflection)
-    side = load * (friction - loss * soil.grip * held) * across - wall - climb * state.drift
+    side = load * friction * across - wall - climb * state.drift
     return Traction(
         thrust + rubbing - (lost + rolling + climb) * state.lead - tread - drag,
         side,

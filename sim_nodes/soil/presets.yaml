@@ -27,7 +27,7 @@ grc1: {density: 1630, friction_deg: 31.5, cohesion: 0, repose_deg: 40}
 # Single sites and beds. benchmarks/calibrate.py fits their factors and shear moduli.
 cmu_sand:
   {density: 1500, friction_deg: 29, cohesion: 0,
-   traction_factor: 0.933, sinkage_factor: 1.14, shear_modulus: 0.0242}
+   traction_factor: 1.11, sinkage_factor: 1.15, shear_modulus: 0.0864}
 tohoku_sand:
   {density: 1500, friction_deg: 27.5, cohesion: 0,
    traction_factor: 1.25, sinkage_factor: 0.938, shear_modulus: 0.014}

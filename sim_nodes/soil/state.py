@@ -114,6 +114,7 @@ class ContactState(Record):
     deflection: float  # of a compliant wheel, m
     stiffness: float  # of the normal force as it stands, N/m
     damping: float  # N s/m
+    gripping: float  # the same for the forces along the ground, if the law says
     memory: Annotated[Array, OWN_VALUES]
 
 

@@ -49,7 +49,7 @@ def release(state: ContactState) -> Traction:
     for node in range(NODES):
         state.along[node] = state.across[node] = 0.0
     state.twist = state.lead = state.drift = state.tread_push = state.side_push = 0.0
-    state.stiffness = state.damping = 0.0
+    state.stiffness = state.damping = state.gripping = 0.0
     return Traction(0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
 
 

@@ -95,8 +95,6 @@ def _accelerate(row: Array, dt: float, tick: float) -> bool:
             return False
     if len(drive.tool):
         dig(bodies, drive, ground, ruts, dt)
-    if drive.chassis[0].following_twist:
-        follow_twist(bodies, drive)
     for index in range(len(drive.servos)):
         servo = drive.servos[index]
         drive_motor(servo, bodies.qpos[servo.dof + 1], bodies.qvel[servo.dof], dt)
@@ -205,6 +203,8 @@ def run_steps(
                 ticks, parts = 1_000_000, 1
                 for i in range(len(rows)):
                     rover = vehicle_at(rows[i])
+                    if rover.drive.chassis[0].following_twist and not probing:
+                        follow_twist(rover.bodies, rover.drive)
                     own_ticks, own_parts = choose_step(
                         rover.bodies, rover.solver, rover.drive, rover.collision, tick
                     )

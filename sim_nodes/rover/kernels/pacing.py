@@ -12,7 +12,7 @@ import numpy as np
 
 from sim_nodes.core.jit import subkernel
 from sim_nodes.core.vec import clamp, norm, sub, vec
-from sim_nodes.rover.kernels.motors import POSITION, TORQUE
+from sim_nodes.rover.kernels.motors import POSITION, TORQUE, VELOCITY
 from sim_nodes.rover.kernels.state import (
     NONE,
     Chassis,
@@ -34,6 +34,7 @@ _OVERLAP = 0.002  # m with which a contact may begin
 _SOFT_OVERLAP = 0.012  # the same with soil
 _ON_A_SOLID = 0.008  # m in a step
 _AT_A_STOP = 0.01  # s: the longest step at a joint's stop, under a set torque, or on a ramp
+_SPINNING_UP = 0.02  # s: the same while a wheel's speed is far from its target
 _SPRINGING = 1e-3  # m/s from which a spring is followed tick by tick
 _TOOL_ROOM = 0.3  # m over the ground, below which a tool may meet a heap
 
@@ -114,7 +115,15 @@ def _joint_step(bodies: Multibody, solver: Solver, drive: DriveState) -> float:
             return 0.0
     drivetrain = 0  # the last of its servos
     for i in range(len(drive.hubs)):
-        drivetrain = max(drivetrain, drive.hubs[i].drive, drive.hubs[i].steer)
+        hub = drive.hubs[i]
+        drivetrain = max(drivetrain, hub.drive, hub.steer)
+        if hub.drive != NONE:
+            servo = drive.servos[hub.drive]
+            wanted = clamp(servo.target, -servo.max_speed, servo.max_speed) * (
+                servo.mode == VELOCITY
+            )
+            if abs(wanted - servo.reference_speed) * drive.sizes[i].radius > _SPEED_CHANGE:
+                longest = min(longest, _SPINNING_UP)
     for index in range(len(drive.servos)):
         servo = drive.servos[index]
         way = abs(servo.target - servo.reference) if servo.mode == POSITION else 0.0

@@ -20,6 +20,8 @@ from sim_nodes.soil.support import MOST_LAG, SLIP_LENGTH
 from sim_nodes.terrain.memory import Ruts
 from sim_nodes.terrain.window import Ground
 
+_IMPLICIT = 0.7  # of the shear's rate. Half is the least that is stable
+
 
 @subkernel
 def load_wheel(
@@ -34,8 +36,8 @@ def load_wheel(
 ) -> bool:
     """Apply the soil's wrench to wheel `i`, for a step `dt`. Return False on unknown ground.
 
-    Over the part of a step beyond one `tick`, the normal force is taken at its end, which damps
-    the bounce that such a step cannot follow.
+    It is taken where the wheel will be a `tick` before the step's end. That keeps the wheel in
+    step with the hole that it digs, and damps the bounce that a long step cannot follow.
     """
     hub = drive.hubs[i]
     wheel = drive.sizes[i]
@@ -44,7 +46,9 @@ def load_wheel(
     chassis = drive.chassis[0]
     centre = vec(bodies.xpos[hub.body])
     axle = rotate(quat(bodies.xquat[hub.body]), vec(hub.axle))
-    at = Placement(centre, axle, velocity_at(bodies, hub.body, centre), spin_of(bodies, hub.body))
+    velocity = velocity_at(bodies, hub.body, centre)
+    beyond = max(dt - tick, 0.0)
+    at = Placement(add_scaled(centre, velocity, beyond), axle, velocity, spin_of(bodies, hub.body))
     wheels = WheelSet(drive.hubs, drive.sizes, drive.contact_states, drive.soils, drive.soil_values)
     force, torque, _, up, normal, marked = meet_soil(
         wheels, ground, ruts, i, at, chassis.leaves_ruts != 0, dt
@@ -57,14 +61,15 @@ def load_wheel(
     if not stiffness and hub.sinkage > 0:  # a user's law need not say
         stiffness = wheel.unloading * (soil.n + 0.5) * normal / hub.sinkage
         damping = MOST_LAG * normal
-    beyond = max(dt - tick, 0.0)
-    force = add_scaled(force, up, -min(beyond * stiffness * hub.rising, normal))
     apply_force(bodies, hub.body, centre, force, torque)
     if stiffness > 0:
-        patch = wheel.width * math.sqrt(2 * wheel.radius * hub.sinkage)
-        strength = normal * soil.tan_friction + patch * soil.cohesion
-        gripping = strength * (dt + soil.shear_damping) / soil.shear_length
-        gripping += 2 * normal * dt / (SLIP_LENGTH + abs(hub.speed) * dt)
+        gripping = state.gripping
+        if not gripping:
+            patch = wheel.width * math.sqrt(2 * wheel.radius * hub.sinkage)
+            strength = normal * soil.tan_friction + patch * soil.cohesion
+            gripping = strength * (dt + soil.shear_damping) / soil.shear_length
+            gripping += 2 * normal * dt / (SLIP_LENGTH + abs(hub.speed) * dt)
+        gripping *= _IMPLICIT
         twisting = dt * gripping * (wheel.width / 4) ** 2
         foot = add_scaled(centre, up, -wheel.radius)
         pressing = dt * (damping + stiffness * (dt + beyond) / 2)
