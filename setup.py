@@ -42,9 +42,11 @@ setup(
         "numba>=0.60,<0.69",
         "numpy>=1.26",
         "pycollada>=0.8",
+        "pvl>=1.3",
         "pydantic>=2.8",
         "pypcd4>=1.1",
         "pyserial>=3.5",
+        "python-dateutil>=2.8",
         "rasterio>=1.3",
         "rosbags>=0.11",
         "ruamel.yaml>=0.17",
@@ -57,7 +59,7 @@ setup(
     ],
     extras_require={
         "ros": ROS,
-        "console": ["viser>=1.1"],
+        "console": ["viser>=1.1,<1.2"],
         "learning": ["gymnasium>=1.1"],
         "sweep": ["dask[distributed]"],
         # launch_testing has a plugin that newer pytests refuse.

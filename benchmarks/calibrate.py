@@ -108,7 +108,7 @@ def errors_of(laboratory: str, model: str = DEFAULT) -> Errors:
 
 
 def pull_lost() -> np.ndarray:
-    """Return the share of its pull that the ExoMars wheel loses on GRC-1, at one load and 70% slip."""
+    """Return the share of pull that the ExoMars wheel loses on GRC-1, at one load and 70% slip."""
     trial = [Trial(load=164, slip=0.7)]
     pulls = [
         run_trials(described(*GRC1), EXOMARS, trial, gravity=g).drawbar[0]

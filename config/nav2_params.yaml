@@ -16,7 +16,6 @@ bt_navigator:
     wait_for_service_timeout: 10000
     navigators: [navigate_to_pose]
     navigate_to_pose: {plugin: "nav2_bt_navigator::NavigateToPoseNavigator"}
-    error_code_names: [compute_path_error_code, follow_path_error_code]
 
 controller_server:
   ros__parameters:

@@ -33,7 +33,7 @@ from sim_nodes.rover.control.executor import CommandExecutor
 __all__ = ["Simulator", "isolate"]
 _Node = TypeVar("_Node")
 _DOMAINS = range(101, 19, -1)
-_ORDERS = (commands.Twist, commands.JointCommand, commands.Hold, commands.Mode)
+_COMMANDS = (commands.Twist, commands.JointCommand, commands.Hold, commands.Mode)
 _ASK_AGAIN = 0.5  # real seconds
 _SETTLE = 0.5  # real seconds
 _claims: list[IO[bytes]] = []  # locked until the process ends
@@ -131,7 +131,7 @@ class Simulator:
         self._stack.close()
 
     def _count(self, command: commands.Command) -> None:
-        self._heard += isinstance(command, _ORDERS)
+        self._heard += isinstance(command, _COMMANDS)
 
     @property
     def world(self) -> World:

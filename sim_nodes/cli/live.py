@@ -72,13 +72,15 @@ def up(
 
     What follows --ros-args goes to each of them."""
     _start_ros(network)
+    from sim_nodes.ros.common.context import NETWORK
     from sim_nodes.ros.common.supervisor import run_systems
 
     bridge = {key: str(value) for key, value in options.items() if value}
     rover: dict[str, str] = {
         key: bridge.pop(key) for key in ("urdf", "world", "record") if key in bridge
     }
-    run_systems(systems, {"rover": rover, "haptic_bridge": bridge}, _ros_args(context), click.echo)
+    arguments = ["--", NETWORK] * network + _ros_args(context)
+    run_systems(systems, {"rover": rover, "haptic_bridge": bridge}, arguments, click.echo)
 
 
 @click.command()

@@ -21,7 +21,8 @@ from sim_nodes.soil.soil import presets
 _OWN = "as launched"
 _NOWHERE = "none"
 _RESEND = 1.0  # s: a node that is handing over to its successor gives no answer
-_SETTLED = 5.0  # s after its answer, by when a node has announced its world
+_SETTLED = 5.0  # s after its answer, by when a node that reports has announced its world
+_LONGEST_BUILD = 180.0  # s, which allows for compiling
 _GROUNDS: dict[str, dict[str, object]] = {
     "hills": {},
     "rough hills": {"relief": 2.0, "rock_density": 0.15},
@@ -49,6 +50,7 @@ class Building:
         self._wanted: RoverConfig | None = None
         self._asked_at = -math.inf
         self._granted_at = math.inf
+        self._changed_at = -math.inf
         options: dict[str, Iterable[str]] = {
             "rover": PRESETS,
             "soil": presets(),
@@ -61,7 +63,7 @@ class Building:
         }
         for key, widget in self._choices.items():
             widget.on_update(partial(self._on_choice, key))
-        self._body = gui.add_dropdown("Site", (_NOWHERE, *GRAVITIES))
+        self._body = gui.add_dropdown("Site", (_NOWHERE, *GRAVITIES), hint="It sets gravity too")
         self._place = [
             gui.add_number(f"{name}, °", 0.0, min=-most, max=most, step=0.0001)
             for name, most in (("Latitude", 90), ("Longitude", 360))
@@ -130,7 +132,10 @@ class Building:
 
     def _change(self, **changes: object) -> None:
         try:
+            self._panel.refuse_while(lambda: self._panel.playback_notice)
             self._wanted = self._current.replace(**changes)
+            self._panel.building = True
+            self._changed_at = time.monotonic()
             self._asked_at = -math.inf
             self._granted_at = math.inf
         finally:
@@ -142,10 +147,17 @@ class Building:
 
     def act(self) -> None:
         wanted = self._wanted
+        for widget in (self._body, *(w for k, w in self._choices.items() if k != "gravity")):
+            widget.disabled = bool(self._panel.playback)
+        # A site brings its body's gravity.
+        sited = (world := wanted or self._world) and world.site
+        self._choices["gravity"].disabled = bool(self._panel.playback or sited)
         now = time.monotonic()
+        reporting = not self._panel.client.is_silent("rover")
+        overdue = now - self._changed_at > _LONGEST_BUILD
         if not wanted:
-            return
-        if now - self._granted_at > _SETTLED:
+            self._panel.building &= not (reporting or overdue)
+        elif overdue or (reporting and now - self._granted_at > _SETTLED):
             self._give_up()
         elif self._granted_at == math.inf and now - self._asked_at > _RESEND:
             self._asked_at = now

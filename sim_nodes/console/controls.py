@@ -22,7 +22,7 @@ from sim_nodes.rover import RoverConfig
 
 _HELP = """
 **Drive** with W A S D or the arrows, crab with Q and E, or use a gamepad's sticks. Letting go stops
-the rover. A slider holds its speed. Driving by hand cancels a goal.
+the rover. A slider holds its speed. *Cancel goal*, or driving by hand, cancels a goal.
 
 **Look** around by dragging, and zoom with the wheel.
 
@@ -31,13 +31,18 @@ scenario* keeps the set-up and all that was done since then, or since Reset.
 
 **Touch** moves the simulated hand. To dig, start with `sim-nodes up dig`, then lower the hand to
 -70 mm, draw it back, and raise it. Pitch it to -60° to pour. In a task, the blue tool is
-the one that you lead, and the orange one is the far tool as last seen.
+the one that you lead, and the orange one is the far tool as last seen. Contacts are magenta.
 
 **See** shows a sensor. **Runs** plays a finished run back.
 
 **Stop** brakes the rover and its arm, cancels goals and modes, drops what is in the delay line, and
-cuts the force on the hand. It holds until you press **Release** or **Reset**.
+cuts the force on the hand. It holds until you press **Release** or **Reset**. A force that you cut
+under Touch stays off until you press **Restore**.
 """
+# Stop is the page's only red button. It leaves the panel, so that it never scrolls away.
+_PINNED = """<style>button[style*="--mantine-color-red-filled"] {
+  position: fixed; left: 12px; bottom: 12px; z-index: 1000;
+  width: 140px !important; height: 48px !important; font-size: 20px }</style>"""
 
 
 class Controls:
@@ -48,7 +53,10 @@ class Controls:
         self._view = view
         self.panel = panel = Panel(gui := server.gui, client, downlink)
         gui.add_html(gate.EMBED)
-        gui.add_button("Stop", color="red").on_click(panel.later(lambda _: self._stop()))
+        stop = gui.add_button("Stop", color="red")
+        stop.on_click(panel.later(lambda _: self._stop()))
+        gui.add_html(_PINNED)
+        self._stopped_here = False
         running = {"Pause": lambda: client.pause(True), "Resume": lambda: client.pause(False)}
         panel.buttons("Run", running | {"Release": self._release, "Reset": self._reset})
         looks = {what: partial(self._look_at, what) for what in LOOKS}
@@ -127,14 +135,15 @@ class Controls:
         self.panel.ask_for_no_click()
 
     def _stop(self) -> None:
+        self._stopped_here = True
         self._client.emergency_stop()
         self._touching.cut()
         self._let_go()
 
     def _release(self) -> None:
-        if self._client.stopped:
-            self.panel.say("")
+        if (self._client.stopped or self._stopped_here) and not self._touching.kept_cut:
             self._client.trigger_if_there("haptic/release")
+        self._stopped_here = False
         self._client.release()
 
     def _reset(self) -> None:

@@ -1,4 +1,4 @@
-// Reads the keys and the first gamepad, and repeats what they ask for. It runs in a hidden frame.
+// Reads the keys and the first standard gamepad, and repeats what they ask for. It runs in a hidden frame.
 const page = window.parent;
 const KEYS = {
   KeyW: [1, 0, 0], ArrowUp: [1, 0, 0], KeyS: [-1, 0, 0], ArrowDown: [-1, 0, 0],
@@ -10,9 +10,17 @@ const held = new Set();
 const id = Math.random().toString(36).slice(2);
 let moving = false;
 let count = 0;
+const notice = page.document.createElement("div");
+notice.textContent = "This browser does not know your gamepad's layout, so it cannot drive. Try its XInput mode.";
+notice.style = "position:fixed;left:12px;bottom:72px;z-index:999;padding:6px;font:13px sans-serif;background:#ffd43b;color:#000";
+notice.hidden = true;
+page.document.body.append(notice);
 
 function wish() {
-  const axes = [...page.navigator.getGamepads?.() ?? []].find(Boolean)?.axes ?? [];
+  // Only the standard mapping promises which axis is which.
+  const pads = [...page.navigator.getGamepads?.() ?? []].filter(Boolean);
+  const axes = pads.find(pad => pad.mapping === "standard")?.axes ?? [];
+  notice.hidden = !pads.length || axes.length > 0;
   const stick = [1, 2, 0].map(i => (Math.abs(axes[i]) > DEAD_ZONE && !page.document.hidden ? -axes[i] : 0));
   return stick.map((share, i) => [...held].reduce((sum, code) => sum + KEYS[code][i], share));
 }

@@ -35,9 +35,11 @@ class Driving:
         self._twist = [self._gui.add_slider(label, -_FULL, _FULL, 0.01, 0.0) for label in labels]
         for slider in self._twist:
             slider.on_update(self._panel.later(self._slid))
-        self._panel.buttons(
-            "Navigate", {"Click a goal": lambda: self._panel.ask_for_click("a goal", self._go)}
-        )
+        goals = {
+            "Click a goal": lambda: self._panel.ask_for_click("a goal", self._go),
+            "Cancel goal": self._cancel,
+        }
+        self._panel.buttons("Navigate", goals)
 
     def add_modes_tab(self) -> None:
         height = self._gui.add_slider("Height, m", -0.09, 0.25, 0.01, 0.15)
@@ -57,6 +59,14 @@ class Driving:
             "Back": lambda: self._mode("creep", cycles=-2),
         }
         self._panel.buttons("Creep", creeps)
+        self._panel.buttons("", {"Cancel mode": self._cancel})
+
+    def _cancel(self) -> None:
+        """End any goal or mode, and drop one that is still on its way. The rover brakes."""
+        self._panel.ask_for_no_click()
+        self._centre()
+        for service in ("teleop/stop", "navigator/cancel", "rover/stop"):
+            self._client.trigger_if_there(service)
 
     def suit(self, mechanism: Mechanism) -> None:
         self._wheel.options = mechanism.wheel_names
@@ -71,7 +81,7 @@ class Driving:
     def _refuse_if_hindered(self) -> None:
         if self._hindrance:
             self._centre()
-            raise RefusedError(self._hindrance)
+        self._panel.refuse_while(lambda: self._hindrance)
 
     def _slid(self, event: Event) -> None:
         self._refuse_if_hindered()
@@ -85,10 +95,10 @@ class Driving:
     def _mode(self, do: str, **values: object) -> None:
         self._refuse_if_hindered()
         self._centre()
-        order = String(data=json.dumps({"do": do, **values}))
-        self._order("teleop/mode/command", "rover/mode/command", order)
+        command = String(data=json.dumps({"do": do, **values}))
+        self._send("teleop/mode/command", "rover/mode/command", command)
 
-    def _order(self, delayed: str, direct: str, message: object) -> None:
+    def _send(self, delayed: str, direct: str, message: object) -> None:
         """Send through the link, if there is one."""
         linked = self._client.advertise(type(message), delayed).get_subscription_count()
         self._client.send(delayed if linked else direct, message)
@@ -102,7 +112,7 @@ class Driving:
         goal = PointStamped()
         goal.header.frame_id = MAP
         messages.set_xyz(goal.point, point)
-        self._order("teleop/goal_point", "goal_point", goal)
+        self._send("teleop/goal_point", "goal_point", goal)
 
     def _centre(self) -> None:
         for slider in self._twist:
@@ -119,7 +129,8 @@ class Driving:
             self.let_go()
         shares = self.keys.shares
         if self.keys.pressed and not shares:
-            self._panel.say(self._hindrance or "Let go of the key or the stick to drive again.")
+            text = self._hindrance or "Let go of the key or the stick to drive again."
+            self._panel.say(text, lambda: self.keys.pressed and not self.keys.shares)
         twist = [slider.value for slider in self._twist]
         if shares:
             self._centre()

@@ -8,6 +8,7 @@ import contextlib
 import io
 import ipaddress
 import socket
+import threading
 from collections.abc import Callable
 from http import HTTPStatus
 from pathlib import Path
@@ -18,6 +19,8 @@ from urllib.parse import parse_qsl, urlsplit
 import viser
 from websockets.asyncio import server
 from websockets.http11 import Request, Response
+
+from sim_nodes.core.errors import RefusedError
 
 _Handler = Callable[[server.ServerConnection, Request], Response | None]
 _SCRIPT = Path(__file__).with_name("driving.js")
@@ -41,6 +44,7 @@ def start_server(
 ) -> viser.ViserServer:
     """Return a viser server for our own page alone. `on_drive` is called on one of its threads."""
     real = server.serve
+    screened = threading.Event()
 
     def serve(*arguments: Any, process_request: _Handler, **options: Any) -> object:
         def screen(connection: server.ServerConnection, request: Request) -> Response | None:
@@ -64,7 +68,14 @@ def start_server(
                 response.headers["X-Frame-Options"] = "SAMEORIGIN"
             return response
 
+        screened.set()
         return real(*arguments, process_request=screen, **options)
 
     with patch.object(server, "serve", serve), contextlib.redirect_stdout(io.StringIO()):
-        return viser.ViserServer(host, port, "sim_nodes", False)
+        started = viser.ViserServer(host, port, "sim_nodes", False)
+        if not screened.is_set():
+            started.stop()
+            raise RefusedError(
+                "this release of viser would let other pages drive the rover: install viser 1.1"
+            )
+    return started

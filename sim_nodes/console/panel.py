@@ -8,7 +8,7 @@ from typing import Any
 import viser
 
 from sim_nodes.console.downlink import Downlink
-from sim_nodes.core.errors import SimNodesError
+from sim_nodes.core.errors import RefusedError, SimNodesError
 from sim_nodes.ros.common.client import RosClient
 
 Event = Any
@@ -29,25 +29,42 @@ class Panel:
         """Gets the point of the ground that is clicked next."""
         self.playback = ""
         """The name of the finished run that is shown in place of the live one."""
+        self.played: list[str] = []
+        """What the status says of that run, at the moment that is shown."""
+        self.building = False
+        """Whether the rover's node is building a world that was asked for here."""
         self._events: SimpleQueue[Callable[[], object]] = SimpleQueue()
         self._mirrors: list[tuple[Widget, Sequence[str], str]] = []
-        self._notice = "", 0.0
+        self._notice: tuple[str, Callable[[], bool] | None, float] = "", None, 0.0
 
-    def say(self, text: str) -> None:
-        self._notice = text, time.monotonic()
+    def say(self, text: str, holds: Callable[[], bool] | None = None) -> None:
+        """Show a notice for as long as it `holds`; else briefly, and only until the next action."""
+        if holds or text != self.notice:
+            self._notice = text, holds, time.monotonic()
 
     @property
     def notice(self) -> str:
-        return self._notice[0] if time.monotonic() - self._notice[1] < _NOTICE_TIME else ""
+        text, holds, since = self._notice
+        return text if (holds() if holds else time.monotonic() - since < _NOTICE_TIME) else ""
+
+    def refuse_while(self, reason: Callable[[], str]) -> None:
+        """If there is a reason, raise it, and show it until it is gone."""
+        if text := reason():
+            self.say(text, lambda: reason() == text)
+            raise RefusedError(text)
+
+    @property
+    def playback_notice(self) -> str:
+        return self.playback and (
+            f"This is a playback of {self.playback}, a finished run. The live one goes on "
+            "unseen: press Back to live, under Runs."
+        )
 
     @property
     def hindrance(self) -> str:
         """Why the page may move nothing now. It stays on show for as long as it is so."""
         if self.playback:
-            return (
-                f"This is a playback of {self.playback}, a finished run. The live one goes on "
-                "unseen: press Back to live, under Runs."
-            )
+            return self.playback_notice
         return "Stopped. Nothing moves until you press Release." if self.client.stopped else ""
 
     def post(self, action: Callable[[], object]) -> None:
@@ -56,6 +73,8 @@ class Panel:
     def later(self, action: Callable[[Event], object]) -> Callable[[Event], None]:
         def run(event: Event) -> None:
             self.page = event.client
+            if not self._notice[1]:
+                self.say("")
             action(event)
 
         # An event without a page is the echo of a change made here.
@@ -79,7 +98,7 @@ class Panel:
 
     def ask_for_click(self, what: str, then: Callable[[list[float]], None]) -> None:
         self.on_click = then
-        self.say(f"Click the ground for {what}.")
+        self.say(f"Click the ground for {what}.", lambda: self.on_click is then)
 
     def ask_for_no_click(self) -> None:
         self.on_click = None

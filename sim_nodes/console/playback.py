@@ -1,5 +1,6 @@
 """The Runs tab. A run repeats exactly, so it is played back by running its scenario again."""
 
+import math
 import tempfile
 import threading
 import time
@@ -7,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import viser
+from transforms3d.euler import quat2euler
 
 from sim_nodes.console.panel import Panel
 from sim_nodes.console.view import Frame, SceneView
@@ -91,8 +93,9 @@ class Playback:
             except SimNodesError as error:
                 self._panel.say(str(error))
 
-        self._panel.say(f"Running {file.name} again…")
-        threading.Thread(target=load, daemon=True).start()
+        loading = threading.Thread(target=load, daemon=True)
+        self._panel.say(f"Running {file.name} again…", loading.is_alive)
+        loading.start()
 
     def _show(self, name: str, world: RoverConfig, frames: list[Frame], ruts: Array) -> None:
         self._frames = frames
@@ -115,6 +118,12 @@ class Playback:
         self._slider.value = round(self._time, 1)
         frame = self._frames[min(round(self._time / _PERIOD), len(self._frames) - 1)]
         self._view.show_frame(frame, self._time)
+        (x, y, _), turn, _ = frame[0]
+        self._panel.played = [
+            f"{self._time:.1f} s into the run",
+            f"at {round(x, 2) + 0:.2f}, {round(y, 2) + 0:.2f} m",
+            f"heading {round(math.degrees(quat2euler(turn)[2]))}°",
+        ]
 
     def _close(self) -> None:
         self._frames = []

@@ -1,5 +1,6 @@
 """The status and the live plots."""
 
+import html
 import itertools
 import time
 from collections import deque
@@ -22,7 +23,14 @@ _ENERGIES = {
     "potential": "pendulum/potential_energy",
     "total less that at the start": "pendulum/energy_error",
 }
-_ERROR_PLOT = "Its error, J"
+_ERROR_PLOT = "Pendulum's energy error, J"
+# Each plot's node, and why it would show only zeros.
+_SOURCES = {
+    "Wheel slip": ("rover", "the wheels are at rest"),
+    "Force on the hand, N": ("haptic_bridge", "nothing is being touched"),
+    "Pendulum energy, J": ("pendulum", "it is at rest"),
+    _ERROR_PLOT: ("pendulum", "there is none"),
+}
 _COLOURS = ("#4dabf7", "#ffa94d", "#69db7c", "#ff8787", "#b197fc", "#e9ecef", "#f783ac", "#63e6be")
 
 
@@ -30,12 +38,18 @@ def _initials(wheels: Sequence[str]) -> list[str]:
     return ["".join(word[0] for word in wheel.split("_")).upper() for wheel in wheels]
 
 
+def _caption(title: str, names: Sequence[str], why_empty: str) -> str:
+    colours = zip(names, itertools.cycle(_COLOURS), strict=False)
+    legend = " ".join(f'<span style="color:{c}">{html.escape(n)}</span>' for n, c in colours)
+    return f'<div style="font-size:12px;padding:0 12px">{title}: {why_empty or legend}</div>'
+
+
 class Readouts:
     def __init__(self, panel: Panel) -> None:
         self._panel = panel
         self._gui = panel.gui
         self._client = (client := panel.client)
-        self.status = StatusLines(client, panel.downlink)
+        self.status = StatusLines(panel)
         self._text = panel.gui.add_html("")
         self._history: deque[list[float]] = deque(maxlen=_SAMPLES)
         self._plots: list[viser.GuiUplotHandle] = []
@@ -75,14 +89,7 @@ class Readouts:
                 {"label": n, "stroke": c, "width": 1.5, "points": {"show": False}}
                 for n, c in zip(names, itertools.cycle(_COLOURS), strict=False)
             )
-            caption = self._gui.add_html(
-                f'<div style="font-size:12px;padding:0 12px">{title}: '
-                + " ".join(
-                    f'<span style="color:{c}">{n}</span>'
-                    for n, c in zip(names, itertools.cycle(_COLOURS), strict=False)
-                )
-                + "</div>"
-            )
+            caption = self._gui.add_html("")
             top = 0.01 if title == _ERROR_PLOT else 0.2
             plot = self._gui.add_uplot(
                 tuple(np.zeros((len(names) + 1, 2))),
@@ -102,6 +109,16 @@ class Readouts:
     def _data(self, topic: str, otherwise: float) -> float:
         return getattr(self._client.latest.get(topic), "data", otherwise)
 
+    def _why_empty(self, title: str, has_values: bool) -> str:
+        node, at_rest = _SOURCES[title]
+        if self._panel.playback:
+            return "not shown in a playback"
+        if node == "rover" and self._panel.building:
+            return "the world is being built"
+        if not self._client.condition(node) or self._client.is_silent(node):
+            return f"the {node} node is not running"
+        return "" if has_values else at_rest
+
     def refresh(self) -> None:
         force = self._client.latest.get("haptic/force")
         self._history.append(
@@ -113,8 +130,14 @@ class Readouts:
             ]
         )
         times, *columns = np.array(self._history).T
-        for plot, names in zip(self._plots, self._titles.values(), strict=True):
-            plot.data = (times - times[-1], *columns[: len(names)])
-            columns = columns[len(names) :]
+        for plot, caption, (title, names) in zip(
+            self._plots, self._captions, self._titles.items(), strict=True
+        ):
+            own, columns = columns[: len(names)], columns[len(names) :]
+            empty = self._why_empty(title, bool(np.any(own)))
+            caption.content = _caption(title, names, empty)
+            plot.visible = not empty
+            if not empty:
+                plot.data = (times - times[-1], *own)
         notices = self._panel.hindrance, self._panel.notice
         self._text.content = self.status.as_html(self._initials, notices)

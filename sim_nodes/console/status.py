@@ -11,9 +11,8 @@ from geometry_msgs.msg import WrenchStamped
 from sensor_msgs.msg import BatteryState
 from std_msgs.msg import Float64
 
-from sim_nodes.console.downlink import Downlink
+from sim_nodes.console.panel import Panel
 from sim_nodes.ros.common import messages
-from sim_nodes.ros.common.client import RosClient
 from sim_nodes.ros.common.rover_messages import read_pose
 from sim_nodes.sky import Site
 
@@ -38,11 +37,12 @@ def _titled(title: str, text: str) -> str:
 
 
 class StatusLines:
-    def __init__(self, client: RosClient, downlink: Downlink) -> None:
-        self._client = client
-        self._downlink = downlink
+    def __init__(self, panel: Panel) -> None:
+        self._panel = panel
+        self._client = client = panel.client
+        self._downlink = downlink = panel.downlink
         self.site: Site | None = None
-        self._heard: DiagnosticStatus | None = None  # of the rover
+        self._last_report: DiagnosticStatus | None = None  # of the rover
         self._arrived: dict[str, DiagnosticStatus] = {}
         for topic, _ in _LATCHED.values():
             client.watch(DiagnosticStatus, topic, latched=True, through=downlink.carry)
@@ -53,13 +53,15 @@ class StatusLines:
     def _lines(self) -> Iterator[str]:
         client = self._client
         running = self._client.node.get_node_names()
-        if (rover := client.diagnostics.get("rover")) and rover is not self._heard:
-            self._heard = rover
+        if (rover := client.diagnostics.get("rover")) and rover is not self._last_report:
+            self._last_report = rover
             self._downlink.carry("rover", partial(self._arrived.update, rover=rover))
         paused = client.value("rover", "paused") == "True"  # which the operator has done
         statuses = client.diagnostics | ({} if paused else self._arrived)
         for label, node in _NODES.items():
-            if client.is_silent(node):
+            if node == "rover" and self._panel.building:
+                yield _line(label, messages.WARN, "is building the new world…")
+            elif client.is_silent(node):
                 yield _line(label, messages.ERROR, "is not running")
             elif status := statuses.get(node):
                 detail = client.value(node, "master") or client.value(node, "integrator")
@@ -67,6 +69,8 @@ class StatusLines:
                 if refusal := client.value(node, "refused"):
                     yield _line("Refused", messages.WARN, refusal)
         for label, (topic, node) in _LATCHED.items():
+            if self._panel.building:
+                break
             if (status := client.latest.get(topic)) and (
                 client.is_silent(node) or node not in running
             ):
@@ -122,16 +126,18 @@ class StatusLines:
         )
 
     def as_html(self, initials: Sequence[str], notices: Sequence[str]) -> str:
+        live = not self._panel.playback
         parts = [
             *(
                 f'<b style="color:#ffd43b">{html.escape(notice)}</b>'
                 for notice in dict.fromkeys(filter(None, notices))
             ),
-            *self._lines(),
+            *(self._lines() if live else ()),
         ]
         figures = " · ".join(
-            f'<span style="white-space:nowrap">{each}</span>' for each in self._figures()
+            f'<span style="white-space:nowrap">{each}</span>'
+            for each in (self._figures() if live else self._panel.played)
         )
-        text = "<br>".join(filter(None, [*parts, figures])) + self._wheels(initials)
+        text = "<br>".join(filter(None, [*parts, figures])) + self._wheels(initials) * live
         style = "font-size:12px;padding:0 12px;font-variant-numeric:tabular-nums"
         return f'<div id="status" style="{style}">{text}</div>'

@@ -7,7 +7,6 @@ from transforms3d.euler import euler2quat
 
 from sim_nodes.console.panel import Panel
 from sim_nodes.console.view import BENCH_ZOOM, SceneView
-from sim_nodes.core.errors import RefusedError
 from sim_nodes.core.jit import Array
 from sim_nodes.ros.common import messages
 from sim_nodes.ros.haptic_bridge.markers import FRAME
@@ -21,6 +20,8 @@ class Touching:
         self._handle = view.handle
         self.holder: int | None = None
         """The page that has the hand."""
+        self.kept_cut = False
+        """Whether Cut was pressed, which only Restore undoes."""
         self._resting: list[int] | None = None  # what the sliders were last set to
         self._client.advertise(PoseStamped, "haptic/hold")
         self._client.advertise(Bool, "haptic/button")
@@ -45,7 +46,7 @@ class Touching:
         for widget in (*self._hand, self._tilt, self._roll, self._yaw, self._button):
             widget.on_update(later(lambda _: self._take_hold()))
         self._handle.on_update(later(self._dragged))
-        switches = {"Cut": self.cut, "Restore": self._restore}
+        switches = {"Cut": self._cut_until_restored, "Restore": self._restore}
         panel.buttons("Force", switches)
 
     def _dragged(self, _: object) -> None:
@@ -56,16 +57,19 @@ class Touching:
     def _refuse_if_hindered(self) -> None:
         if self._panel.hindrance:
             self.let_go()
-            raise RefusedError(self._panel.hindrance)
+        self._panel.refuse_while(lambda: self._panel.hindrance)
 
     def _restore(self) -> None:
         self._refuse_if_hindered()
+        self.kept_cut = False
         self._client.trigger("haptic/release")
+
+    def _cut_until_restored(self) -> None:
+        self.kept_cut = True
+        self.cut()
 
     def _take_hold(self) -> None:
         self._refuse_if_hindered()
-        if self.holder is None and self._client.value("haptic_bridge", "master") == "simulated":
-            self._client.trigger_if_there("haptic/release")
         self.holder = self._panel.page.client_id
         self._handle.position = self._position * BENCH_ZOOM
 

@@ -15,7 +15,7 @@ _ANGLE = {"deg": 1.0, "°": 1.0, "degrees": 1.0, "rad": math.degrees(1)}
 _RADIANS = {"rad": 1.0} | dict.fromkeys(("deg", "°", "degrees"), math.radians(1))
 _SPIN = {"rad/s": 1.0, "rpm": math.tau / 60, "deg/s": math.radians(1), "°/s": math.radians(1)}
 _UNITS = {
-    "time": {"s": 1.0, "sec": 1.0, "ms": 1e-3, "ns": 1e-9, "min": 60.0},
+    "time": {"s": 1.0, "sec": 1.0, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "ns": 1e-9, "min": 60.0},
     **dict.fromkeys("xyz", _LENGTH),
     **dict.fromkeys(("roll", "yaw"), _RADIANS),
     **dict.fromkeys(("wheel_speed", "left_wheel_speed", "right_wheel_speed"), _SPIN),

@@ -38,7 +38,7 @@ class Table(NamedTuple):
     unused: list[str]  # the other titles
 
 
-def _decode(content: bytes) -> str:
+def decode(content: bytes) -> str:
     """Spreadsheets save UTF-8, UTF-16, or Windows' own encoding."""
     from bs4 import UnicodeDammit
 
@@ -171,7 +171,7 @@ def read_table(path: Path, names: Collection[str], only: Mapping[str, str] | Non
     try:
         if path.stat().st_size > MAX_TABLE_BYTES:
             raise InputError(f"a table may have at most {MAX_TABLE_BYTES} bytes")
-        return _parse(_decode(path.read_bytes()).splitlines(keepends=True), names, only or {})
+        return _parse(decode(path.read_bytes()).splitlines(keepends=True), names, only or {})
     except (OSError, InputError, csv.Error) as error:
         raise InputError(f"{path}: {error}") from None
 
@@ -180,7 +180,7 @@ def read_titles(path: Path, names: Collection[str]) -> set[str]:
     """Return which of these names a table's header has. One that cannot be read has none."""
     try:
         with path.open("rb") as file:
-            titles = _header(_decode(file.read(MAX_TABLE_BYTES)).splitlines(), names)[2]
+            titles = _header(decode(file.read(MAX_TABLE_BYTES)).splitlines(), names)[2]
     except (OSError, ValueError, StopIteration, csv.Error):
         return set()
     return {read_title(title, names).name for title in titles} & set(names)

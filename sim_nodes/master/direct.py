@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from sim_nodes.haptics.contact.state import TICK
 from sim_nodes.master.device import Device, Reading
-from sim_nodes.master.exchange import ServoOrders, Setup, Stage
+from sim_nodes.master.exchange import ServoCommands, Setup, Stage
 from sim_nodes.master.safety import RAMP_TIME
 from sim_nodes.master.servo import Servo
 from sim_nodes.master.simulated import SimulatedMaster
@@ -16,9 +16,9 @@ class DirectMaster(Device):
     def __init__(self, setup: Setup, stage: Stage, start: Sequence[float] = (0, 0, 0)) -> None:
         super().__init__("", setup.profile)
         self.master = SimulatedMaster(setup.hand, setup.profile.max_force, start)
-        self._orders = ServoOrders.zeros(1)[0]
-        self._orders.heartbeat = self._orders.outside_until = float("inf")
-        self.servo = Servo(setup, stage, self, self._orders)
+        self._commands = ServoCommands.zeros(1)[0]
+        self._commands.heartbeat = self._commands.outside_until = float("inf")
+        self.servo = Servo(setup, stage, self, self._commands)
 
     def read(self, now: float) -> Reading:
         return Reading(self.master.encoders().tolist(), turn=self.master.turn.tolist())

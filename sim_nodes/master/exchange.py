@@ -26,7 +26,7 @@ _CLOSE_ON_EXEC = 1  # MFD_CLOEXEC
 _ALIGNMENT = 64
 
 
-class ServoOrders(Record):
+class ServoCommands(Record):
     """What the node asks of the servo. Times are of the monotonic clock."""
 
     heartbeat: float
@@ -96,7 +96,7 @@ class ServoReport(Record):
 class Board(Record):
     """The shared memory."""
 
-    orders: ServoOrders
+    commands: ServoCommands
     edition: int  # odd while the report is being written
     report: ServoReport
     busy_since: float  # when a `Remote`'s present tick began, or 0 between them
@@ -144,7 +144,7 @@ class Remote(ABC):
     def tick(self, hand: Handle, led: bool, latency: float) -> Array:
         """Take the master's motion, and return the wrench for it. Unless `led`, stand still."""
 
-    def obey(self, orders: ServoOrders) -> None:  # noqa: B027
+    def obey(self, commands: ServoCommands) -> None:  # noqa: B027
         """Take the operator's grip, and any pause, reset or new delay."""
 
     def state(self) -> RemoteState:

@@ -61,11 +61,11 @@ def _loop(
     pty: PtyMaster | None,
     log: TextIO | None,
 ) -> None:
-    orders = board.orders
+    commands = board.commands
     report = board.report
     ending = []
-    resets = orders.resets
-    servo = Servo(setup, receive(channel), device, orders)
+    resets = commands.resets
+    servo = Servo(setup, receive(channel), device, commands)
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: ending.append(True))
     turns = (
@@ -83,10 +83,10 @@ def _loop(
         if ending:
             return
         if servo.remote and ticks % _REPORT_EVERY == 0:
-            if orders.resets != resets:  # which takes a while, so the force goes first
-                resets = orders.resets
+            if commands.resets != resets:  # which takes a while, so the force goes first
+                resets = commands.resets
                 device.write(now, setup.profile.to_device(np.zeros(3), np.zeros(3)))
-            servo.remote.obey(orders)
+            servo.remote.obey(commands)
         servo.tick(now)
         if log and not report.log_errno:
             try:
@@ -94,9 +94,9 @@ def _loop(
             except OSError as error:  # the node says so, and decides whether to go on
                 report.log_errno = error.errno or errno.EIO
         if pty:
-            if orders.hand_given:
-                pty.master.target[:] = orders.hand
-                pty.master.target_turn[:] = orders.hand_turn
+            if commands.hand_given:
+                pty.master.target[:] = commands.hand
+                pty.master.target_turn[:] = commands.hand_turn
             elif setup.script and ticks % _REPORT_EVERY == 0:
                 pty.master.target[:] = setup.script.positions(np.array(ticks * TICK))
                 pty.master.target_turn[:] = turns[min(ticks // _TURN_EVERY, len(turns) - 1)]

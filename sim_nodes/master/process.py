@@ -12,9 +12,9 @@ from collections.abc import Callable
 from sim_nodes.core.errors import LinkError
 from sim_nodes.core.jit import Array
 from sim_nodes.core.plugins import is_plugin
+from sim_nodes.master.commands import Commands
 from sim_nodes.master.device import await_answer, driver_of, zeroing
 from sim_nodes.master.exchange import Board, ServoReport, Setup, Stage, map_board, memory_file, send
-from sim_nodes.master.orders import Orders
 from sim_nodes.master.profile import Profile, load_profile
 
 _FROZEN_AFTER = 2.0  # s
@@ -51,7 +51,7 @@ class ServoProcess:
         descriptor = memory_file()
         os.ftruncate(descriptor, Board.layout.itemsize)
         self._board = map_board(descriptor)
-        self.orders = Orders(self._board.orders)
+        self.commands = Commands(self._board.commands)
         self.lateness: Array = self._board.lateness
         self._last_report = self._board.report.copy()
         self.beat()
@@ -105,9 +105,9 @@ class ServoProcess:
         """Tell the servo that the node lives, and end a servo that has frozen."""
         now = time.monotonic()
         ticked = self._board.report.time
-        if ticked and self._board.orders.heartbeat - ticked > _FROZEN_AFTER:
+        if ticked and self._board.commands.heartbeat - ticked > _FROZEN_AFTER:
             self.process.kill()
-        self._board.orders.heartbeat = now
+        self._board.commands.heartbeat = now
 
     def set_stage(self, stage: Stage) -> None:
         # Holding the old scene's file a while longer spares the servo the work of freeing it.

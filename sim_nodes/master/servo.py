@@ -34,7 +34,7 @@ from sim_nodes.master.exchange import (
     Handle,
     Remote,
     RemoteState,
-    ServoOrders,
+    ServoCommands,
     ServoReport,
     Setup,
     Stage,
@@ -92,10 +92,10 @@ def _turn_towards(turn: Array, target: Array) -> None:
 class Servo:
     """One tick's work, for any device."""
 
-    def __init__(self, setup: Setup, stage: Stage, device: Device, orders: ServoOrders) -> None:
+    def __init__(self, setup: Setup, stage: Stage, device: Device, commands: ServoCommands) -> None:
         self._profile = setup.profile
         self._device = device
-        self._orders = orders
+        self._commands = commands
         self._as_stick = setup.profile.replace(axes=setup.profile.drive_axes or setup.profile.axes)
         self._axes = setup.profile
         self._to_scene = setup.profile.to_scene()
@@ -111,7 +111,7 @@ class Servo:
         self.busy: Callable[[bool], None] = lambda busy: None
         """Is told when a remote's tick begins and ends, since a user's controller may hang."""
         self._placing = _Placing.zeros(1)
-        self._wall = orders.wall
+        self._wall = commands.wall
         placing = self._placing[0]
         self.position = placing.position
         self._velocity = placing.velocity
@@ -156,8 +156,8 @@ class Servo:
         """A device of three axes is turned by a gamepad or the console, and never at a jump."""
         if self._axes.orientation:
             return self._axes.turn_in_scene(reading.turn)
-        if self._orders.hand_given:
-            _turn_towards(self._keyed_turn, self._orders.hand_turn)
+        if self._commands.hand_given:
+            _turn_towards(self._keyed_turn, self._commands.hand_turn)
         w, x, y, z = self._keyed_turn.tolist()
         return w, x, y, z
 
@@ -166,7 +166,7 @@ class Servo:
         _place(self._placing, guard.position, guard.velocity, guard.turn, indexing, regrasp)
 
     def _stick_force(self, now: float) -> Array:
-        drag = float(self._orders.drag) if now < self._orders.drag_until else 0.0
+        drag = float(self._commands.drag) if now < self._commands.drag_until else 0.0
         guard = self.guard
         return stick_force(self._profile, guard.position, guard.velocity, drag, self.latency)
 
@@ -204,9 +204,9 @@ class Servo:
         self.coupling.allow_for(self.latency)
 
     def tick(self, now: float) -> None:
-        orders = self._orders
+        commands = self._commands
         guard = self.guard
-        driving = bool(orders.driving)
+        driving = bool(commands.driving)
         continuous = True
         changed = driving != self._driving
         if changed:
@@ -221,14 +221,14 @@ class Servo:
             self._readings += 1
             self._asked_at = now - reading.round_trip
         self._measure_latency(now, continuous)
-        self.button = bool(self._pressed or now < orders.button_until)
+        self.button = bool(self._pressed or now < commands.button_until)
         force = self._stick_force(now) if driving else self._scene_force(continuous and not changed)
-        if now < orders.outside_until and (driving or not self.button):
-            force = force + orders.outside_force
-        self._unattended = now - orders.heartbeat > NODE_PATIENCE
+        if now < commands.outside_until and (driving or not self.button):
+            force = force + commands.outside_force
+        self._unattended = now - commands.heartbeat > NODE_PATIENCE
         stopped = (
-            orders.stopped
-            or now < orders.stopped_until
+            commands.stopped
+            or now < commands.stopped_until
             or self._unattended
             or self.coupling.crowded
         )

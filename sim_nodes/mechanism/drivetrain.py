@@ -215,7 +215,8 @@ class Drivetrain:
                 self._held.append(name)
             elif name in driven:
                 self._notes.append(
-                    "Wheels and steering that mimic others have motors of their own."
+                    "Wheels and steering that mimic others have motors of their own. Under "
+                    "ros2_control they follow their leaders' commands."
                 )
             elif name not in self._held:
                 gears.append(Gear(mimic[0], name, *mimic[1:]))

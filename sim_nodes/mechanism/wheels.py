@@ -105,7 +105,16 @@ def _discs(tree: LinkTree, frames: dict[str, Array], named: Sequence[str]) -> li
             discs.append(
                 Disc(joint, anchor + axis * (near + far) / 2, axis, max(radius, 0), far - near)
             )
-    return discs
+    if named or sum(disc.radius > 0 for disc in discs) < 2:
+        return discs
+    return [disc for disc in discs if disc.radius or _is_meant_as_wheel(disc.joint, tree)]
+
+
+def _is_meant_as_wheel(joint: Joint, tree: LinkTree) -> bool:
+    """Beside real wheels, a shapeless hinge is one only if it is named so, or lost its mesh."""
+    words = f"{joint.name} {joint.child}".lower()
+    absent = tree.links[joint.child].absent
+    return any(word in words for word in ("wheel", "tire", "tyre")) or any(absent.values())
 
 
 def _on_ground(discs: Sequence[Disc], up: Array, named: bool) -> list[Disc]:

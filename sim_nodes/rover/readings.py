@@ -95,7 +95,7 @@ class Totals(NamedTuple):
     """Since the start, over every time step."""
 
     distance: float  # along the base's path, without shaking of under half a wheel radius, m
-    slid: float  # the part of it that no wheel rolled, but for skids under braking, m
+    slid: float  # the part of it that it slid and did not roll, apart from skids under braking, m
     mean_slip: float  # of the wheels while they turned
     max_sinkage: float  # m
     max_tilt: float  # from the vertical, rad

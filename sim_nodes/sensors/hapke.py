@@ -1,9 +1,10 @@
-"""How lunar soil scatters light: Hapke's model, with porosity and roughness (Hapke, 2012).
+"""How lunar soil scatters light: Hapke's model, with roughness (Hapke, 2012).
 
-    r = K w / 4π · μ0e / (μ0e + μe) · [p(g) (1 + B / (1 + tan(g/2) / h)) + H(μ0e/K) H(μe/K) − 1] S
+    r = w / 4π · μ0e / (μ0e + μe) · [p(g) (1 + B / (1 + tan(g/2) / h)) + H(μ0e) H(μe) − 1] S
 
 r is radiance over the irradiance that faces the sun, and g is the phase angle. The values are
-those of Project Chrono's VIPER demonstration. Their origin has not been traced.
+those of Project Chrono's VIPER demonstration. Their origin has not been traced. Such values are
+fitted with the porosity factor K at 1, so it is left out.
 """
 
 import math
@@ -18,7 +19,6 @@ _LOBE = 0.23955  # b
 _BACKWARD = 0.30452  # c
 _SURGE = 1.80238  # B
 _SURGE_WIDTH = 0.07145  # h
-_FILLING = 0.3
 _ROUGHNESS = math.radians(23.4)
 _NODES = (49, 49, 25)  # over √μ0, √μ, and the sine of half the azimuth between sun and eye
 DIFFUSE_ALBEDO = 0.11  # for light from all sides
@@ -68,10 +68,8 @@ def geometry_table() -> Array:
     lit, seen, half = np.meshgrid(*(np.linspace(0, 1, n) for n in _NODES), indexing="ij")
     incidence, emergence = (np.arccos((root**2).clip(1e-4, 1 - 1e-9)) for root in (lit, seen))
     lit, seen, shadowing = _roughened(incidence, emergence, 2 * np.arcsin(half * (1 - 1e-9)))
-    packing = 1.209 * _FILLING ** (2 / 3)
-    porosity = -math.log(1 - packing) / packing
-    factor = porosity * _ALBEDO / (4 * math.pi) * lit / (lit + seen) * shadowing
-    multiple = _multiple(lit / porosity) * _multiple(seen / porosity) - 1
+    factor = _ALBEDO / (4 * math.pi) * lit / (lit + seen) * shadowing
+    multiple = _multiple(lit) * _multiple(seen) - 1
     return np.stack([factor / np.cos(incidence), multiple], axis=-1).astype(np.float32)
 
 

@@ -1,4 +1,4 @@
-"""A lidar that gives only what stands above the ground, as a costmap needs on uneven terrain."""
+"""A lidar that gives only rocks, holes and drops, as a costmap needs on uneven terrain."""
 
 import math
 
@@ -39,10 +39,23 @@ def heights_above_ground(points: Array, window: float) -> Array:
     return np.asarray(heights - ground[tuple(cells.T)])
 
 
-class HazardLidar(Lidar):
-    """It keeps the returns that stand above the ground around them, and drops its own rover's.
+def edges_of_drops(ends: Array, least_fall: float, steepest: float) -> Array:
+    """Return which returns are the last before the ground falls away.
 
-    It goes by its returns and its tilt alone, and sees neither holes nor slopes.
+    The next ring then ends lower by more than `least_fall`, and more steeply than `steepest`, rad.
+    `ends` is where each ray ends, by ring from the lowest and then by beam, with z up.
+    """
+    strides = np.diff(ends, axis=0, append=ends[-1:])
+    falls = -strides[..., 2]
+    runs = np.hypot(strides[..., 0], strides[..., 1])
+    return np.asarray((falls > least_fall) & (falls > math.tan(steepest) * runs))
+
+
+class HazardLidar(Lidar):
+    """It keeps the returns from rocks, from holes and from the edges of drops, and no others.
+
+    It goes by its returns and its tilt alone. A drop shows once the lidar looks down on its edge
+    more steeply than `steepest_deg`: from farther off, it cannot be told from the crest of a hill.
     """
 
     range: tuple[float, float] = Field((0.1, 6.0), description="nearest and farthest seen, m")
@@ -51,8 +64,11 @@ class HazardLidar(Lidar):
         (-60.0, 0.0), description="lowest and highest ring"
     )
     rate: float = number(2.0, 0.001, 1000, "samples a simulated second, at most one a time step")
-    least_height: float = number(0.08, 0.005, 5, "above the ground, of a return that is kept, m")
-    window: float = number(1.5, 0.1, 20, "wider than the widest rock, m")
+    least_height: float = number(0.08, 0.005, 5, "above or below the ground around, m")
+    window: float = number(1.5, 0.1, 20, "wider than the widest rock or hole, m")
+    steepest_deg: float = number(
+        20.0, 1, 89, "beyond which a fall of twice `least_height` is a drop"
+    )
 
     def measure(self, context: SensorContext) -> Scan:
         directions = beam_directions(self)
@@ -63,8 +79,17 @@ class HazardLidar(Lidar):
         seen = np.flatnonzero(
             np.isfinite(hits.distance) & (hits.distance >= self.range[0]) & foreign
         )
-        distances = hits.distance[seen] + context.random.normal(0, self.noise, len(seen))
-        heights = heights_above_ground(rays[seen] * distances[:, None], self.window)
-        ranges = np.full(len(rays), math.inf)
-        ranges[seen] = np.where(heights > self.least_height, distances, math.inf)
+        distances = np.where(foreign | np.isinf(hits.distance), self.range[1], np.nan)
+        distances[seen] = hits.distance[seen] + context.random.normal(0, self.noise, len(seen))
+        ends = rays * distances[:, None]
+        marked = np.zeros(len(rays), bool)
+        marked[seen] = heights_above_ground(ends[seen], self.window) > self.least_height
+        ground = seen[~marked[seen]]
+        depths = heights_above_ground(ends[ground] * (1, 1, -1), self.window)
+        marked[ground] = depths > self.least_height
+        edges = edges_of_drops(
+            ends.reshape(directions.shape), 2 * self.least_height, math.radians(self.steepest_deg)
+        )
+        marked[seen] |= edges.ravel()[seen]
+        ranges = np.where(marked, distances, math.inf)
         return Scan(context.time, ranges.reshape(directions.shape[:2]), directions)

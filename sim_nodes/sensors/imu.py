@@ -1,8 +1,10 @@
 """An IMU's errors: white noise, a bias at the start, and that bias's random walk.
 
 At the rate f, a density N gives samples of deviation N √f, and a walk K steps of K / √f. The
-Allan variance is then N² / τ + K² τ / 3 (IEEE Std 952). The errors depend on the time alone, so
-they repeat after a restore, and nothing is drawn while nobody reads them.
+Allan variance is then N² / τ + K² τ / 3 (IEEE Std 952). With a correlation time T the bias also
+decays as exp(−t / T), so that it settles at a deviation of K √(T / 2), as in Gazebo. The errors
+depend on the time alone, so they repeat after a restore, and nothing is drawn while nobody reads
+them.
 """
 
 import math
@@ -23,13 +25,14 @@ from sim_nodes.sensors.sensor import Sensor
 _BLOCK = 4096  # samples that are drawn at once
 
 
-def _by_axis(given: object) -> object:
+def _by_axis(given: object, most: float = 10) -> object:
     if isinstance(given, list | tuple):
-        return tuple(parse_number(value, 0, 10) for value in given)
-    return parse_number(given, 0, 10)
+        return tuple(parse_number(value, 0, most) for value in given)
+    return parse_number(given, 0, most)
 
 
-_ByAxis = Annotated[float | tuple[float, float, float], BeforeValidator(_by_axis)]
+_ByAxis = Annotated[float | tuple[float, float, float], BeforeValidator(lambda v: _by_axis(v))]
+_Times = Annotated[float | tuple[float, float, float], BeforeValidator(lambda v: _by_axis(v, 1e9))]
 
 
 def _six(gyro: _ByAxis, accel: _ByAxis) -> Array:
@@ -68,6 +71,12 @@ class Imu(Sensor):
     )
     gyro_walk: _ByAxis = Field(0.0, description="random walk of the bias, rad/s²/√Hz")
     accel_walk: _ByAxis = Field(0.0, description="random walk of the bias, m/s³/√Hz")
+    gyro_bias_mean: _ByAxis = Field(
+        0.0, description="about which the bias is drawn, with either sign, rad/s"
+    )
+    accel_bias_mean: _ByAxis = Field(0.0, description="likewise, m/s²")
+    gyro_correlation_time: _Times = Field(0.0, description="of the bias, s; with 0 it never decays")
+    accel_correlation_time: _Times = Field(0.0, description="likewise, s")
 
     def measure(self, context: SensorContext) -> Inertial:
         motion = context.motion()
@@ -95,17 +104,40 @@ def imu_fields(reading: Inertial) -> Fields:
     }
 
 
+def _decayed(inputs: Array, kept: Array) -> Array:
+    """Return the rows of x, where x[0] = 0 and x[k + 1] = kept x[k] + inputs[k]."""
+    if (kept == 1).all():
+        return np.vstack([np.zeros(6), np.cumsum(inputs, axis=0)])
+    from scipy.signal import lfilter
+
+    columns = [lfilter([1], [1, -k], own) for k, own in zip(kept, inputs.T, strict=True)]
+    return np.vstack([np.zeros(6), np.column_stack(columns)])
+
+
 @lru_cache(64)
 def _block(imu: Imu, seed: tuple[int, ...], rate: float, number: int) -> Array:
     """The walk is drawn from block to block first, and then bridged within this one."""
     start, *strides = np.random.default_rng([*seed, 0]).standard_normal((number + 2, 6))
     white, steps = np.random.default_rng([*seed, 1, number]).standard_normal((2, _BLOCK, 6))
-    steps += strides[-1] / math.sqrt(_BLOCK) - steps.mean(axis=0)
-    walk = math.sqrt(_BLOCK) * np.sum(strides[:-1], axis=0) + np.cumsum(steps, axis=0) - steps
-    return (
+    signs = np.random.default_rng([*seed, 2]).choice((-1, 1), 6)
+    times = _six(imu.gyro_correlation_time, imu.accel_correlation_time)
+    decay = np.divide(1 / rate, times, np.zeros(6), where=times > 0)  # in one sample
+    kept = np.exp(-decay * np.arange(_BLOCK + 1)[:, None])  # after each count of samples
+    variances = np.vstack([np.zeros(6), np.cumsum(kept[:-1] ** 2, axis=0)])
+    ends = np.sqrt(variances[-1]) * strides
+    free = _decayed(steps, kept[1])
+    walk = (
+        kept * _decayed(ends, kept[-1])[-2]
+        + free
+        + kept[::-1] * variances / variances[-1] * (ends[-1] - free[-1])
+    )
+    shrunk = np.divide(-np.expm1(-2 * decay), 2 * decay, np.ones(6), where=decay > 0)
+    bias = start * _six(imu.gyro_bias, imu.accel_bias)
+    bias += signs * _six(imu.gyro_bias_mean, imu.accel_bias_mean)
+    return np.asarray(
         white * _six(imu.gyro_noise, imu.accel_noise) * math.sqrt(rate)
-        + start * _six(imu.gyro_bias, imu.accel_bias)
-        + walk * _six(imu.gyro_walk, imu.accel_walk) / math.sqrt(rate)
+        + bias * kept[-1] ** number * kept[:-1]
+        + walk[:-1] * _six(imu.gyro_walk, imu.accel_walk) * np.sqrt(shrunk / rate)
     )
 
 

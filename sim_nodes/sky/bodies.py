@@ -1,9 +1,12 @@
 """What each body is like. Colours are as a screen shows them, and are our own choice."""
 
+import math
 from typing import NamedTuple
 
 from sim_nodes.core.config import GRAVITIES
 from sim_nodes.core.vec import Vec
+
+_MARS_AXES = 3376.2 / 3396.19  # polar over equatorial
 
 
 class Planet(NamedTuple):
@@ -15,6 +18,14 @@ class Planet(NamedTuple):
     soil: Vec
     rock: Vec
     sky: Vec
+
+    def vertical(self, latitude: float) -> float:
+        """Return the latitude of the local vertical at a map's latitude, rad.
+
+        Maps of Mars are planetocentric. The Earth's are geodetic already, and the Moon is a sphere.
+        """
+        squashed = _MARS_AXES**2 if self.name == "mars" else 1.0
+        return math.atan2(math.sin(latitude), squashed * math.cos(latitude))
 
 
 PLANETS = {

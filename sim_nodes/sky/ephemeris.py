@@ -1,7 +1,6 @@
 """The sun and the Earth as seen from a place on a body, by Astronomy Engine.
 
-Bodies turn as the IAU's 2015 report has it. Latitudes are planetocentric, as on maps of the Moon
-and Mars, and geodetic on Earth.
+Bodies turn as the IAU's 2015 report has it. Latitudes are those of the local vertical.
 """
 
 import math

@@ -11,6 +11,7 @@ from sim_nodes.core.errors import InputError
 from sim_nodes.core.jit import Array
 from sim_nodes.sky.bodies import PLANETS, planet_with
 from sim_nodes.sky.horizon import HeightGrid, Horizon
+from sim_nodes.sky.places import north_of
 from sim_nodes.sky.site import Site, Sun
 from sim_nodes.terrain import Terrain
 from sim_nodes.terrain.procedural import Box
@@ -88,11 +89,11 @@ class Sky:
         self._around = lru_cache(8)(self._make_horizon_around)
 
     def _find_place(self, site: Site) -> tuple[float, float, float]:
-        """Return the latitude, the longitude, and the bearing of true north in the map, rad."""
+        """Return the vertical's latitude, the longitude, and north's bearing in the map, rad."""
         location = self.terrain.location
         if site.latitude_deg is not None and site.longitude_deg is not None:
-            north = location.north if location else 0.0
-            return math.radians(site.latitude_deg), math.radians(site.longitude_deg), north
+            latitude = self.planet.vertical(math.radians(site.latitude_deg))
+            return latitude, math.radians(site.longitude_deg), north_of(site, self.terrain)
         if not location:
             raise InputError(
                 "site: a time needs latitude_deg and longitude_deg, or a map with them"
@@ -102,7 +103,10 @@ class Sky:
                 f"site: the map is of a body of radius {location.radius / 1e3:.0f} km, and not of "
                 f"`{site.body}`: change `body`, or give latitude_deg and longitude_deg"
             )
-        return location.latitude, location.longitude, location.north
+        latitude = location.latitude
+        if not location.geodetic:
+            latitude = self.planet.vertical(latitude)
+        return latitude, location.longitude, location.north
 
     def _luminary(
         self, azimuth: float, elevation: float, radius: float, distance: float

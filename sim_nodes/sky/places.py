@@ -1,5 +1,6 @@
 """Places that are given in degrees, or in a map's own coordinates."""
 
+import math
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
@@ -15,7 +16,26 @@ if TYPE_CHECKING:
     from sim_nodes.terrain.georeference import Projection
 
 _DEGREES = {"longitude_deg": 360.0, "latitude_deg": 90.0}
+_NEARBY = math.radians(30)  # of arc, within which a map's projection is taken to hold
 _PROJECTED = {"easting": 1e8, "northing": 1e8}
+
+
+def north_of(site: Site, terrain: Terrain) -> float:
+    """Return true north's bearing in the map at a site's own place, clockwise from +y, rad.
+
+    A map of somewhere else, which only lends its shape, keeps the north of its own centre.
+    """
+    location, projection = terrain.location, terrain.projection
+    if not (location and projection):
+        return 0.0
+    assert site.latitude_deg is not None and site.longitude_deg is not None
+    latitude, longitude = math.radians(site.latitude_deg), math.radians(site.longitude_deg)
+    cosine = math.sin(latitude) * math.sin(location.latitude) + math.cos(latitude) * math.cos(
+        location.latitude
+    ) * math.cos(longitude - location.longitude)
+    if cosine < math.cos(_NEARBY):
+        return location.north
+    return projection.north_at(site.latitude_deg, site.longitude_deg)
 
 
 def projection_of(site: Site | None, terrain: Terrain) -> "Projection | None":
@@ -24,9 +44,8 @@ def projection_of(site: Site | None, terrain: Terrain) -> "Projection | None":
 
     if not site or site.latitude_deg is None or site.longitude_deg is None:
         return terrain.projection
-    north = terrain.location.north if terrain.location else 0.0
     return Projection.around(
-        site.latitude_deg, site.longitude_deg, PLANETS[site.body].radius, north
+        site.latitude_deg, site.longitude_deg, PLANETS[site.body].radius, north_of(site, terrain)
     )
 
 

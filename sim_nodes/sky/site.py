@@ -1,20 +1,17 @@
 """What users write to say where and when a world is."""
 
-import contextlib
-import re
-from datetime import datetime, timedelta, timezone
+from datetime import datetime, timedelta
 from typing import Literal
 
 from pydantic import (
     Field,
-    ValidationError,
-    ValidatorFunctionWrapHandler,
     field_validator,
     model_validator,
 )
 from typing_extensions import Self
 
 from sim_nodes.core.config import Config, number
+from sim_nodes.core.dates import parse_time
 from sim_nodes.core.errors import InputError
 
 _YEARS = (1900, 2100)
@@ -36,11 +33,11 @@ class Site(Config):
     body: Literal["moon", "mars", "earth"] = Field(description="which")
     time: datetime | None = Field(
         None,
-        description="of the start, as in 2027-02-16T00:00:00Z; in UTC unless it says otherwise",
+        description="of the start, as in 2027-02-16T00:00Z, 2027-047 or 16 Feb 2027; else in UTC",
     )
     after_hours: float = number(0.0, -1e6, 1e6, "added to `time`, for a sweep over start times")
     latitude_deg: float | None = number(
-        None, -90, 90, "north, of the map's origin; else the map's own"
+        None, -90, 90, "north, of the map's origin, planetocentric on Mars; else the map's own"
     )
     longitude_deg: float | None = number(None, -360, 360, "east, likewise")
     optical_depth: float | None = number(
@@ -50,25 +47,13 @@ class Site(Config):
         None, 0.01, 0.6, "for the ground's temperature; else 0.12 on the Moon (maria have 0.06)"
     )
 
-    @field_validator("time", mode="wrap")
+    @field_validator("time", mode="before")
     @classmethod
-    def _is_a_date(cls, given: object, parse: ValidatorFunctionWrapHandler) -> object:
-        if given is None:
-            return None
-        text = re.sub(r"\s*(UTC|Z)$", "Z", str(given).strip().upper())
-        with contextlib.suppress(ValidationError):
-            if re.match(r"\d{4}-", text):  # a bare number would be taken as seconds since 1970
-                return parse(text)
-        raise InputError(
-            f"must be a date with its year first, as in 2027-02-16T00:00Z, not {given}"
-        )
-
-    @field_validator("time")
-    @classmethod
-    def _in_utc(cls, time: datetime | None) -> datetime | None:
+    def _is_a_date(cls, given: object) -> datetime | None:
+        time = None if given is None else parse_time(given)
         if time and not _YEARS[0] <= time.year <= _YEARS[1]:
             raise InputError(f"must be in the years {_YEARS[0]} to {_YEARS[1]}")
-        return time.replace(tzinfo=timezone.utc) if time and not time.tzinfo else time
+        return time
 
     @model_validator(mode="after")
     def _has_a_whole_place(self) -> Self:

@@ -41,9 +41,9 @@ class Band(NamedTuple):
 # From benchmarks/calibrate.py. The first is for laboratories that the constants never saw, and the
 # second for a soil whose own values were fitted.
 ERRORS = {
-    DEFAULT: (Band(0.15, 2.0, 2.4), Band(0.11, 1.5, 1.6)),
-    "wong_reece": (Band(0.39, 10.0, 49.0), Band(0.20, 4.9, 2.1)),
-    "bekker": (Band(0.37, 16.0, 85.0), Band(0.24, 4.5, 3.0)),
+    DEFAULT: (Band(0.15, 2.0, 2.6), Band(0.11, 1.5, 1.6)),
+    "wong_reece": (Band(0.39, 10.4, 48.4), Band(0.20, 4.9, 2.1)),
+    "bekker": (Band(0.37, 15.9, 84.1), Band(0.27, 4.5, 3.0)),
 }
 
 

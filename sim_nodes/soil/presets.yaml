@@ -30,13 +30,13 @@ cmu_sand:
    traction_factor: 1.11, sinkage_factor: 1.15, shear_modulus: 0.0864}
 tohoku_sand:
   {density: 1500, friction_deg: 27.5, cohesion: 0,
-   traction_factor: 1.25, sinkage_factor: 0.938, shear_modulus: 0.014}
+   traction_factor: 1.24, sinkage_factor: 0.939, shear_modulus: 0.0144}
 dumont_dunes:
   {density: 1600, friction_deg: 30, cohesion: 0, repose_deg: 34,
-   traction_factor: 0.996, sinkage_factor: 0.861, shear_modulus: 0.0209}
+   traction_factor: 0.995, sinkage_factor: 0.866, shear_modulus: 0.0225}
 mars_yard:
   {density: 1600, friction_deg: 30, cohesion: 200, repose_deg: 34,
-   traction_factor: 1.03, shear_modulus: 0.0081}
+   traction_factor: 1.02, shear_modulus: 0.00868}
 gale_sand:
   {density: 1600, friction_deg: 30, cohesion: 0, repose_deg: 34,
-   traction_factor: 1.04, shear_modulus: 0.0283}
+   traction_factor: 1.07, shear_modulus: 0.0279}

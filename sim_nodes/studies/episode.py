@@ -100,9 +100,9 @@ class TickedEpisode(Episode):
     def advance_to(self, time: float) -> bool:
         due = min(round(time / self.tick), self._last)
         while self.ticks < due:
-            if (going := self.step()) is None:
+            if (running := self.step()) is None:
                 raise InputError("`step` must return True to go on, or False to end")
-            if not going:
+            if not running:
                 return False
             self.ticks += 1
         return self.ticks < self._last

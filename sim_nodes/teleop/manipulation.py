@@ -14,7 +14,7 @@ from sim_nodes.core.errors import InputError
 from sim_nodes.core.jit import Array
 from sim_nodes.haptics.contact.state import pack_octrees
 from sim_nodes.haptics.geometry.tool import polyhedra
-from sim_nodes.master.exchange import ServoOrders
+from sim_nodes.master.exchange import ServoCommands
 from sim_nodes.master.profile import Ratings
 from sim_nodes.mechanism import Description
 from sim_nodes.mechanism.arm import arm_scale
@@ -192,16 +192,16 @@ class Manipulation(LoopRemote):
         _pose_arm(rover, np.add(spot, (0, 0, self.surface_height + _HOVER)), None)
         return _FarEnd(RoverArmSlave(rover, config.arm_speed), RoverTipIsOnRock(rover))
 
-    def obey(self, orders: ServoOrders) -> None:
-        super().obey(orders)
-        if orders.resets != self._resets:
-            self._resets = orders.resets
+    def obey(self, commands: ServoCommands) -> None:
+        super().obey(commands)
+        if commands.resets != self._resets:
+            self._resets = commands.resets
             link = self.loop.link.outward.config
             self._start_with(self._make_loop())
             self.loop.link.configure(link)
         link = self.loop.link.outward.config
-        if orders.delay_given and orders.delay != link.delay:
-            self.loop.link.configure(link.model_copy(update={"delay": float(orders.delay)}))
+        if commands.delay_given and commands.delay != link.delay:
+            self.loop.link.configure(link.model_copy(update={"delay": float(commands.delay)}))
             self.loop.halt()  # so that the controller starts afresh, for the new round trip
 
 

@@ -9,7 +9,7 @@ from transforms3d.quaternions import qinverse, qmult
 
 from sim_nodes.core.jit import Array
 from sim_nodes.haptics.contact.state import TICK
-from sim_nodes.master.exchange import Handle, Remote, RemoteState, ServoOrders, ServoReport
+from sim_nodes.master.exchange import Handle, Remote, RemoteState, ServoCommands, ServoReport
 from sim_nodes.master.profile import Ratings
 from sim_nodes.teleop.controllers.base import Movement
 from sim_nodes.teleop.loop import BilateralLoop
@@ -113,9 +113,9 @@ class LoopRemote(Remote):
             model.allow_for(latency)
         return wrench_of(pose, loop.tick(now, Movement(pose, rates), self.grip)) * self._to_hand
 
-    def obey(self, orders: ServoOrders) -> None:
-        self.grip = bool(orders.grip)
-        self.paused = bool(orders.paused)
+    def obey(self, commands: ServoCommands) -> None:
+        self.grip = bool(commands.grip)
+        self.paused = bool(commands.paused)
 
     def state(self) -> RemoteState:
         slave = self.loop.far.slave

@@ -114,6 +114,7 @@ class FarHorizon(Config):
     file: InputFile | None = Field(
         None, description="a wider map with a projection, beyond which all is level; or a CSV table"
     )
+    scale: float | None = number(None, 1e-9, 1e6, "of that map, as `terrain.scale` is")
     azimuth_deg: tuple[float, ...] = Field((), description="clockwise from true north")
     elevation_deg: tuple[float, ...] = Field((), description="of the skyline at each, from the map")
 

@@ -23,6 +23,7 @@ class Location(NamedTuple):
     longitude: float  # rad, east
     north: float  # true north's bearing in the map, clockwise from +y, rad
     radius: float  # of the body, as the map has it, m
+    geodetic: bool  # whether the map is of an ellipsoid, so that its latitude is the vertical's
 
 
 class Projection(NamedTuple):
@@ -70,6 +71,12 @@ class Projection(NamedTuple):
             points[:, 0] = (points[:, 0] - middle + 180) % 360 - 180 + middle
         return self.unproject(points)
 
+    def north_at(self, latitude_deg: float, longitude_deg: float) -> float:
+        """Return true north's bearing at a place, clockwise from +y, rad."""
+        latitudes = np.clip(latitude_deg + np.array([-1e-3, 1e-3]), -90, 90)
+        south, north = self.from_degrees(np.column_stack([[longitude_deg] * 2, latitudes]))
+        return math.atan2(*(north - south))
+
 
 def _jacobian(crs: CRS, x: float, y: float) -> tuple[Array, float, float]:
     """Return the matrix from the map's units to metres east and north, and the place in degrees."""
@@ -113,5 +120,6 @@ def georeference(file: DatasetReader) -> tuple[Array, Location | None]:
     true_north = (left @ right)[1]
     figure = crs.to_dict()
     radius = figure.get("R") or figure.get("a") or 6.371e6
+    geodetic = "R" not in figure and figure.get("b") != radius
     angles = math.radians(latitude), math.radians(longitude), math.atan2(*true_north)
-    return right.T * stretches @ right @ steps, Location(*angles, float(radius))
+    return right.T * stretches @ right @ steps, Location(*angles, float(radius), geodetic)

@@ -14,19 +14,13 @@ from rasterio.windows import Window
 from sim_nodes.core.errors import InputError
 from sim_nodes.core.jit import Array
 from sim_nodes.terrain.georeference import Location, Projection, georeference
+from sim_nodes.terrain.height_units import check_slopes, declared_scale
+from sim_nodes.terrain.numpy_map import NumpyMap
 
 _BLOCK_CACHE_MB = 64
 _MOST_PIXELS_ACROSS = 2048  # a wider window is thinned as it is read
-_SAMPLE_ACROSS = 256  # pixels in which a picture is searched for colour
+_SAMPLE_ACROSS = 256  # pixels in which a map is searched for colour, and its slopes are checked
 _GREY = 2  # levels by which a grey picture's channels may differ
-_SPELLINGS = {
-    1.0: ("m", "meter", "meters", "metre", "metres"),
-    1e3: ("km", "kilometer", "kilometers", "kilometre", "kilometres"),
-    1e-2: ("cm", "centimeter", "centimeters", "centimetre", "centimetres"),
-    1e-3: ("mm", "millimeter", "millimeters", "millimetre", "millimetres"),
-    0.3048: ("ft", "foot", "feet", "us survey foot", "us-ft", "ftus"),
-}
-_METRES = {name: metres for metres, names in _SPELLINGS.items() for name in names}
 _PICTURES = ("PNG", "BMP", "JPEG", "GIF", "PNM", "WEBP")
 # GDAL's clients of web services, with which a small local file could call any host.
 _REMOTE = ("WMS", "WMTS", "WCS", "HTTP", "EEDAI", "DAAS", "PLMOSAIC", "NGW", "OGCAPI", "STACIT")
@@ -40,23 +34,9 @@ def _as_floats(levels: Array) -> Array:
     return levels.astype(float)
 
 
-def _as_dataset(path: Path) -> rasterio.io.DatasetReader:
-    """Open a NumPy file, whose first row is the northern one."""
-    try:
-        heights = np.load(path, mmap_mode="r")
-    except (ValueError, EOFError) as error:
-        raise InputError(f"not a NumPy array: {error}") from None
-    if heights.ndim != 2 or heights.dtype.kind not in "fiu" or min(heights.shape) < 2:
-        raise InputError(f"must be a 2-D array of numbers, not {heights.dtype} {heights.shape}")
-    rows, columns = heights.shape
-    dataset = rasterio.open("", "w+", "MEM", columns, rows, 1, dtype="float64")
-    dataset.write(_as_floats(heights), 1)
-    return dataset
-
-
 def _open(path: Path, env: rasterio.Env) -> rasterio.io.DatasetReader:
     if path.suffix.lower() == ".npy":
-        return _as_dataset(path)
+        return NumpyMap(path)
     local = [driver for driver in env.drivers() if driver not in _REMOTE]
     file = rasterio.io.DatasetReader(str(path), driver=local)
     if not file.count:
@@ -75,21 +55,28 @@ class Raster:
                 warnings.simplefilter("ignore", NotGeoreferencedWarning)
                 self._file = _open(path, env)
                 axes = self._pixel_axes(pixel_size)
+                self._to_pixels = np.linalg.inv(axes)
+                self._datum = 0.0
+                self._set_scale(scale, np.linalg.norm(axes, axis=0)[::-1])
         except RasterioError as error:
             raise InputError(f"{path}: not a height map that GDAL opens: {error}") from None
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
-        self._to_pixels = np.linalg.inv(axes)
         self.pixel_size = float(np.linalg.norm(axes, axis=0).max())
-        if self._is_coloured():
-            raise InputError(f"{path}: is a colour picture, not a height map")
-        if self._file.driver in _PICTURES and scale is None and self._file.scales[0] == 1:
-            raise InputError(
-                f"{path}: a picture has no unit of height: give terrain.scale, m per level"
-            )
-        self._scale = scale or self._file.scales[0] * self._height_unit()
-        self._datum = 0.0
         self._datum = self._centre_height()
+
+    def _set_scale(self, given: float | None, spacing: Array) -> None:
+        if self._is_coloured():
+            raise InputError("is a colour picture, not a height map")
+        if given:
+            self._scale = given
+            return
+        if self._file.driver in _PICTURES and self._file.scales[0] == 1:
+            raise InputError("a picture has no unit of height: give terrain.scale, m per level")
+        self._scale, has_unit = declared_scale(self._file)
+        sample = self._read(Window(0, 0, self._file.width, self._file.height), _SAMPLE_ACROSS)
+        if min(sample.shape) > 1:
+            check_slopes(sample, spacing * self._file.shape / sample.shape, has_unit)
 
     def _is_coloured(self) -> bool:
         if ColorInterp.palette in self._file.colorinterp:
@@ -103,18 +90,9 @@ class Raster:
         bands = self._file.read((1, 2, 3), out_shape=(3, *shape))
         return bool(np.ptp(bands, axis=0).max() > _GREY * (257 if bands.itemsize > 1 else 1))
 
-    def _height_unit(self) -> float:
-        """Return the metres in the unit that the file declares for its heights."""
-        name = (self._file.units[0] or "m").strip().lower().replace("_", " ")
-        if name not in _METRES:
-            raise InputError(
-                f"{self._path}: its heights are in '{name}': give terrain.scale, m per level"
-            )
-        return _METRES[name]
-
     def _pixel_axes(self, pixel_size: float | None) -> Array:
         """Return the matrix from (column, row) steps to (east, north) metres."""
-        bare = self._file.transform.is_identity or self._file.driver == "MEM"
+        bare = self._file.transform.is_identity
         if pixel_size:
             with contextlib.suppress(InputError):
                 self.location = georeference(self._file)[1]
@@ -169,8 +147,8 @@ class Raster:
             raise InputError(f"{self._path}: has no data at all")
         return float(np.nanmedian(whole))
 
-    def _read(self, window: Window) -> Array:
-        shape = [min(side, _MOST_PIXELS_ACROSS) for side in (window.height, window.width)]
+    def _read(self, window: Window, most_across: int = _MOST_PIXELS_ACROSS) -> Array:
+        shape = [min(side, most_across) for side in (window.height, window.width)]
         try:
             with rasterio.Env(GDAL_CACHEMAX=_BLOCK_CACHE_MB * 2**20):
                 stored = self._file.read(1, window=window, masked=True, out_shape=tuple(shape))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sim_nodes.core.errors import InputError
 from sim_nodes.core.hulls import Hull
 from sim_nodes.core.jit import Array
 from sim_nodes.terrain.config import ROCK_FRICTION, TerrainConfig
@@ -163,12 +164,14 @@ class Terrain:
         """Return the same for the wider map that `horizon` names."""
         from sim_nodes.terrain.raster import Raster
 
-        wider = self.config.horizon and self.config.horizon.file
-        return (
-            Raster(wider, None, None).overview_around(self._raster)
-            if wider and self._raster
-            else None
-        )
+        far = self.config.horizon
+        if not (far and far.file and self._raster):
+            return None
+        try:
+            wider = Raster(far.file, None, far.scale)
+        except InputError as error:
+            raise InputError(str(error).replace("terrain.scale", "terrain.horizon.scale")) from None
+        return wider.overview_around(self._raster)
 
     @property
     def projection(self) -> "Projection | None":

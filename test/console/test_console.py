@@ -6,6 +6,7 @@ import socket
 import urllib.error
 import urllib.request
 from importlib.metadata import version
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,10 +14,13 @@ from support.graph import running
 
 # isort: split
 from diagnostic_msgs.msg import DiagnosticStatus
+from PIL import Image
 from std_msgs.msg import String
-from support.browser import choose, inputs, open_page, pixel, press, says
+from support.browser import choose, inputs, open_page, pixel, press, says, screenshot
 from websockets.sync.client import connect
 
+from sim_nodes import RefusedError
+from sim_nodes.console.gate import start_server
 from sim_nodes.console.view import BENCH_ZOOM, LOOKS
 from sim_nodes.ros.common import messages
 from sim_nodes.ros.common.rover_messages import read_world
@@ -90,6 +94,24 @@ def test_only_our_own_page_is_served(console):
     assert all(url.startswith((graph.address, "blob:", "data:")) for url in page.requested)
 
 
+def test_a_viser_that_would_skip_that_check_is_refused(monkeypatch):
+    stopped = []
+    monkeypatch.setattr(
+        "viser.ViserServer", lambda *_: SimpleNamespace(stop=lambda: stopped.append(1))
+    )
+    with pytest.raises(RefusedError, match="other pages"):
+        start_server("127.0.0.1", 0, print)
+    assert stopped
+
+
+def test_stop_stays_in_sight_and_an_empty_plot_says_why(console):
+    _, page = console
+    last = page.get_by_text("energy error, J: the pendulum node is not running")
+    last.evaluate("element => element.scrollIntoView()")
+    assert page.evaluate("document.elementFromPoint(80, innerHeight - 36).innerText") == "Stop"
+    page.locator("#status").evaluate("element => element.scrollIntoView({block: 'end'})")
+
+
 def test_a_click_on_the_sky_or_a_rock_is_answered_and_a_rock_is_placed(console):
     graph, page = console
     press(page, "button", "Click a goal")
@@ -111,7 +133,10 @@ def test_keys_and_a_gamepad_drive_until_they_are_let_go(console):
     graph.until(lambda: rolling(graph), "driving")
     page.keyboard.up("w")
     graph.until(lambda: not rolling(graph), "the stop", 5)
-    page.evaluate("navigator.getGamepads = () => [{axes: [0, 1, 0]}]")
+    page.evaluate("navigator.getGamepads = () => [{axes: [0, 1, 0], mapping: ''}]")
+    page.get_by_text("does not know your gamepad").wait_for()
+    assert not rolling(graph)
+    page.evaluate("navigator.getGamepads = () => [{axes: [0, 1, 0], mapping: 'standard'}]")
     graph.until(lambda: graph.joints("velocity")["rear_left_wheel"] < -0.1, "reversing")
     page.evaluate("navigator.getGamepads = () => []")
     graph.until(lambda: not rolling(graph), "the stop", 5)
@@ -128,6 +153,9 @@ def test_driving_by_hand_cancels_a_goal_and_reset_clears_it(console):
         return messages.read_values(graph.latest["navigator/status"])["state"] == "running"
 
     graph.until(under_way, "the goal")
+    press(page, "button", "Cancel goal")
+    graph.state_is("navigator/status", "cancelled")
+    graph.until(under_way, "the second goal")
     inputs(page, "Forward, m/s").fill("-0.2")
     graph.state_is("navigator/status", "cancelled")
     press(page, "button", "Reset")
@@ -143,11 +171,14 @@ def test_a_command_given_while_paused_is_refused(console):
     press(page, "button", "Lift body")
     says(graph, page, "press Resume first")
     press(page, "button", "Resume")
+    graph.until(lambda: "Resume first" not in page.locator("#status").inner_text(), "its end", 8)
     graph.wait(1)
     assert abs(graph.joints()["left_adjuster"]) < 0.01
     press(page, "button", "Lift body")
     says(graph, page, "lift_body")
     graph.until(lambda: graph.joints()["left_adjuster"] > 0.02, "the rising body")
+    press(page, "button", "Cancel mode")
+    graph.state_is("rover/mode/status", "cancelled")
     press(page, "button", "Reset")
 
 
@@ -187,10 +218,17 @@ def test_a_world_is_chosen_and_the_saved_run_repeats_and_plays_back(console, tmp
     graph, page = console
     press(page, "tab", "World")
     choices = {"Soil": "dry_sand", "Gravity": "moon", "Terrain": "slope of 10°"}
+    page.evaluate("""() => {
+      window.said = "";
+      new MutationObserver(() => (window.said += document.querySelector("#status")?.innerText))
+        .observe(document.body, {subtree: true, childList: true});
+    }""")
     for label, option in choices.items():
         choose(page, label, option)
     graph.until(lambda: abs(graph.pose.pitch) > 0.1, "the rover on it")
     graph.until(lambda: world_of(graph).terrain.slope_deg == 10, "the last choice")
+    said = page.evaluate("window.said")
+    assert "is building the new world" in said and "not running" not in said
     assert (world_of(graph).soil, world_of(graph).gravity) == (Soil.parse("dry_sand"), 1.62)
     assert {label: inputs(page, label).first.input_value() for label in choices} == choices
     says(graph, page, "tilt 10")
@@ -219,7 +257,16 @@ def test_a_world_is_chosen_and_the_saved_run_repeats_and_plays_back(console, tmp
     graph.wait(1)
     assert not rolling(graph) and "playback of saved.yaml" in page.locator("#status").inner_text()
     page.keyboard.up("w")
+    shown = page.locator("#status").inner_text()
+    assert "s into the run" in shown and "motors" not in shown
+    before = world_of(graph)
+    press(page, "tab", "World")
+    assert inputs(page, "Soil").first.is_disabled()
+    press(page, "button", "New seed")
+    press(page, "tab", "Runs")
     press(page, "button", "Back to live")
+    says(graph, page, "motors")
+    assert world_of(graph) == before and "building" not in page.locator("#status").inner_text()
 
 
 @pytest.mark.rays
@@ -305,6 +352,32 @@ def test_the_hand_is_dragged_and_stop_cuts_its_force(touching):
     press(page, "button", "Stop")
     graph.bridge_is("stop")
     says(graph, page, "on the hand 0.00 N")
+
+
+def test_a_contact_is_seen_and_a_cut_force_waits_for_restore(touching, tmp_path):
+    graph, page = touching
+    press(page, "button", "Release")
+    press_into_the_rock(graph, page)
+
+    def magenta():
+        screenshot(page, tmp_path / "page.png")
+        red, green, blue = np.asarray(Image.open(tmp_path / "page.png").convert("RGB"), int).T
+        return ((red > green + 50) & (blue > green + 50))[:380].sum() > 20
+
+    graph.until(magenta, "the contact's marker")
+    press(page, "button", "Cut")
+    graph.bridge_is("stop")
+    press(page, "button", "Stop")
+    says(graph, page, "until you press Release")
+    press(page, "button", "Release")
+    graph.until(
+        lambda: "until you press" not in page.locator("#status").inner_text(), "the release"
+    )
+    inputs(page, "Hand up, mm").fill("20")
+    graph.until(lambda: graph.master_position()[2] > 0.015, "the hand")
+    assert "stop" in graph.condition("haptic_bridge")
+    press(page, "button", "Restore")
+    graph.bridge_is("active")
 
 
 def test_a_dead_console_lets_go_of_the_hand_and_the_rover_runs_on(touching):

@@ -87,6 +87,15 @@ def test_the_page_shows_the_rover_a_round_trip_after_a_mode_is_asked_for():
             begun = graph.now
             says(graph, page, "lift_body")
             assert begun - asked > 1.9 and graph.now - asked > 3.9
+            inputs(page, "Delay, s").fill("10")
+            says(graph, page, "driving is 10 s late")
+            set_at = graph.now
+
+            def ghost_time():
+                return messages.from_stamp(graph.newest(PoseStamped, "teleop/ghost").header.stamp)
+
+            graph.until(lambda: ghost_time() > set_at, "the ghost")
+            assert ghost_time() < set_at + 8  # before any telemetry can have crossed the link
 
 
 def test_a_task_is_told_paused_done_and_reset_on_the_page(tmp_path):
@@ -134,3 +143,5 @@ def test_a_site_and_a_date_are_chosen_and_shown():
             says(graph, page, "Moon, 2027-02-17 12:0")
             world = read_world(graph.newest(String, "rover/world", latched=True))
             assert (world.gravity, world.site.latitude_deg) == (1.62, -87.5)
+            gravity = inputs(page, "Gravity").first
+            assert gravity.input_value() == "moon" and gravity.is_disabled()

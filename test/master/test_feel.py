@@ -11,7 +11,7 @@ from sim_nodes.haptics import SceneObject, Tool
 from sim_nodes.haptics.contact.environment import pack_scene
 from sim_nodes.master import safety
 from sim_nodes.master.device import Reading
-from sim_nodes.master.exchange import ServoOrders, ServoReport, Setup, Stage
+from sim_nodes.master.exchange import ServoCommands, ServoReport, Setup, Stage
 from sim_nodes.master.profile import load_profile
 from sim_nodes.master.servo import Servo
 from sim_nodes.master.simulated import Hand, SimulatedMaster
@@ -27,13 +27,13 @@ class Rig:
     def __init__(self, scene, start, hand=FIRM, tool=None, profile="simulated"):
         profile = load_profile(profile)
         self.master = SimulatedMaster(hand, 3.3, start)
-        self.orders = ServoOrders.zeros(1)[0]
+        self.commands = ServoCommands.zeros(1)[0]
         self.now = 1.0
         self.servo = Servo(
             Setup(profile, "", (tool or Tool()).build(), hand),
             Stage(pack_scene(scene)),
             self,
-            self.orders,
+            self.commands,
         )
         self.run(0.6)
 
@@ -53,7 +53,7 @@ class Rig:
             round(seconds * 1000),
         ):
             self.master.target[:] = aim
-            self.orders.heartbeat = self.now = self.now + 0.001
+            self.commands.heartbeat = self.now = self.now + 0.001
             self.servo.tick(self.now)
             rows.append([*self.master.position, *self.master.force])
         return np.array(rows)
@@ -96,10 +96,10 @@ def test_no_force_until_a_tool_that_starts_in_contact_has_left_it():
 
 def test_indexing_moves_the_handle_and_not_the_tool():
     rig = Rig([], [0.02, 0, 0])
-    rig.orders.button_until = np.inf
+    rig.commands.button_until = np.inf
     rig.run(0.5, [-0.02, 0, 0])
     rig.run(0.5)
-    rig.orders.button_until = 0
+    rig.commands.button_until = 0
     rig.run(0.5, [0.01, 0, 0])
     rig.run(0.5)
     assert rig.servo.position == approx([0.05, 0, 0], abs=2e-4)
@@ -108,7 +108,7 @@ def test_indexing_moves_the_handle_and_not_the_tool():
 def test_indexing_in_contact_leaves_no_force_on():
     rig = Rig([floor()], [0, 0, 0.005])
     assert rig.run(1, [0, 0, -0.005])[-1, 5] > 0.5
-    rig.orders.button_until = np.inf
+    rig.commands.button_until = np.inf
     assert not rig.run(0.5, [0, 0, 0.02])[:, 3:].any()
 
 
@@ -120,7 +120,7 @@ def test_a_scene_in_another_frame_gives_no_force_until_the_tool_is_clear():
 
 def test_in_drive_mode_the_stick_is_sprung_to_its_centre():
     rig = Rig([floor()], [0, 0, 0.001])
-    rig.orders.driving = True
+    rig.commands.driving = True
     rig.run(1, [0.02, -0.01, 0])
     position, force = np.split(rig.run(1)[-1], 2)
     assert force == approx(-49.5 * position, abs=0.02)
@@ -128,9 +128,9 @@ def test_in_drive_mode_the_stick_is_sprung_to_its_centre():
 
 def test_an_outside_force_and_a_drag_end_when_they_are_stale():
     dragged, free = Rig([], [0, 0, 0]), Rig([], [0, 0, 0])
-    dragged.orders.driving = free.orders.driving = True
-    dragged.orders.outside_force, dragged.orders.drag = (0, 1, 0), 1
-    dragged.orders.outside_until = dragged.orders.drag_until = dragged.now + 1.5
+    dragged.commands.driving = free.commands.driving = True
+    dragged.commands.outside_force, dragged.commands.drag = (0, 1, 0), 1
+    dragged.commands.outside_until = dragged.commands.drag_until = dragged.now + 1.5
 
     def extra_force(x):
         rows = [rig.run(0.5, [x, 0, 0])[-1] for rig in (dragged, free)]
@@ -209,7 +209,7 @@ def test_a_held_contact_is_quiet_at_any_latency(hand, ticks):
 @pytest.mark.parametrize("ticks", [0, 8, 16, 30])
 def test_a_fingertip_holds_the_drive_stick_still_at_any_latency(ticks):
     rig = LateRig(Hand(mass=0.02, damping=1, stiffness=100), ticks)
-    rig.orders.driving = True
+    rig.commands.driving = True
     rig.run(1)
     rig.run(0.2, [0.03, 0, 0.005])
     force = rig.run(4)[-1000:, 3]

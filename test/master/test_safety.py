@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
-from sim_nodes.master import orders as orders_module
+from sim_nodes.master import commands as orders_module
 from sim_nodes.master import safety
-from sim_nodes.master.exchange import ServoOrders
-from sim_nodes.master.orders import Orders
+from sim_nodes.master.commands import Commands
+from sim_nodes.master.exchange import ServoCommands
 from sim_nodes.master.profile import load_profile
 from sim_nodes.master.safety import Guard
 
@@ -108,10 +108,10 @@ def test_after_the_servo_is_held_up_the_force_starts_from_zero():
 
 
 def test_outside_forces_add_while_each_is_fresh(monkeypatch):
-    record = ServoOrders.zeros(1)[0]
-    orders, sums = Orders(record), []
+    record = ServoCommands.zeros(1)[0]
+    commands, sums = Commands(record), []
     for now, source, newtons in ((0, "a", 1), (0.1, "b", 2), (0.2, "b", 4), (0.3, "b", 8)):
         monkeypatch.setattr(orders_module, "time", SimpleNamespace(monotonic=lambda now=now: now))
-        orders.push(source, np.array([newtons, 0, 0]))
+        commands.push(source, np.array([newtons, 0, 0]))
         sums.append((record.outside_force[0], record.outside_until))
     assert np.array(sums) == approx(np.array([(1, 0.25), (3, 0.25), (5, 0.25), (8, 0.55)]))

@@ -231,3 +231,28 @@ def test_a_trailer_swings_freely_behind_a_rover_that_stands_without_it():
 def test_z_points_down_if_only_that_keeps_a_thin_body_off_the_ground():
     thin = robots.cart().replace(' -0.1"', ' 0.07"')
     assert imported(thin).hubs[:, 2] == approx([-0.07] * 4)
+
+
+def test_gazebos_imu_bias_keeps_its_mean_and_drifts_only_with_a_correlation_time():
+    noise = (
+        "<noise><bias_mean>0.1</bias_mean><dynamic_bias_stddev>0.01</dynamic_bias_stddev>{}</noise>"
+    )
+    time = "<dynamic_bias_correlation_time>300</dynamic_bias_correlation_time>"
+    axes = f"<x>{noise.format('')}</x><y>{noise.format(time)}</y>"
+    rates = f"<angular_velocity>{axes}</angular_velocity>"
+    imu = with_gazebo(f'<sensor type="imu" name="i"><imu>{rates}</imu></sensor>').sensors["i"]
+    assert (imu.gyro_bias_mean, imu.gyro_bias) == ((0.1, 0.1, 0), (0, 0, 0))
+    assert (imu.gyro_walk, imu.gyro_correlation_time) == ((0, 0.01, 0), (0, 300, 0))
+
+
+def test_a_shapeless_hinge_is_no_wheel_and_a_whole_xacro_argument_stays_whole(tmp_path):
+    pins = [
+        robots.link(f"pin{y}_link") + robots.joint(f"pin{y}", "base_link", (0, y, 0))
+        for y in (-1, 1)
+    ]
+    extra = "".join(pins) + '<link name="arm$(arg dof)"/>'
+    extra += '<joint name="j" type="fixed"><parent link="base_link"/><child link="arm7"/></joint>'
+    text = robots.cart().replace("</robot>", f"{extra}</robot>")
+    (path := tmp_path / "r.urdf.xacro").write_text(text)
+    mechanism = load_mechanism(Description.parse({"urdf": path, "xacro_args": {"dof": 7}}))
+    assert len(mechanism.wheels) == 4 and "arm7" in mechanism.frames

@@ -23,7 +23,9 @@ from std_msgs.msg import Bool, Float64, String
 from support import ROOT, checks
 from visualization_msgs.msg import MarkerArray
 
+from sim_nodes import InputError
 from sim_nodes.ros.common import messages
+from sim_nodes.ros.common.node import run_node
 from sim_nodes.ros.common.parameters import NODES
 
 ROCK = "{terrain: {slope_deg: 0, rocks: [{x: 3, y: 0.5, height: 0.3}]}}"
@@ -378,3 +380,17 @@ def test_the_rclpy_example(graph, real_time):
 def test_a_cloud_in_another_frame_is_refused(graph):
     graph.tell("haptic/cloud", messages.cloud(messages.to_stamp(0), "camera", "xyz", np.eye(3)))
     graph.until(lambda: "in the frame 'camera'" in graph.log(), "the refusal")
+
+
+@pytest.mark.parametrize(("arguments", "reach"), [([], "LOCALHOST"), (["--network"], "SUBNET")])
+def test_a_node_that_is_run_alone_keeps_to_this_machine_unless_asked(monkeypatch, arguments, reach):
+    def before_ros_starts():
+        raise InputError(os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"])
+
+    monkeypatch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", "SUBNET")
+    monkeypatch.setattr("sys.argv", ["rover", *arguments])
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    monkeypatch.setattr("gc.freeze", lambda: None)
+    monkeypatch.setattr("sim_nodes.ros.common.node.ros_running", before_ros_starts)
+    with pytest.raises(SystemExit, match=reach):
+        run_node(None)

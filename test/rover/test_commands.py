@@ -4,10 +4,11 @@ from types import SimpleNamespace
 
 import pytest
 from pytest import approx
-from support import ROOT
+from support import ROOT, robots
 from support.rovers import angle
 
 from sim_nodes import InputError, RefusedError
+from sim_nodes.core.config import read_yaml
 from sim_nodes.ros.common.parameters import ArmLink, RoverParameters, SlaveParameters
 from sim_nodes.ros.rover.ros2_control import ControlLayout
 from sim_nodes.rover import RoverConfig
@@ -93,14 +94,14 @@ def test_an_emergency_stop_refuses_every_kind_of_order_through_a_reset():
     )
     rover = executor.arbiter().rover
     tool = rover.tool
-    orders = [
+    motions = [
         commands.Twist(vx=0.2, held=True),
         commands.JointCommand(group="wheels", name=["front_left_wheel"], velocity=[1]),
         commands.Hold(torques={"rear_left_wheel": 20}, positions={"mast_pan": 1}),
         commands.Aim(position=(tool.position + 0.2).tolist(), turn=tool.turn.tolist()),
         commands.Mode(step="{do: lift_body, height: 0.1}"),
     ]
-    for moving in orders:
+    for moving in motions:
         executor.apply(moving)
         executor.advance(0.4)
         executor.apply(commands.EmergencyStop())
@@ -109,9 +110,9 @@ def test_an_emergency_stop_refuses_every_kind_of_order_through_a_reset():
             if reset:
                 executor.apply(commands.Reset())
             before = rover.joints.position.copy()
-            for order in orders:
+            for motion in motions:
                 with pytest.raises(RefusedError, match="rover/release"):
-                    executor.apply(order)
+                    executor.apply(motion)
             executor.advance(1)
             assert rover.joints.position == pytest.approx(before, abs=2e-3)
         executor.apply(commands.Release())
@@ -131,3 +132,29 @@ def test_a_urdf_keeps_its_worlds_sensors_and_battery(tmp_path):
     urdf = str(ROOT / "examples/cart.urdf.xacro")
     mechanism = RoverParameters(world=world, urdf=urdf).make_world(None).mechanism
     assert len(mechanism.wheels) == 4 and "own" in mechanism.sensors and mechanism.battery
+
+
+@pytest.mark.parametrize("spelling", ["urdf", "ros2_control"])
+def test_under_ros2_control_a_wheel_that_mimics_another_is_driven_with_it(tmp_path, spelling):
+    text = robots.cart()
+    joints = [f'<joint name="{name}"><command_interface name="velocity"/></joint>' for name in "ab"]
+    for follower, leader in ("ca", "db"):
+        if spelling == "urdf":
+            child = f'<child link="{follower}_link"/>'
+            text = text.replace(child, f'{child}<mimic joint="{leader}"/>')
+        else:
+            joints.append(f'<joint name="{follower}"><param name="mimic">{leader}</param></joint>')
+    control = f'<ros2_control name="s" type="system">{"".join(joints)}</ros2_control></robot>'
+    (path := tmp_path / "cart.urdf").write_text(text.replace("</robot>", control))
+    executor = CommandExecutor(RoverConfig.parse({"rover": path, "terrain": {"slope_deg": 0}}))
+    rover = executor.arbiter().rover
+    layout = ControlLayout(rover.mechanism, rover.mechanism.urdf)
+    message = SimpleNamespace(name=list("abcd"), position=[], velocity=[1.0, 1.0], effort=[])
+    executor.apply(Hold(**layout.read(message)))
+    executor.advance(2)
+    assert rover.wheels.rate == approx([1] * 4, rel=0.03)
+
+
+def test_nav2s_parameters_have_none_that_kilted_refuses():
+    settings = read_yaml(ROOT / "config/nav2_params.yaml")["bt_navigator"]["ros__parameters"]
+    assert settings["navigators"] and "error_code_names" not in settings

@@ -35,7 +35,7 @@ def chandrasekhar(w, x):
 
 def hapke(i, e, psi):
     """Equations 12.46 to 12.55 of Hapke (2012), one case at a time."""
-    w, b, c, surge, h, filling = 0.32357, 0.23955, 0.30452, 1.80238, 0.07145, 0.3
+    w, b, c, surge, h = 0.32357, 0.23955, 0.30452, 1.80238, 0.07145
     t = math.tan(math.radians(23.4))
     chi, f, s2 = (
         (1 + math.pi * t * t) ** -0.5,
@@ -64,10 +64,9 @@ def hapke(i, e, psi):
         (1 + k * c) / 2 * (1 - b * b) / (1 - 2 * k * b * math.cos(g) + b * b) ** 1.5
         for k in (1, -1)
     )
-    porosity = -math.log(1 - 1.209 * filling ** (2 / 3)) / (1.209 * filling ** (2 / 3))
-    h0, h1 = (chandrasekhar(w, m / porosity) for m in (mu0, mu))
+    h0, h1 = (chandrasekhar(w, m) for m in (mu0, mu))
     bracket = p * (1 + surge / (1 + math.tan(g / 2) / h)) + h0 * h1 - 1
-    return porosity * w / (4 * math.pi) * mu0 / (mu0 + mu) * bracket * shadowing
+    return w / (4 * math.pi) * mu0 / (mu0 + mu) * bracket * shadowing
 
 
 @pytest.mark.slow
@@ -232,3 +231,13 @@ def test_a_hazard_lidar_keeps_the_rocks_and_drops_the_hills_and_its_own_rover(se
     on = np.linalg.norm(points[:, None] - rocks[:, :2], axis=2) < rocks[:, 3] + 0.02
     ahead = (rocks[:, 4] > 0.12) & (rocks[:, 0] > 1) & (np.hypot(*rocks[:, :2].T) < 4.5)
     assert ahead.any() and on.any(axis=0)[ahead].all() and on.any(axis=1).all()
+
+
+@pytest.mark.parametrize(("length", "depth"), [(0.7, 0.3), (8, 2)])
+def test_a_hazard_lidar_marks_a_hole_and_a_drop_and_nothing_short_of_them(length, depth):
+    lidar = {"type": "hazard_lidar", "name": "h", "position": [0.9, 0, 0.7], "rings": 96}
+    pit = {"x": 2.5 + length / 2, "y": 0, "length": length, "width": length, "depth": depth}
+    rover = rover_on(terrain={"pits": [pit]}, rover={"sensors": [lidar]})
+    pose = rover.link_pose("h_sensor")
+    x, y = (rover.sense("h").points @ pose[:2, :3].T + pose[:2, 3]).T
+    assert x.min() > 2.3 and ((abs(y) < 0.2) & (x < 3.3)).any()

@@ -281,3 +281,14 @@ def test_another_rover_shades_the_panels():
     world.add("tall", {"preset": "scarecrow"}, {"x": 3.0})
     world.advance(1)
     assert low.power.solar_power < 0.5 * lit
+
+
+def test_an_imus_bias_is_drawn_about_its_mean_and_its_drift_is_gauss_markov():
+    keys = {"gyro_bias_mean": 0.1, "gyro_bias": 0.001, "accel_walk": 0.02}
+    imu = Imu(type="imu", name="imu", rate=10, accel_correlation_time=2, **keys)
+    errors = np.array([imu_errors(imu, (1,), 10, k / 10) for k in range(40_000)])
+    assert abs(errors[:, :3]) == approx(0.1, abs=0.004)
+    drift = errors[:, 3:]
+    assert drift.std() == approx(0.02 * math.sqrt(2 / 2), rel=0.05)
+    assert np.mean(drift[20:] * drift[:-20]) / drift.var() == approx(1 / math.e, abs=0.04)
+    assert abs(np.diff(drift, axis=0)).max() < 6 * 0.02 / math.sqrt(10)

@@ -35,6 +35,12 @@ def test_the_sun_and_the_earth_are_where_skyfield_has_them():
     assert len(rows) == 24
     for row in rows:
         place = {f"{key}_deg": row[key] for key in ("latitude", "longitude")}
+        if row["body"] == "mars":  # the row gives the vertical: find where the ellipsoid has it
+            normal = math.radians(float(row["latitude"]))
+            turns = np.linspace(-math.pi / 2, math.pi / 2, 20_001)
+            out, up = 3396.19 * np.cos(turns), 3376.2 * np.sin(turns)
+            highest = np.argmax(out * math.cos(normal) + up * math.sin(normal))
+            place["latitude_deg"] = math.degrees(math.atan2(up[highest], out[highest]))
         sky = sky_of(site={"body": row["body"], "time": row["time"], **place})
         for name, seen in (("sun", sky.sun(0)), ("earth", sky.earth(0))):
             azimuth, elevation = (
@@ -53,7 +59,13 @@ def test_on_earth_the_noon_sun_of_a_solstice_is_south_at_its_known_height():
 
 
 @pytest.mark.parametrize(
-    "time", ["2027-02-16T00:00:00Z", "2027-02-16", "2027-02-16 02:00+02:00", "2027-02-16 00:00 utc"]
+    "time",
+    [
+        *("2027-02-16T00:00:00Z", "2027-02-16", "2027-02-16 02:00+02:00", "2027-02-16 00:00 utc"),
+        *("2027-047T00:00:00", "2027-047 // 00:00", "2027:047:00:00:00", "2027 FEB 16 00:00:00.0"),
+        *("2027/02/16 02:00 +02:00", "16 February 2027", "Feb 15, 2027 7:00 pm UTC-5"),
+        *("16.02.2027", "2/16/2027", "20270216T000000Z", "2027-Feb-16 00:00"),
+    ],
 )
 def test_a_time_as_people_write_it(time):
     assert sky_of(site=EQUATOR | {"time": time}).sun(0)[1:] == sky_of(site=EQUATOR).sun(0)[1:]
@@ -64,7 +76,12 @@ def test_a_time_as_people_write_it(time):
     [
         ({"site": {"body": "moon", "time": "2027-02-16"}}, "needs latitude_deg"),
         ({"site": EQUATOR | {"time": 2027}}, "must be a date"),
-        ({"site": EQUATOR | {"time": "02/03/2027"}}, "must be a date"),
+        ({"site": EQUATOR | {"time": "02/03/2027"}}, "could be 03 February or 02 March"),
+        ({"site": EQUATOR | {"time": "2027-366"}}, "has no day 366"),
+        ({"site": EQUATOR | {"time": "2027-13-02"}}, "must be a date"),
+        ({"site": EQUATOR | {"time": "Feb 2027"}}, "must be a date"),
+        ({"site": EQUATOR | {"time": "27-02-16"}}, "all of its year"),
+        ({"site": EQUATOR | {"time": "2027-02-16 12:00 CST"}}, "CST, is not known"),
         ({"site": EQUATOR, "sun": {"elevation_deg": 3}}, "moves it"),
     ],
 )

@@ -15,6 +15,7 @@ from sim_nodes.rover import Rover, RoverConfig
 from sim_nodes.rover.trials import drive_on_slope
 from sim_nodes.soil import Soil
 from sim_nodes.soil.band import band_of
+from sim_nodes.studies.analysis.drive_logs import read_csv_log, slip_against_slope
 from sim_nodes.studies.analysis.fit import FitResult
 from sim_nodes.studies.analysis.fit_inputs import read_tables
 from sim_nodes.studies.runner import run_into_bag
@@ -132,3 +133,31 @@ def test_a_sweep_sets_a_wheels_design_against_slope_and_energy(tmp_path):
     assert "90% band" in (tmp_path / "out/report.html").read_text()
     assert small["steepest_slope_deg"] < large["steepest_slope_deg"]
     assert small["level_energy_per_metre"] > large["level_energy_per_metre"]
+
+
+def climb_log(path, stamp):
+    """Two minutes up 8° at 15% slip, on wheels of 0.15 m."""
+    along = 0.15 * 0.85 * np.arange(120)
+    rise = np.radians(8)
+    rows = [(stamp(t), s * np.cos(rise), 0, s * np.sin(rise), 1) for t, s in enumerate(along)]
+    write_table(path, ("Timestamp", "x", "y", "z", "wheel_speed"), rows)
+    return slip_against_slope(read_csv_log(path, RoverConfig().mechanism)[0], 0.15, path)
+
+
+@pytest.mark.parametrize("unit", [1, 10**3, 10**6, 10**9, "text"])
+def test_a_logs_times_may_count_from_1970_in_any_unit_or_be_dates(tmp_path, unit):
+    def stamp(t):
+        return (
+            f"2027-02-16 10:{t // 60:02}:{t % 60:02}"
+            if unit == "text"
+            else (1_690_000_000 + t) * unit
+        )
+
+    rows = climb_log(tmp_path / "log.csv", stamp)
+    assert rows[:, 0] == approx(8) and rows[:, 2] == approx(0.15)
+
+
+@pytest.mark.parametrize("unit", [10**3, 10**9])
+def test_times_from_zero_in_an_unstated_unit_are_refused_at_once(tmp_path, unit):
+    with pytest.raises(InputError, match="say the units"):
+        climb_log(tmp_path / "log.csv", lambda t: t * unit)

@@ -1,16 +1,20 @@
 """Height maps and point clouds, as other programs save them."""
 
 import math
+import tracemalloc
 
 import laspy
 import numpy as np
 import pytest
+import rasterio
 from pytest import approx
 from rasterio.transform import Affine
 from support import maps
 
 from sim_nodes import InputError
 from sim_nodes.haptics import Environment, SceneObject
+from sim_nodes.haptics.geometry.sources import CloudFile, read_points
+from sim_nodes.rover import RoverConfig
 from sim_nodes.studies import load_scenario
 from sim_nodes.terrain import Terrain, TerrainConfig
 
@@ -45,12 +49,12 @@ def test_any_of_gdals_formats(tmp_path, driver, suffix):
     path = maps.write(
         tmp_path / f"m.{suffix}", maps.LEVELS.astype("f4"), driver, transform=maps.NORTH_UP
     )
-    assert ground(path).height([2, 0], [0, 2]) == approx([10, 20])
+    assert ground(path, scale=1).height([2, 0], [0, 2]) == approx([10, 20])
 
 
 def test_a_numpy_file_has_north_first_and_holds_no_objects(tmp_path):
     np.save(path := tmp_path / "m.npy", maps.LEVELS)
-    assert ground(path, pixel_size=2).height([2, 0], [0, 2]) == approx([10, 20])
+    assert ground(path, pixel_size=2, scale=1).height([2, 0], [0, 2]) == approx([10, 20])
     with pytest.raises(InputError, match="pixel_size"):
         ground(path)
     np.save(path, np.array([[{}, {}], [{}, {}]]))
@@ -107,3 +111,155 @@ def test_the_lowest_integer_is_a_hole(tmp_path):
     np.save(tmp_path / "m.npy", levels)
     heights = ground(tmp_path / "m.npy", pixel_size=1).height([0, 5], [0, 0])
     assert heights == approx([0, np.nan], nan_ok=True)
+
+
+POLAR = "+proj=stere +lat_0=-90 +lat_ts=-90 +R=1737400"
+RAMP = 20 * SLOPE * maps.COLUMNS  # m, on pixels of 20 m
+OVER_THE_POLE = Affine(20, 0, -410, 0, -20, 410)
+LABEL = """PDS_VERSION_ID = PDS3
+{pointer}
+OBJECT = UNCOMPRESSED_FILE
+  RECORD_TYPE = FIXED_LENGTH
+  RECORD_BYTES = 164
+  ^IMAGE = "m.img"
+  OBJECT = IMAGE
+    LINES = 41
+    LINE_SAMPLES = 41
+    SAMPLE_TYPE = {kind}
+    SAMPLE_BITS = {bits}
+    UNIT = {unit}
+    SCALING_FACTOR = {factor}
+    OFFSET = 1737400.
+  END_OBJECT = IMAGE
+END_OBJECT = UNCOMPRESSED_FILE
+OBJECT = IMAGE_MAP_PROJECTION
+  MAP_PROJECTION_TYPE = "POLAR STEREOGRAPHIC"
+  A_AXIS_RADIUS = 1737.4 <km>
+  B_AXIS_RADIUS = 1737.4 <km>
+  C_AXIS_RADIUS = 1737.4 <km>
+  CENTER_LATITUDE = -90 <deg>
+  CENTER_LONGITUDE = 0 <deg>
+  MAP_SCALE = 20 <m/pix>
+  LINE_PROJECTION_OFFSET = 20 <pix>
+  SAMPLE_PROJECTION_OFFSET = 20 <pix>
+END_OBJECT = IMAGE_MAP_PROJECTION
+END
+"""
+COMPRESSED = """OBJECT = COMPRESSED_FILE
+  FILE_NAME = "m.jp2"
+  ENCODING_TYPE = "JP2"
+END_OBJECT = COMPRESSED_FILE"""
+
+
+def pds(folder, unit, levels, factor=1):
+    levels.astype("<f4").tofile(folder / "m.img")
+    text = LABEL.format(pointer="", kind="PC_REAL", bits=32, unit=unit, factor=factor)
+    (folder / "m.lbl").write_text(text)
+    return {"file": folder / "m.lbl"}
+
+
+def jpeg_2000(folder, opened):
+    lossless = {"quality": 100, "reversible": True, "crs": POLAR, "transform": OVER_THE_POLE}
+    maps.write(folder / "m.jp2", (2 * RAMP).round().astype("i2"), "JP2OpenJPEG", **lossless)
+    text = LABEL.format(pointer=COMPRESSED, kind="LSB_INTEGER", bits=16, unit="METER", factor=0.5)
+    (folder / "m.lbl").write_text(text)
+    return {"file": folder / opened}
+
+
+def gdal(path, levels, driver="GTiff", unit=None, crs=POLAR, grid=OVER_THE_POLE, **options):
+    maps.write(path, levels.astype("f4"), driver, crs=crs, transform=grid, **options)
+    if unit:
+        with rasterio.open(path, "r+") as file:
+            file.units = (unit,)
+    return {"file": path}
+
+
+IN_FEET = {"crs": f"{POLAR} +units=us-ft", "grid": Affine.scale(1 / 0.3048) * OVER_THE_POLE}
+RAMPS = {
+    "GeoTIFF": lambda at: gdal(at / "m.tif", RAMP),
+    "GeoTIFF in km": lambda at: gdal(at / "m.tif", RAMP / 1000, unit="km"),
+    "GeoTIFF with a scale": lambda at: gdal(at / "m.tif", RAMP * 100, scale=0.01),
+    "GeoTIFF in feet": lambda at: gdal(at / "m.tif", RAMP / 0.3048, **IN_FEET),
+    "GeoTIFF in feet, heights in m": lambda at: gdal(at / "m.tif", RAMP, unit="metre", **IN_FEET),
+    "ISIS": lambda at: gdal(at / "m.cub", RAMP, "ISIS3"),
+    "PDS4 in km": lambda at: gdal(at / "m.xml", RAMP / 1000, "PDS4", unit="km"),
+    "ENVI": lambda at: gdal(at / "m.img", RAMP, "ENVI"),
+    "ASCII grid": lambda at: gdal(at / "m.asc", RAMP, "AAIGrid"),
+    "PDS3 in km": lambda at: pds(at, "KILOMETER", RAMP / 1000),
+    "PDS3 with a scale": lambda at: pds(at, '"METERS"', RAMP * 2, 0.5),
+    "JPEG 2000 by its label": lambda at: jpeg_2000(at, "m.lbl"),
+    "JPEG 2000 by its image": lambda at: jpeg_2000(at, "m.jp2"),
+}
+
+
+@pytest.mark.parametrize("kind", RAMPS)
+def test_one_ramp_has_one_slope_and_one_sun_in_every_format_and_unit(tmp_path, kind):
+    site = {"body": "moon", "time": "2027-02-16", "latitude_deg": -87.5, "longitude_deg": 137}
+    world, bare = (
+        RoverConfig.parse({"site": site, "terrain": terrain})
+        for terrain in (RAMPS[kind](tmp_path), {"slope_deg": 0})
+    )
+    terrain = world.make_terrain()
+    assert terrain.height([300, 0], [0, 300]) == approx([300 * SLOPE, 0], abs=0.5)
+    # Around the south pole, north points away from it: at the bearing of the longitude.
+    bearing = bare.make_sky(bare.make_terrain()).sun(0).azimuth + math.radians(137)
+    east, north, _ = world.make_sky(terrain).sun(0).direction
+    assert (east, north) == approx((math.sin(bearing), math.cos(bearing)), abs=0.002)
+
+
+@pytest.mark.parametrize(
+    ("unit", "said"), [(1000, "kilometres"), (0.3048, "feet"), (0.01, "centi")]
+)
+def test_a_map_whose_slopes_are_implausible_is_refused_until_its_scale_is_given(
+    tmp_path, unit, said
+):
+    path = gdal(tmp_path / "m.tif", RAMP / unit)["file"]
+    with pytest.raises(InputError, match=f"{said}.*terrain.scale"):
+        ground(path)
+    assert ground(path, scale=unit).height([300], [0]) == approx([300 * SLOPE], rel=1e-3)
+
+
+def test_a_numpy_map_is_not_loaded_whole(tmp_path):
+    np.save(
+        path := tmp_path / "m.npy",
+        np.asfortranarray(np.tile(np.arange(3000, dtype="i2"), (3000, 1))),
+    )
+    tracemalloc.start()
+    assert ground(path, pixel_size=10).height([100], [50]) == approx([10])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < path.stat().st_size / 2
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0.5 -1.25 2\n3 4 5.5\n",
+        "//X Y Z R G B\n2\n0.5 -1.25 2 9 9 9\n3 4 5.5 9 9 9\n",
+        "0,5 -1,25 2\r\n\r\n3 4 5,5\r\n",
+        "\ufeffMy scan\nX;Y;Z\n0,5;-1,25;2\n;;\n3;4;5,5\n",
+        "0.5, -1.25, 2\n3, 4, 5.5\n",
+        '"0,5","-1,25",2\n3,4,"5,5"\n',
+        "id\tZ (mm)\tEasting\tNorthing\nA\t2000\t0.5\t-1.25\nB\t5500\t3\t4\n",
+    ],
+)
+def test_a_cloud_in_text_as_people_save_it(tmp_path, text):
+    (path := tmp_path / "c.xyz").write_text(text, encoding="utf-8")
+    points = read_points(CloudFile.parse({"file": path}), (0, 0, 0))
+    assert points.tolist() == [[0.5, -1.25, 2], [3, 4, 5.5]]
+
+
+def test_a_cloud_with_commas_for_both_jobs_is_refused(tmp_path):
+    (path := tmp_path / "c.csv").write_text("0,050,1,250,0,000\n")
+    with pytest.raises(InputError, match="use decimal points"):
+        read_points(CloudFile.parse({"file": path}), (0, 0, 0))
+
+
+def test_the_shared_inputs_give_what_they_state(shared):
+    folder = shared / "cases/inputs"
+    terrain = load_scenario(folder / "label_in_km.yaml").make_terrain()
+    assert math.degrees(math.atan(terrain.height([20], [0])[0] / 20)) == approx(30, abs=0.1)
+    assert load_scenario(folder / "cloud_header.yaml").run().log["fz"][-1] > 1
+    assert str(load_scenario(folder / "day_of_year.yaml").site.time) == "2027-02-17 12:00:00+00:00"
+    wheels = load_scenario(folder / "bare_hinges.yaml").mechanism.wheels
+    assert [wheel.size.radius for wheel in wheels] == [0.15] * 4

@@ -16,6 +16,7 @@ from sim_nodes.haptics.geometry.surface import (
     Surface,
     height_surface,
 )
+from sim_nodes.haptics.geometry.text_cloud import SUFFIXES, read_text_cloud
 from sim_nodes.terrain import Terrain, TerrainConfig
 
 _MOST_POINTS = 20_000_000
@@ -80,7 +81,7 @@ class ScaledFile(File):
 
 
 class CloudFile(ScaledFile):
-    """A point cloud: PCD, LAS, LAZ, or a format that trimesh reads, such as PLY or XYZ."""
+    """A point cloud: PCD, LAS, LAZ, PLY, or text such as XYZ, PTS or CSV."""
 
     origin: tuple[float, float, float] | None = Field(
         None, description="the file's point that is put at zero; else its middle, if over 1 km away"
@@ -137,6 +138,8 @@ def _load_points(path: Path) -> Array:
         from pypcd4.pypcd4 import PointCloud
 
         return np.asarray(PointCloud.from_path(path).numpy(("x", "y", "z")), float)
+    if path.suffix.lower() in SUFFIXES:
+        return read_text_cloud(path)
     import trimesh
 
     loaded: Any = trimesh.load(path)

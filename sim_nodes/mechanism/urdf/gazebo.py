@@ -74,16 +74,23 @@ def _pinhole(sensor: Tags, camera: Tags, kind: str) -> _Keys:
 
 
 def _imu(sensor: Tags, rate: float) -> _Keys:
-    """Gazebo gives the deviation of one sample, which is the density times the rate's root."""
+    """Gazebo gives the deviation of one sample, which is the density times the rate's root.
+
+    Its bias drifts only if it has both a deviation and a correlation time.
+    """
     keys: _Keys = {}
+    drift = ("dynamic_bias_stddev", "dynamic_bias_correlation_time")
     for own, tag in (("gyro", "angular_velocity"), ("accel", "linear_acceleration")):
-        white, mean, spread, walk = (
+        white, mean, spread, walk, time = (
             np.array([sensor.number(f"imu/{tag}/{axis}/noise/{name}") for axis in "xyz"])
-            for name in ("stddev", "bias_mean", "bias_stddev", "dynamic_bias_stddev")
+            for name in ("stddev", "bias_mean", "bias_stddev", *drift)
         )
+        drifts = (walk > 0) & (time > 0)
         keys[f"{own}_noise"] = (white / math.sqrt(rate)).tolist()
-        keys[f"{own}_bias"] = np.hypot(mean, spread).tolist()
-        keys[f"{own}_walk"] = walk.tolist()
+        keys[f"{own}_bias"] = spread.tolist()
+        keys[f"{own}_bias_mean"] = abs(mean).tolist()
+        keys[f"{own}_walk"] = (walk * drifts).tolist()
+        keys[f"{own}_correlation_time"] = (time * drifts).tolist()
     return keys
 
 

@@ -9,6 +9,8 @@ from rclpy.signals import SignalHandlerOptions
 
 from sim_nodes.core.errors import InputError
 
+NETWORK = "--network"
+"""With this argument a node may reach other machines."""
 _OTHER_MACHINES = ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER")
 
 

@@ -9,7 +9,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 from launch import Action, LaunchContext, LaunchDescription
 from sim_nodes.core.errors import InputError
 from sim_nodes.master.names import MASTERS
-from sim_nodes.ros.common.context import loopback_environment
+from sim_nodes.ros.common.context import NETWORK, loopback_environment
 from sim_nodes.ros.common.rviz import layout_file
 from sim_nodes.ros.common.supervisor import clock_parameters, digging, namespace_of, rovers_in
 
@@ -94,7 +94,10 @@ def _actions(
         namespace = "/".join(
             filter(None, (given["namespace"].rstrip("/"), namespace_of(name, rovers)))
         )
-        variables = {} if given["network"].lower() == "true" else loopback_environment()
+        network = given["network"].lower() == "true"
+        variables = {} if network else loopback_environment()
+        if network and options.get("package") == "sim_nodes":
+            options["arguments"] = [NETWORK]
         return Node(
             executable=name,
             namespace=namespace,

@@ -33,7 +33,7 @@ from std_srvs.srv import Trigger
 
 from sim_nodes.core.config import bounds
 from sim_nodes.core.errors import SimNodesError, unknown_name
-from sim_nodes.ros.common.context import ros_running
+from sim_nodes.ros.common.context import NETWORK, keep_to_loopback, ros_running
 from sim_nodes.ros.common.messages import status
 from sim_nodes.ros.common.parameters import NODES, Parameters
 
@@ -268,6 +268,8 @@ def run_node(make: Callable[[], Node]) -> None:
     ending: list[int] = []
     for number in endings:
         signal.signal(number, signal.default_int_handler)
+    if NETWORK not in sys.argv:
+        keep_to_loopback()
     try:
         with ros_running():
             node = make()

@@ -5,6 +5,7 @@ from xml.etree.ElementTree import Element, SubElement, fromstring, tostring
 
 import numpy as np
 
+from sim_nodes.core.config import parse_number
 from sim_nodes.mechanism import Mechanism
 from sim_nodes.rover.navigation.planner import tallest_drivable_rock
 
@@ -75,11 +76,38 @@ def declared_interfaces(urdf: str, kind: str) -> dict[str, set[str]]:
     }
 
 
+def mimics(mechanism: Mechanism) -> dict[str, tuple[str, float, float]]:
+    """Return the leader, multiplier and offset of each motor that the URDF has follow another."""
+    robot = fromstring(mechanism.urdf)
+    stated = {
+        joint.get("name", ""): mimic.attrib
+        for joint in robot.findall("joint")
+        for mimic in joint.findall("mimic")
+    }
+    for joint in robot.findall("ros2_control/joint"):
+        name = joint.get("name", "")
+        keys = {each.get("name", ""): (each.text or "").strip() for each in joint.findall("param")}
+        if "mimic" in keys:
+            stated[name] = keys | {"joint": keys["mimic"]}
+        elif joint.get("mimic") == "false" or joint.findall("command_interface"):
+            stated.pop(name, None)
+    return {
+        name: (
+            keys["joint"],
+            parse_number(keys.get("multiplier", 1), -1e6, 1e6),
+            parse_number(keys.get("offset", 0), -1e6, 1e6),
+        )
+        for name, keys in stated.items()
+        if name in mechanism.motors and keys.get("joint") in mechanism.motors
+    }
+
+
 def command_interfaces(mechanism: Mechanism) -> dict[str, set[str]]:
-    """Return the URDF's. Without any, a wheel's is velocity, and any other motor's is position."""
+    """Return the URDF's, or else velocity for a wheel and position for the rest. Mimics get none."""
     wheels = mechanism.groups["wheels"]
     usual = {joint: {"velocity" if joint in wheels else "position"} for joint in mechanism.motors}
-    return usual | declared_interfaces(mechanism.urdf, "command_interface")
+    followers = {joint: set[str]() for joint in mimics(mechanism)}
+    return usual | declared_interfaces(mechanism.urdf, "command_interface") | followers
 
 
 def with_topic_system(mechanism: Mechanism, urdf: str) -> str:
@@ -96,6 +124,8 @@ def with_topic_system(mechanism: Mechanism, urdf: str) -> str:
     for joint in robot.findall("joint"):
         if motor := mechanism.motors.get(name := joint.get("name", "")):
             entry = SubElement(system, "joint", name=name)
+            if commands[name] and joint.findall("mimic"):  # or ros2_control would refuse it
+                entry.set("mimic", "false")
             entry.extend(
                 Element("command_interface", name=k) for k in INTERFACES if k in commands[name]
             )

@@ -26,6 +26,7 @@ _MOST_CUBES = 6000  # an object; a finer one is drawn from a coarser level of it
 _COLOURS = ((0.55, 0.62, 0.7), (0.75, 0.5, 0.35), (0.45, 0.7, 0.5), (0.7, 0.6, 0.8))
 _TOOL = (1.0, 0.4, 0.1, 0.45)  # see-through, for the contacts inside it
 _FORCE = (1.0, 0.9, 0.2)
+_CONTACT = (1.0, 0.0, 1.0)
 _HAND = (0.3, 0.7, 1.0)
 _HALF = 0.5**0.5
 
@@ -65,7 +66,7 @@ def tool_markers(frame: str, scale: float, tool: Polyhedra, report: ServoReport)
     messages.set_turn(body.pose.orientation, report.tool_turn)
     points = report.contact_points[: report.contacts]
     contacts = messages.marker(
-        frame, ("contacts", 0), Marker.SPHERE_LIST, [0.004 * scale] * 3, _FORCE, points
+        frame, ("contacts", 0), Marker.SPHERE_LIST, [0.009 * scale] * 3, _CONTACT, points
     )
     ends = [report.tool, report.tool + 0.02 * scale * report.force]
     arrow = messages.marker(

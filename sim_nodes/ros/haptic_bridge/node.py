@@ -25,9 +25,9 @@ from sim_nodes.haptics.geometry.material import WALL_VALUES, Wall
 from sim_nodes.haptics.geometry.scene import SceneFile
 from sim_nodes.master import safety
 from sim_nodes.master.axes import gentle, is_confirmed
+from sim_nodes.master.commands import FRESH
 from sim_nodes.master.exchange import ServoReport, Setup
 from sim_nodes.master.health import Monitor
-from sim_nodes.master.orders import FRESH
 from sim_nodes.master.process import ServoProcess, choose_master
 from sim_nodes.master.simulated import Hand, Script
 from sim_nodes.master.stick import stick_axes
@@ -118,7 +118,7 @@ class HapticBridge(SimNode[BridgeParameters]):
         remote = self._task.make_remote if self._task else None
         setup = Setup(profile, port, self._tool, Hand(), script, params.tick_log, remote)
         self._servo = ServoProcess(setup, self._shown.stage)
-        self._orders = self._servo.orders
+        self._commands = self._servo.commands
         self._monitor = Monitor(self._servo)
         self._health = self._monitor.check()
         self._set_mode(params.mode)
@@ -129,20 +129,20 @@ class HapticBridge(SimNode[BridgeParameters]):
     def _connect(self) -> None:
         self.listen(PoseStamped, "haptic/hand", self._on_hand)
         self.listen(PoseStamped, "haptic/hold", partial(self._on_hand, lease=_LEASE), 1)
-        self.listen(Bool, "haptic/button", lambda m: self._orders.press_button(m.data))
+        self.listen(Bool, "haptic/button", lambda m: self._commands.press_button(m.data))
         self.listen(String, "haptic/scene", partial(self._on_scene, "own"))
         self.listen(String, "haptic/ground", partial(self._on_scene, "ground"), LATCHED)
         self.listen_to_sensor(PointCloud2, "haptic/cloud", self._on_cloud)
         self.listen(WrenchStamped, "haptic/external_force", self._on_outside_force)
-        self.listen(Float64, "haptic/drag", lambda m: self._orders.drag(m.data))
+        self.listen(Float64, "haptic/drag", lambda m: self._commands.drag(m.data))
         self.listen(Float64MultiArray, "haptic/wall", self._on_wall)
-        self.offer("haptic/emergency_stop", lambda: self._orders.stop(True))
-        self.offer("haptic/release", lambda: self._orders.stop(False))
+        self.offer("haptic/emergency_stop", lambda: self._commands.stop(True))
+        self.offer("haptic/release", lambda: self._commands.stop(False))
         if self._master == "simulated":
             offer_handle(self, self._on_hand)
-        self._joy = JoyHand(self, self._move_hand, lambda closed: self._orders.grip(closed))
+        self._joy = JoyHand(self, self._move_hand, lambda closed: self._commands.grip(closed))
         if self._task:
-            self.listen(Bool, "haptic/grip", lambda m: self._orders.grip(m.data))
+            self.listen(Bool, "haptic/grip", lambda m: self._commands.grip(m.data))
             self.every(0.25, self._diagnose)
         if self._task and not self.params.blind:
             self.offer("haptic/reset", self._reset_task)
@@ -156,7 +156,7 @@ class HapticBridge(SimNode[BridgeParameters]):
         super().destroy_node()
 
     def _set_mode(self, mode: str) -> None:
-        self._orders.drive(mode == "drive")
+        self._commands.drive(mode == "drive")
         self._out["mode"].publish(String(data=mode))
         if mode != "touch" and self.params.scene not in ("", "empty"):
             self.warn("scene", f"is felt in touch mode, and this is {mode} mode")
@@ -167,7 +167,7 @@ class HapticBridge(SimNode[BridgeParameters]):
         if "scene" in given:
             self._request_scene("own", partial(build_scene, read_scene(params.scene)))
         if "delay" in given and params.delay is not None:
-            self._orders.set_delay(params.delay)
+            self._commands.set_delay(params.delay)
         self._set_mode(params.mode)
 
     def _request_scene(self, slot: Slot, build: Callable[[], Built]) -> None:
@@ -176,17 +176,17 @@ class HapticBridge(SimNode[BridgeParameters]):
         self._scenes.request(slot, build)
 
     def _reset_task(self) -> None:
-        self._orders.let_go()
-        self._orders.reset_task()
+        self._commands.let_go()
+        self._commands.reset_task()
 
     def _on_pause(self, request: SetBool.Request, response: SetBool.Response) -> SetBool.Response:
-        self._orders.pause(request.data)
+        self._commands.pause(request.data)
         response.success = True
         return response
 
     def _move_hand(self, position: Array, turn: Array) -> bool:
         if admitted := not self._task or self._task.admits(position):
-            self._orders.move_hand(position, turn)
+            self._commands.move_hand(position, turn)
         return admitted
 
     def _origin_in(self, frame: str) -> Triple:
@@ -204,10 +204,10 @@ class HapticBridge(SimNode[BridgeParameters]):
     def _on_wall(self, message: Float64MultiArray) -> None:
         if len(message.data) != len(WALL_VALUES):
             raise InputError("needs four values: rise, mass, damping and stiffness")
-        self._orders.follow_wall(Wall.parse(dict(zip(WALL_VALUES, message.data, strict=True))))
+        self._commands.follow_wall(Wall.parse(dict(zip(WALL_VALUES, message.data, strict=True))))
 
     def _on_outside_force(self, message: WrenchStamped) -> None:
-        self._orders.push(message.header.frame_id, messages.xyz(message.wrench.force))
+        self._commands.push(message.header.frame_id, messages.xyz(message.wrench.force))
 
     def _on_scene(self, slot: Slot, message: String) -> None:
         """Even reading it is left to the background: a node that is held up loses its force."""
@@ -254,9 +254,9 @@ class HapticBridge(SimNode[BridgeParameters]):
             self._publishing.reset() if heard else self._publishing.cancel()
         if time.monotonic() > self._held_until:
             self._held_until = math.inf
-            self._orders.let_go()
+            self._commands.let_go()
         if (scene := self._scenes.current(self.params.mode in ("probe", "arm"))) is not self._shown:
-            self._orders.follow_wall(None)
+            self._commands.follow_wall(None)
             self._servo.set_stage(scene.stage)
             self._shown = scene
             self._shifts = None

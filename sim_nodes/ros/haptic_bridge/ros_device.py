@@ -106,7 +106,7 @@ class RosDevice(Device):
         self._executor.add_node(self._node)
         self._reading: Reading | None = None
         self._heard_at = -1e9
-        self.problem = self._silence = f"no valid pose is heard on {poses.topic_name}"
+        self.problem = self._silence = f"no valid pose has arrived on {poses.topic_name}"
 
     def _on_button(self, message: Bool | Joy) -> None:
         self._pressed = message.data if isinstance(message, Bool) else any(message.buttons[:1])

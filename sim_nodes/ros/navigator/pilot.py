@@ -148,7 +148,7 @@ class Pilot:
             if frame not in ("", *frames) or not poses:
                 raise InputError(f"needs at least one pose, in the frame {' or '.join(frames)}")
             if not (self._world and self._pose):
-                raise RefusedError("the rover has not been heard from yet")
+                raise RefusedError("no pose has arrived from the rover yet")
             if self._stopped:
                 raise RefusedError("the rover is stopped until `rover/release`")
             navigator = Navigator(self._world, self._world.make_terrain(), self._node.params)
@@ -171,18 +171,18 @@ class Pilot:
         elapsed = now - self._updated if self._updated else 0.0
         self._updated = now
         try:
-            order = navigator.update(pose.x, pose.y, pose.yaw, elapsed)
+            command = navigator.update(pose.x, pose.y, pose.yaw, elapsed)
         except RefusedError as error:
             self._end(ERROR, "failed", str(error))
             return
-        if order is None:
+        if command is None:
             self._end(OK, "arrived", "arrived")
             return
-        if order.creep:
+        if command.creep:
             self._creeping = True
-            self._mode.publish(String(data=json.dumps({"do": "creep", "cycles": order.creep})))
+            self._mode.publish(String(data=json.dumps({"do": "creep", "cycles": command.creep})))
         else:
-            self._send(order.vx, order.vy, order.wz)
+            self._send(command.vx, command.vy, command.wz)
         if self._told != (told := (navigator.activity, id(navigator.route))):
             self._told = told
             self._show_plan()

@@ -12,7 +12,7 @@ import numpy as np
 
 from sim_nodes.core.errors import InputError
 from sim_nodes.mechanism import Mechanism
-from sim_nodes.ros.common.stacks import INTERFACES, command_interfaces, declared_interfaces
+from sim_nodes.ros.common.stacks import INTERFACES, command_interfaces, declared_interfaces, mimics
 
 if TYPE_CHECKING:
     from sensor_msgs.msg import JointState
@@ -26,6 +26,7 @@ class ControlLayout:
     def __init__(self, mechanism: Mechanism, urdf: str) -> None:
         self._wheels = set(mechanism.groups["wheels"])
         self._interfaces = command_interfaces(mechanism)
+        self._mimics = mimics(mechanism)
         states = declared_interfaces(urdf, "state_interface")
         self._reported = {
             kind: [kind in states.get(joint, _USUAL_STATES) for joint in mechanism.joint_names]
@@ -53,12 +54,17 @@ class ControlLayout:
                 "one: give the rover the URDF that has the <ros2_control> element"
             )
         pairs = zip(names, values, strict=False)
-        return {name: value for name, value in pairs if not math.isnan(value)}
+        given = {name: value for name, value in pairs if not math.isnan(value)}
+        for follower, (leader, multiplier, offset) in self._mimics.items():
+            if leader in given:
+                given[follower] = multiplier * given[leader] + offset * (interface == "position")
+        return given
 
     def read(self, message: "JointState") -> dict[str, dict[str, float]]:
         """Return the `positions`, `velocities` and `torques` that a JointState sets. NaN sets none.
 
-        Of several values, a wheel takes its velocity, and any other joint its position.
+        Of several values, a wheel takes its velocity, and any other joint its position. A joint
+        that mimics another follows its command.
         """
         positions = self._values(message, "position")
         velocities = {
@@ -68,6 +74,7 @@ class ControlLayout:
         }
         efforts = self._values(message, "effort")
         by_effort = self._having("effort", message.name) if positions or velocities else efforts
+        by_effort = [*by_effort, *(n for n, mimic in self._mimics.items() if mimic[0] in by_effort)]
         return {
             "positions": {n: v for n, v in positions.items() if n not in velocities},
             "velocities": velocities,

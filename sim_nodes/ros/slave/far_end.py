@@ -9,7 +9,7 @@ from geometry_msgs.msg import WrenchStamped
 
 from sim_nodes.core.jit import Array
 from sim_nodes.haptics.contact.state import TICK
-from sim_nodes.master.orders import FRESH
+from sim_nodes.master.commands import FRESH
 from sim_nodes.master.profile import Ratings
 from sim_nodes.ros.common import messages
 from sim_nodes.ros.common.node import SimNode

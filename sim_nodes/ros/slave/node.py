@@ -34,7 +34,7 @@ class SlaveNode(SimNode[SlaveParameters]):
             self._latch("rover", message.data)
 
     def _latch(self, whose: str, stopped: bool) -> None:
-        """Drop the orders in flight. A real link could not, but a stop button here should."""
+        """Drop the commands in flight. A real link could not, but a stop button here should."""
         self._latches[whose] = stopped
         self._far_end.stopped = any(self._latches.values())
         self._far_end.halt()

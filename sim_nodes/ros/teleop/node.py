@@ -27,7 +27,7 @@ from sim_nodes.teleop.driving.stick import PERIOD, compile_hazards, drag_share
 from sim_nodes.teleop.link import DelayLine, LinkConfig
 
 _REPROBE = 1.0  # m of travel after which the probe gets new ground
-_ORDERS = {
+_COMMANDS = {
     "goal_point": (PointStamped, "teleop/goal_point"),
     "rover/mode/command": (String, "teleop/mode/command"),
 }
@@ -44,7 +44,9 @@ class TeleopNode(SimNode[TeleopParameters]):
         super().__init__("teleop", TeleopParameters)
         self._world: RoverConfig | None = None
         self._scheme = DrivingScheme(self.params, self.seconds())
-        self._orders: DelayLine[tuple[str, object]] = DelayLine(_lossless(self.params), False, 0.0)
+        self._commands: DelayLine[tuple[str, object]] = DelayLine(
+            _lossless(self.params), False, 0.0
+        )
         self._mode = "touch"
         self._probed_at = _NOWHERE
         self._wheels = {"slip": np.zeros(1), "sinkage": np.zeros(1)}
@@ -61,9 +63,9 @@ class TeleopNode(SimNode[TeleopParameters]):
             "haptic/drag": Float64,
         }
         self._out = self.advertise(topics) | self.advertise({"haptic/ground": String}, qos=LATCHED)
-        for topic, (kind, inlet) in _ORDERS.items():
+        for topic, (kind, inlet) in _COMMANDS.items():
             self._out |= self.advertise({topic: kind})
-            self.listen(kind, inlet, partial(self._on_order, topic))
+            self.listen(kind, inlet, partial(self._on_command, topic))
         self.listen(String, "rover/world", self._on_world, LATCHED)
         self.listen(String, "haptic/mode", self._on_mode, LATCHED)
         self.listen(Joy, "haptic/stick", self._on_stick)
@@ -78,14 +80,17 @@ class TeleopNode(SimNode[TeleopParameters]):
 
     def reconfigure(self, params: TeleopParameters, given: set[str]) -> None:
         timing = ("delay", "return_delay", "prediction")
+        station = self._scheme.station
         if any(getattr(params, name) != getattr(self.params, name) for name in timing):
             self._stop()
         self._scheme.configure(params)
-        self._orders.config = _lossless(params)
+        if station and self._world:  # what was last seen stays known, so the ghost starts at once
+            self._scheme.take_telemetry(self._world, station.telemetry)
+        self._commands.config = _lossless(params)
 
     def _stop(self) -> None:
         """Drop all that is in flight. A real link could not, but a stop button here should."""
-        self._orders.clear()
+        self._commands.clear()
         if self._scheme.halt():
             self._deliver(STOP)
 
@@ -120,12 +125,12 @@ class TeleopNode(SimNode[TeleopParameters]):
     def _on_wheels(self, name: str, message: Float64MultiArray) -> None:
         self._wheels[name] = read_wheels(message)
 
-    def _on_order(self, topic: str, message: object) -> None:
-        self._orders.send(self._ticked, (topic, message))
+    def _on_command(self, topic: str, message: object) -> None:
+        self._commands.send(self._ticked, (topic, message))
 
     def _on_twist(self, message: Twist) -> None:
         if any(messages.read_twist(message)):  # driving by hand cancels a goal
-            self._orders.clear()
+            self._commands.clear()
         self._scheme.want(time.monotonic(), messages.read_twist(message))
 
     def _on_stick(self, message: Joy) -> None:
@@ -154,8 +159,8 @@ class TeleopNode(SimNode[TeleopParameters]):
                 self._assist(world, scheme.station, now, twist)
         for twist in scheme.link.outward.receive(now):
             self._deliver(twist)
-        for topic, order in self._orders.receive(now):
-            self._out[topic].publish(order)
+        for topic, command in self._commands.receive(now):
+            self._out[topic].publish(command)
 
     def _assist(self, world: RoverConfig, station: Station, now: float, twist: ghost.Twist) -> None:
         try:

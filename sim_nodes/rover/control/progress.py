@@ -152,7 +152,7 @@ class ProgressJudge:
             if now.time > began.time and now.speed > began.speed + _ROLLING:
                 return now.finding(Reason.UNSETTLED, "was speeding up on its brakes")
         elif self._travel(self._began, now)[2] < -_LEAST_STRETCH * self._radius:
-            return now.finding(Reason.UNSETTLED, "was going against its command")
+            return now.finding(Reason.UNSETTLED, "was moving against its command")
         return None
 
     def judge_commands(self) -> Finding | None:

@@ -69,7 +69,7 @@ class MotionCommand(NamedTuple):
 
 
 class Navigator:
-    """Turns poses into orders, until the last goal is reached. It never touches the rover."""
+    """Turns poses into commands, until the last goal is reached. It never touches the rover."""
 
     def __init__(
         self,
@@ -143,7 +143,7 @@ class Navigator:
         self._commanded = 0.0
 
     def update(self, x: float, y: float, yaw: float, elapsed: float) -> MotionCommand | None:
-        """Return the next order, or None on arrival. `elapsed` is how long the last one ran."""
+        """Return the next command, or None on arrival. `elapsed` is how long the last one ran."""
         here = complex(x, y)
         stuck = self._stuck(here, yaw, elapsed)
         if self._backing > 0:
@@ -276,14 +276,14 @@ def navigate(
         return pose.x, pose.y, pose.yaw
 
     def follow() -> Iterator[float]:
-        while order := navigator.update(*believed_pose(), PERIOD):
+        while command := navigator.update(*believed_pose(), PERIOD):
             if (trouble := rover.trouble) == "overturned":
                 raise RefusedError("the rover has overturned", Reason.OVERTURNED)
             if trouble == "out of power":
                 raise RefusedError("the rover's battery is flat", Reason.OUT_OF_POWER)
-            if order.creep:
-                yield from modes.creep(rover, order.creep)
-            rover.drive(order.vx, order.vy, order.wz)
+            if command.creep:
+                yield from modes.creep(rover, command.creep)
+            rover.drive(command.vx, command.vy, command.wz)
             yield from [navigator.progress] * round(PERIOD / modes.PERIOD)
 
     navigator.set_goals(believed_pose()[:2], goals, loose)

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.integrate import cumulative_trapezoid
 
 from sim_nodes.core.config import canonical
+from sim_nodes.core.dates import parse_time
 from sim_nodes.core.errors import InputError
 from sim_nodes.core.jit import Array
 from sim_nodes.core.tables import read_table, read_titles
@@ -18,7 +19,9 @@ from sim_nodes.mechanism import Mechanism
 
 BAG_SUFFIXES = (".mcap", ".db3", ".bag")
 _POSE = ("time", "x", "y", "z")
+_SINCE_1970 = (3e8, 5e9)  # s: the years 1979 to 2128
 _STRETCH = 4.0  # wheel radii of rim travel
+_MOST_ROLLED = 20.0  # wheel radii a row, on average
 _JOINED = 3  # stretches that are measured as one, against the noise
 _MOST_ROWS = 16
 _STEADY = math.radians(3)  # the most that the slope may change from one stretch to the next
@@ -57,6 +60,19 @@ def is_drive_log(path: Path) -> bool:
     return {"time", "x", "y"} <= names and not names & {"slope_deg", "load"}
 
 
+def _value(column: str, cell: str) -> float:
+    return parse_time(cell).timestamp() if column == "time" and ":" in cell else float(cell)
+
+
+def _in_seconds(time: Array) -> Array:
+    """Times since 1970 tell their unit by their size: ms, µs or ns."""
+    size = np.nanmax(time, initial=0)
+    unit = next(
+        (unit for unit in (1e-9, 1e-6, 1e-3) if _SINCE_1970[0] < size * unit < _SINCE_1970[1]), 1
+    )
+    return time * unit
+
+
 def read_csv_log(path: Path, mechanism: Mechanism) -> tuple[DriveLog, str]:
     """Return a table's log of this rover, and a note on which columns were used."""
     senses = dict.fromkeys(("wheel_speed", "left_wheel_speed", "right_wheel_speed"), 1.0)
@@ -73,11 +89,11 @@ def read_csv_log(path: Path, mechanism: Mechanism) -> tuple[DriveLog, str]:
     rows = []
     for line, row in table.rows:
         try:
-            rows.append([float(row.get(name, "nan")) for name in table.used])
+            rows.append([_value(name, row.get(name, "nan")) for name in table.used])
         except ValueError as error:
             raise InputError(f"{path}: line {line}: {error}") from None
     columns = dict(zip(table.used, np.array(rows).T, strict=True))
-    time = columns["time"]
+    time = _in_seconds(columns["time"])
     if (np.diff(time[np.isfinite(time)]) < 0).any():
         raise InputError(f"{path}: its times go backwards: give each drive a file of its own")
 
@@ -128,6 +144,11 @@ def _steady_stretches(log: DriveLog, radius: float) -> Iterator[_Stretch]:
     """
     rims = radius * cumulative_trapezoid(log.rates, log.time, axis=0, initial=0)
     rolled = np.append(0, np.cumsum(abs(np.diff(rims.mean(axis=1)))))
+    if not rolled[-1] < _MOST_ROLLED * radius * len(rolled):
+        raise InputError(
+            f"its wheels would roll {rolled[-1] / len(rolled):.3g} m from one row to the next: "
+            "say the units of the times and wheel speeds in their titles, as in `time (ms)`"
+        )
     ends = np.searchsorted(rolled, np.arange(0, rolled[-1], _STRETCH * radius))
     spans: list[list[tuple[int, int]]] = [[]]
     climbs: list[float] = []
@@ -153,7 +174,10 @@ def slip_against_slope(log: DriveLog, radius: float, source: Path) -> Array:
         radius: Of its wheels, m.
         source: Names it in an error.
     """
-    stretches = sorted(_steady_stretches(log, radius)) if len(log.time) > 2 else []
+    try:
+        stretches = sorted(_steady_stretches(log, radius)) if len(log.time) > 2 else []
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
     if not stretches:
         raise NoSteadyDriveError(
             f"{source}: has no straight drive on a steady slope, of {2 * _STRETCH * radius:.2g} m "

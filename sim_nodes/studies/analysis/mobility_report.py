@@ -96,20 +96,20 @@ def remarks(mobility: Mobility) -> list[str]:
 def _curves(mobility: Mobility) -> "Figure":
     figure, (slip, drift, pull, energy, sinkage, torque) = panels(3, 2, height=2.9)
     for name, runs in mobility.slopes.items():
-        going = runs["slip"] < STALL
+        moving = runs["slip"] < STALL
         slip.plot(
-            runs["x"][going | (runs["slip"] <= 1)],
-            runs["slip"][going | (runs["slip"] <= 1)],
+            runs["x"][moving | (runs["slip"] <= 1)],
+            runs["slip"][moving | (runs["slip"] <= 1)],
             ".-",
             label=name,
         )
         angle = np.degrees(np.arctan2(abs(runs["drift"]), 1 - runs["slip"]))
         drift.plot(
-            runs["x"][going],
-            angle[going] if abs(HEADINGS[name]) < 90 else np.nan * angle[going],
+            runs["x"][moving],
+            angle[moving] if abs(HEADINGS[name]) < 90 else np.nan * angle[moving],
             ".-",
         )
-        energy.plot(runs["x"][going], runs["energy"][going], ".-")
+        energy.plot(runs["x"][moving], runs["energy"][moving], ".-")
         sinkage.plot(runs["x"], 1e3 * runs["sinkage"], ".-")
         torque.plot(runs["x"], runs["torque"], ".-")
     _draw_band(mobility, slip, pull)

@@ -2,12 +2,15 @@
 
 import base64
 import io
+import math
+import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 Table = Sequence[Sequence[object]]
@@ -42,7 +45,8 @@ class Folded:
 
 
 Part: TypeAlias = "str | Table | Figure | Heading | Verdict | Figures | Folded"
-_PHONE = 5.2  # inches
+_PHONE = 3.9  # inches, at which 10-point text is about 12 pixels high on a phone
+_MOST_COLUMNS = 4  # of a table that stays one on a phone. A wider one becomes a card for each row
 _MOST_ROWS = 300
 
 
@@ -77,6 +81,29 @@ def _data_url(figure: "Figure") -> str:
     return f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
 
 
+def _fit_for_phone(axis: "Axes") -> int:
+    """Wrap a plot's labels, and move a legend from its side to its top. Return the rows moved."""
+    for label, letters in ((axis.title, 36), (axis.xaxis.label, 42), (axis.yaxis.label, 24)):
+        label.set_text(textwrap.fill(label.get_text(), letters))
+    legend = axis.get_legend()
+    if not legend or legend.get_bbox_to_anchor().x0 < axis.bbox.x1 - 1:
+        return 0
+    names = [text.get_text() for text in legend.get_texts()]
+    across = 2 if max(map(len, names), default=0) <= 16 else 1
+    title = legend.get_title().get_text()
+    axis.legend(
+        [handle for handle in legend.legend_handles if handle],
+        names,
+        title=title or None,
+        loc="lower left",
+        bbox_to_anchor=(0, 1.12 if axis.get_title() else 1),
+        ncols=across,
+        frameon=False,
+        fontsize="small",
+    )
+    return math.ceil(len(names) / across) + bool(title)
+
+
 def _draw(figure: "Figure") -> Drawing:
     """A wide figure is drawn again in one narrow column, for its text to be read on a phone."""
     description = "; ".join(filter(None, (axis.get_ylabel() for axis in figure.axes)))
@@ -91,7 +118,10 @@ def _draw(figure: "Figure") -> Drawing:
         column = figure.add_gridspec(len(plots))
         for row, axis in enumerate(plots):
             axis.set_subplotspec(column[row])
-    figure.set_size_inches(_PHONE, 0.8 * height * columns)
+    legend_rows = sum(_fit_for_phone(axis) for axis in plots)
+    shrink = 0.8 if width > 1.5 * _PHONE else 1.0
+    figure.set_size_inches(_PHONE, shrink * height * columns + 0.2 * legend_rows)
+    figure.set_dpi(130)
     return Drawing(description, wide, _data_url(figure))
 
 
@@ -112,5 +142,6 @@ def write_report(path: Path, title: str, parts: Iterable[Part], inputs: str = ""
         inputs=inputs,
         parts=[(type(part).__name__, part) for part in drawn],
         most_rows=_MOST_ROWS,
+        most_columns=_MOST_COLUMNS,
     )
     path.write_text(page + "\n", encoding="utf-8")

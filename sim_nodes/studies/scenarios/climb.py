@@ -109,10 +109,10 @@ class ClimbScenario(Scenario):
 
     def plots(self, result: Result) -> list["Figure"]:
         log = result.log
-        going = log["slip"] < 0.95
+        moving = log["slip"] < 0.95
         groups = {
             "slip": {"": np.minimum(log["slip"], 1)},
             "mean sinkage, mm": {"": 1e3 * log["sinkage"]},
-            "motors' work, J a metre": {"": np.where(going, log["energy"], np.nan)},
+            "motors' work, J a metre": {"": np.where(moving, log["energy"], np.nan)},
         }
         return [curves(log["slope_deg"], groups, "slope, °")]

@@ -110,16 +110,16 @@ class _TraverseEpisode(WorldEpisode):
             return False
         rover = self._rover
         allowed = self._mission.within_hours
-        going = self.executor.run_programs(until=min(time, 3600 * allowed + self.tick))
+        running = self.executor.run_programs(until=min(time, 3600 * allowed + self.tick))
         self.rovers[0].step = self.executor.programs[0].index
         if self.time > 3600 * allowed:
             self._watch.fail(Reason.OUT_OF_TIME, f"its {allowed:g} h ran out")
-            going = False
-        if not going:
+            running = False
+        if not running:
             self._watch.check_charge()
             if self._flight.finished and rover.power:
                 self._note_life(np.array(rover.pose[:2]), self.time, rover.power.stored)
-        return going
+        return running
 
     def row(self) -> Array | None:
         row = super().row()

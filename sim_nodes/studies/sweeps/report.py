@@ -1,5 +1,6 @@
 """A sweep's page: what passed, the failures, and each result against the first key."""
 
+import math
 import textwrap
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -19,7 +20,8 @@ UNCOUNTED = ("unproven", "diverged", "invalid")  # outcomes that count for no ch
 _CHANCES = ("passed", "arrived", "success", "on_rock")
 _LISTED = 10  # cases of an outcome, beyond which the rest are folded away
 _PERCENTILES = (5, 25, 50, 75, 95)
-_MOST_LINES = 10
+_MOST_LINES = 5  # beyond which a result is drawn as a map of two keys
+_MOST_TICKS = 8
 
 
 def _groups(rows: Rows, keys: Sequence[str]) -> dict[tuple[object, ...], list[Row]]:
@@ -67,9 +69,27 @@ def _figure(rows: Rows, result: str, across: str, apart: Sequence[str], joined: 
     axis.set(xlabel=plain(across), ylabel=textwrap.fill(_title(result), 28))
     axis.tick_params("x", labelsize="x-small" if place is _wrapped else None)
     if apart and rows:
-        small = {"fontsize": "x-small", "title_fontsize": "x-small", "frameon": False}
+        small = {"fontsize": "small", "title_fontsize": "small", "frameon": False}
         title = plain(",\n".join(apart))
         axis.legend(title=title, loc="upper left", bbox_to_anchor=(1, 1), **small)
+    return figure
+
+
+def _map(rows: Rows, result: str, across: str, up: str) -> Part:
+    """Draw a result's mean as a colour, for each pair of two keys' values."""
+    figure, (axis,) = panels(1, height=2.9, width=4.7)
+    columns, lines = (list(dict.fromkeys(row[key] for row in rows)) for key in (across, up))
+    means = np.full((len(lines), len(columns)), np.nan)
+    for (x, y), own in _groups(rows, [across, up]).items():
+        if values := [row[result] for row in own if row.get(result) is not None]:
+            means[lines.index(y), columns.index(x)] = np.mean(values)
+    image = axis.imshow(means, origin="lower", aspect="auto")
+    figure.colorbar(image, label=textwrap.fill(f"mean of {_title(result)}", 30))
+    for side, values in ((axis.xaxis, columns), (axis.yaxis, lines)):
+        shown = range(0, len(values), math.ceil(len(values) / _MOST_TICKS))
+        side.set_ticks(shown, [_wrapped(values[i]) for i in shown], fontsize="small")
+    axis.set(xlabel=plain(across), ylabel=plain(up))
+    axis.grid(False)
     return figure
 
 
@@ -141,9 +161,13 @@ def sweep_report(
         yield _percentiles(ran, results)
     across = (conditions + random + grid)[0]
     apart = conditions[1:]
-    if len(_groups(ran, apart)) > _MOST_LINES:
+    if len(_groups(ran, apart)) > _MOST_LINES and apart[1:]:
+        yield f"The plots take the mean over {', '.join(apart[1:])}."
         apart = apart[:1]
     yield Heading("Results")
     for result in results:
-        yield _figure(ran, result, across, apart, bool(conditions))
+        if len(_groups(ran, apart)) > _MOST_LINES:
+            yield _map(ran, result, across, apart[0])
+        else:
+            yield _figure(ran, result, across, apart, bool(conditions))
     yield Folded("Every case", table)

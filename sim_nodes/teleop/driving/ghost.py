@@ -18,7 +18,7 @@ class RoverTelemetry(NamedTuple):
     time: float
     pose: Pose
     adjusters: tuple[float, ...] = (0.0, 0.0)
-    drag: float = 0.0  # how heavy the going is, from 0 to 1
+    drag: float = 0.0  # how hard the ground is to drive on, from 0 to 1
 
 
 class Ghost:

@@ -65,7 +65,7 @@ def stick_twist(config: DrivingConfig, ahead: float, left: float) -> Twist:
 
 
 def drag_share(slips: Array, sinkages: Array, radius: float) -> float:
-    """Return how heavy the going is, from 0 to 1."""
+    """Return how hard the ground is to drive on, from 0 to 1."""
     return min(float(np.abs(slips).mean() + sinkages.mean() / radius), 1.0)
 
 

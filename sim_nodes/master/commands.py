@@ -9,16 +9,16 @@ from sim_nodes.core.errors import InputError
 from sim_nodes.core.jit import Array
 from sim_nodes.core.vec import IDENTITY
 from sim_nodes.haptics.geometry.material import Wall
-from sim_nodes.master.exchange import ServoOrders
+from sim_nodes.master.exchange import ServoCommands
 
 _RETURN = 1.0  # s
 FRESH = 0.25  # s for which an outside force, a drag or a press of the button holds
 
 
-class Orders:
-    """Writes one `ServoOrders`."""
+class Commands:
+    """Writes one `ServoCommands`."""
 
-    def __init__(self, record: ServoOrders) -> None:
+    def __init__(self, record: ServoCommands) -> None:
         self._record = record
         self._forces: dict[str, tuple[float, Array]] = {}
 
