@@ -182,3 +182,12 @@ def test_the_version_is_the_same_everywhere():
     assert f'version="{__version__}"' in page("setup.py")
     assert f"<version>{__version__}</version>" in page("package.xml")
     assert re.search(r"^## (.*)", page("CHANGELOG.md"), re.MULTILINE)[1] == __version__
+
+
+def test_the_recipes_for_other_simulators_run(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    in_mujoco, by_hand = {}, {}
+    exec(block("docs/hosts.md", "python", 0), in_mujoco)
+    exec(block("docs/hosts.md", "python", 1), by_hand)
+    assert in_mujoco["data"].qpos[0] > 0.5 and in_mujoco["ground"].wheels.sinkage.min() > 0.001
+    assert by_hand["soil"].wheels.load == pytest.approx([98.1], rel=0.01)

@@ -103,7 +103,7 @@ def mimics(mechanism: Mechanism) -> dict[str, tuple[str, float, float]]:
 
 
 def command_interfaces(mechanism: Mechanism) -> dict[str, set[str]]:
-    """Return the URDF's, or else velocity for a wheel and position for the rest. Mimics get none."""
+    """Return the URDF's, else velocity for a wheel and position for the rest. Mimics get none."""
     wheels = mechanism.groups["wheels"]
     usual = {joint: {"velocity" if joint in wheels else "position"} for joint in mechanism.motors}
     followers = {joint: set[str]() for joint in mimics(mechanism)}
