@@ -38,21 +38,21 @@ class Batch(NamedTuple):
     soil_values: Array
     motions: Array
     wrenches: Array
-    windows: Array  # a row of addresses of each wheel's `Site`
+    windows: Array  # a row of addresses of each wheel's `WheelGround`
 
 
-class Site(NamedTuple):
+class WheelGround(NamedTuple):
     ground: Ground
     ruts: Ruts
 
 
-def _examples() -> tuple[Batch, Site]:
+def _examples() -> tuple[Batch, WheelGround]:
     matrix = np.zeros((1, 1))
     records = Mounted.zeros(1), WheelValues.zeros(1), ContactState.zeros(1), SoilValues.zeros(1)
     indices = matrix.astype(np.int64)
     ruts = Ruts(0.0, 0.0, indices, SoilMemory().pool, SoilMemory().waiting)
     ground = Ground(0.0, 0.0, matrix, matrix.astype(np.int32))
-    return Batch(*records, matrix, matrix, matrix, indices), Site(ground, ruts)
+    return Batch(*records, matrix, matrix, matrix, indices), WheelGround(ground, ruts)
 
 
 batch_at = viewer(_examples()[0])

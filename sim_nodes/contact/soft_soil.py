@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
-from sim_nodes.contact.batch import DONE, NOT_FINITE, Batch, Mounted, Site, step_batch
+from sim_nodes.contact.batch import DONE, NOT_FINITE, Batch, Mounted, WheelGround, step_batch
 from sim_nodes.contact.explicit import STEPS, soften
 from sim_nodes.contact.state import as_matrix
 from sim_nodes.contact.surface import SPAN, GroundShape, turned, window_of
@@ -132,7 +132,7 @@ class SoftSoil:
         self._batch = Batch(*records, *arrays)
         self._memory = SoilMemory()
         self._grounds: dict[_Tile, Ground] = {}
-        self._sites: list[Site] = []
+        self._sites: list[WheelGround] = []
         self.row = np.array([*addresses(self._batch)])
         self._step_batch = specialise(step_batch, self.row, True, 0.0)
         self.set_step(step)
@@ -180,7 +180,7 @@ class SoftSoil:
         self._grounds = {t: self._grounds.get(t) or window_of(self._shape, t) for t in set(tiles)}
         slots = self._memory.load([(tile, SPAN) for tile in tiles])
         self._sites = [
-            Site(ground, Ruts(*ground[:2], own, self._memory.pool, self._memory.waiting))
+            WheelGround(ground, Ruts(*ground[:2], own, self._memory.pool, self._memory.waiting))
             for ground, own in zip(map(self._grounds.__getitem__, tiles), slots, strict=True)
         ]
         windows = np.array([[*addresses(site)] for site in self._sites])

@@ -12,7 +12,7 @@ from sim_nodes.core.jit import Array
 from sim_nodes.core.records import Rows
 from sim_nodes.core.views import addresses, arrays_in
 from sim_nodes.rover.arm_control import ArmControl, ToolTarget
-from sim_nodes.rover.kernels.state import CollisionState, DriveState, Multibody, Solver
+from sim_nodes.rover.kernels.state import CollisionState, DriveState, Multibody, StepSolver
 from sim_nodes.rover.kernels.vehicle import Vehicle
 from sim_nodes.rover.kinematics import Kinematics
 from sim_nodes.rover.model import RoverModel
@@ -80,7 +80,7 @@ class RoverData:
         self.bodies = Multibody(*(getattr(mj_data, name) for name in Multibody._fields))
         rows = self.mj_model.M_rowadr, self.mj_model.M_rownnz, self.mj_model.M_colind
         solved = mj_data.cdof, mj_data.qfrc_bias, mj_data.qacc, mj_data.qacc_warmstart
-        self._solver = Solver(mj_data.M, *rows, *solved, np.zeros((self.mj_model.nv, 5)))
+        self._solver = StepSolver(mj_data.M, *rows, *solved, np.zeros((self.mj_model.nv, 5)))
         self._clutches = mj_data.eq_active, self.mj_model.eq_data
         self.kinematics = Kinematics(mechanism, self.mj_model, mj_data)
 

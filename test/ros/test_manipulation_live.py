@@ -137,8 +137,11 @@ def test_a_task_is_delayed_and_reset_and_takes_no_scene(tmp_path):
         graph.until(lambda: "1 s late" in graph.condition("haptic_bridge"), "the new delay")
         graph.until(says("Start when you like"), "the master to take hold again")
         began = time.monotonic()
-        graph.insist("haptic/hand", hand(-0.038), lambda: height() < 0.009, "the far tool")
+        graph.insist("haptic/hand", hand(-0.004), lambda: height() < 0.009, "the far tool")
         assert time.monotonic() - began > 2
+        for z in np.linspace(-0.004, -0.035, 16):  # in one stroke it would strike with over 30 N
+            graph.send("haptic/hand", hand(z))
+            graph.spin(0.1)
         graph.until(says("Done"), "the end")
         graph.call("haptic/reset")
         graph.until(lambda: height() > 0.009, "a new start")

@@ -246,5 +246,5 @@ def test_the_bench_gives_the_outcome_of_what_a_node_drove():
         driver.create_timer(0.1, lambda: publisher.publish(messages.twist((0.2, 0, 0))))
         sim.run(2)
         assert sim.outcome.passed
-        sim.run(15)  # it climbs the wall
-        assert sim.outcome.reason == "overturned" and 2 < sim.outcome.failed_at < 17
+        sim.run(15)
+        assert sim.outcome.reason == "stuck" and 2 < sim.outcome.failed_at < 17

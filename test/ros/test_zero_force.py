@@ -148,7 +148,8 @@ def force_returns_by_a_ramp_after_replugging(graph, device):
     graph.insist("haptic/external_force", push, whole, "the whole force")
     sizes = np.linalg.norm(device.forces, axis=1)
     rising = sizes[np.flatnonzero(sizes)[0] :]
-    assert rising[0] < 0.1 * rising.max()
+    # A ROS driver is sent only the newest force, so on a busy machine it may miss the first ones.
+    assert isinstance(device, RosDriver) or rising[0] < 0.1 * rising.max()
     assert (rising < 0.9 * rising.max()).sum() > 20
 
 

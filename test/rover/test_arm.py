@@ -93,12 +93,18 @@ def test_a_blade_keeps_its_depth_and_pushes_a_growing_pile(tool, tmp_path):
     rover = armed(rover=DOZER | {"arm": {"tool": tool} | shape}, soil="lunar", gravity="moon")
     go(rover, 1.5, 0, -0.03)
     rover.stop()
+
+    def on_chassis():
+        return np.linalg.solve(rover.link_pose(rover.mechanism.base), [*rover.tool.position, 1])
+
+    held = on_chassis()
     rover.drive(0.05)
     rover.advance(5)
     early = rover.tool.force[0]
     rover.advance(25)
     assert rover.tool.force[0] < 1.5 * early < 0
-    assert rover.pose.x > 0.5 and -0.06 < rover.tool.position[2] < -0.01
+    assert rover.pose.x > 0.5 and rover.tool.position[2] < -0.01
+    assert on_chassis() == approx(held, abs=0.015)  # so it goes down only as the wheels dig in
     heaps = rover.heaps()
     pile = heaps[heaps[:, 0] > rover.tool.position[0]]
     assert pile[:, 2].max() > 0.08

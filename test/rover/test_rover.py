@@ -50,14 +50,17 @@ def test_slip_rises_with_slope(model):
 
 def test_each_wheel_pulls_as_it_would_on_the_testbed():
     rover = driven(rover_on(10, {"ruts": False}, soil="dry_sand"), 90, 0.05)
-    along, _, normal = np.transpose([rover.wheel_wrench(i)[:3] for i in range(6)])
+    forks = [rover.link_pose(fork)[:3, :3] for fork in rover.mechanism.forks]
+    x, _, z = np.transpose([fork @ rover.wheel_wrench(i)[:3] for i, fork in enumerate(forks)])
+    sin, cos = math.sin(math.radians(10)), math.cos(math.radians(10))
+    along, normal = x * cos + z * sin, z * cos - x * sin
     trials = [
         Trial(load=load, slip=slip) for load, slip in zip(normal, rover.wheels.slip, strict=True)
     ]
     steady = run_trials(rover.config.soil, rover.mechanism.wheel, trials, gravity=3.71)
     assert steady.sinkage == approx(rover.wheels.sinkage, rel=0.01)
     assert steady.drawbar.sum() == approx(WEIGHT * math.sin(math.radians(10)), rel=0.02)
-    assert steady.drawbar == approx(along, abs=3)
+    assert steady.drawbar == approx(along, abs=1)
 
 
 @pytest.mark.slow

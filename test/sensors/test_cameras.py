@@ -236,8 +236,8 @@ def test_a_hazard_lidar_keeps_the_rocks_and_drops_the_hills_and_its_own_rover(se
 @pytest.mark.parametrize(("length", "depth"), [(0.7, 0.3), (8, 2)])
 def test_a_hazard_lidar_marks_a_hole_and_a_drop_and_nothing_short_of_them(length, depth):
     lidar = {"type": "hazard_lidar", "name": "h", "position": [0.9, 0, 0.7], "rings": 96}
-    pit = {"x": 2.5 + length / 2, "y": 0, "length": length, "width": length, "depth": depth}
-    rover = rover_on(terrain={"pits": [pit]}, rover={"sensors": [lidar]})
+    pit = {"x": 2.5 + length / 2, "y": 0, "size": [length, length], "depth": depth}
+    rover = rover_on(terrain={"trenches": [pit]}, rover={"sensors": [lidar]})
     pose = rover.link_pose("h_sensor")
     x, y = (rover.sense("h").points @ pose[:2, :3].T + pose[:2, 3]).T
-    assert x.min() > 2.3 and ((abs(y) < 0.2) & (x < 3.3)).any()
+    assert x.min() > 2 and 2.4 < x[abs(y) < 0.2].min() < 3.3

@@ -119,7 +119,9 @@ def test_a_log_that_cannot_be_used_says_why(tmp_path, text, rover, cause):
 
 @pytest.mark.slow
 def test_a_sweep_sets_a_wheels_design_against_slope_and_energy(tmp_path):
-    (tmp_path / "climb.yaml").write_text(json.dumps({"kind": "mobility", "soil": "lunar"}))
+    (tmp_path / "climb.yaml").write_text(
+        "{kind: mobility, soil: lunar, rover: {grouser_height: 0}}"
+    )
     sweep = {"scenario": "climb.yaml", "grid": {"rover.wheel_radius": [0.08, 0.16]}}
     (tmp_path / "sweep.yaml").write_text(json.dumps(sweep))
     words = ["sweep", str(tmp_path / "sweep.yaml"), "--out", str(tmp_path / "out")]

@@ -13,6 +13,8 @@ from rasterio.warp import transform
 from sim_nodes import InputError
 from sim_nodes.cli import cli
 from sim_nodes.core.config import write_yaml
+from sim_nodes.rover import RoverConfig
+from sim_nodes.rover.trials import drive_on_slope
 from sim_nodes.studies import load_scenario
 from sim_nodes.studies.runner import run_into
 from sim_nodes.studies.scenarios.loading import parse_scenario
@@ -222,7 +224,6 @@ def test_it_drives_faster_than_a_metre_a_second_where_the_way_is_straight():
         ("goals_from_file", None),
         ("panel_faces_away", None),
         ("round_the_ridge", None),
-        ("slope_21", None),
         ("stay_too_long", "out_of_time"),
     ],
 )
@@ -232,6 +233,15 @@ def test_the_shared_cases(shared, name, reason):
     assert result.outcome.reason == reason
     assert name != "block_in_the_way" or result.summary["energy"] < 0.16 * 240 * 3.71 * 30
     assert name != "first_violation" or result.outcome.failed_at == approx(13.33 * 3600, abs=60)
+
+
+@pytest.mark.slow
+def test_a_steep_slope_is_planned_just_if_the_whole_rover_climbs_it_within_max_slip(shared):
+    scenario = load_scenario(shared / "cases/traverse/slope_21.yaml")
+    world = RoverConfig.parse({key: getattr(scenario, key) for key in ("rover", "soil", "gravity")})
+    slip = drive_on_slope(world, 21).slip
+    assert scenario.replace(max_slip=slip + 0.1).run().outcome.passed
+    assert scenario.replace(max_slip=slip - 0.05).run().outcome.reason == "no_route"
 
 
 def test_a_place_without_a_time_is_refused(tmp_path):

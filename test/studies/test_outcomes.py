@@ -108,8 +108,8 @@ PAIRS = {
     "out_of_power": (on_battery(10), on_battery(10.3)),
     "out_of_time": (traverse(within_hours=0.01, speed=0.15), traverse(within_hours=0.012)),
     "missed_goal": (
-        goto(3, pose_source="odometry"),
-        goto(3, pose_source="odometry", tolerance=0.6),
+        goto(3, pose_source="odometry") | {"terrain": {"slope_deg": 4}},
+        goto(3, pose_source="odometry", tolerance=1) | {"terrain": {"slope_deg": 4}},
     ),
     "no_route": tuple(goto(4) | {"terrain": {"slope_deg": slope}} for slope in (25, 8)),
     "collided": tuple(before_a_rock(delay=8, prediction=ghost) for ghost in (False, True)),

@@ -195,7 +195,8 @@ def test_rover_convoy_feels_the_leaders_ruts(run, shared):
     alone = scenario.replace(rovers={"follower": scenario.rovers["follower"]}).run().log
     assert log["leader/x"][-1] > 13 and log["follower/x"][-1] > 8
     assert log["follower/sinkage_front_left"][10] == approx(
-        alone["follower/sinkage_front_left"][10]
+        alone["follower/sinkage_front_left"][10],
+        rel=0.01,  # they share the choice of step
     )
     assert log["follower/sinkage_front_left"][-1] < 0.8 * alone["follower/sinkage_front_left"][-1]
     assert log["follower/z"][-1] < alone["follower/z"][-1] - 0.0005

@@ -1,6 +1,7 @@
 import contextlib
 import csv
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -205,6 +206,7 @@ def test_intervals_agree_with_the_tables():
 
 def test_the_report_gives_each_conditions_chance_with_its_interval(sweep):
     page = (sweep.parent / "local/report.html").read_text().replace("\N{NBSP}", " ")
+    page = re.sub(r' data-title="[^"]*"', "", page)
     assert "<td>5</td><td>0.1</td><td>12</td><td>1 (0.758 to 1)</td>" in page
     assert "<td>5</td><td>0.05</td><td>12</td><td>0 (0 to 0.242)</td>" in page
 

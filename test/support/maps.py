@@ -13,7 +13,7 @@ LEVELS = (1000 + 10 * COLUMNS - 20 * ROWS).astype("uint16")  # rises to the east
 NORTH_UP = Affine(2, 0, 5e5, 0, -2, 4e6)
 
 
-def write(path, heights, driver="GTiff", scale=None, **options):
+def write(path, heights, driver="GTiff", scale=None, unit=None, **options):
     size = {
         "height": heights.shape[0],
         "width": heights.shape[1],
@@ -23,5 +23,7 @@ def write(path, heights, driver="GTiff", scale=None, **options):
     with rasterio.open(path, "w", driver=driver, **size, **options) as file:
         if scale:
             file.scales, file.offsets = (scale,), (-4500,)
+        if unit:
+            file.units = (unit,)
         file.write(heights, 1)
     return path

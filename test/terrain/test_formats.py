@@ -6,7 +6,6 @@ import tracemalloc
 import laspy
 import numpy as np
 import pytest
-import rasterio
 from pytest import approx
 from rasterio.transform import Affine
 from support import maps
@@ -119,6 +118,7 @@ OVER_THE_POLE = Affine(20, 0, -410, 0, -20, 410)
 LABEL = """PDS_VERSION_ID = PDS3
 {pointer}
 OBJECT = UNCOMPRESSED_FILE
+  FILE_NAME = "m.img"
   RECORD_TYPE = FIXED_LENGTH
   RECORD_BYTES = 164
   ^IMAGE = "m.img"
@@ -167,10 +167,7 @@ def jpeg_2000(folder, opened):
 
 
 def gdal(path, levels, driver="GTiff", unit=None, crs=POLAR, grid=OVER_THE_POLE, **options):
-    maps.write(path, levels.astype("f4"), driver, crs=crs, transform=grid, **options)
-    if unit:
-        with rasterio.open(path, "r+") as file:
-            file.units = (unit,)
+    maps.write(path, levels.astype("f4"), driver, unit=unit, crs=crs, transform=grid, **options)
     return {"file": path}
 
 

@@ -147,7 +147,7 @@ def test_a_map_in_degrees_is_scaled_by_its_planet_and_latitude(tmp_path):
         tmp_path / "a.tif", columns - rows, transform=place, crs="+proj=longlat +R=3396190"
     )
     pixel = 3396190 * np.radians(1e-5)
-    assert slope_of(path) == pytest.approx((2 / pixel, 1 / pixel), rel=1e-4)
+    assert slope_of(path, scale=1) == pytest.approx((2 / pixel, 1 / pixel), rel=1e-4)
 
 
 def test_a_grey_picture_saved_as_rgb_is_a_height_map(tmp_path):

@@ -208,7 +208,8 @@ class ProgressJudge:
             return start.finding(Reason.RAN_AWAY, f"ran away: {message}")
         gain = LEAST_BRAKING * self._rover.config.gravity * (now.time - start.time)
         speeding_up = advanced > 0 and now.speed > start.speed + gain
-        if speeding_up or not self._least_progress:
+        sliding = now.totals.slid - start.totals.slid > max(commanded, 1.0)  # a finding of its own
+        if speeding_up or sliding or not self._least_progress:
             return None
         made = f"from {start.time:g} to {now.time:g} s it made {advanced:.2f} of {commanded:.3g} m"
         if rolled < _WEAK * commanded and self._rover.stalled_joints:

@@ -34,7 +34,7 @@ from sim_nodes.rover.kernels.state import (
     ColliderState,
     CollisionState,
     Multibody,
-    Solver,
+    StepSolver,
     apply_force,
     point_of,
     velocity_at,
@@ -45,6 +45,7 @@ FAR = 1.0  # m: clearance is not measured beyond this
 _NEAR = 0.03  # m between bounding shapes, within which the true ones are measured
 _ALIKE = 0.3  # 1 - cosine of the angle between normals, beyond which contacts are separate
 _REBOUND = 1.0  # m/s of parting, at which a contact no longer pushes
+_SKIDDING = 0.01  # m/s
 _BETWEEN_ROVERS = 0.6  # friction
 
 
@@ -216,7 +217,7 @@ def age_contacts(contacts: Rows[BodyContact]) -> None:
 @subkernel
 def meet_solids(
     bodies: Multibody,
-    solver: Solver,
+    solver: StepSolver,
     chassis: Chassis,
     collision: CollisionState,
     wheels: int,
@@ -252,9 +253,11 @@ def meet_solids(
         normal = vec(contact.normal)
         depth -= beyond * dot(velocity, normal)
         force = _contact_force(contact, depth, velocity, stiffness, damping, friction, dt)
+        slipping = norm(add_scaled(velocity, normal, -dot(velocity, normal)))
+        if slipping > _SKIDDING:
+            chassis.slides_on_solid = True
         if beyond:
             rate = damping + stiffness * dt
-            slipping = norm(add_scaled(velocity, normal, -dot(velocity, normal)))
             gripping = min(rate, friction * dot(force, normal) / (slipping + 1e-12))
             pressing, sliding = share * beyond * rate, share * beyond * gripping
             add_contact_mass(

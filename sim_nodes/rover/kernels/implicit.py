@@ -11,7 +11,7 @@ from sim_nodes.core.jit import subkernel
 from sim_nodes.core.stages import find_motion, stage, stop_profiler
 from sim_nodes.core.vec import Vec, add, cross, dot, put, sub, vec
 from sim_nodes.rover.kernels.motors import finish_motor, saturate
-from sim_nodes.rover.kernels.state import CHASSIS, DriveState, Multibody, Solver
+from sim_nodes.rover.kernels.state import CHASSIS, DriveState, Multibody, StepSolver
 
 _MOST_PASSES = 4
 
@@ -35,14 +35,14 @@ def place_bodies(model: int, data: int) -> None:
 
 
 @subkernel
-def _add_to_diagonal(solver: Solver, dof: int, mass: float) -> None:
+def _add_to_diagonal(solver: StepSolver, dof: int, mass: float) -> None:
     solver.mass[solver.row_start[dof] + solver.row_length[dof] - 1] += mass
 
 
 @subkernel
 def add_contact_mass(
     bodies: Multibody,
-    solver: Solver,
+    solver: StepSolver,
     dof: int,
     point: Vec,
     up: Vec,
@@ -80,7 +80,7 @@ def add_contact_mass(
 
 @subkernel
 def solve(
-    model: int, data: int, bodies: Multibody, solver: Solver, drive: DriveState, dt: float
+    model: int, data: int, bodies: Multibody, solver: StepSolver, drive: DriveState, dt: float
 ) -> None:
     """Find the accelerations. A servo that would pass its torque limit gives just that."""
     for index in range(len(drive.joints)):

@@ -48,6 +48,7 @@ def _meet_terrain(row: Array, scratch: Scratch, dt: float, tick: float) -> None:
         bodies, CHASSIS, point_of(bodies, CHASSIS, vec(chassis.hitch)), vec(chassis.tow), ZERO
     )
     chassis.belly_force = chassis.tallest_rock = 0.0
+    chassis.slides_on_solid = False
     chassis.horizon = chassis.sweep + 2 * chassis.longest_step * (chassis.sweep_rate + 0.03)
     if min(chassis.look_at, chassis.meet_at) <= chassis.horizon:
         chassis.look_at = math.inf

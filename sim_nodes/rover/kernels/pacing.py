@@ -13,13 +13,14 @@ import numpy as np
 from sim_nodes.core.jit import subkernel
 from sim_nodes.core.vec import clamp, norm, sub, vec
 from sim_nodes.rover.kernels.motors import POSITION, TORQUE, VELOCITY
+from sim_nodes.rover.kernels.rest import is_idle
 from sim_nodes.rover.kernels.state import (
     NONE,
     Chassis,
     CollisionState,
     DriveState,
     Multibody,
-    Solver,
+    StepSolver,
 )
 
 LONGEST_STEP = 0.05  # s
@@ -35,6 +36,8 @@ _SOFT_OVERLAP = 0.012  # the same with soil
 _ON_A_SOLID = 0.008  # m in a step
 _AT_A_STOP = 0.01  # s: the longest step at a joint's stop, under a set torque, or on a ramp
 _SPINNING_UP = 0.02  # s: the same while a wheel's speed is far from its target
+_SKIDDING = 0.015  # s: the same while it slides on a solid, whose friction a long step would lag
+_PARKED = 0.02  # s: the same until it sleeps. With longer steps a light rover trembles, and creeps
 _SPRINGING = 1e-3  # m/s from which a spring is followed tick by tick
 _TOOL_ROOM = 0.3  # m over the ground, below which a tool may meet a heap
 
@@ -79,7 +82,7 @@ def was_commanded(bodies: Multibody, drive: DriveState) -> bool:
 
 
 @subkernel
-def judge_smoothness(solver: Solver, drive: DriveState, dt: float) -> None:
+def judge_smoothness(solver: StepSolver, drive: DriveState, dt: float) -> None:
     """Set the next step's limit from this one's accelerations, and from how they have changed."""
     chassis = drive.chassis[0]
     now, before = solver.qacc, solver.qacc_warmstart
@@ -103,7 +106,7 @@ def judge_smoothness(solver: Solver, drive: DriveState, dt: float) -> None:
 
 
 @subkernel
-def _joint_step(bodies: Multibody, solver: Solver, drive: DriveState) -> float:
+def _joint_step(bodies: Multibody, solver: StepSolver, drive: DriveState) -> float:
     longest = math.inf
     for index in range(len(drive.joints)):
         joint = drive.joints[index]
@@ -151,7 +154,7 @@ def _room(chassis: Chassis, collision: CollisionState) -> float:
 
 @subkernel
 def choose_step(
-    bodies: Multibody, solver: Solver, drive: DriveState, collision: CollisionState, tick: float
+    bodies: Multibody, solver: StepSolver, drive: DriveState, collision: CollisionState, tick: float
 ) -> tuple[int, int]:
     """Return how many ticks the next step may take and, if one, into how many parts it is cut."""
     chassis = drive.chassis[0]
@@ -159,6 +162,10 @@ def choose_step(
         return 1, 1
     plunging = math.inf
     longest = min(chassis.smooth_step, _joint_step(bodies, solver, drive))
+    if chassis.slides_on_solid:
+        longest = min(longest, _SKIDDING)
+    if is_idle(drive):
+        longest = min(longest, _PARKED)
     for i in range(len(drive.hubs)):
         hub = drive.hubs[i]
         depth = max(hub.usual_sinkage, hub.sinkage) + drive.contact_states[i].deflection

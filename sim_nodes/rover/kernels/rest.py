@@ -11,7 +11,7 @@ _PATIENCE = 10.0  # s
 
 
 @subkernel
-def _is_idle(drive: DriveState) -> bool:
+def is_idle(drive: DriveState) -> bool:
     chassis = drive.chassis[0]
     driving = chassis.following_twist and norm(vec(chassis.twist)) > 0
     for index in range(len(drive.servos)):
@@ -31,9 +31,9 @@ def count_rest(bodies: Multibody, drive: DriveState, dt: float) -> None:
         if abs(bodies.qvel[dof]) > (_STILL if dof < 3 else _JITTER):
             chassis.rested = 0.0
             return
-    chassis.rested = chassis.rested + dt if _is_idle(drive) else 0.0
+    chassis.rested = chassis.rested + dt if is_idle(drive) else 0.0
 
 
 @subkernel
 def is_asleep(drive: DriveState) -> bool:
-    return drive.chassis[0].rested >= _PATIENCE and _is_idle(drive)
+    return drive.chassis[0].rested >= _PATIENCE and is_idle(drive)

@@ -43,6 +43,7 @@ class Chassis(Record):
     command_gap: int  # between the last two
     odometry_rate: Triplet  # in the map's axes
     rested: float  # for how long it has been told nothing and has not moved, s
+    slides_on_solid: bool  # at any contact
     belly_force: float  # on all but the wheels and ball casters, N
     tallest_rock: float  # among those touched in the last step, m
     # Since the start:
@@ -183,7 +184,7 @@ class JointValues(Record):
     damping: float
 
 
-class Solver(NamedTuple):
+class StepSolver(NamedTuple):
     """More of MuJoCo's arrays: the mass matrix in its sparse rows, and what is solved with it."""
 
     mass: Array

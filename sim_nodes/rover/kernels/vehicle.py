@@ -17,7 +17,7 @@ from sim_nodes.rover.kernels.state import (
     Hub,
     JointValues,
     Multibody,
-    Solver,
+    StepSolver,
 )
 from sim_nodes.soil.state import ContactState, SoilValues, WheelValues
 from sim_nodes.terrain.memory import Ruts, SoilMemory
@@ -29,7 +29,7 @@ class Vehicle(NamedTuple):
     model: int  # addresses of mjModel and mjData
     data: int
     bodies: Multibody
-    solver: Solver
+    solver: StepSolver
     drive: DriveState
     collision: CollisionState
     solids: Solids
@@ -52,7 +52,7 @@ def _example() -> Vehicle:
         0,
         0,
         Multibody(row, row, row, matrix, matrix, matrix, matrix, matrix, matrix),
-        Solver(row, indices, indices, indices, matrix, row, row, row, matrix),
+        StepSolver(row, indices, indices, indices, matrix, row, row, row, matrix),
         DriveState(*records, SoilValues.zeros(1), matrix, JointValues.zeros(1), ArmTool.zeros(1)),
         CollisionState(ColliderState.zeros(1), matrix, matrix, Face.zeros(1), BodyContact.zeros(1)),
         Solids(Solid.zeros(1), matrix, matrix, np.zeros((1, 1, 1))),

@@ -11,7 +11,7 @@ from sim_nodes.rover.kernels.implicit import add_contact_mass
 from sim_nodes.rover.kernels.state import (
     DriveState,
     Multibody,
-    Solver,
+    StepSolver,
     apply_force,
     spin_of,
     velocity_at,
@@ -26,7 +26,7 @@ _IMPLICIT = 0.7  # of the shear's rate. Half is the least that is stable
 @subkernel
 def load_wheel(
     bodies: Multibody,
-    solver: Solver,
+    solver: StepSolver,
     drive: DriveState,
     ground: Ground,
     ruts: Ruts,

@@ -62,7 +62,13 @@ class _Testbed(TickedEpisode):
         return {"trials": len(self._scenario.trials)} | means
 
     def findings(self, finished: bool) -> Iterator[Finding]:
-        for index in np.flatnonzero(np.isnan(self._steady.sinkage)):
+        scenario = self._scenario
+        at_rest = [
+            scenario.soil.static_sinkage(scenario.wheel, trial.load, scenario.gravity)
+            for trial in scenario.trials
+        ]
+        buried = np.minimum(self._steady.sinkage, at_rest) > 2 * scenario.wheel.radius
+        for index in np.flatnonzero(np.isnan(self._steady.sinkage) | buried):
             yield Finding(Reason.SANK, f"trials[{index}]: the soil cannot carry this load")
 
 
