@@ -31,8 +31,8 @@ def jobs() -> dict[str, float]:
         rover = Rover(RoverConfig.parse({"rover": robot}))
         rover.drive(0.2, 0, 0.02)
         start = time.process_time()
-        rover.advance(300)
-        costs[f"{name}, turning over hills and rocks for 300 s"] = time.process_time() - start
+        rover.advance(90)  # before a small rover ends on a rock
+        costs[f"{name}, turning over hills and rocks for 90 s"] = time.process_time() - start
 
     env = gymnasium.make("sim_nodes:RoverGoal-v0")
     policies = {

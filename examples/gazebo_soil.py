@@ -51,4 +51,4 @@ commands.publish(Twist(linear={"x": speed}, angular={"z": turn_rate}))
 start = time.process_time()
 server.run(True, round(seconds / step), False)
 print(json.dumps(found | {"cpu_seconds": time.process_time() - start}), flush=True)
-os._exit(0)
+os._exit(0 if found["slip"] or not wheels else 1)  # a soil that was refused publishes nothing

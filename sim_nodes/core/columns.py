@@ -32,11 +32,12 @@ _UNITS = {
     "slip": {"-": 1.0, "1": 1.0, "%": 0.01, "pct": 0.01, "percent": 0.01},
 }
 """For each column, the size of each unit in the first one."""
+_IN_MESSAGES = ("position", "pose.position", "field.pose.position", "field.pose.pose.position")
 _SYNONYMS = {
-    "time": ("t", "timestamp", "stamp"),
-    "x": ("east", "easting"),
-    "y": ("north", "northing"),
-    "z": ("up", "height", "elevation", "altitude"),
+    "time": ("t", "timestamp", "stamp", "%time", "__time"),
+    "x": ("east", "easting", *(f"{place}.x" for place in _IN_MESSAGES)),
+    "y": ("north", "northing", *(f"{place}.y" for place in _IN_MESSAGES)),
+    "z": ("up", "height", "elevation", "altitude", *(f"{place}.z" for place in _IN_MESSAGES)),
     "left_wheel_speed": ("wheel_speed_left",),
     "right_wheel_speed": ("wheel_speed_right",),
     "load": ("wheel_load", "normal_load", "vertical_load"),

@@ -180,6 +180,18 @@ class _BoundedConstructor(SafeConstructor):
             raise InputError(f"its aliases stand for over {_MOST_VALUES} values")
         return super().construct_document(node)
 
+    def construct_date(self, node: Node) -> object:
+        """Leave an impossible date as text, for the key that has it to refuse."""
+        try:
+            return self.construct_yaml_timestamp(node)
+        except ValueError:
+            return node.value
+
+
+_BoundedConstructor.add_constructor(
+    "tag:yaml.org,2002:timestamp", _BoundedConstructor.construct_date
+)
+
 
 class _Constructor(_BoundedConstructor):
     """Refuses a blank `slope_deg`. It looks like level ground, but would mean `null`: hills."""

@@ -15,6 +15,8 @@ _EXAMPLE = "as in 2027-02-16T00:00Z"
 def _zone(name: str | None, offset: int | None) -> timezone:
     if offset is None and name:
         raise InputError(f"its time zone or scale, {name}, is not known: give UTC, or an offset")
+    if not -12 * 3600 <= (offset or 0) <= 14 * 3600:
+        raise InputError("no time zone has that offset: give one time, and not a span")
     return timezone(timedelta(seconds=offset or 0))
 
 
@@ -32,6 +34,7 @@ def parse_time(given: object) -> datetime:
     """Return a time in UTC. One that could be read in two ways is refused."""
     # dateutil reads `UTC+2` as POSIX does, with the other sign.
     text = re.sub(r"(UTC|GMT)\s*(?=[-+])", "", str(given).strip().upper())
+    text = text.removeprefix("A.D.").strip().replace("UTCG", "UTC")
     try:
         text = _with_calendar_day(text)
         year_first = bool(re.match(r"\d{4}", text))

@@ -87,7 +87,7 @@ def _header(lines: Sequence[str], names: Collection[str]) -> tuple[int, _Dialect
             titles = next(csv.reader(lines[number - 1 :], dialect, skipinitialspace=True))
             if len({read_title(title, names).name for title in titles} & set(names)) >= 2:
                 return number, dialect, [title.strip() for title in titles]
-    raise InputError(f"no header row with at least two of: {', '.join(names)}")
+    raise InputError(f"no header row with at least two of: {', '.join(dict.fromkeys(names))}")
 
 
 def _is_comment(cells: Sequence[str], first_is_used: bool) -> bool:

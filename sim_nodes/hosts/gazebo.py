@@ -80,7 +80,7 @@ class SoftGroundSystem:
         if missing := [name for name, entity in models.items() if entity in (None, K_NULL_ENTITY)]:
             if missing[0] != self._waiting_for:
                 self._waiting_for = missing[0]
-                _say(f"there is no model '{missing[0]}' yet, so no wheel has soil until there is")
+                _say(f"there is no model '{missing[0]}' yet: check its name in <wheels>")
             return None
         world = self._description(ecm)
         shape = world.ground(keys["ground"])

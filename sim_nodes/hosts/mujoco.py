@@ -17,6 +17,7 @@ from sim_nodes.core.views import addresses, viewer
 from sim_nodes.soil import Wheel
 
 _GROUNDS = ("plane", "hfield")
+_HEIGHTS_STRIDE = 97  # between those that are watched for a change
 _CHECK_EVERY = 250  # steps between looks for a contact that is counted twice
 
 
@@ -105,6 +106,11 @@ def _host_wheel(
     yielding = jacobian @ response.T
     masses = 1 / max(up @ yielding @ up, 1e-12), 1 / np.linalg.eigvalsh(yielding)[-1]
     mujoco.mju_rotVecQuat(axle := np.empty(3), (0, 0, 1), model.geom_quat[geom])
+    hinges = (model.jnt_bodyid == body) & (model.jnt_type == mujoco.mjtJoint.mjJNT_HINGE)
+    if hinges.any() and abs(model.jnt_axis[hinges] @ axle).max() < 0.9:
+        raise InputError(
+            f"the wheel '{name}' is not along its hinge: turn it by `zaxis` or `euler`"
+        )
     return HostWheel(
         name, size, share, masses, (axle[0], axle[1], axle[2]), tuple(model.geom_pos[geom])
     )
@@ -114,6 +120,20 @@ def _collides(model: mujoco.MjModel, geom: int) -> Array:
     """Tell which geoms MuJoCo's bit masks let one touch."""
     types, affinities = model.geom_contype, model.geom_conaffinity
     return np.asarray((types & affinities[geom]) | (affinities & types[geom]) != 0)
+
+
+def _refuse_forgotten_wheel(model: mujoco.MjModel, ground: int, wheels: list[int]) -> None:
+    """A hinged cylinder like a wheel, on the same vehicle, would roll on rigid ground."""
+    bodies = model.geom_bodyid
+    alike = (model.geom_size[:, None] == model.geom_size[wheels]).all(axis=2).any(axis=1)
+    alike &= model.geom_type == mujoco.mjtGeom.mjGEOM_CYLINDER
+    alike &= np.isin(model.body_rootid[bodies], model.body_rootid[bodies[wheels]])
+    alike &= (model.body_jntnum[bodies] > 0) & ~np.isin(bodies, bodies[wheels])
+    for geom in np.flatnonzero(alike & _collides(model, ground)).tolist():
+        raise InputError(
+            f"the geom '{_name(model, geom)}' is just like the wheels, but would meet rigid "
+            "ground: add it to `wheels`"
+        )
 
 
 def _part_from_wheels(model: mujoco.MjModel, ground: int, wheels: list[int]) -> None:
@@ -160,7 +180,7 @@ class SoftGround:
         wheels: The names of cylinder geoms, each on a body of its own.
         law: The wheel-soil law, as `model` names it in our files; else the soil's usual one.
         ruts: Whether the wheels leave them.
-        wheel: Further keys of each `Wheel`: `grouser_height`, `grousers`, `stiffness`.
+        wheel: Further keyword arguments, for each `Wheel`: `grouser_height=0.02`, and so on.
 
     Attributes:
         soil: The `SoftSoil`, with its `ruts` and `notes`.
@@ -200,7 +220,9 @@ class SoftGround:
             _host_wheel(model, data, *pair, wheel) for pair in zip(self._geoms, shares, strict=True)
         ]
         self.soil = SoftSoil(soil, own, model.opt.timestep, model.opt.gravity, shape, law, ruts)
+        _refuse_forgotten_wheel(model, self._ground, self._geoms)
         _part_from_wheels(model, self._ground, self._geoms)
+        self._heights = model.hfield_data[::_HEIGHTS_STRIDE].copy()
         self._bodies = np.column_stack([bodies, roots]).astype(np.int64)
         self._options = model.opt
         self._gravity = model.opt.gravity.copy()
@@ -224,6 +246,8 @@ class SoftGround:
             raise InputError(
                 "the model's gravity has changed: make the SoftGround after setting it"
             )
+        if (model.hfield_data[::_HEIGHTS_STRIDE] != self._heights).any():
+            raise InputError("a height field has changed: make the SoftGround after setting it")
         carried = dict(zip(self._geoms, self.wheels.load > 0, strict=True))
         for first, second in data.contact.geom.tolist():
             if carried.get(second) and _kind(model, first) in _GROUNDS:

@@ -75,11 +75,15 @@ def _shape(part: Any, pose: Array, folder: Path) -> GroundShape:
         axes = np.column_stack([np.cross(across, up), across, up])
         return GroundShape(origin, axes / np.linalg.norm(axes, axis=0))
     field = geometry.heightmap_shape()
+    if xyz(field.position()).any():
+        raise InputError(
+            "Gazebo's physics ignores a height map's <pos>: move it by its model's <pose> instead"
+        )
     with Image.open(_image(field.uri(), folder)) as image:
         pixels = np.atleast_3d(np.asarray(image, float))[..., 0]
     east, north, tallest = xyz(field.size())
     heights = pixels[::-1].T * tallest / (pixels.max() or 1.0)
-    return GroundShape(origin + rotation @ xyz(field.position()), rotation, heights, (east, north))
+    return GroundShape(origin, rotation, heights, (east, north))
 
 
 class WorldDescription:
@@ -119,9 +123,9 @@ class WorldDescription:
                 if is_ground and any(_mask(part) & _mask(own) for own in _each(link, "collision")):
                     raise InputError(
                         f"Gazebo would count the contact of the wheel '{name}' with "
-                        f"'{ground}::{part.name()}' too. Give that collision <surface><contact>"
-                        "<collide_bitmask>0</collide_bitmask></contact></surface>, or a mask "
-                        "that shares no bit with the wheels'"
+                        f"'{ground}::{part.name()}' too. Their masks must share no bit: give the "
+                        "ground's collision <surface><contact><collide_bitmask>2</collide_bitmask>"
+                        "</contact></surface>, and each wheel's the same with 1"
                     )
 
     def wheel(self, name: str, count: int, ground: str, keys: dict[str, object]) -> HostWheel:

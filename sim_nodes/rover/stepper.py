@@ -58,6 +58,7 @@ class Stepper:
         data = self.data
         before = data.snapshot()
         data.rovers[name] = rover
+        self._cached_rows = None
         data.step = min(each.model.step for each in data.rovers.values())
         data.steps = round(before.steps * before.step / data.step)
         try:
@@ -76,6 +77,7 @@ class Stepper:
         data.memory = SoilMemory()
         data.steps = 0
         data.until = 0.0
+        self._cached_rows = None
         return rovers
 
     def restore(self, snapshot: Snapshot) -> None:
@@ -85,8 +87,15 @@ class Stepper:
     def _load_terrain(self, rover: RoverData, x: float, y: float) -> None:
         data = self.data
         rover.set_window(window_at(data.terrain, x, y, rover.chassis.reach))
-        data.slots = data.memory.load([each.window[:2] for each in data.rovers.values()])
-        self._cached_rows = None
+        pool = data.memory.pool
+        slots = data.memory.load([each.window[:2] for each in data.rovers.values()])
+        rows = self._cached_rows
+        if rows is None or len(rows) != len(slots) or data.memory.pool is not pool:
+            data.slots, self._cached_rows = slots, None
+            return
+        index = self._index(rover)  # the others' tiles have stayed where they were
+        data.slots[index] = slots[index]
+        rows[index] = self._row(rover, rover.drive)
 
     def _index(self, rover: RoverData) -> int:
         return list(self.data.rovers.values()).index(rover)

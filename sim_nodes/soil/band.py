@@ -15,6 +15,7 @@ Z_90 = 1.645
 Z_95 = 1.96
 FASTEST = 0.3  # m/s, of the runs that the law was checked against
 UNMEASURED = 1.5  # our judgement of how much wider a band is for a compliant wheel, or at speed
+_RIGID = 1e-4  # of its radius: a wheel that flexes less counts as rigid
 _SLIPS = (0.2, 0.6)
 
 
@@ -82,10 +83,14 @@ def band_of(
         model: The law's name.
         speed: Over the ground, m/s.
     """
-    mark = "traction_factor" if model == DEFAULT else "friction_deg"
-    fitted = bool(soil.uncertainty and mark in soil.uncertainty.relative)
-    pull, sinkage, torque = (ERRORS.get(model) or max(ERRORS.values()))[fitted]
+    measured = soil.uncertainty.measured if soil.uncertainty else ()
+    fitted = np.array([name in measured for name in Band._fields])
+    unfitted, narrower = ERRORS.get(model) or max(ERRORS.values())
+    pull, sinkage, torque = np.where(fitted, narrower, unfitted)
     own = np.array([pull, math.log(sinkage), math.log(torque)])
-    own *= UNMEASURED ** (bool(wheel.stiffness) + (speed > 1.1 * FASTEST))
-    pull, *logs = np.hypot(own, Z_90 * _from_values(soil, wheel, load, gravity, model)).tolist()
+    flexes = bool(wheel.stiffness and load / wheel.stiffness > _RIGID * wheel.radius)
+    own *= UNMEASURED ** (flexes + (speed > 1.1 * FASTEST))
+    # What a fit left open is its prior, which the unfitted band holds already.
+    values = _from_values(soil, wheel, load, gravity, model) * (fitted if measured else 1)
+    pull, *logs = np.hypot(own, Z_90 * values).tolist()
     return Band(pull, *map(math.exp, logs))

@@ -11,12 +11,13 @@ from sim_nodes.soil.soil import Soil, Wheel
 _LOADS = (3.0, 1500.0)  # N on a wheel
 _RADII = (0.04, 0.45)  # m
 _COHESION_SHARE = 0.5  # of the soil's weight over a wheel's radius
+_MOST_FLEXED = 0.25
 _WIDER = f"Its band is {UNMEASURED:g} times as wide as measured, by our judgement alone."
 
 
 def band_sentence(band: Band, model: str) -> str:
     """Return what a law's 90% band means for a rover."""
-    law = f"The {model} law's own" if model in LAWS else "Taken as our widest, your law's"
+    law = f"With the {model} law, the" if model in LAWS else "Taken as our widest, your law's"
     return (
         f"{law} 90% band is ±{band.pull:.2f} of the load in pull, which is about "
         f"±{math.degrees(math.atan(band.pull)):.0f}° of slope, and a factor of "
@@ -64,6 +65,11 @@ def cautions(soil: Soil, wheel: Wheel, load: float, gravity: float, model: str) 
     found = _soil_cautions(soil, gravity, model)
     if wheel.stiffness:
         found.append(f"Only a few single figures check a compliant wheel. {_WIDER}")
+        if load / wheel.stiffness > _MOST_FLEXED * wheel.radius:
+            found.append(
+                f"On hard ground a wheel would flex by {load / wheel.stiffness / wheel.radius:.0%} "
+                "of its radius, and a real one would meet a stop: check its stiffness, in N/m."
+            )
     if wheel.grouser_height > 1.001 * TALLEST_GROUSER * wheel.radius:
         found.append(
             f"Grousers of {wheel.grouser_height / wheel.radius:.0%} of the radius are taller than "

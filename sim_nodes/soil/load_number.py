@@ -24,6 +24,7 @@ MOST_OVERLOAD = 5.0  # times the critical load number, in any run on the ground
 _OVERLOADED = 0.002  # resistance for each multiple beyond: the most that parabolic flights allow
 _DEEPEST_WALL = 0.5  # of `trench_depth`, beyond which a trench gives no more thrust
 _RUNNING_OFF = 0.3  # share of the repose slope over which the trench's wall runs downhill
+_STIRRED = 0.05  # radii of soil that any rolling wheel disturbs. Flexing by much less gains little
 _HALVINGS = 24
 
 
@@ -121,7 +122,7 @@ def traction(
         return release(state)
     resting = depth / (1 + state.ploughing)
     load = _load(soil, resting, state.deflection, firmness)
-    flattening = 1 + state.deflection / resting  # the radius of its patch, over its own
+    flattening = 1 + state.deflection / (resting + _STIRRED * r)  # its patch's radius, over its own
     drag, lift = _inertia(soil, wheel, motion, resting, r * flattening)
     normal = damped(soil, wheel, state, load, depth, motion.vz) + lift
 

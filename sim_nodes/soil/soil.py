@@ -60,6 +60,10 @@ class Uncertainty(Config):
         (), description="between those errors, in their order; else they are independent"
     )
 
+    measured: tuple[Literal["pull", "sinkage", "torque"], ...] = Field(
+        (), description="what the runs of a `fit` measured. Only those get the narrower band"
+    )
+
     @model_validator(mode="after")
     def _is_a_covariance(self) -> Self:
         for name, error in self.relative.items():
@@ -73,7 +77,7 @@ class Uncertainty(Config):
         return self
 
     def __hash__(self) -> int:
-        return hash((*self.relative.items(), self.correlation))
+        return hash((*self.relative.items(), self.correlation, self.measured))
 
     def covariance(self) -> Array:
         """Return the covariance of the values' logarithms, in the order of `relative`."""

@@ -27,7 +27,7 @@ _METRES = {name: metres for metres, names in _SPELLINGS.items() for name in name
 _NOT_GIVEN = ("", "n/a", "none", "null", "unk", "unknown")
 _STEEPEST = 45.0  # degrees of median slope: no loose ground stands at that
 _FLATTEST = 0.002  # the steepest gradient of a map in kilometres whose slopes reach 63°
-_ADVICE = "give terrain.scale, in metres for each stored level"
+_ADVICE = "give terrain.scale, the metres that a value of 1 in the file stands for"
 
 
 def _images(label: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
@@ -36,23 +36,28 @@ def _images(label: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
             yield from [value] if key == "IMAGE" else _images(value)
 
 
+def label_beside(path: Path) -> Path | None:
+    """Return the PDS3 label of an image that has it in a file of its own."""
+    if path.suffix.lower() not in (".img", ".jp2"):
+        return None
+    stem = path.stem.lower()
+    names = [f"{stem}_{path.suffix[1:].lower()}.lbl", f"{stem}.lbl"]
+    found = {each.name.lower(): each for each in path.parent.iterdir()}
+    return next((found[name] for name in names if name in found), None)
+
+
 def _labelled_image(file: DatasetReader) -> Mapping[str, Any]:
-    """Return the IMAGE object of a PDS3 label: the file's own, or one beside a JPEG 2000 image."""
+    """Return the IMAGE object of a map's PDS3 label, if it has one."""
     path = Path(file.name)
-    if file.driver.startswith("JP2"):
-        names = [f"{path.stem.lower()}{end}.lbl" for end in ("", "_jp2")]
-        labels = sorted(each for each in path.parent.iterdir() if each.name.lower() in names)
-    else:
-        labels = [path] if file.driver == "PDS" else []
-    if not labels:
+    if not (label := path if file.driver == "PDS" else label_beside(path)):
         return {}
-    note_input(labels[-1])
+    note_input(label)
     with warnings.catch_warnings():  # it warns of optional packages that it does not need here
         warnings.simplefilter("ignore")
         import pvl
 
         try:
-            return next(_images(pvl.load(labels[-1])), {})
+            return next(_images(pvl.load(label)), {})
         except Exception as error:  # its lexer and its parser each raise their own kinds
             raise InputError(f"its label cannot be read: {_ADVICE}. {error}") from None
 

@@ -14,7 +14,7 @@ from rasterio.windows import Window
 from sim_nodes.core.errors import InputError
 from sim_nodes.core.jit import Array
 from sim_nodes.terrain.georeference import Location, Projection, georeference
-from sim_nodes.terrain.height_units import check_slopes, declared_scale
+from sim_nodes.terrain.height_units import check_slopes, declared_scale, label_beside
 from sim_nodes.terrain.numpy_map import NumpyMap
 
 _BLOCK_CACHE_MB = 64
@@ -24,21 +24,29 @@ _GREY = 2  # levels by which a grey picture's channels may differ
 _PICTURES = ("PNG", "BMP", "JPEG", "GIF", "PNM", "WEBP")
 # GDAL's clients of web services, with which a small local file could call any host.
 _REMOTE = ("WMS", "WMTS", "WCS", "HTTP", "EEDAI", "DAAS", "PLMOSAIC", "NGW", "OGCAPI", "STACIT")
+_FILLS = (-9999.0, -32767.0, -32768.0, -99999.0)
 _HIGHEST = 1e8  # m: beyond any planet's radius, so a fill value that the file does not declare
 
 
 def _as_floats(levels: Array) -> Array:
-    """The lowest signed integer is the usual mark of a hole, whether or not a file says so."""
+    """Turn the usual marks of a hole into NaN, whether or not a file declares them."""
     if levels.dtype.kind == "i" and levels.itemsize > 1:
         return np.where(levels == np.iinfo(levels.dtype).min, np.nan, levels)
-    return levels.astype(float)
+    if levels.dtype.kind != "f":
+        return levels.astype(float)
+    return np.where(np.isin(levels, _FILLS), np.nan, levels.astype(float))
 
 
 def _open(path: Path, env: rasterio.Env) -> rasterio.io.DatasetReader:
     if path.suffix.lower() == ".npy":
         return NumpyMap(path)
     local = [driver for driver in env.drivers() if driver not in _REMOTE]
+    label = label_beside(path)
+    if label and path.suffix.lower() != ".jp2":
+        path = label
     file = rasterio.io.DatasetReader(str(path), driver=local)
+    if label and file.transform.is_identity:
+        file = rasterio.io.DatasetReader(str(label), driver=local)
     if not file.count:
         raise InputError("has several grids, or none: take one out with `gdal_translate`")
     return file
@@ -152,8 +160,8 @@ class Raster:
         try:
             with rasterio.Env(GDAL_CACHEMAX=_BLOCK_CACHE_MB * 2**20):
                 stored = self._file.read(1, window=window, masked=True, out_shape=tuple(shape))
-        except RasterioError as error:
-            raise InputError(f"{self._path}: cannot be read: {error}") from None
+        except RasterioError:
+            raise InputError(f"{self._path.name} cannot be read: it may be cut short") from None
         heights = np.where(stored.mask, np.nan, _as_floats(stored.data)) * self._scale
         return np.where(abs(heights) < _HIGHEST, heights - self._datum, np.nan)
 

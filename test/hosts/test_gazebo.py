@@ -37,8 +37,9 @@ def tilted(world, slope, turn_ground=True):
 def run(folder, world, *numbers):
     (folder / "world.sdf").write_text(world)
     words = [PYTHON, ROOT / "examples/gazebo_soil.py", folder / "world.sdf", *map(str, numbers)]
-    ended = subprocess.run(words, capture_output=True, text=True, timeout=300, check=True)
+    ended = subprocess.run(words, capture_output=True, text=True, timeout=300, check=False)
     found = json.loads(ended.stdout.splitlines()[-1])
+    assert bool(ended.returncode) == (not found["slip"])
     values = {
         name: np.array([v for _, v in sorted(found[name].items())]) for name in ("slip", "sinkage")
     }

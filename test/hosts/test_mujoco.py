@@ -158,3 +158,9 @@ def test_the_example_runs_without_ros():
     code = "import runpy, sys; runpy.run_path(sys.argv[1]); assert 'rclpy' not in sys.modules"
     words = [sys.executable, "-c", code, ROOT / "examples/mujoco_soil.py"]
     assert "It drove 8." in subprocess.check_output(words, text=True)
+
+
+def test_a_wheel_that_is_left_out_is_named():
+    model = mujoco.MjModel.from_xml_path(str(ROOT / "examples/mujoco_rover.xml"))
+    with pytest.raises(InputError, match="'rr' is just like the wheels"):
+        SoftGround(model, soil="lunar", ground="floor", wheels=["fl", "fr", "rl"])

@@ -74,6 +74,7 @@ def test_the_default_fit_holds_the_true_soil(drives, tmp_path):
         for soil in (outcome.soil, outcome.start)
     )
     assert fitted.pull < 0.8 * plain.pull and fitted.sinkage > 0.9 * plain.sinkage  # unmeasured
+    assert fitted.torque == approx(plain.torque)
     outcome.save(tmp_path, [])
     stored = Soil.parse(tmp_path / "soil.yaml")
     assert stored.measured_at == 9.81 and stored.uncertainty == outcome.soil.uncertainty

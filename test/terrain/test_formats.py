@@ -183,6 +183,7 @@ RAMPS = {
     "ENVI": lambda at: gdal(at / "m.img", RAMP, "ENVI"),
     "ASCII grid": lambda at: gdal(at / "m.asc", RAMP, "AAIGrid"),
     "PDS3 in km": lambda at: pds(at, "KILOMETER", RAMP / 1000),
+    "PDS3 by its image": lambda at: pds(at, "METER", RAMP) | {"file": at / "m.img"},
     "PDS3 with a scale": lambda at: pds(at, '"METERS"', RAMP * 2, 0.5),
     "JPEG 2000 by its label": lambda at: jpeg_2000(at, "m.lbl"),
     "JPEG 2000 by its image": lambda at: jpeg_2000(at, "m.jp2"),
@@ -246,9 +247,13 @@ def test_a_cloud_in_text_as_people_save_it(tmp_path, text):
     assert points.tolist() == [[0.5, -1.25, 2], [3, 4, 5.5]]
 
 
-def test_a_cloud_with_commas_for_both_jobs_is_refused(tmp_path):
-    (path := tmp_path / "c.csv").write_text("0,050,1,250,0,000\n")
-    with pytest.raises(InputError, match="use decimal points"):
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("0,050,1,250,0,000\n", "use decimal points"), ("x,y,z\n1,(2),3\n4,5,6\n", "'\\(2")],
+)
+def test_an_unclear_cloud_is_refused(tmp_path, text, cause):
+    (path := tmp_path / "c.csv").write_text(text)
+    with pytest.raises(InputError, match=cause):
         read_points(CloudFile.parse({"file": path}), (0, 0, 0))
 
 
@@ -260,3 +265,16 @@ def test_the_shared_inputs_give_what_they_state(shared):
     assert str(load_scenario(folder / "day_of_year.yaml").site.time) == "2027-02-17 12:00:00+00:00"
     wheels = load_scenario(folder / "bare_hinges.yaml").mechanism.wheels
     assert [wheel.size.radius for wheel in wheels] == [0.15] * 4
+
+
+def test_a_clouds_scale_replaces_its_titles_units_and_point_numbers_are_skipped(tmp_path):
+    (path := tmp_path / "c.csv").write_text("X [mm];Y [mm];Z [mm]\n1;2;3\n")
+    source = CloudFile.parse({"file": path, "scale": 0.001})
+    assert read_points(source, (0, 0, 0))[0] == approx([0.001, 0.002, 0.003])
+    path.write_text("".join(f"{n},0.5,1.5,2.5\n" for n in range(7, 12)))
+    assert read_points(source, (0, 0, 0))[0] == approx([0.0005, 0.0015, 0.0025])
+
+
+def test_an_undeclared_fill_value_is_a_hole(tmp_path):
+    path = gdal(tmp_path / "m.tif", np.where(maps.COLUMNS > 30, -9999, RAMP))["file"]
+    assert ground(path).height([100, 300], [0, 0]) == approx([100 * SLOPE, np.nan], nan_ok=True)

@@ -126,7 +126,7 @@ class Placed(Config):
             raise InputError(f"needs exactly one of {', '.join(keys)}")
 
 
-def _load_points(path: Path) -> Array:
+def _load_points(path: Path, in_metres: bool) -> Array:
     if path.suffix.lower() in (".las", ".laz"):
         import laspy
 
@@ -139,7 +139,7 @@ def _load_points(path: Path) -> Array:
 
         return np.asarray(PointCloud.from_path(path).numpy(("x", "y", "z")), float)
     if path.suffix.lower() in SUFFIXES:
-        return read_text_cloud(path)
+        return read_text_cloud(path, in_metres)
     import trimesh
 
     loaded: Any = trimesh.load(path)
@@ -151,7 +151,7 @@ def read_points(source: CloudFile, position: Triple) -> Array:
     if source.file.stat().st_size > MAX_MESH_BYTES:
         raise InputError(f"{source.file}: a point cloud may have at most {MAX_MESH_BYTES} bytes")
     try:
-        points = _load_points(source.file)
+        points = _load_points(source.file, source.scale == 1)
     except Exception as error:  # each reader fails in its own way
         raise InputError(f"{source.file}: not a readable point cloud: {error}") from None
     points = (points[np.isfinite(points).all(axis=1)] - (source.origin or 0)) * source.scale

@@ -20,11 +20,13 @@ from sim_nodes.mechanism import Mechanism
 BAG_SUFFIXES = (".mcap", ".db3", ".bag")
 _POSE = ("time", "x", "y", "z")
 _SINCE_1970 = (3e8, 5e9)  # s: the years 1979 to 2128
+_SPREADSHEET_DAYS = (29_000, 80_000)  # the same years
 _STRETCH = 4.0  # wheel radii of rim travel
 _MOST_ROLLED = 20.0  # wheel radii a row, on average
 _JOINED = 3  # stretches that are measured as one, against the noise
 _MOST_ROWS = 16
 _STEADY = math.radians(3)  # the most that the slope may change from one stretch to the next
+_VAGUE = math.radians(2)  # of error in a slope. Where a rover hardly advances, noise hides it
 _STRAIGHT = math.radians(10)  # the most that a stretch may turn
 _UNEVEN = 0.1  # the most that the wheels' travels may differ, as a share
 _LEVEL = math.radians(3)  # of roll, within which a rover is taken to head straight up or down
@@ -65,8 +67,10 @@ def _value(column: str, cell: str) -> float:
 
 
 def _in_seconds(time: Array) -> Array:
-    """Times since 1970 tell their unit by their size: ms, µs or ns."""
+    """Times since 1970 tell their unit by their size, as do a spreadsheet's days."""
     size = np.nanmax(time, initial=0)
+    if _SPREADSHEET_DAYS[0] < size < _SPREADSHEET_DAYS[1] and size - np.nanmin(time) < 1:
+        return 86400 * time
     unit = next(
         (unit for unit in (1e-9, 1e-6, 1e-3) if _SINCE_1970[0] < size * unit < _SINCE_1970[1]), 1
     )
@@ -97,6 +101,9 @@ def read_csv_log(path: Path, mechanism: Mechanism) -> tuple[DriveLog, str]:
     if (np.diff(time[np.isfinite(time)]) < 0).any():
         raise InputError(f"{path}: its times go backwards: give each drive a file of its own")
 
+    if len(time) > 10 and len(np.unique(time)) < 3:
+        raise InputError(f"{path}: its times do not advance: a spreadsheet may have rounded them")
+
     def resampled(name: str, absent: float = math.nan) -> Array:
         """Poses and encoders may each have rows of their own."""
         values = columns.get(name, np.full(len(time), absent))
@@ -119,8 +126,13 @@ def read_csv_log(path: Path, mechanism: Mechanism) -> tuple[DriveLog, str]:
     return log, f"{path.name}: used {', '.join(table.used.values())}"
 
 
-def _stretch(log: DriveLog, rims: Array, rows: slice) -> _Stretch | None:
-    """Measure a stretch of the log, unless the rover turned in it."""
+def _stretch(
+    log: DriveLog, rims: Array, rows: slice, most_error: float = math.inf
+) -> _Stretch | None:
+    """Measure a stretch of the log, unless the rover turned in it.
+
+    One whose slope has a standard error over `most_error`, rad, is left out too.
+    """
     travels = rims[rows] - rims[rows][0]
     travel = travels.mean(axis=1)
     if len(travel) < 2 or not abs(travel[-1]) > 0:
@@ -133,6 +145,9 @@ def _stretch(log: DriveLog, rims: Array, rows: slice) -> _Stretch | None:
     if math.isfinite(yaw):
         ahead = math.copysign(1, travel[-1]) * (east * math.cos(yaw) + north * math.sin(yaw))
     if ahead <= 0.05:  # too little progress to tell the slope by
+        return None
+    noise = np.std(log.position[rows, 2] - up * abs(travel))
+    if noise > most_error * ahead * np.std(travel) * math.sqrt(len(travel)):
         return None
     return _Stretch(math.atan2(up, ahead), abs(log.roll[rows].mean()), 1 - math.hypot(ahead, up))
 
@@ -162,7 +177,7 @@ def _steady_stretches(log: DriveLog, radius: float) -> Iterator[_Stretch]:
             climbs = [stretch.climb] if stretch else []
     for steady in filter(None, spans):
         for piece in np.array_split(steady, math.ceil(len(steady) / _JOINED)):
-            if joined := _stretch(log, rims, slice(piece[0, 0], piece[-1, 1] + 1)):
+            if joined := _stretch(log, rims, slice(piece[0, 0], piece[-1, 1] + 1), _VAGUE):
                 yield joined
 
 

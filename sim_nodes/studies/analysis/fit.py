@@ -27,6 +27,7 @@ from sim_nodes.studies.reports.plots import panels, plain
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_BANDED = {"drawbar": "pull", "slip": "pull", "sinkage": "sinkage", "torque": "torque"}
 FILES = ("soil.yaml", "report.html", "curve.csv")
 _MOST_LOADS = 5
 VALUE_UNITS = {"shear_modulus": "m", "friction_deg": "°", "cohesion": "Pa", "n": ""}
@@ -65,9 +66,16 @@ def _uncertainty(soil: Soil, plate_fit: PlateFit | None, run_fit: Fit | None) ->
     fitted = dict(zip(run_fit.names, errors.tolist(), strict=True))
     # The runs fix the pull, so the fitted values have made up for any error in the others.
     correlation = (run_fit.covariance / np.outer(errors, errors)).round(6).tolist()
+    seen = {
+        _BANDED.get(name)
+        for errors in run_fit.fitted_errors
+        for name, error in errors.items()
+        if np.isfinite(error).any()
+    }
     return Uncertainty(
         relative={name: float(f"{error:.5g}") for name, error in fitted.items()},
         correlation=correlation,
+        measured=sorted(filter(None, seen)),
     )
 
 
