@@ -42,7 +42,8 @@ under Touch stays off until you press **Restore**.
 # Stop is the page's only red button. It leaves the panel, so that it never scrolls away.
 _PINNED = """<style>button[style*="--mantine-color-red-filled"] {
   position: fixed; left: 12px; bottom: 12px; z-index: 1000;
-  width: 140px !important; height: 48px !important; font-size: 20px }</style>"""
+  width: 140px !important; height: 48px !important; font-size: 20px }
+@media (max-width: 600px) { button[style*="--mantine-color-red-filled"] { top: 12px } }</style>"""
 
 
 class Controls:

@@ -122,6 +122,9 @@ def _draw(figure: "Figure") -> Drawing:
     shrink = 0.8 if width > 1.5 * _PHONE else 1.0
     figure.set_size_inches(_PHONE, shrink * height * columns + 0.2 * legend_rows)
     figure.set_dpi(130)
+    if any(axis.get_aspect() != "auto" for axis in plots):  # a map's layout takes passes to settle
+        figure.set_layout_engine("compressed")
+        figure.draw_without_rendering()
     return Drawing(description, wide, _data_url(figure))
 
 

@@ -84,7 +84,7 @@ def _map(rows: Rows, result: str, across: str, up: str) -> Part:
         if values := [row[result] for row in own if row.get(result) is not None]:
             means[lines.index(y), columns.index(x)] = np.mean(values)
     image = axis.imshow(means, origin="lower", aspect="auto")
-    figure.colorbar(image, label=textwrap.fill(f"mean of {_title(result)}", 30))
+    figure.colorbar(image, label=textwrap.fill(_title(result), 30))
     for side, values in ((axis.xaxis, columns), (axis.yaxis, lines)):
         shown = range(0, len(values), math.ceil(len(values) / _MOST_TICKS))
         side.set_ticks(shown, [_wrapped(values[i]) for i in shown], fontsize="small")
