@@ -94,7 +94,7 @@ class Stepper:
             data.slots, self._cached_rows = slots, None
             return
         index = self._index(rover)  # the others' tiles have stayed where they were
-        data.slots[index] = slots[index]
+        data.slots = [*data.slots[:index], slots[index], *data.slots[index + 1 :]]
         rows[index] = self._row(rover, rover.drive)
 
     def _index(self, rover: RoverData) -> int:

@@ -85,3 +85,14 @@ def test_a_servo_bears_gains_that_an_explicit_step_would_not():
     rover.drive(0.15)
     rover.advance(3)
     assert rover.wheels.rate == approx(1.0, rel=1e-3)
+
+
+def test_a_drive_over_rocks_costs_what_it_does_at_a_short_fixed_step():
+    world = {"gravity": "moon", "soil": "lunar", "terrain": {"seed": 3, "rock_density": 0.2}}
+    energies = []
+    for step in (None, 0.005):
+        rover = Rover(RoverConfig.parse(world | {"step": step}))
+        rover.drive(0.1)
+        rover.advance(100)
+        energies.append(rover.energy)
+    assert energies[0] == approx(energies[1], rel=0.02)
