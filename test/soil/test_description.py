@@ -86,11 +86,12 @@ def test_the_shared_report_has_a_band_around_each_result(shared):
 
 
 def test_a_fit_narrows_the_band_and_doubt_widens_it():
-    def pull(wheel=WHEEL, **uncertainty):
-        soil = SAND.replace(uncertainty={"relative": uncertainty})
+    def pull(wheel=WHEEL, measured=(), **uncertainty):
+        soil = SAND.replace(uncertainty={"relative": uncertainty, "measured": measured})
         return band_of(soil, wheel, 40, 9.81, "load_number").pull
 
-    assert pull(traction_factor=0.01) < pull() < pull(friction_deg=0.3)
+    assert pull(traction_factor=0.01) > pull(measured=["sinkage"], traction_factor=0.01) == pull()
+    assert pull(measured=["pull"], traction_factor=0.01) < pull() < pull(friction_deg=0.3)
     assert pull(WHEEL.replace(stiffness=1e4)) == approx(1.5 * pull())
 
 
