@@ -169,8 +169,7 @@ def traction(
     cut = min(sunk, r)
     on_side = pressure * 4 / 3 * math.sqrt(cut * (2 * r - cut)) * sunk
     tread, wall = on_tread * state.tread_push, on_side * state.side_push
-    rubbing = soil.wall_friction * soil.tan_friction * abs(wall)
-    rubbing *= along * abs(slide) / (abs(slide) + hub + 1e-9)
+    rubbing = soil.wall_friction * soil.tan_friction * abs(wall) * along * state.rubbing
 
     # How steeply all that rises with the sliding speed, over this step.
     state.gripping = (

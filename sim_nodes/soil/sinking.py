@@ -55,6 +55,8 @@ def follow_motion(
     spinning = max(turning - (hub if helping else aside), 0.0)
     state.spin = relax(state.spin, math.copysign(spinning, rim), travel, quick)
     state.skid = relax(state.skid, dragged, travel, quick)
+    slide = abs(rim - motion.vx)
+    state.rubbing = relax(state.rubbing, slide, slide + hub, quick)
 
     skidding = max(hub - helping, 0.0)
     facing = motion.vx / math.sqrt(ahead * ahead + (_GLANCING * aside) ** 2 + 1e-60)

@@ -108,6 +108,7 @@ class ContactState(Record):
     slip: float  # driving slip
     spin: float  # rim travel beyond the hub's whole travel, as a share: + forward
     skid: float  # 0 for a wheel that rolls, 1 for one dragged through the soil
+    rubbing: float  # the rim's share of how fast a side of the wheel slides over the soil
     ploughing: float  # sinkage added by that, over the sinkage at rest
     dig: float  # depth of soil that the rim has carried away, m
     pressed: float  # the deepest that it has pressed the soil which it is on, m
