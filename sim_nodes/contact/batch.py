@@ -50,7 +50,7 @@ def _examples() -> tuple[Batch, WheelGround]:
     matrix = np.zeros((1, 1))
     records = Mounted.zeros(1), WheelValues.zeros(1), ContactState.zeros(1), SoilValues.zeros(1)
     indices = matrix.astype(np.int64)
-    ruts = Ruts(0.0, 0.0, indices, SoilMemory().pool, SoilMemory().waiting)
+    ruts = SoilMemory().view(0.0, 0.0, indices)
     ground = Ground(0.0, 0.0, matrix, matrix.astype(np.int32))
     return Batch(*records, matrix, matrix, matrix, indices), WheelGround(ground, ruts)
 

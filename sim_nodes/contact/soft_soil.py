@@ -22,7 +22,7 @@ from sim_nodes.soil.cautions import band_sentence, cautions
 from sim_nodes.soil.laws import checked_model
 from sim_nodes.soil.packing import pack_soil, pack_wheel
 from sim_nodes.soil.state import ContactState, SoilValues, WheelValues
-from sim_nodes.terrain.memory import TILE, Ruts, SoilMemory
+from sim_nodes.terrain.memory import TILE, SoilMemory
 from sim_nodes.terrain.window import Ground
 
 _Tile = tuple[int, int]
@@ -181,7 +181,7 @@ class SoftSoil:
         self._memory.load((tile, SPAN) for tile in tiles)
         slots = [self._memory.slots(tile, SPAN) for tile in tiles]
         self._sites = [
-            WheelGround(ground, Ruts(*ground[:2], own, self._memory.pool, self._memory.waiting))
+            WheelGround(ground, self._memory.view(*ground[:2], own))
             for ground, own in zip(map(self._grounds.__getitem__, tiles), slots, strict=True)
         ]
         windows = np.array([[*addresses(site)] for site in self._sites])

@@ -24,6 +24,7 @@ from sim_nodes.core.vec import (
 
 MOST_ITERATIONS = 40
 _TOLERANCE = 1e-7  # of the squared distance
+_CLEARANCE_TOLERANCE = 0.1  # the same where it only tells when to look again
 _APART = 0.01  # m by which overlapping solids are drawn apart to be measured
 
 
@@ -91,11 +92,12 @@ def _depth_along(a: Convex, b: Convex, normal: Vec) -> float:
 
 @subkernel
 def _distance(
-    a: Convex, b: Convex, shift: Vec, guess: Vec, scratch: Scratch
+    a: Convex, b: Convex, shift: Vec, guess: Vec, tolerance: float, scratch: Scratch
 ) -> tuple[float, Vec, Vec]:
     """Return the distance from `b` to `a` moved by `shift`, its direction, and its end on `b`.
 
-    This is Gilbert, Johnson and Keerthi's method. The distance is 0 if they meet.
+    This is Gilbert, Johnson and Keerthi's method. The distance is 0 if they meet, and else too
+    long by at most the share `tolerance`.
     """
     simplex = scratch.simplex
     nearest = guess
@@ -104,7 +106,7 @@ def _distance(
     for visit in range(MOST_ITERATIONS):
         on_b = support(b, nearest)
         corner = sub(add(support(a, scale(nearest, -1.0)), shift), on_b)
-        if size and squared - dot(corner, nearest) <= _TOLERANCE * squared:
+        if size and squared - dot(corner, nearest) <= tolerance * squared:
             break
         put(scratch.visited[visit], on_b)
         put(simplex.points[size], corner)
@@ -141,20 +143,21 @@ def overlap(
 ) -> tuple[float, Vec, Vec]:
     """Return the depth of `a` in `b`, the direction out of `b`, and a point of `b` where they meet.
 
-    A negative depth is their distance. For an overlap, `a` is drawn clear along the present
+    A negative depth is most of their distance. For an overlap, `a` is drawn clear along the present
     normal, and the direction of the gap is the next one. The depth never grows by that, and a
     face's normal is found at once. `known` says that `normal` is the last step's answer.
     """
     depth = _depth_along(a, b, normal)
     point = ZERO
     if not known or depth <= 0:
-        gap, normal, point = _distance(a, b, ZERO, normal, scratch)
+        gap, normal, point = _distance(a, b, ZERO, normal, _CLEARANCE_TOLERANCE, scratch)
         if gap > 0:
-            return -gap, normal, point
+            return -gap * (1 - _CLEARANCE_TOLERANCE), normal, point
         normal = _shallowest_face(a, b, normal)
         depth = _depth_along(a, b, normal)
     for _ in range(6):
-        _, better, point = _distance(a, b, scale(normal, max(depth, 0.0) + _APART), normal, scratch)
+        shift = scale(normal, max(depth, 0.0) + _APART)
+        _, better, point = _distance(a, b, shift, normal, _TOLERANCE, scratch)
         before = depth
         depth = _depth_along(a, b, better)
         normal = better

@@ -60,16 +60,23 @@ def _on_triangle(a: Vec, b: Vec, c: Vec) -> tuple[Vec, Vec]:
     wc = dot(cross(a, b), normal)
     if area > 1e-40 and min(wa, wb, wc) > 0:
         return add_scaled(ZERO, normal, dot(a, normal) / area), (wa / area, wb / area, wc / area)
-    best, t = _on_segment(a, b)
-    weights = (1 - t, t, 0.0)
-    point, t = _on_segment(b, c)
-    if dot(point, point) < dot(best, best):
-        best = point
-        weights = (0.0, 1 - t, t)
-    point, t = _on_segment(c, a)
-    if dot(point, point) < dot(best, best):
-        best = point
-        weights = (t, 0.0, 1 - t)
+    # The nearest point is on an edge that faces the origin.
+    flat = not area > 1e-40
+    best = (math.inf, 0.0, 0.0)
+    weights = ZERO
+    if flat or wc <= 0:
+        best, t = _on_segment(a, b)
+        weights = (1 - t, t, 0.0)
+    if flat or wa <= 0:
+        point, t = _on_segment(b, c)
+        if dot(point, point) < dot(best, best):
+            best = point
+            weights = (0.0, 1 - t, t)
+    if flat or wb <= 0:
+        point, t = _on_segment(c, a)
+        if dot(point, point) < dot(best, best):
+            best = point
+            weights = (t, 0.0, 1 - t)
     return best, weights
 
 

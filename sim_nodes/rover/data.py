@@ -19,7 +19,7 @@ from sim_nodes.rover.model import RoverModel
 from sim_nodes.rover.multibody import dof_of
 from sim_nodes.sensors.power import Ledger
 from sim_nodes.terrain import Terrain
-from sim_nodes.terrain.memory import TILE, Ruts, SoilMemory
+from sim_nodes.terrain.memory import TILE, SoilMemory
 from sim_nodes.terrain.window import Window
 
 
@@ -153,7 +153,7 @@ class RoverData:
             self.collision,
             self.window.solids,
             ground,
-            Ruts(*ground[:2], slots, memory.pool, memory.waiting),
+            memory.view(*ground[:2], slots),
         )
         return [*addresses(vehicle)]
 

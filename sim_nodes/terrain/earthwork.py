@@ -71,6 +71,7 @@ def _cover(ruts: Ruts, i: int, j: int, height: float) -> None:
     """Put loose soil on a cell or, if `height` is negative, take some off."""
     slot, u, v = cell_at(ruts, i, j)
     ruts.pool[slot, u, v, DEPTH] -= height
+    ruts.tallest[slot] = max(ruts.tallest[slot], -ruts.pool[slot, u, v, DEPTH])
 
 
 @subkernel

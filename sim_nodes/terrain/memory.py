@@ -32,6 +32,7 @@ class Ruts(NamedTuple):
     south: float
     slots: Array  # [east, north]: each tile's place in the pool
     pool: Array  # [slot, east, north, layer], m
+    tallest: Array  # by slot: no heap on the tile is taller, m
     waiting: Array  # scratch: rows of cells that may slump
 
 
@@ -58,6 +59,18 @@ def mark_at(ruts: Ruts, x: float, y: float) -> tuple[float, float]:
     return float(ruts.pool[slot, u, v, DEPTH]), float(ruts.pool[slot, u, v, PRESSED])
 
 
+@subkernel
+def tallest_heap(ruts: Ruts, x: float, y: float, reach: float) -> float:
+    """Return a height that no heap passes, within `reach` of a point along either axis, m."""
+    west, south = cell_index(ruts, x - reach, y - reach)
+    east, north = cell_index(ruts, x + reach, y + reach)
+    tallest = 0.0
+    for i in range(west >> _TILE_BITS, (east >> _TILE_BITS) + 1):
+        for j in range(south >> _TILE_BITS, (north >> _TILE_BITS) + 1):
+            tallest = max(tallest, ruts.tallest[ruts.slots[i, j]])
+    return tallest
+
+
 @lru_cache(256)
 def _tiles_of(centre: Key, span: int) -> list[Key]:
     east, north = (range(index - span, index + span) for index in centre)
@@ -67,13 +80,15 @@ def _tiles_of(centre: Key, span: int) -> list[Key]:
 class SoilMemory:
     def __init__(self) -> None:
         self.pool = np.zeros((0, _TILE_CELLS, _TILE_CELLS, 2), np.float32)
-        self.waiting = np.zeros((2048, 2), np.int64)
+        self._tallest = np.zeros(0, np.float32)
+        self._waiting = np.zeros((2048, 2), np.int64)
         self._slots: dict[Key, int] = {}
         self._stored: dict[Key, tuple[Array, Array]] = {}
 
     def copy(self) -> Self:
         twin = type(self)()
         twin.pool = self.pool.copy()
+        twin._tallest = self._tallest.copy()
         twin._slots = dict(self._slots)
         twin._stored = dict(self._stored)
         return twin
@@ -91,19 +106,28 @@ class SoilMemory:
         for key in sorted(self._slots.keys() - wanted):
             if len((marks := self._marks(key))[0]):
                 self._stored[key] = marks
-            self.pool[self._slots.pop(key)] = 0
+            slot = self._slots.pop(key)
+            self.pool[slot] = self._tallest[slot] = 0
         if (lacking := len(wanted) - len(self.pool)) > 0:
-            self.pool = np.pad(self.pool, [(0, lacking), (0, 0), (0, 0), (0, 0)])
+            self.pool, self._tallest = (
+                np.concatenate([each, np.zeros((lacking, *each.shape[1:]), each.dtype)])
+                for each in (self.pool, self._tallest)
+            )
         free = sorted(set(range(len(self.pool))).difference(self._slots.values()))
         for key in sorted(wanted - self._slots.keys()):
             self._slots[key] = free.pop()
             if key in self._stored:
                 cells, layers = self._stored.pop(key)
                 self.pool[self._slots[key]].reshape(-1, 2)[cells] = layers
+                self._tallest[self._slots[key]] = -layers[:, DEPTH].min(initial=0)
 
     def slots(self, centre: Key, span: int) -> Array:
         """Return where the pool holds the tiles of a window. They stay while it is loaded."""
         return np.array([self._slots[key] for key in _tiles_of(centre, span)]).reshape(2 * span, -1)
+
+    def view(self, west: float, south: float, slots: Array) -> Ruts:
+        """Return the kernels' view of a window, which holds for as long as `pool` is the same."""
+        return Ruts(west, south, slots, self.pool, self._tallest, self._waiting)
 
     def marked(self, centre: tuple[float, float], reach: float) -> list[Key]:
         """Return the tiles with any mark, within `reach` metres of a place counted in tiles."""

@@ -75,3 +75,16 @@ def surface(ground: Ground, x: float, y: float) -> tuple[float, Vec]:
 def region_at(ground: Ground, x: float, y: float) -> int:
     u, v = _cell(ground, x, y)
     return int(ground.regions[int(u + 0.5), int(v + 0.5)])
+
+
+@subkernel
+def highest_along(ground: Ground, up: Vec, x: float, y: float, reach: float) -> float:
+    """Return the most of `up` · p over the ground within `reach` of a point along either axis."""
+    west, south = _cell(ground, x - reach, y - reach)
+    east, north = _cell(ground, x + reach, y + reach)
+    highest = -math.inf
+    for i in range(int(west), int(east) + 2):
+        for j in range(int(south), int(north) + 2):
+            level = up[2] * ground.heights[i, j] + HEIGHT_CELL * (up[0] * i + up[1] * j)
+            highest = level if level > highest else highest  # which passes over NaN
+    return highest + up[0] * ground.west + up[1] * ground.south

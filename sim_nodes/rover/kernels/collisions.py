@@ -14,6 +14,7 @@ from sim_nodes.core.vec import (
     IDENTITY,
     ZERO,
     Vec,
+    add,
     add_scaled,
     clamp,
     dot,
@@ -87,7 +88,7 @@ def _contact_force(
 
 
 @subkernel
-def _convex(bodies: Multibody, collision: CollisionState, collider: ColliderState) -> Convex:
+def as_convex(bodies: Multibody, collision: CollisionState, collider: ColliderState) -> Convex:
     return Convex(
         collision.points[collider.first_point : collider.end_point],
         collision.planes[collider.first_plane : collider.end_plane],
@@ -166,7 +167,7 @@ def _find_solids(
     collider = collision.colliders[index]
     clearance = FAR
     centre = point_of(bodies, collider.body, vec(collider.centre))
-    own = _convex(bodies, collision, collider)
+    own = as_convex(bodies, collision, collider)
     touching = False
     for block in range(len(solids.blocks)):
         gap = _to_box(centre, solids.blocks[block, 0], solids.blocks[block, 1]) - collider.bound
@@ -180,9 +181,9 @@ def _find_solids(
                 points = solids.points[solid.first_point : solid.end_point]
                 planes = solids.planes[solid.first_plane : solid.end_plane]
                 theirs = Convex(points, planes, 0.0, ZERO, IDENTITY)
-                gap, row = _touch(
-                    collision.contacts, (index, other), own, theirs, (0.0, 0.0, 1.0), scratch
-                )
+                middle = scale(add(vec(solid.low), vec(solid.high)), 0.5)
+                guess = unit(add_scaled(sub(centre, middle), (0.0, 0.0, 1.0), 1e-9))
+                gap, row = _touch(collision.contacts, (index, other), own, theirs, guess, scratch)
                 if row != NONE:
                     touching = True
                     continue
@@ -292,8 +293,8 @@ def meet_rover(
             gap = norm(offset) - own.bound - other.bound
             row = NONE
             if gap <= _NEAR:
-                a = _convex(bodies, collision, own)
-                b = _convex(their_bodies, theirs, other)
+                a = as_convex(bodies, collision, own)
+                b = as_convex(their_bodies, theirs, other)
                 pair = (i, -1 - (number << 20) - j)  # apart from the solids' indices
                 guess = unit(add_scaled(offset, (0.0, 0.0, 1.0), 1e-9))
                 gap, row = _touch(collision.contacts, pair, a, b, guess, scratch)

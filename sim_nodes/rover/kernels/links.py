@@ -11,6 +11,7 @@ throws nothing: a face that is carried into a heap, or has one put under it, ris
 import math
 
 from sim_nodes.contact.wheel import within_repose
+from sim_nodes.core.convex import support
 from sim_nodes.core.jit import subkernel
 from sim_nodes.core.vec import (
     ZERO,
@@ -24,7 +25,7 @@ from sim_nodes.core.vec import (
     unit,
     vec,
 )
-from sim_nodes.rover.kernels.collisions import FAR, slide
+from sim_nodes.rover.kernels.collisions import FAR, as_convex, slide
 from sim_nodes.rover.kernels.state import (
     ColliderState,
     CollisionState,
@@ -36,13 +37,31 @@ from sim_nodes.rover.kernels.state import (
     velocity_at,
 )
 from sim_nodes.soil.faces import passive_pressure
-from sim_nodes.terrain.memory import Ruts, mark_at
-from sim_nodes.terrain.window import NO_SOIL, Ground, region_at, surface
+from sim_nodes.terrain.memory import Ruts, mark_at, tallest_heap
+from sim_nodes.terrain.window import NO_SOIL, Ground, highest_along, region_at, surface
 
 _DAMPING = 0.1  # s, times a face's stiffness
 _REBOUND = 0.05  # m/s of rising, from which soil pushes less, and from twice that not at all
 _SOON = 0.05  # m of sweep, within which a face is looked at along with the others
+_SURVEYED = 0.3  # m around a collider, in which the highest ground is found
 _CAMBER = (0.5, 0.7)  # sines of a wheel's lean, between which its faces take over from its arc
+
+
+@subkernel
+def _headroom(
+    bodies: Multibody,
+    collision: CollisionState,
+    collider: ColliderState,
+    ground: Ground,
+    ruts: Ruts,
+) -> float:
+    """Return how far a collider may surely move: its height over a plane that clears the ground."""
+    x, y, _ = point_of(bodies, collider.body, vec(collider.centre))
+    up = surface(ground, x, y)[1]
+    reach = collider.bound + _SURVEYED
+    plane = highest_along(ground, up, x, y, reach) + up[2] * tallest_heap(ruts, x, y, reach)
+    height = dot(support(as_convex(bodies, collision, collider), scale(up, -1.0)), up) - plane
+    return min(height, _SURVEYED) if height > 0 else 0.0
 
 
 @subkernel
@@ -95,8 +114,10 @@ def _press_faces(
     clearance, overall, footprint = _sink_faces(
         bodies, collision, collider, ground, ruts, drive.chassis[0].sweep
     )
+    if not footprint:
+        put(collider.soil_friction, ZERO)
+        return clearance, 0.0
     turn = quat(bodies.xquat[collider.body])
-    collider.depth = 0.0
     force = ZERO
     moment = ZERO
     total = 0.0
@@ -181,18 +202,22 @@ def meet_ground(
         collider = collision.colliders[index]
         if collider.soil_at <= chassis.horizon:
             weight = 1.0
-            clearance = 0.0
+            clearance = collider.depth = 0.0
             if index < len(drive.hubs):
                 centre = point_of(bodies, collider.body, ZERO)
                 axle = rotate(quat(bodies.xquat[collider.body]), vec(drive.hubs[index].axle))
                 lean = abs(dot(axle, surface(ground, centre[0], centre[1])[1]))
                 weight = min((lean - _CAMBER[0]) / (_CAMBER[1] - _CAMBER[0]), 1.0)
                 clearance = (_CAMBER[0] - lean) * collider.radius
-                collider.depth = 0.0
-            if weight > 0:
-                clearance, normal = _press_faces(
+            else:
+                clearance = _headroom(bodies, collision, collider, ground, ruts)
+            if clearance > _SOON:
+                put(collider.soil_friction, ZERO)
+            elif weight > 0:
+                room, normal = _press_faces(
                     bodies, drive, collision, collider, ground, ruts, weight, dt
                 )
+                clearance = max(clearance, room)
                 if index >= len(drive.hubs) and not collider.glides:
                     chassis.belly_force += normal
             collider.soil_at = chassis.sweep + (clearance if clearance > 0 else 0.0)

@@ -49,7 +49,8 @@ def _meet_terrain(row: Array, scratch: Scratch, dt: float, tick: float) -> None:
     )
     chassis.belly_force = chassis.tallest_rock = 0.0
     chassis.slides_on_solid = False
-    chassis.horizon = chassis.sweep + 2 * chassis.longest_step * (chassis.sweep_rate + 0.03)
+    ahead = min(3 * dt, 2 * chassis.longest_step)  # this step, and a next one that may be longer
+    chassis.horizon = chassis.sweep + ahead * (chassis.sweep_rate + 0.03)
     if min(chassis.look_at, chassis.meet_at) <= chassis.horizon:
         chassis.look_at = math.inf
         age_contacts(collision.contacts)

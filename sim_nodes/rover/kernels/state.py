@@ -31,7 +31,7 @@ class Chassis(Record):
     sweep: float  # a bound on how far any of its points has moved, m
     look_at: float  # the sweep at which one of its colliders could first touch the terrain
     meet_at: float  # the same for another rover
-    horizon: float  # the sweep that it might reach within two of its longest steps
+    horizon: float  # the sweep that it might reach by the end of its next step
     sweep_rate: float  # m/s
     longest_step: float  # s, or 0 where the step is fixed
     smooth_step: float  # the longest that its recent accelerations allow, s

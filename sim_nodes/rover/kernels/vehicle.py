@@ -57,7 +57,7 @@ def _example() -> Vehicle:
         CollisionState(ColliderState.zeros(1), matrix, matrix, Face.zeros(1), BodyContact.zeros(1)),
         Solids(Solid.zeros(1), matrix, matrix, np.zeros((1, 1, 1))),
         Ground(0.0, 0.0, matrix, matrix.astype(np.int32)),
-        Ruts(0.0, 0.0, matrix.astype(np.int64), SoilMemory().pool, SoilMemory().waiting),
+        SoilMemory().view(0.0, 0.0, matrix.astype(np.int64)),
     )
 
 
