@@ -14,14 +14,6 @@ DIRECTIONS = np.array(MOVES) / np.hypot(*np.transpose(MOVES))[:, None]
 Cell = tuple[int, int]
 
 
-def _shifted(values: Array, di: int, dj: int) -> Array:
-    """Return the value that lies this far from each cell, or infinity beyond the grid."""
-    rows, columns = values.shape
-    return np.pad(values, 2, constant_values=np.inf)[
-        2 + di : 2 + di + rows, 2 + dj : 2 + dj + columns
-    ]
-
-
 def move_costs(costs: Array | Sequence[Array]) -> Array:
     """Return the cost of each of `MOVES` from each cell, which is infinite if it is barred.
 
@@ -29,15 +21,18 @@ def move_costs(costs: Array | Sequence[Array]) -> Array:
         costs: For each of `MOVES`, the cost of going a cell's width that way, in each cell. It is
             infinite where that is barred.
     """
-    weights = []
-    for (di, dj), cost in zip(MOVES, costs, strict=True):
+    rows, columns = costs[0].shape
+    weights = np.zeros((len(MOVES), rows, columns))
+    padded = np.full((rows + 4, columns + 4), np.inf)
+    for (di, dj), cost, weight in zip(MOVES, costs, weights, strict=True):
+        padded[2:-2, 2:-2] = cost
         # A knight's move passes two more cells, and must not jump a barrier one cell wide.
         half = (int(di / 2), int(dj / 2))
         passed = {(0, 0), (di, dj), half, (di - half[0], dj - half[1])}
-        weights.append(
-            math.hypot(di, dj) * np.mean([_shifted(cost, *each) for each in passed], axis=0)
-        )
-    return np.array(weights)
+        for i, j in passed:
+            weight += padded[2 + i : 2 + i + rows, 2 + j : 2 + j + columns]
+        weight *= math.hypot(di, dj) / len(passed)
+    return weights
 
 
 def move_offsets(columns: int) -> Array:
@@ -47,10 +42,12 @@ def move_offsets(columns: int) -> Array:
 
 def move_graph(weights: Array) -> "scipy.sparse.csr_matrix":
     """Return `move_costs` as a graph of the cells' flat indices."""
-    flat = weights.reshape(len(MOVES), -1)
-    moves, sources = np.nonzero(np.isfinite(flat))
-    edges = sources, sources + move_offsets(weights.shape[2])[moves]
-    return scipy.sparse.csr_matrix((flat[moves, sources], edges), shape=[flat.shape[1]] * 2)
+    flat = np.ascontiguousarray(weights.reshape(len(MOVES), -1).T)
+    allowed = np.isfinite(flat)
+    offsets = move_offsets(weights.shape[2]).astype(np.int32)
+    ends = np.arange(len(flat), dtype=np.int32)[:, None] + offsets
+    starts = np.append(0, np.cumsum(np.count_nonzero(allowed, axis=1))).astype(np.int32)
+    return scipy.sparse.csr_matrix((flat[allowed], ends[allowed], starts), shape=[len(flat)] * 2)
 
 
 def cheapest_path(costs: Array | Sequence[Array], first: Cell, last: Cell) -> Array | None:

@@ -16,6 +16,7 @@ from sim_nodes.core.jit import Array
 from sim_nodes.terrain.georeference import Location, Projection, georeference
 from sim_nodes.terrain.height_units import ADVICE, check_slopes, declared_scale, label_beside
 from sim_nodes.terrain.numpy_map import NumpyMap
+from sim_nodes.terrain.pixels import interpolate, locate
 
 _BLOCK_CACHE_MB = 64
 _MOST_PIXELS_ACROSS = 2048  # a wider window is thinned as it is read
@@ -191,27 +192,13 @@ class Raster:
         return np.column_stack([thinning[:, None] * self._to_pixels, centre]), block
 
     def __call__(self, x: Array, y: Array) -> Array:
-        size = np.array([[self._file.width], [self._file.height]])
-        pixels = self._to_pixels @ np.stack([x.ravel(), y.ravel()]) + (size - 1) / 2
-        inside = ((pixels >= 0) & (pixels <= size - 1)).all(axis=0)
+        size = np.array([self._file.width, self._file.height])
+        pixels = np.empty((x.size, 2))
+        bounds = locate(self._to_pixels, size, x.ravel(), y.ravel(), pixels)
         heights = np.full(x.size, np.nan)
-        if inside.any():
-            pixels = pixels[:, inside]
-            first = np.floor(pixels.min(axis=1, keepdims=True)).astype(int)
-            span = np.ceil(pixels.max(axis=1, keepdims=True)).astype(int) - first + 1
-            block = self._read(Window(*first.ravel(), *span.ravel()))
-            at = (pixels - first + 0.5) * np.array(block.shape)[::-1, None] / span - 0.5
-            heights[inside] = _bilinear(block, at[1], at[0])
+        if bounds[0] <= bounds[2]:
+            column, row = map(math.floor, bounds[:2])
+            spans = math.ceil(bounds[2]) - column + 1, math.ceil(bounds[3]) - row + 1
+            block = self._read(Window(column, row, *spans))
+            interpolate(block, (column, row), spans, pixels, heights)
         return heights.reshape(x.shape)
-
-
-def _bilinear(block: Array, rows: Array, columns: Array) -> Array:
-    rows = rows.clip(0, block.shape[0] - 1)
-    columns = columns.clip(0, block.shape[1] - 1)
-    top = np.floor(rows).astype(int)
-    bottom = np.ceil(rows).astype(int)
-    left = np.floor(columns).astype(int)
-    right = np.ceil(columns).astype(int)
-    upper = block[top, left] + (columns - left) * (block[top, right] - block[top, left])
-    lower = block[bottom, left] + (columns - left) * (block[bottom, right] - block[bottom, left])
-    return np.asarray(upper + (rows - top) * (lower - upper))

@@ -33,13 +33,14 @@ class GroundTemperature:
         self._regolith = usual._replace(albedo=(sky.site and sky.site.albedo) or usual.albedo)
         self._step = self._regolith.day / (_LOOKS * _STEPS)
         self._look = lru_cache(None)(self._look_at_sun)
+        self._track = lru_cache(8)(self._make_track)
         self._patch = lru_cache(256)(self._make_patch)
 
     def _look_at_sun(self, look: int) -> tuple[float, ...]:
         sun, direct, diffuse = self._sky.daylight(look * _STEPS * self._step)
         return *sun.direction, sun.radius, direct, diffuse
 
-    def _track(self, first: int, end: int) -> Array:
+    def _make_track(self, first: int, end: int) -> Array:
         """Return `_look_at_sun` by column, for the middle of each step between two looks."""
         looks = np.arange(first, end + 1)
         times = first + (np.arange((end - first) * _STEPS) + 0.5) / _STEPS
@@ -54,8 +55,7 @@ class GroundTemperature:
         normal /= np.linalg.norm(normal)
         known = heights[np.isfinite(heights)]
         eye = np.array([[x, y, (known[0] if len(known) else 0.0) + 0.3]])
-        horizon = self._sky.horizon(x, y)
-        skyline = [horizon.elevations(eye, bearing)[0] for bearing in _BEARINGS.tolist()]
+        skyline = self._sky.horizon(x, y).elevations(eye.repeat(len(_BEARINGS), axis=0), _BEARINGS)
 
         def fluxes(first: int, end: int) -> Array:
             east, north, up, radius, direct, diffuse = self._track(first, end)

@@ -17,6 +17,7 @@ DEPTHS = np.append(0.0, np.cumsum(0.001 * 1.2 ** np.arange(32)))  # m
 _EMISSIVITY = 0.95
 _SCALE_DEPTH = 0.06  # m
 _SPIN_UPS = 5
+_ROUGH_STEPS = 192  # in a day, while it spins up
 
 
 class Regolith(NamedTuple):
@@ -113,20 +114,22 @@ class RegolithColumn:
     def __init__(self, regolith: Regolith, day: Array) -> None:
         self._regolith = regolith
         self._step = regolith.day / len(day)
+        starts = np.unique(np.linspace(0, len(day), _ROUGH_STEPS, endpoint=False, dtype=int))
+        rough = np.add.reduceat(day, starts) / np.diff(starts, append=len(day))
         glow = (day.mean() + regolith.heat_flow) / (_EMISSIVITY * STEFAN_BOLTZMANN)
         self.temperatures = np.full(len(DEPTHS), 0.9 * glow**0.25)
         self._means = means = np.zeros((3, len(DEPTHS)))
         for _ in range(_SPIN_UPS):
             # The deep layers would take years. In the end, each passes on the heat from below.
-            self._run(day)
-            self._run(day)
+            self._run(rough, regolith.day / len(rough))
+            self._run(rough, regolith.day / len(rough))
             gaps = (regolith.heat_flow - means[1, :-1]) / means[2, :-1]
             self.temperatures[1:] = np.maximum(self.temperatures[1:] + np.cumsum(gaps), 15.0)
-        self.surface: list[float] = self._run(day).tolist()
+        self.surface: list[float] = self._run(day, self._step).tolist()
         self.means = means[0].copy()
 
-    def _run(self, fluxes: Array) -> Array:
-        return _conduct(self._regolith, DEPTHS, self.temperatures, fluxes, self._step, self._means)
+    def _run(self, fluxes: Array, step: float) -> Array:
+        return _conduct(self._regolith, DEPTHS, self.temperatures, fluxes, step, self._means)
 
     def advance(self, fluxes: Array) -> None:
-        self.surface += self._run(fluxes).tolist()
+        self.surface += self._run(fluxes, self._step).tolist()
