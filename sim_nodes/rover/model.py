@@ -61,6 +61,8 @@ class _Geometry(NamedTuple):
     collider_masses: Array
     reach: float
     levers: Array
+    servos: Rows[MotorState]
+    hubs: Rows[Hub]
     spring_time: float  # the shortest √(I / k) of its springs, s
 
 
@@ -76,7 +78,9 @@ def _geometry(mechanism: Mechanism) -> _Geometry:
         if passive.stiffness
     ]
     shortest = min(springs, default=math.inf)
-    return _Geometry(multibody, collision, masses, reach, levers, shortest)
+    return _Geometry(
+        multibody, collision, masses, reach, levers, _servos(mechanism), _hubs(mechanism), shortest
+    )
 
 
 def _servos(mechanism: Mechanism) -> Rows[MotorState]:
@@ -143,10 +147,11 @@ def _drive(config: RoverConfig, mechanism: Mechanism, geometry: _Geometry) -> Dr
     count = len(mechanism.wheels)
     sizes = WheelValues.zeros(count)
     soils = SoilValues.zeros(count * (1 + len(config.soils)))
-    for i, wheel in enumerate(mechanism.wheels):
-        sizes[i] = pack_wheel(wheel.size, config.model)[0]
+    for size in {wheel.size for wheel in mechanism.wheels}:
+        alike = np.flatnonzero([wheel.size == size for wheel in mechanism.wheels])
+        sizes[alike] = pack_wheel(size, config.model)
         for row, soil in enumerate(config.soils, 1):
-            soils[count * row + i] = pack_soil(soil, wheel.size, config.gravity, config.model)[0]
+            soils[count * row + alike] = pack_soil(soil, size, config.gravity, config.model)
     chassis = Chassis.zeros(1)
     chassis[0].leaves_ruts = config.terrain.ruts
     chassis[0].reach = geometry.reach
@@ -156,11 +161,11 @@ def _drive(config: RoverConfig, mechanism: Mechanism, geometry: _Geometry) -> Dr
     chassis[0].stride = mechanism.wheel.radius / 2
     chassis[0].hitch = mechanism.hubs.mean(axis=0)
     chassis[0].longest_step = 0.0 if config.step else LONGEST_STEP
-    hubs = _hubs(mechanism)
+    hubs = geometry.hubs.copy()
     hubs["usual_load"] = chassis[0].wheel_load
     return DriveState(
         chassis=chassis,
-        servos=_servos(mechanism),
+        servos=geometry.servos.copy(),
         hubs=hubs,
         sizes=sizes,
         contact_states=ContactState.zeros(count),
@@ -205,10 +210,12 @@ def compile_model(config: RoverConfig, mechanism: Mechanism) -> RoverModel:
     """Return the model of a mechanism on a world's soils, under its gravity."""
     geometry = _geometry(mechanism)
     drive = _drive(config, mechanism, geometry)
-    step = config.step or _usual_step(geometry, drive)
+    usual = _usual_step(geometry, drive)
+    step = config.step or usual
+    softest = max(step, usual)  # so that a shorter step solves the same rover more exactly
     collision = geometry.collision._replace(colliders=geometry.collision.colliders.copy())
-    collision.colliders["stiffness"] = _STIFFNESS * geometry.collider_masses / step**2
-    collision.colliders["damping"] = _DAMPING * geometry.collider_masses / step
+    collision.colliders["stiffness"] = _STIFFNESS * geometry.collider_masses / softest**2
+    collision.colliders["damping"] = _DAMPING * geometry.collider_masses / softest
     _soften_wheels(drive, collision)
     if mechanism.arm:
         _soften_tool(drive.tool[0], collision, mechanism.arm.stiffness)

@@ -13,7 +13,6 @@ import numpy as np
 from sim_nodes.core.jit import subkernel
 from sim_nodes.core.vec import clamp, norm, sub, vec
 from sim_nodes.rover.kernels.motors import POSITION, TORQUE, VELOCITY
-from sim_nodes.rover.kernels.rest import is_idle
 from sim_nodes.rover.kernels.state import (
     NONE,
     Chassis,
@@ -37,7 +36,6 @@ _ON_A_SOLID = 0.008  # m in a step
 _AT_A_STOP = 0.01  # s: the longest step at a joint's stop, under a set torque, or on a ramp
 _SPINNING_UP = 0.02  # s: the same while a wheel's speed is far from its target
 _SKIDDING = 0.015  # s: the same while it slides on a solid, whose friction a long step would lag
-_PARKED = 0.02  # s: the same until it sleeps. With longer steps a light rover trembles, and creeps
 _SPRINGING = 1e-3  # m/s from which a spring is followed tick by tick
 _TOOL_ROOM = 0.3  # m over the ground, below which a tool may meet a heap
 
@@ -166,8 +164,6 @@ def choose_step(
         longest = 0.0
     if chassis.slides_on_solid:
         longest = min(longest, _SKIDDING)
-    if is_idle(drive):
-        longest = min(longest, _PARKED)
     for i in range(len(drive.hubs)):
         hub = drive.hubs[i]
         depth = max(hub.usual_sinkage, hub.sinkage) + drive.contact_states[i].deflection
