@@ -138,11 +138,13 @@ def dig(bodies: Multibody, drive: DriveState, ground: Ground, ruts: Ruts, dt: fl
     velocity = velocity_at(bodies, tool.body, tip)
     below = height - tip[2]
     tool.height_above = -below
-    moved = (tip[0] - tool.trail[0], tip[1] - tool.trail[1], 0.0)
-    due = norm(moved) >= _STROKE
+    due = math.hypot(tip[0] - tool.trail[0], tip[1] - tool.trail[1]) >= _STROKE
     if due:
-        put(tool.course, unit(moved))
         put(tool.trail, tip)
+    towed = (tip[0] - tool.wake[0], tip[1] - tool.wake[1], 0.0)
+    if norm(towed) > _STROKE / 2:
+        put(tool.course, unit(towed))
+        put(tool.wake, add_scaled(tip, vec(tool.course), -_STROKE / 2))
     course = vec(tool.course)
     endwise = abs(dot(rotate(orientation, vec(tool.lateral)), course))
     width = math.hypot(tool.width * math.sqrt(max(1 - endwise**2, 0.0)), tool.length * endwise)

@@ -160,7 +160,8 @@ class ArmTool(Record):
     damping: float  # N s/m
     density: float  # of the soil, kg/m³
     trail: Triplet  # where its tip last cut the ground
-    course: Triplet  # the level direction in which it went there
+    wake: Triplet  # a point that the tip tows, half a stroke behind it
+    course: Triplet  # the level direction in which it last towed that
     bearing: float  # the force in the spring under it, N; negative over its own dent
     drag: Triplet  # that in the level one
     depth: float  # in the ground ahead of it, m
