@@ -10,7 +10,7 @@ from sim_nodes.core.vec import ZERO, Vec, add_scaled, cross, dot, scale, unit
 from sim_nodes.soil.laws import call_law
 from sim_nodes.soil.state import Motion, SoilValues
 from sim_nodes.terrain.memory import Ruts
-from sim_nodes.terrain.window import NO_SOIL, Ground, region_at, surface
+from sim_nodes.terrain.window import NO_SOIL, Ground, region_at, smooth_surface
 
 _STILL = 1e-3  # m/s below which slip is reported as zero
 
@@ -64,7 +64,7 @@ def meet_soil(
     wheel = wheels.sizes[i]
     state = wheels.states[i]
     centre, axle, velocity, spin = at
-    height, up = surface(ground, centre[0], centre[1])
+    height, up = smooth_surface(ground, centre[0], centre[1])
     if math.isnan(height):
         return Reaction(ZERO, ZERO, ZERO, ZERO, 0.0, False)
     ahead = unit(cross(axle, up))

@@ -71,6 +71,16 @@ def surface(ground: Ground, x: float, y: float) -> tuple[float, Vec]:
     return h[i, j] + u * east + v * north + u * v * twist, normal
 
 
+@subkernel
+def smooth_surface(ground: Ground, x: float, y: float) -> tuple[float, Vec]:
+    """Return the same with the mean normal over a cell's width, which has no jump at an edge."""
+    height, own = surface(ground, x, y)
+    half = HEIGHT_CELL / 2
+    east = surface(ground, x + half, y)[0] - surface(ground, x - half, y)[0]
+    north = surface(ground, x, y + half)[0] - surface(ground, x, y - half)[0]
+    return height, own if math.isnan(east + north) else unit((-east, -north, HEIGHT_CELL))
+
+
 @kernel
 def region_at(ground: Ground, x: float, y: float) -> int:
     u, v = _cell(ground, x, y)
