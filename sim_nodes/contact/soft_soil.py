@@ -133,7 +133,7 @@ class SoftSoil:
         self._memory = SoilMemory()
         self._grounds: dict[_Tile, Ground] = {}
         self._sites: list[WheelGround] = []
-        self.row = np.array([*addresses(self._batch)])
+        self.row = np.array(addresses(self._batch))
         self._step_batch = specialise(step_batch, self.row, True, 0.0)
         self.set_step(step)
         self._at_start = self.snapshot()
@@ -184,9 +184,9 @@ class SoftSoil:
             WheelGround(ground, self._memory.view(*ground[:2], own))
             for ground, own in zip(map(self._grounds.__getitem__, tiles), slots, strict=True)
         ]
-        windows = np.array([[*addresses(site)] for site in self._sites])
+        windows = np.array([addresses(site) for site in self._sites])
         self._batch = self._batch._replace(windows=windows)
-        self.row[:] = [*addresses(self._batch)]
+        self.row[:] = addresses(self._batch)
 
     def attend(self, outcome: int) -> None:
         """Do what the compiled step could not, so that it may be called again."""

@@ -3,8 +3,10 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from sim_nodes.core.jit import Array, subkernel
-from sim_nodes.core.nearest import Simplex, farthest, reduce_simplex
+from sim_nodes.core.nearest import Simplex, farthest, new_simplex, reduce_simplex
 from sim_nodes.core.vec import (
     ZERO,
     Quat,
@@ -22,7 +24,7 @@ from sim_nodes.core.vec import (
     vec,
 )
 
-MOST_ITERATIONS = 40
+_MOST_ITERATIONS = 40
 _TOLERANCE = 1e-7  # of the squared distance
 _CLEARANCE_TOLERANCE = 0.1  # the same where it only tells when to look again
 _APART = 0.01  # m by which overlapping solids are drawn apart to be measured
@@ -40,7 +42,11 @@ class Convex(NamedTuple):
 
 class Scratch(NamedTuple):
     simplex: Simplex
-    visited: Array  # MOST_ITERATIONS points of the second solid
+    visited: Array  # _MOST_ITERATIONS points of the second solid
+
+
+def new_scratch() -> Scratch:
+    return Scratch(new_simplex(), np.zeros((_MOST_ITERATIONS, 3)))
 
 
 @subkernel
@@ -103,7 +109,7 @@ def _distance(
     nearest = guess
     size = 0
     squared = math.inf
-    for visit in range(MOST_ITERATIONS):
+    for visit in range(_MOST_ITERATIONS):
         on_b = support(b, nearest)
         corner = sub(add(support(a, scale(nearest, -1.0)), shift), on_b)
         if size and squared - dot(corner, nearest) <= tolerance * squared:

@@ -28,16 +28,18 @@ def arrays_in(value: object) -> Iterator[Array]:
         yield value
 
 
-def addresses(value: object) -> Iterator[int]:
-    """Yield the row of a tuple that holds contiguous arrays, numbers and more such tuples."""
-    if isinstance(value, tuple):
-        for item in value:
-            yield from addresses(item)
-    elif isinstance(value, np.ndarray):
-        assert value.flags.c_contiguous
-        yield from (value.ctypes.data, *value.shape)
-    else:
-        yield int(np.array(value).view(np.int64))
+def addresses(values: tuple[object, ...]) -> list[int]:
+    """Return the row of a tuple that holds contiguous arrays, numbers and more such tuples."""
+    row: list[int] = []
+    for value in values:
+        if isinstance(value, np.ndarray):
+            assert value.flags.c_contiguous
+            row += value.ctypes.data, *value.shape
+        elif isinstance(value, tuple):
+            row += addresses(value)
+        else:
+            row.append(int(np.array(value).view(np.int64)))
+    return row
 
 
 def _build(

@@ -238,7 +238,7 @@ class SoftGround:
             raise InputError("that data belongs to another model")
         arrays = (getattr(data, name) for name in _Host._fields[3:])
         host = _Host(self._model._address, data._address, self._bodies, *arrays)
-        self._data, self._host = data, np.array([*addresses(host)])
+        self._data, self._host = data, np.array(addresses(host))
 
     def _check_host(self, data: mujoco.MjData) -> None:
         model = self._model

@@ -155,7 +155,7 @@ class RoverData:
             ground,
             memory.view(*ground[:2], slots),
         )
-        return [*addresses(vehicle)]
+        return addresses(vehicle)
 
     def snapshot(self) -> RoverSnapshot:
         return RoverSnapshot(tuple(array.copy() for array in self._state), self.window)

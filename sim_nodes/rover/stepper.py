@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from transforms3d.quaternions import axangle2quat, qmult
 
-from sim_nodes.core.convex import MOST_ITERATIONS, Scratch
+from sim_nodes.core.convex import Scratch, new_scratch
 from sim_nodes.core.errors import InputError, SimulationError
 from sim_nodes.core.jit import Array, specialise
-from sim_nodes.core.nearest import new_simplex
 from sim_nodes.core.outcome import Reason
 from sim_nodes.core.plugins import is_plugin
 from sim_nodes.rover import arm_control
@@ -39,6 +39,11 @@ class Periodic(NamedTuple):
     at_rest: bool = True  # whether it is called while the whole world sleeps
 
 
+@cache
+def _compiled_loop() -> Callable[[Array, Scratch, float, int, int, bool], tuple[int, int, int]]:
+    return specialise(run_steps, np.zeros((1, 1), np.int64), new_scratch(), 0.0, 0, 0, False)
+
+
 class Stepper:
     """Runs the compiled loop on `data`, and does what the loop cannot, such as loading terrain."""
 
@@ -49,9 +54,8 @@ class Stepper:
         self.sensing = Sensing(self.data, config)
         self.callbacks: list[Periodic] = []
         self._cached_rows: Array | None = None
-        self._scratch = Scratch(new_simplex(), np.zeros((MOST_ITERATIONS, 3)))
-        examples = np.zeros((1, 1), np.int64), self._scratch, 0.0, 0, 0, False
-        self._run_steps = specialise(run_steps, *examples)
+        self._scratch = new_scratch()
+        self._run_steps = _compiled_loop()
 
     def add(self, name: str, rover: RoverData, start: Start) -> None:
         """Stand another rover in the world, whose step becomes the shortest that any needs."""

@@ -26,8 +26,8 @@ class HeightGrid(NamedTuple):
         for _ in range(2):  # along each axis in turn
             cells = np.maximum(tops[:-1], tops[1:])
             tops = np.maximum.reduceat(cells, np.arange(0, len(cells), _BLOCK)).T
-        arrays = (np.ascontiguousarray(each) for each in (to_pixels, heights, tops))
-        return cls(*arrays, float(tops.max(initial=-math.inf)))
+        to_pixels, heights, tops = map(np.ascontiguousarray, (to_pixels, heights, tops))
+        return cls(to_pixels, heights, tops, float(tops.max(initial=-math.inf)))
 
     @classmethod
     def sampled(cls, terrain: Terrain, box: Box, cell: float) -> "HeightGrid":
@@ -122,7 +122,8 @@ class Horizon:
         dips = np.sqrt(np.maximum(points[:, 2] - self._floor, 0) * (2 / self._radius))
         tangents = np.maximum(np.tan(elevations - enough), -dips)
         if self._skyline is not None:
-            far = np.interp(np.arctan2(*ways.T), *self._skyline.T, period=math.tau)
+            bearings, heights = self._skyline.T
+            far = np.interp(np.arctan2(*ways.T), bearings, heights, period=math.tau)
             tangents = np.maximum(tangents, np.tan(far))
         reached = np.full(len(points), float(beyond))
         for grid in self._grids:

@@ -149,8 +149,10 @@ def slump(
             dj = k % 3 - 1
             if k == 4 or not (0 <= i + di <= last and 0 <= j + dj <= last):
                 continue
-            natural = -(di * rise[0] + dj * rise[1]) * RUT_CELL
             other = _depth(ruts, i + di, j + dj)
+            if abs(other - own) <= spare * RUT_CELL:
+                continue
+            natural = -(di * rise[0] + dj * rise[1]) * RUT_CELL
             drop = natural + other - own
             run = RUT_CELL * (math.sqrt(2) if di and dj else 1.0)
             loose = -(own if drop > 0 else other)  # on the higher cell

@@ -20,7 +20,7 @@ class Parts(NamedTuple):
 
     def row(self) -> Array:
         """Return the addresses, which are good for as long as these arrays are kept."""
-        return np.array([*addresses(self)])
+        return np.array(addresses(self))
 
 
 parts_at = viewer(Parts(pack_octrees([]), polyhedra([]), new_work(polyhedra([]))))

@@ -47,6 +47,7 @@ _NEAR = 0.03  # m between bounding shapes, within which the true ones are measur
 _ALIKE = 0.3  # 1 - cosine of the angle between normals, beyond which contacts are separate
 _REBOUND = 1.0  # m/s of parting, at which a contact no longer pushes
 _SKIDDING = 0.01  # m/s
+_STEEP = 0.7  # the cosine of a face's slope
 _BETWEEN_ROVERS = 0.6  # friction
 
 
@@ -257,6 +258,7 @@ def meet_solids(
         slipping = norm(add_scaled(velocity, normal, -dot(velocity, normal)))
         if slipping > _SKIDDING:
             chassis.slides_on_solid = True
+            chassis.scrapes = chassis.scrapes or normal[2] < _STEEP
         if beyond:
             rate = damping + stiffness * dt
             gripping = min(rate, friction * dot(force, normal) / (slipping + 1e-12))

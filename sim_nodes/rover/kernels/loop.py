@@ -48,7 +48,7 @@ def _meet_terrain(row: Array, scratch: Scratch, dt: float, tick: float) -> None:
         bodies, CHASSIS, point_of(bodies, CHASSIS, vec(chassis.hitch)), vec(chassis.tow), ZERO
     )
     chassis.belly_force = chassis.tallest_rock = 0.0
-    chassis.slides_on_solid = False
+    chassis.slides_on_solid = chassis.scrapes = False
     ahead = min(3 * dt, 2 * chassis.longest_step)  # this step, and a next one that may be longer
     chassis.horizon = chassis.sweep + ahead * (chassis.sweep_rate + 0.03)
     if min(chassis.look_at, chassis.meet_at) <= chassis.horizon:

@@ -160,7 +160,7 @@ def choose_step(
         return 1, 1
     plunging = math.inf
     longest = min(chassis.smooth_step, _joint_step(bodies, solver, drive))
-    if chassis.tallest_rock:  # it touches one, and a long step would carry it over too easily
+    if chassis.scrapes:  # friction may make it hop, and a long step would damp that out
         longest = 0.0
     if chassis.slides_on_solid:
         longest = min(longest, _SKIDDING)

@@ -44,6 +44,7 @@ class Chassis(Record):
     odometry_rate: Triplet  # in the map's axes
     rested: float  # for how long it has been told nothing and has not moved, s
     slides_on_solid: bool  # at any contact
+    scrapes: bool  # whether one of those is on a steep face
     belly_force: float  # on all but the wheels and ball casters, N
     tallest_rock: float  # among those touched in the last step, m
     # Since the start:
