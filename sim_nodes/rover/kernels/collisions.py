@@ -48,6 +48,7 @@ _ALIKE = 0.3  # 1 - cosine of the angle between normals, beyond which contacts a
 _REBOUND = 1.0  # m/s of parting, at which a contact no longer pushes
 _SKIDDING = 0.01  # m/s
 _STEEP = 0.7  # the cosine of a face's slope
+_HOP = 0.1  # s for which a wheel that scrapes up such a face may leave it
 _BETWEEN_ROVERS = 0.6  # friction
 
 
@@ -258,7 +259,11 @@ def meet_solids(
         slipping = norm(add_scaled(velocity, normal, -dot(velocity, normal)))
         if slipping > _SKIDDING:
             chassis.slides_on_solid = True
-            chassis.scrapes = chassis.scrapes or normal[2] < _STEEP
+            if normal[2] < _STEEP:
+                chassis.scraping = _HOP
+        centre = point_of(bodies, collider.body, vec(collider.centre))
+        passing = max(norm(velocity_at(bodies, collider.body, centre)), slipping)
+        chassis.speed_on_solid = max(chassis.speed_on_solid, passing)
         if beyond:
             rate = damping + stiffness * dt
             gripping = min(rate, friction * dot(force, normal) / (slipping + 1e-12))

@@ -47,8 +47,9 @@ def _meet_terrain(row: Array, scratch: Scratch, dt: float, tick: float) -> None:
     apply_force(
         bodies, CHASSIS, point_of(bodies, CHASSIS, vec(chassis.hitch)), vec(chassis.tow), ZERO
     )
-    chassis.belly_force = chassis.tallest_rock = 0.0
-    chassis.slides_on_solid = chassis.scrapes = False
+    chassis.belly_force = chassis.tallest_rock = chassis.speed_on_solid = 0.0
+    chassis.slides_on_solid = False
+    chassis.scraping = max(chassis.scraping - dt, 0.0)
     ahead = min(3 * dt, 2 * chassis.longest_step)  # this step, and a next one that may be longer
     chassis.horizon = chassis.sweep + ahead * (chassis.sweep_rate + 0.03)
     if min(chassis.look_at, chassis.meet_at) <= chassis.horizon:

@@ -32,7 +32,7 @@ _MOST_TRAVEL = 0.025  # m, which is half a cell of the soil's memory
 _PLUNGE = 0.2  # of its sinkage, that a wheel may sink or rise in a step
 _OVERLAP = 0.002  # m with which a contact may begin
 _SOFT_OVERLAP = 0.012  # the same with soil
-_ON_A_SOLID = 0.008  # m in a step
+_ON_A_SOLID = 0.005  # m in a step
 _AT_A_STOP = 0.01  # s: the longest step at a joint's stop, under a set torque, or on a ramp
 _SPINNING_UP = 0.02  # s: the same while a wheel's speed is far from its target
 _SKIDDING = 0.015  # s: the same while it slides on a solid, whose friction a long step would lag
@@ -138,15 +138,13 @@ def _joint_step(bodies: Multibody, solver: StepSolver, drive: DriveState) -> flo
 
 @subkernel
 def _room(chassis: Chassis, collision: CollisionState) -> float:
-    """Return how far it may move before a contact could begin, or one on a solid change, m."""
+    """Return how far it may move before a contact could begin, m."""
     limit = chassis.meet_at
     for index in range(len(collision.colliders)):
         collider = collision.colliders[index]
         in_soil = collider.depth > 0
         limit = min(limit, collider.soil_at + (0.0 if in_soil else _SOFT_OVERLAP))
         limit = min(limit, collider.clear_at + _OVERLAP)
-        if collider.solids_at < collider.clear_at:
-            limit = min(limit, chassis.sweep + _ON_A_SOLID)
     return limit - chassis.sweep
 
 
@@ -160,8 +158,9 @@ def choose_step(
         return 1, 1
     plunging = math.inf
     longest = min(chassis.smooth_step, _joint_step(bodies, solver, drive))
-    if chassis.scrapes:  # friction may make it hop, and a long step would damp that out
+    if chassis.scraping:  # friction may make it hop, and a long step would damp that out
         longest = 0.0
+    longest = min(longest, _ON_A_SOLID / (chassis.speed_on_solid + _SPEED_CHANGE))
     if chassis.slides_on_solid:
         longest = min(longest, _SKIDDING)
     for i in range(len(drive.hubs)):

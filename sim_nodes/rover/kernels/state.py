@@ -43,8 +43,9 @@ class Chassis(Record):
     command_gap: int  # between the last two
     odometry_rate: Triplet  # in the map's axes
     rested: float  # for how long it has been told nothing and has not moved, s
+    speed_on_solid: float  # of the fastest collider that touches one, m/s
     slides_on_solid: bool  # at any contact
-    scrapes: bool  # whether one of those is on a steep face
+    scraping: float  # for how much longer it counts as sliding on a steep face, s
     belly_force: float  # on all but the wheels and ball casters, N
     tallest_rock: float  # among those touched in the last step, m
     # Since the start:
