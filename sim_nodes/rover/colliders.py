@@ -10,7 +10,13 @@ from sim_nodes.core.hulls import Hull, spread_directions
 from sim_nodes.core.jit import Array
 from sim_nodes.mechanism import Mechanism
 from sim_nodes.mechanism.urdf.shapes import Shape, transformed
-from sim_nodes.rover.kernels.state import BodyContact, ColliderState, CollisionState, Face
+from sim_nodes.rover.kernels.state import (
+    BodyContact,
+    ColliderState,
+    CollisionState,
+    Face,
+    FaceState,
+)
 from sim_nodes.rover.multibody import ApparentMass
 
 _MOST_CORNERS = 60
@@ -115,7 +121,8 @@ def build_colliders(mechanism: Mechanism, apparent: ApparentMass) -> tuple[Colli
     faces["normal"] = rows[:, 3:6]
     faces["area"] = rows[:, 6]
     contacts["age"] = 2
-    return CollisionState(colliders, points, planes, faces, contacts), np.array(masses)
+    states = FaceState.zeros(len(faces))
+    return CollisionState(colliders, points, planes, faces, states, contacts), np.array(masses)
 
 
 def reach_and_levers(mechanism: Mechanism, collision: CollisionState) -> tuple[float, Array]:

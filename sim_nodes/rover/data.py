@@ -55,7 +55,9 @@ def _own_drive(start: DriveState) -> DriveState:
 
 def _own_collision(start: CollisionState) -> CollisionState:
     return start._replace(
-        colliders=start.colliders.copy(), faces=start.faces.copy(), contacts=start.contacts.copy()
+        colliders=start.colliders.copy(),
+        face_states=start.face_states.copy(),
+        contacts=start.contacts.copy(),
     )
 
 
@@ -112,6 +114,8 @@ class RoverData:
         self._initial_state = [array.copy() for array in self._state]
         # Views for loops that must be quick, since finding a field by its name is not.
         self.twist = self.chassis.twist
+        self.following_twist = self.drive.chassis["following_twist"]
+        self.belly_force = self.drive.chassis["belly_force"]
         self.slips = self.drive.hubs["slip"]
 
     def motor_totals(self) -> tuple[float, float]:
@@ -136,7 +140,7 @@ class RoverData:
         self.collision.contacts["age"] = 2
         self.collision.colliders["solids_at"] = 0.0
         self.collision.colliders["soil_at"] = self.collision.colliders["clear_at"] = 0.0
-        self.collision.faces["soil_at"] = 0.0
+        self.collision.face_states["soil_at"] = 0.0
         self.chassis.look_at = 0.0
         self.chassis.meet_at = 0.0
         self.chassis.rested = 0.0
@@ -190,7 +194,7 @@ class WorldData:
 
     @property
     def time(self) -> float:
-        return round(self.steps * self.step, 9)
+        return round(self.steps * self.step * 1e9) / 1e9
 
     def snapshot(self) -> Snapshot:
         rovers = {name: rover.snapshot() for name, rover in self.rovers.items()}

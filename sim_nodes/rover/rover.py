@@ -99,10 +99,10 @@ class Rover:
         """`placement` and `twist` in one row, and each wheel's slip, for loops that must
         be quick.
         """
-        qpos, qvel = self._data.bodies[:2]
+        data = self._data
         row = np.empty(13)
-        readings.gather_motion(qpos, qvel, row)
-        return row, self._data.slips.copy()
+        readings.gather_motion(data.bodies.qpos, data.bodies.qvel, row)
+        return row, data.slips.copy()
 
     @property
     def odometry(self) -> tuple[float, float, float]:
@@ -140,7 +140,7 @@ class Rover:
     @property
     def belly_force(self) -> float:
         """With which soil, rocks and structures press on all but the wheels, N."""
-        return float(self._data.chassis.belly_force)
+        return float(self._data.belly_force.item())
 
     @property
     def tallest_rock(self) -> float:
@@ -285,8 +285,9 @@ class Rover:
         """
         require_finite("a twist", vx, vy, wz)
         shrink = max(1.0, abs(vx) / 1e3, abs(vy) / 1e3, abs(wz) / 1e3)
-        self._data.twist[:] = vx / shrink, vy / shrink, wz / shrink
-        self._data.chassis["following_twist"] = True
+        twist = self._data.twist
+        twist[0], twist[1], twist[2] = vx / shrink, vy / shrink, wz / shrink
+        self._data.following_twist[0] = 1
 
     def reach(
         self,

@@ -46,7 +46,6 @@ class Simulation(Generic[_Rover]):
     def start_alone(self, handle: Callable[..., _Rover]) -> None:
         """Begin with the config's `rover`, for which `handle` gives the handle."""
         self._admit(LONE_ROVER, self.config, handle)
-        self._at_start = self.snapshot()
 
     def _admit(self, name: str, config: RoverConfig, handle: Callable[..., _Rover]) -> None:
         self.stepper.add(name, RoverData(compile_model(config, config.mechanism)), config.start)

@@ -198,8 +198,10 @@ class Stepper:
         data.until = max(time, data.until)
         last = round(data.until / data.step)
         callbacks = self.callbacks
-        batteries = [rover for rover in data.rovers.values() if rover.mechanism.battery]
+        batteries = []
         for rover in data.rovers.values():
+            if rover.mechanism.battery:
+                batteries.append(rover)
             if rover.arm and rover.arm_target[0].following:
                 callbacks = [Periodic(arm_control.PERIOD, rover.arm.update), *callbacks]
         if not data.rovers:

@@ -125,18 +125,16 @@ def slump(
     waiting = ruts.waiting
     count = 0
     last = len(ruts.slots) * ruts.pool.shape[1] - 1
-    lowest = highest = 0.0
+    # Two cells that differ by less than this stand, however the ground leans.
+    spare = RUT_CELL * (min(tan_repose, tan_standing) - math.sqrt(rise[0] ** 2 + rise[1] ** 2))
     for i in range(west, east):
         for j in range(south, north):
             own = _depth(ruts, i, j)
-            lowest, highest = max(lowest, own), min(highest, own)
-            if own != 0 and count < len(waiting):
+            # Of two that differ by more, one is at least half of that from the natural ground.
+            if own != 0 and 2 * abs(own) > spare and count < len(waiting):
                 waiting[count, 0] = i
                 waiting[count, 1] = j
                 count = count + 1
-    spare = min(tan_repose, tan_standing) - math.sqrt(rise[0] ** 2 + rise[1] ** 2)
-    if lowest - highest <= spare * RUT_CELL:  # no two cells differ by enough
-        return
     for _ in range(_MOST_SLUMPS + count):
         if count == 0:
             return
@@ -150,7 +148,7 @@ def slump(
             if k == 4 or not (0 <= i + di <= last and 0 <= j + dj <= last):
                 continue
             other = _depth(ruts, i + di, j + dj)
-            if abs(other - own) <= spare * RUT_CELL:
+            if abs(other - own) <= spare:
                 continue
             natural = -(di * rise[0] + dj * rise[1]) * RUT_CELL
             drop = natural + other - own

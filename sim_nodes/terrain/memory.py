@@ -46,9 +46,11 @@ def cell_index(ruts: Ruts, x: float, y: float) -> tuple[int, int]:
 
 
 @subkernel
-def cell_at(ruts: Ruts, i: int, j: int) -> tuple[int, int, int]:
+def cell_at(ruts: Ruts, i: int, j: int) -> tuple[np.uint64, int, int]:
     """Return where in the pool a cell is."""
-    return ruts.slots[i >> _TILE_BITS, j >> _TILE_BITS], i & _TILE_CELLS - 1, j & _TILE_CELLS - 1
+    # An index without a sign needs no test of whether it counts from the end.
+    slot = np.uint64(ruts.slots[np.uint64(i >> _TILE_BITS), np.uint64(j >> _TILE_BITS)])
+    return slot, i & _TILE_CELLS - 1, j & _TILE_CELLS - 1
 
 
 @subkernel

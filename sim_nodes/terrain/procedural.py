@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from sim_nodes.core.jit import Array
+from sim_nodes.core.jit import Array, kernel, subkernel
 
 Box = tuple[float, float, float, float]
 """West, south, east and north edges, m."""
@@ -21,8 +21,8 @@ _HILL_HEIGHTS = 0.03 * _HILL_WAVELENGTHS / math.tau  # so that each wave has tha
 # The fields in which ripples lie, their bends, and the ripples. Each shares a hill's heading.
 _WAVELENGTHS = np.array([*_HILL_WAVELENGTHS, 23.0, 9.0, 1.3])
 _HEADINGS = [*range(8), 1, 3, 2]
+_FIELDS, _BENDS, _RIPPLES = 8, 9, 10
 _RIPPLE_HEIGHT = 0.012
-_CHUNK = 2**14  # points at a time
 _CRATERS = 1
 _ROCKS = 2
 
@@ -44,6 +44,49 @@ def _crater(seed: int, i: int, j: int) -> tuple[float, float, float, float]:
     return x, y, random.uniform(*_CRATER_RADII), random.uniform(0.08, 0.2)
 
 
+@subkernel
+def _ripple(field: float, phase: float) -> float:
+    return _RIPPLE_HEIGHT * field**2 * math.sin(phase) if field > 0 else 0.0
+
+
+@kernel
+def _waves_at(x: Array, y: Array, rates: Array, phases: Array, bend: float, z: Array) -> None:
+    """Fill in each point's height. `rates` are those of the waves' phases, east and north."""
+
+    def phase(i: int, wave: int) -> float:
+        return float(x[i] * rates[0, wave] + phases[wave] + y[i] * rates[1, wave])
+
+    for i in range(len(z)):
+        bent = bend * math.sin(phase(i, _BENDS))
+        z[i] = _ripple(math.sin(phase(i, _FIELDS)), phase(i, _RIPPLES) + bent)
+        for wave in range(_FIELDS):
+            z[i] += _HILL_HEIGHTS[wave] * math.sin(phase(i, wave))
+
+
+@kernel
+def _waves_on_grid(
+    east: Array, north: Array, sines: Array, cosines: Array, bend: float, z: Array
+) -> None:
+    """The same from the phases' two parts, `east[row, wave]` and `north[wave, column]`.
+
+    A grid needs only the sines and cosines of its rows and columns.
+    """
+    for i in range(len(z)):
+        own = east[i]
+        field = math.sin(own[_FIELDS]), math.cos(own[_FIELDS])
+        bends = math.sin(own[_BENDS]), math.cos(own[_BENDS])
+        for j in range(z.shape[1]):
+            bent = bend * (bends[0] * cosines[_BENDS, j] + bends[1] * sines[_BENDS, j])
+            z[i, j] = _ripple(
+                field[0] * cosines[_FIELDS, j] + field[1] * sines[_FIELDS, j],
+                own[_RIPPLES] + north[_RIPPLES, j] + bent,
+            )
+        for wave in range(_FIELDS):
+            sin, cos = math.sin(own[wave]), math.cos(own[wave])
+            for j in range(z.shape[1]):
+                z[i, j] += _HILL_HEIGHTS[wave] * (sin * cosines[wave, j] + cos * sines[wave, j])
+
+
 class Procedural:
     """Rolling hills with rimmed craters and fields of ripples."""
 
@@ -52,45 +95,24 @@ class Procedural:
         self._relief = relief
         draws = np.random.default_rng(seed).uniform(0, math.tau, (2, len(_HILL_WAVELENGTHS)))
         headings, self._phases = draws[:, _HEADINGS]
-        self._east, self._north = math.tau / _WAVELENGTHS * [np.cos(headings), np.sin(headings)]
+        self._rates = math.tau / _WAVELENGTHS * [np.cos(headings), np.sin(headings)]
+        self._bend = 0.4 * float(self._rates[:, _RIPPLES].sum())  # of the ripples' phase, rad
         self._datum = float(self._heights(np.zeros(1), np.zeros(1))[0])
 
     def __call__(self, x: Array, y: Array) -> Array:
         return self._relief * (self._heights(x, y) - self._datum)
 
-    def _angles(self, x: Array, y: Array) -> tuple[Array, Array]:
-        """Return the two parts of each wave's phase, along a new last axis."""
-        return x[..., None] * self._east + self._phases, y[..., None] * self._north
-
-    def _rippled(self, z: Array, field: Array, bend: Array, phase: Array) -> Array:
-        there = field > 0
-        phase = phase[there] + 0.4 * (self._east[-1] + self._north[-1]) * bend[there]
-        z[there] += _RIPPLE_HEIGHT * field[there] ** 2 * np.sin(phase)
-        return z
-
-    def _waves_at(self, x: Array, y: Array) -> Array:
-        phases = np.add(*self._angles(x, y))
-        sines = np.sin(phases)
-        hills = (sines[:, :8] * _HILL_HEIGHTS).sum(axis=1)
-        return self._rippled(hills, sines[:, 8], sines[:, 9], phases[:, 10])
-
-    def _waves_on_grid(self, x: Array, y: Array) -> Array:
-        """A grid needs only the sines and cosines of its rows and columns."""
-        east, north = self._angles(x, y)
-        rows = np.stack([np.sin(east), np.cos(east)], axis=-1)
-        columns = np.stack([np.cos(north), np.sin(north)], axis=-1)
-        hills = np.tensordot(rows[:, :8] * _HILL_HEIGHTS[:, None], columns[:, :8], ((1, 2), (1, 2)))
-        field, bend = (rows[:, i] @ columns[:, i].T for i in (8, 9))
-        return self._rippled(hills, field, bend, east[:, 10, None] + north[:, 10])
-
     def _waves(self, x: Array, y: Array) -> Array:
         if x.shape[1:] == (1,) and y.shape in ((y.size,), (1, y.size)):
-            return self._waves_on_grid(x.ravel(), y.ravel())
-        x, y = np.broadcast_arrays(x, y)
-        chunks = (slice(first, first + _CHUNK) for first in range(0, x.size, _CHUNK))
-        return np.concatenate([self._waves_at(x.flat[c], y.flat[c]) for c in chunks]).reshape(
-            x.shape
-        )
+            z: Array = np.empty((x.size, y.size))
+            east, north = x * self._rates[0] + self._phases, self._rates[1, :, None] * y.ravel()
+            _waves_on_grid(east, north, np.sin(north), np.cos(north), self._bend, z)
+            return z
+        if x.shape != y.shape:
+            x, y = np.broadcast_arrays(x, y)
+        z = np.empty(x.shape)
+        _waves_at(x.flatten(), y.flatten(), self._rates, self._phases, self._bend, z.reshape(-1))
+        return z
 
     def _heights(self, x: Array, y: Array) -> Array:
         z = self._waves(x, y)

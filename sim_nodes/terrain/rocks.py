@@ -1,7 +1,7 @@
 """The shapes of rocks: angular, convex, and the same for physics, pictures and touch."""
 
 import math
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -65,8 +65,13 @@ def rock_hull(rock: Array) -> Hull:
 
 
 def rock_solid(rock: Array) -> tuple[Array, Array]:
-    """Return the corners and the `planes` of its `rock_hull`."""
-    kind, stretch, offset = _shape(rock)
+    """Return the corners and the `planes` of its `rock_hull`, which are not to be changed."""
+    return _solid_of(rock.tobytes())
+
+
+@lru_cache(1024)  # a rock lies in several windows of a drive
+def _solid_of(row: bytes) -> tuple[Array, Array]:
+    kind, stretch, offset = _shape(np.frombuffer(row))
     points = _unit_rock(kind).points @ stretch + offset
     normals = _unit_normals(kind) @ np.linalg.inv(stretch).T
     normals /= np.sqrt(np.square(normals).sum(axis=1, keepdims=True))

@@ -79,36 +79,22 @@ def pack_solids(
         elif inside(surface.points):
             batches.append((surface.points[None], surface.planes()[None], friction, 0.0))
 
-    table = Solid.zeros(sum(len(batch[0]) for batch in batches))
-    row = 0
-    point = 0
-    plane = 0
-    for points, planes, friction, height in batches:
-        rows = table[row : row + len(points)]
-        index = np.arange(len(points))
-        rows["first_point"], rows["end_point"] = point + points.shape[1] * np.array(
-            [index, index + 1]
-        )
-        rows["first_plane"], rows["end_plane"] = plane + planes.shape[1] * np.array(
-            [index, index + 1]
-        )
-        rows["low"] = points.min(axis=1)
-        rows["high"] = points.max(axis=1)
-        rows["friction"] = friction
-        rows["rock_height"] = height
-        row = row + len(points)
-        point = point + points.size // 3
-        plane = plane + planes.size // 4
-    table = table[_in_neighbourhoods(table["low"] + table["high"], np.arange(len(table)))]
-    runs = [table[start : start + BLOCK] for start in range(0, len(table), BLOCK)]
-    return Solids(
-        table,
-        np.vstack([np.zeros((0, 3)), *(batch[0].reshape(-1, 3) for batch in batches)]),
-        np.vstack([np.zeros((0, 4)), *(batch[1].reshape(-1, 4) for batch in batches)]),
-        np.array([[run["low"].min(axis=0), run["high"].max(axis=0)] for run in runs]).reshape(
-            -1, 2, 3
-        ),
-    )
+    points = np.concatenate([np.zeros((0, 3)), *(batch[0].reshape(-1, 3) for batch in batches)])
+    planes = np.concatenate([np.zeros((0, 4)), *(batch[1].reshape(-1, 4) for batch in batches)])
+    kinds = np.reshape([(a.shape[1], b.shape[1], *rest) for a, b, *rest in batches], (-1, 4))
+    rows = np.repeat(kinds, [len(batch[0]) for batch in batches], axis=0)
+    table = Solid.zeros(len(rows))
+    ends = np.cumsum(rows[:, :2], axis=0)
+    table["first_point"], table["first_plane"] = (ends - rows[:, :2]).T
+    table["end_point"], table["end_plane"] = ends.T
+    table["friction"], table["rock_height"] = rows[:, 2:].T
+    table["low"] = np.minimum.reduceat(points, table["first_point"])
+    table["high"] = np.maximum.reduceat(points, table["first_point"])
+    if len(table) > BLOCK:
+        table = table[_in_neighbourhoods(table["low"] + table["high"], np.arange(len(table)))]
+    starts = np.arange(0, len(table), BLOCK)
+    boxes = np.minimum.reduceat(table["low"], starts), np.maximum.reduceat(table["high"], starts)
+    return Solids(table, points, planes, np.stack(boxes, axis=1))
 
 
 @kernel

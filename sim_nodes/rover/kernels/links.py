@@ -80,18 +80,18 @@ def _sink_faces(
     mean = 0.0
     bearing = 0.0
     for k in range(collider.first_face, collider.end_face):
-        face = collision.faces[k]
-        if face.soil_at > sweep + _SOON:
-            clearance = min(clearance, face.soil_at - sweep)
+        face, state = collision.faces[k], collision.face_states[k]
+        if state.soil_at > sweep + _SOON:
+            clearance = min(clearance, state.soil_at - sweep)
             continue
         point = add_scaled(origin, rotate(turn, vec(face.point)), 1.0)
         height, up = surface(ground, point[0], point[1])
-        face.depth = depth = (height - mark_at(ruts, point[0], point[1])[0] - point[2]) * up[2]
+        state.depth = depth = (height - mark_at(ruts, point[0], point[1])[0] - point[2]) * up[2]
         if depth <= 0:
             clearance = min(clearance, -depth / 2)
-            face.soil_at = sweep - depth / 2
+            state.soil_at = sweep - depth / 2
         elif depth > 0:  # and not NaN, as it is off the map
-            put(face.up, up)
+            put(state.up, up)
             area = max(-face.area * dot(rotate(turn, vec(face.normal)), up), 0.0)
             clearance = 0.0
             mean = mean + area / collider.outline * depth**6
@@ -127,12 +127,12 @@ def _press_faces(
     passive = 0.0
     course = unit(scale(vec(collider.soil_friction), -1.0))  # the way that it pushes
     for k in range(collider.first_face, collider.end_face):
-        face = collision.faces[k]
-        if not face.depth > 0:
+        face, state = collision.faces[k], collision.face_states[k]
+        if not state.depth > 0:
             continue
         arm = rotate(turn, vec(face.point))
-        depth = face.depth
-        up = vec(face.up)
+        depth = state.depth
+        up = vec(state.up)
         point = add_scaled(origin, arm, 1.0)
         region = region_at(ground, point[0], point[1])
         if region == NO_SOIL:

@@ -127,7 +127,10 @@ class Face(Record):
     point: Triplet
     normal: Triplet
     area: float
-    depth: float
+
+
+class FaceState(Record):
+    depth: float  # in the soil, m
     up: Triplet  # the ground's normal, while it is in the ground
     soil_at: float  # the sweep before which it cannot be
 
@@ -232,6 +235,7 @@ class CollisionState(NamedTuple):
     points: Array
     planes: Array
     faces: Rows[Face]
+    face_states: Rows[FaceState]
     contacts: Rows[BodyContact]
 
 
