@@ -135,6 +135,8 @@ def _hubs(mechanism: Mechanism) -> Rows[Hub]:
 def _joints(geometry: _Geometry) -> Rows[JointValues]:
     model = geometry.multibody
     joints = JointValues.zeros(len(geometry.levers))
+    joints["parent"] = parents = np.maximum(model.dof_parentid[6:] - 6, NONE)
+    joints["is_last"] = np.bincount(parents + 1, minlength=len(parents) + 1)[1:] == 0
     joints["lever"] = geometry.levers
     stops = np.where(model.jnt_limited[1:, None], model.jnt_range[1:], (-1e12, 1e12))
     joints["low"], joints["high"] = stops.T

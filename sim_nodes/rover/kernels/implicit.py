@@ -67,9 +67,9 @@ def add_contact_mass(
         x, y, z = x * sliding, y * sliding, z * sliding
         rising *= pressing - sliding
         turning *= twisting
-        start = solver.row_start[joint]
+        masses = solver.mass[solver.row_start[joint] :]
         for b in range(a + 1):
-            solver.mass[start + b] += (
+            masses[b] += (
                 x * rows[b, 0]
                 + y * rows[b, 1]
                 + z * rows[b, 2]

@@ -183,6 +183,8 @@ class ArmTool(Record):
 class JointValues(Record):
     """What the stepping needs of each joint but the base's."""
 
+    parent: int  # the joint that carries it, or NONE
+    is_last: bool  # whether it carries no other
     lever: float  # how far a collider moves for each unit that it does
     low: float  # its own stops, which a motor's joint does not have
     high: float

@@ -2,7 +2,7 @@
 
 import math
 
-from sim_nodes.core.jit import subkernel
+from sim_nodes.core.jit import Array, subkernel
 from sim_nodes.core.vec import clamp, dot, norm, put, quat, rotate, sub, vec
 from sim_nodes.rover.kernels.motors import HEALTHY, VELOCITY
 from sim_nodes.rover.kernels.state import NONE, Chassis, DriveState, Multibody
@@ -64,13 +64,24 @@ def _follow_skid(chassis: Chassis, speed: float, sliding: float, dt: float) -> N
 
 
 @subkernel
+def _fastest_limb(qvel: Array, drive: DriveState) -> float:
+    """Bound the speed at which the joints move any collider, m/s."""
+    fastest = 0.0
+    for last in range(len(drive.joints)):
+        speed, index = 0.0, last
+        while index != NONE and drive.joints[last].is_last:
+            speed += abs(qvel[6 + index]) * drive.joints[index].lever
+            index = drive.joints[index].parent
+        fastest = max(fastest, speed)
+    return fastest
+
+
+@subkernel
 def update_totals(bodies: Multibody, drive: DriveState, dt: float) -> float:
     """Return the speed at which it slides, m/s."""
     chassis = drive.chassis[0]
     qvel = bodies.qvel
-    speed = norm(vec(qvel)) + norm(vec(qvel[3:])) * chassis.reach
-    for joint in range(len(drive.joints)):
-        speed += abs(qvel[6 + joint]) * drive.joints[joint].lever
+    speed = norm(vec(qvel)) + norm(vec(qvel[3:])) * chassis.reach + _fastest_limb(qvel, drive)
     chassis.sweep_rate = speed
     chassis.sweep += speed * dt
     level_speed = math.sqrt(qvel[0] ** 2 + qvel[1] ** 2)
