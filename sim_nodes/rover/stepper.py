@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 from transforms3d.quaternions import axangle2quat, qmult
 
-from sim_nodes.core.convex import Scratch, new_scratch
+from sim_nodes.core.convex import new_scratch
 from sim_nodes.core.errors import InputError, SimulationError
 from sim_nodes.core.jit import Array, specialise
 from sim_nodes.core.outcome import Reason
 from sim_nodes.core.plugins import is_plugin
 from sim_nodes.rover import arm_control
-from sim_nodes.rover.config import RoverConfig, Start
+from sim_nodes.rover.config import MAX_ROVERS, RoverConfig, Start
 from sim_nodes.rover.data import RoverData, Snapshot, WorldData
 from sim_nodes.rover.kernels.loop import DONE, LEFT_WINDOW, NO_GROUND, all_asleep, run_steps
 from sim_nodes.rover.kernels.state import DriveState
@@ -40,8 +40,9 @@ class Periodic(NamedTuple):
 
 
 @cache
-def _compiled_loop() -> Callable[[Array, Scratch, float, int, int, bool], tuple[int, int, int]]:
-    return specialise(run_steps, np.zeros((1, 1), np.int64), new_scratch(), 0.0, 0, 0, False)
+def _compiled_loop() -> Callable[..., tuple[int, int, int]]:
+    rows = np.zeros((1, 1), np.int64)
+    return specialise(run_steps, rows, rows[0], new_scratch(), 0.0, 0, 0, False)
 
 
 class Stepper:
@@ -54,8 +55,8 @@ class Stepper:
         self.sensing = Sensing(self.data, config)
         self.callbacks: list[Periodic] = []
         self._cached_rows: Array | None = None
-        self._scratch = new_scratch()
-        self._run_steps = _compiled_loop()
+        self._scratch = np.zeros(MAX_ROVERS, np.int64), new_scratch()
+        self._loop = _compiled_loop()
 
     def add(self, name: str, rover: RoverData, start: Start) -> None:
         """Stand another rover in the world, whose step becomes the shortest that any needs."""
@@ -112,13 +113,14 @@ class Stepper:
             self._cached_rows = np.array([self._row(rover, rover.drive) for rover in rovers])
         return self._cached_rows
 
+    def _run_steps(self, rows: Array, count: int, probing: bool) -> tuple[int, int, int]:
+        return self._loop(rows, *self._scratch, self.data.step, self.data.steps, count, probing)
+
     def _run(self, count: int) -> None:
         """Step every rover, and the clock."""
         data = self.data
         while True:
-            outcome, index, done = self._run_steps(
-                self._rows(), self._scratch, data.step, data.steps, min(count, _LONGEST_RUN), False
-            )
+            outcome, index, done = self._run_steps(self._rows(), min(count, _LONGEST_RUN), False)
             count -= done
             data.steps += done
             if self._own_law:
@@ -139,9 +141,7 @@ class Stepper:
         """Step one rover, while the others and the clock stand still."""
         while True:
             rows = np.array([self._row(rover, drive)])
-            outcome, _, done = self._run_steps(
-                rows, self._scratch, self.data.step, self.data.steps, count, probing
-            )
+            outcome, _, done = self._run_steps(rows, count, probing)
             if outcome == DONE:
                 return
             count -= done
@@ -239,7 +239,7 @@ class Stepper:
             saved = {each: each.snapshot() for each in (other, rover)}
             rows = self._rows()[[index, self._index(rover)]]
             rover.clear_contacts()
-            self._run_steps(rows, self._scratch, self.data.step, self.data.steps, 1, True)
+            self._run_steps(rows, 1, True)
             contacts = rover.collision.contacts
             with_other = (contacts["age"] == 0) & (contacts["other"] < 0)
             depth = contacts["depth"][with_other].max(initial=0)

@@ -3,7 +3,8 @@
 The clock counts ticks of the world's `step`. A rover that rolls smoothly takes several ticks in one
 step, and one that strikes the ground cuts a tick into parts. A step's velocities are solved at its
 start, and its positions then advance tick by tick. So the caller may stop at any tick, to read a
-sensor or write a log, and the run is the same to the last bit. Only a command ends a step early.
+sensor or write a log, and the run is the same to the last bit. Only a command, or a rover nearby,
+ends a step early.
 """
 
 import math
@@ -134,6 +135,12 @@ def _joint_step(bodies: Multibody, solver: StepSolver, drive: DriveState) -> flo
         if servo.mode == TORQUE or (ramping and index > drivetrain):
             longest = min(longest, _AT_A_STOP)
     return longest
+
+
+@subkernel
+def sweep_within(chassis: Chassis, seconds: float) -> float:
+    """Return the sweep that it might have reached in this time, m."""
+    return chassis.sweep + seconds * (chassis.sweep_rate + _SPEED_CHANGE)
 
 
 @subkernel

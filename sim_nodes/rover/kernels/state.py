@@ -31,11 +31,13 @@ class Chassis(Record):
     sweep: float  # a bound on how far any of its points has moved, m
     look_at: float  # the sweep at which one of its colliders could first touch the terrain
     meet_at: float  # the same for another rover
+    crowded: bool  # whether it takes this step together with any rovers near it
     horizon: float  # the sweep that it might reach by the end of its next step
     sweep_rate: float  # m/s
     longest_step: float  # s, or 0 where the step is fixed
     smooth_step: float  # the longest that its recent accelerations allow, s
     last_step: float  # s
+    clock: int  # the tick to which it has been moved
     ticks_taken: int  # of the step that is under way
     ticks_left: int
     signatures: Annotated[Array, 2, "i8"]  # of its targets, and of all else, when it last stopped

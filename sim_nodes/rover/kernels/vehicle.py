@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sim_nodes.core.jit import Array, subkernel
 from sim_nodes.core.views import viewer
 from sim_nodes.rover.kernels.motors import MotorState
 from sim_nodes.rover.kernels.state import (
@@ -70,3 +71,8 @@ def _example() -> Vehicle:
 
 
 vehicle_at = viewer(_example())
+
+
+@subkernel
+def chassis_at(row: Array) -> Chassis:
+    return vehicle_at(row).drive.chassis[0]
