@@ -90,6 +90,7 @@ if __name__ == "__main__":
             archive = subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT)
             subprocess.run(["tar", "x", "-C", folder], input=archive, check=True)
             measured(checkout)  # which compiles them
+        measured(ROOT)
         before, now = measured(checkout), measured(ROOT)
     for job, cost in now.items():
         gain = before[job] / cost

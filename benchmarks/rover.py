@@ -7,11 +7,13 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from sim_nodes.rover import Rover, RoverConfig, World
 from sim_nodes.rover.lockstep import Client
+from sim_nodes.terrain import Terrain
 
 ROOT = Path(__file__).resolve().parent.parent
 GALE = ROOT.parent / "shared/data/terrain/mars_gale.tif"
@@ -72,17 +74,24 @@ def on_gale() -> None:
 
 
 def many_rovers() -> None:
-    def cost(count: int) -> float:
-        world = World(RoverConfig.parse(FLAT))
-        for index in range(count):
-            world.add(f"rover{index}", start={"y": 4 * index}).drive(0.2)
-        start = time.process_time()
-        world.advance(200 if count < 10 else 50)
-        return (time.process_time() - start) / world.time / count
+    """Each is set against itself alone, since each meets rocks of its own."""
 
-    one = statistics.median(cost(1) for _ in range(3))
-    shares = ", ".join(f"{cost(count) / one:.2f} among {count}" for count in (4, 16, 64))
-    print(f"Abreast and 4 m apart, each rover costs, of one alone: {shares}")
+    def cost(keys: dict[str, Any], lanes: Sequence[int]) -> float:
+        config = RoverConfig.parse(keys)
+        world = World(config, Terrain(config.terrain, [(0, 5 * lane, 2.5) for lane in range(64)]))
+        for lane in lanes:
+            world.add(f"rover{lane}", start={"y": 5 * lane}).drive(0.2)
+        start = time.process_time()
+        world.advance(50)
+        return time.process_time() - start
+
+    for name, keys in (("on the level", FLAT), ("over hills and rocks", {})):
+        alone = [min(cost(keys, [lane]) for _ in range(3)) for lane in range(64)]
+        shares = (
+            f"{min(cost(keys, range(count)) for _ in range(3)) / sum(alone[:count]):.2f} among {count}"
+            for count in (4, 16, 64)
+        )
+        print(f"Abreast {name}, a rover costs, of what it does alone: {', '.join(shares)}")
 
 
 def reset() -> None:

@@ -1,5 +1,6 @@
 """What steps that follow the motion cost in accuracy, against a fixed one of a millisecond."""
 
+import itertools
 import sys
 from pathlib import Path
 
@@ -14,6 +15,18 @@ from sim_nodes.studies.scenarios.rover import RoverScenario
 
 ROOT = Path(__file__).resolve().parent.parent
 FINE = 0.001
+ROBOTS = ROOT.parent / "shared/data/robots"
+BODIES = [
+    {},
+    {"suspension": "rocker_bogie"},
+    {"suspension": "rigid", "axles": 2},
+    *(
+        {"urdf": file}
+        for name in ("leo", "husky")
+        for file in ROBOTS.glob(f"{name}*/urdf/{name}.urdf")
+    ),
+    {"suspension": "rocker", "axles": 2},
+]
 
 
 def seeded(seed: int) -> tuple[float, ...]:
@@ -67,7 +80,67 @@ def rovers() -> None:
         )
 
 
+def over_a_rock(seed: int) -> tuple[float, ...]:
+    """Return the differences in the way made, slip, energy and the deepest sinkage."""
+    random = np.random.default_rng(seed)
+    keys = BODIES[seed % len(BODIES)]
+    mechanism = RoverConfig.parse({"rover": keys}).mechanism
+    radius, (front, side, _) = mechanism.wheel.radius, mechanism.hubs.max(axis=0)
+    side += radius * random.uniform(-0.5, 0.5)
+    height = radius * random.uniform(0.4, 3)
+    rock = {"x": front + radius + 2 * height + 0.2, "y": side, "height": height}
+    world = {
+        "rover": keys,
+        "soil": str(random.choice(["utopia", "dry_sand", "mars_yard", "lunar"])),
+    }
+    world |= {"gravity": random.choice([1.62, 3.71, 9.81])}
+    world |= {"terrain": {"slope_deg": random.uniform(0, 8), "rocks": [rock]}}
+    speed = min(radius * random.uniform(0.3, 2), mechanism.top_speed)
+    way = 1.1 * (2 * front + 4 * height + 2 * radius + 0.5)
+    found = []
+    for step in (None, FINE):
+        rover = Rover(RoverConfig.parse(world | {"step": step}))
+        rover.drive(speed)
+        rover.advance(way / speed)
+        totals = rover.totals
+        found.append([totals.distance / way, totals.mean_slip, rover.energy, totals.max_sinkage])
+    own, fine = np.array(found)
+    return *(own - fine)[:2], *(own / fine - 1)[2:]
+
+
+def rocks() -> None:
+    errors = abs(np.array(in_parallel(over_a_rock, range(72))))
+    names = {"way": 0.02, "slip": 0.01, "energy": 0.02, "deepest sinkage": 0.02}
+    for (name, most), values in zip(names.items(), errors.T, strict=True):
+        print(
+            f"At a rock, {name}: median {np.median(values):.2g}, worst {values.max():.2g}; "
+            f"beyond {most:g}: {np.flatnonzero(values > most)}"
+        )
+
+
+def drops() -> None:
+    def peak(keys: dict, ground: dict, height: float, step: float | None) -> float:
+        world = {"rover": keys, "terrain": {"slope_deg": 0} | ground, "start": {"drop": height}}
+        rover = Rover(RoverConfig.parse(world | {"step": step}))
+        loads: list[float] = []
+        rover.world.every(FINE, lambda: loads.append(rover.wheels.load.sum()))
+        rover.advance(1.5)
+        return max(loads)
+
+    slab = {"steps": [{"x": 0, "y": 0, "size": [6, 6], "height": 0.2}]}
+    cases = itertools.product(BODIES, ({}, slab), (0.02, 0.1, 0.5))
+    errors = [abs(peak(*case, None) / peak(*case, FINE) - 1) for case in cases]
+    print(f"{len(errors)} drops on soil and on rock: the peak load is within {max(errors):.1%}")
+
+
+def differences(own: dict, fine: dict) -> str:
+    shares = (f"{name} {own[name] / fine[name] - 1:+.1%}" for name in ("energy", "max_sinkage"))
+    slip = own["mean_slip"] - fine["mean_slip"]
+    return f"{own['outcome']} and {fine['outcome']}, slip {slip:+.3f}, {', '.join(shares)}"
+
+
 def scenarios() -> None:
+    """Half of the fine step shows how much of a difference the run's own sensitivity explains."""
     files = sorted(
         [*ROOT.glob("config/scenarios/*.yaml"), *ROOT.parent.glob("shared/scenarios/*.yaml")]
     )
@@ -77,24 +150,11 @@ def scenarios() -> None:
         except InputError:  # a sweep or a study
             continue
         if isinstance(scenario, RoverScenario) and not scenario.rovers:
-            own, fine = (
-                result.summary
-                for result in in_parallel(
-                    lambda s: s.run(), [scenario, scenario.replace(step=FINE)]
-                )
-            )
-            shares = (
-                f"{name} {own[name] / fine[name] - 1:+.1%}" for name in ("energy", "max_sinkage")
-            )
-            print(
-                file.name,
-                own["outcome"],
-                fine["outcome"],
-                f"slip {own['mean_slip'] - fine['mean_slip']:+.3f}",
-                *shares,
-            )
+            runs = [scenario.replace(step=step) for step in (FINE / 2, FINE, None)]
+            finer, fine, own = in_parallel(lambda each: each.run().summary, runs)
+            print(f"{file.name}: {differences(own, fine)}; at 0.5 ms, {differences(finer, fine)}")
 
 
-for part in (rovers, scenarios):
+for part in (rovers, rocks, drops, scenarios):
     if part.__name__ in sys.argv or not sys.argv[1:]:
         part()

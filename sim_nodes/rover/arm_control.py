@@ -57,7 +57,7 @@ class ToolTarget(Record):
 
 
 def tool_record(mechanism: Mechanism, density: float) -> Rows[ArmTool]:
-    """Return one row if there is an arm, without its stiffness and damping, and else none."""
+    """Return one row if there is an arm, without its damping, and else none."""
     rows = ArmTool.zeros(1 if mechanism.arm else 0)
     if mechanism.arm:
         shape = tool_shape(mechanism.arm, arm_scale(mechanism))
@@ -75,6 +75,7 @@ def tool_record(mechanism: Mechanism, density: float) -> Rows[ArmTool]:
         tool.sharp = mechanism.arm.tool in ("scoop", "blade")
         tool.scoops = mechanism.arm.tool == "scoop"
         tool.density = density
+        tool.stiffness = mechanism.arm.stiffness
         tool.course[0] = -1.0
     return rows
 

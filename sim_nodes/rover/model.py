@@ -21,7 +21,6 @@ from sim_nodes.rover.kernels.motors import HEALTHY, MotorState, default_gains
 from sim_nodes.rover.kernels.pacing import LONGEST_STEP
 from sim_nodes.rover.kernels.state import (
     NONE,
-    ArmTool,
     Chassis,
     CollisionState,
     DriveState,
@@ -188,24 +187,27 @@ def _usual_step(geometry: _Geometry, drive: DriveState) -> float:
     return next((step for step in _STEPS if step <= longest), _STEPS[-1])
 
 
-def _soften_wheels(drive: DriveState, collision: CollisionState) -> None:
-    """Make a compliant wheel as soft against a rock as it is on soil."""
-    colliders = collision.colliders[: len(drive.hubs)]
-    own = np.where(drive.sizes["stiffness"] > 0, drive.sizes["stiffness"], math.inf)
-    share = np.minimum(own / colliders["stiffness"], 1.0)
-    colliders["stiffness"] *= share
-    colliders["damping"] *= np.sqrt(share)
+def _set_contacts(
+    collision: CollisionState, masses: Array, drive: DriveState, usual: float, step: float
+) -> None:
+    """Give each collider the stiffness that is stated for it, as far as the step bears.
 
-
-def _soften_tool(tool: ArmTool, collision: CollisionState, stiffness: float) -> None:
-    """Make the tool as soft as its wrist. In soil it has its own law, and so needs no faces."""
+    The others have what the `usual` tick bears, so that a shorter step solves the same rover.
+    """
     colliders = collision.colliders
-    own = colliders["body"] == tool.body
-    tool.stiffness = min(stiffness, colliders["stiffness"][own].min())
-    tool.damping = min(_TOOL_LAG * tool.stiffness, colliders["damping"][own].min())
-    colliders["stiffness"][own] = tool.stiffness
-    colliders["damping"][own] = tool.damping
-    colliders["end_face"][own] = colliders["first_face"][own]
+    wanted = _STIFFNESS * masses / usual**2
+    stated = np.flatnonzero(drive.sizes["stiffness"])
+    wanted[stated] = drive.sizes["stiffness"][stated]
+    for tool in drive.tool:
+        wanted[colliders["body"] == tool.body] = tool.stiffness
+    colliders["stiffness"] = np.minimum(wanted, _STIFFNESS * masses / step**2)
+    colliders["damping"] = _DAMPING * np.sqrt(colliders["stiffness"] * masses / _STIFFNESS)
+    for tool in drive.tool:
+        own = colliders["body"] == tool.body
+        tool.stiffness = colliders["stiffness"][own].min()
+        tool.damping = min(_TOOL_LAG * tool.stiffness, _DAMPING * masses[own].min() / step)
+        colliders["stiffness"][own], colliders["damping"][own] = tool.stiffness, tool.damping
+        colliders["end_face"][own] = colliders["first_face"][own]  # in soil it has its own law
 
 
 def compile_model(config: RoverConfig, mechanism: Mechanism) -> RoverModel:
@@ -214,13 +216,8 @@ def compile_model(config: RoverConfig, mechanism: Mechanism) -> RoverModel:
     drive = _drive(config, mechanism, geometry)
     usual = _usual_step(geometry, drive)
     step = config.step or usual
-    softest = max(step, usual)  # so that a shorter step solves the same rover more exactly
     collision = geometry.collision._replace(colliders=geometry.collision.colliders.copy())
-    collision.colliders["stiffness"] = _STIFFNESS * geometry.collider_masses / softest**2
-    collision.colliders["damping"] = _DAMPING * geometry.collider_masses / softest
-    _soften_wheels(drive, collision)
-    if mechanism.arm:
-        _soften_tool(drive.tool[0], collision, mechanism.arm.stiffness)
+    _set_contacts(collision, geometry.collider_masses, drive, usual, step)
     for name, gains in config.rover.gains.items():
         try:
             for joint in mechanism.find_motors(name):

@@ -268,3 +268,27 @@ def test_a_long_soft_arm_comes_to_rest(shared):
     rover.world.every(0.02, lambda: tips.append(rover.tool.position))
     rover.advance(2)
     assert abs(np.array(tips) - (1.08, 0, 0.3)).max() < 5e-4
+
+
+@pytest.mark.parametrize("lead", [0.004, 0.008, 0.011])
+def test_a_scoop_that_turns_back_cuts_after_the_same_way_whatever_led_there(lead):
+    rover = armed({"tool": "scoop"})
+    go(rover, 1.42 - lead, 0, 0.03)
+    go(rover, 1.45, 0, -0.04, speed=0.03)
+    turned = rover.tool.position[0]
+    go(rover, turned - 0.018, 0, -0.04, speed=0.02)
+    assert 0 < rover.tool.force[0] < 15
+
+
+def test_a_short_step_bears_a_stiff_wrist():
+    def give(stiffness):
+        slab = {
+            "slope_deg": 0,
+            "steps": [{"x": 1.5, "y": 0, "size": [0.6, 1], "height": 0.1}],
+        }
+        rover = armed({"tool": "probe", "stiffness": stiffness}, terrain=slab, step=0.001)
+        go(rover, 1.4, 0, 0.15)
+        go(rover, 1.4, 0, 0.05, speed=0.02, force_limit=60)
+        return (0.1 - rover.tool.position[2]) / rover.tool.force[2]
+
+    assert 1 / (give(5e4) - give(2e5)) == approx(1 / (1 / 5e4 - 1 / 2e5), rel=0.1)

@@ -9,11 +9,12 @@ import pytest
 import rasterio
 from pytest import approx
 from rasterio.transform import Affine
-from scipy.ndimage import map_coordinates
+from scipy.ndimage import gaussian_filter, map_coordinates
 from support import maps
 
 from sim_nodes import InputError
 from sim_nodes.rover import Rover, RoverConfig
+from sim_nodes.sky.horizon import HeightGrid, Horizon
 from sim_nodes.sky.light import disc_share
 from sim_nodes.teleop.driving.ghost import RoverTelemetry
 from sim_nodes.teleop.driving.scheme import DrivingScheme
@@ -214,3 +215,20 @@ def test_the_link_from_earth_has_the_light_time_and_ends_on_the_far_side():
         figures = scheme.link.figures()
         assert figures["return_delivered"] == delivered
         assert not delivered or 0.5 + 1.17 < figures["return_mean_delay"] < 0.5 + 1.36
+
+
+def test_a_horizon_over_rough_ground_with_holes_is_that_of_every_sample():
+    random = np.random.default_rng(0)
+    heights = gaussian_filter(random.normal(0, 12, (91, 107)), 2)
+    heights[random.random(heights.shape) < 0.01] = np.nan
+    horizon = Horizon([HeightGrid.of(np.eye(2, 3), heights)], 1e30, -1e40)
+    points = random.uniform((5, 5, -1), (100, 85, 6), (300, 3))
+    bearings = np.append(np.arange(4) * math.pi / 2, random.uniform(0, math.tau, 296))
+    distances = np.arange(1, 250)[:, None] / 2
+    x, y = (
+        points[:, 0] + distances * np.sin(bearings),
+        points[:, 1] + distances * np.cos(bearings),
+    )
+    ground = map_coordinates(heights, (y, x), order=1, cval=np.nan)
+    expected = np.arctan(np.nanmax((ground - points[:, 2]) / distances, axis=0))
+    assert horizon.elevations(points, bearings) == approx(expected, abs=1e-9)
