@@ -87,10 +87,8 @@ def many_rovers() -> None:
 
     for name, keys in (("on the level", FLAT), ("over hills and rocks", {})):
         alone = [min(cost(keys, [lane]) for _ in range(3)) for lane in range(64)]
-        shares = (
-            f"{min(cost(keys, range(count)) for _ in range(3)) / sum(alone[:count]):.2f} among {count}"
-            for count in (4, 16, 64)
-        )
+        among = {n: min(cost(keys, range(n)) for _ in range(3)) for n in (4, 16, 64)}
+        shares = (f"{own / sum(alone[:n]):.2f} among {n}" for n, own in among.items())
         print(f"Abreast {name}, a rover costs, of what it does alone: {', '.join(shares)}")
 
 

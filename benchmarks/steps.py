@@ -133,14 +133,19 @@ def drops() -> None:
     print(f"{len(errors)} drops on soil and on rock: the peak load is within {max(errors):.1%}")
 
 
-def differences(own: dict, fine: dict) -> str:
-    shares = (f"{name} {own[name] / fine[name] - 1:+.1%}" for name in ("energy", "max_sinkage"))
-    slip = own["mean_slip"] - fine["mean_slip"]
-    return f"{own['outcome']} and {fine['outcome']}, slip {slip:+.3f}, {', '.join(shares)}"
+def from_nearby(scenario: RoverScenario) -> None:
+    """A wheel that digs in among its own heaps is chaotic, so compare twelve starts 10 µm apart."""
+    starts = [scenario.start.replace(x=scenario.start.x + 1e-5 * k) for k in range(12)]
+    for step in (None, FINE):
+        runs = [scenario.replace(step=step, start=start) for start in starts]
+        depths = 1e3 * np.array(in_parallel(lambda run: run.run().summary["max_sinkage"], runs))
+        print(
+            f"  from twelve starts, at step {step}: {depths.min():.0f} to {depths.max():.0f} mm, "
+            f"with a mean of {depths.mean():.1f} ± {depths.std(ddof=1) / len(depths) ** 0.5:.1f}"
+        )
 
 
 def scenarios() -> None:
-    """Half of the fine step shows how much of a difference the run's own sensitivity explains."""
     files = sorted(
         [*ROOT.glob("config/scenarios/*.yaml"), *ROOT.parent.glob("shared/scenarios/*.yaml")]
     )
@@ -150,9 +155,16 @@ def scenarios() -> None:
         except InputError:  # a sweep or a study
             continue
         if isinstance(scenario, RoverScenario) and not scenario.rovers:
-            runs = [scenario.replace(step=step) for step in (FINE / 2, FINE, None)]
-            finer, fine, own = in_parallel(lambda each: each.run().summary, runs)
-            print(f"{file.name}: {differences(own, fine)}; at 0.5 ms, {differences(finer, fine)}")
+            runs = [scenario, scenario.replace(step=FINE)]
+            own, fine = in_parallel(lambda run: run.run().summary, runs)
+            energy, sinkage = (own[name] / fine[name] - 1 for name in ("energy", "max_sinkage"))
+            print(
+                f"{file.name}: {own['outcome']} and {fine['outcome']}, "
+                f"slip {own['mean_slip'] - fine['mean_slip']:+.3f}, energy {energy:+.1%}, "
+                f"deepest sinkage {sinkage:+.1%}"
+            )
+            if abs(sinkage) > 0.02:
+                from_nearby(scenario)
 
 
 for part in (rovers, rocks, drops, scenarios):

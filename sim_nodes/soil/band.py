@@ -99,7 +99,7 @@ def band_of(
     pull, sinkage, torque = np.where(fitted, narrower, unfitted)
     own = np.array([pull, math.log(sinkage), math.log(torque)])
     flexes = bool(wheel.stiffness and load / wheel.stiffness > _RIGID * wheel.radius)
-    refined = (soil.cone_gradient or soil.relative_density is not None) and not measured
+    refined = soil.has_known_packing and not measured
     firmer = bool(refined and abs(math.log(soil.packing)) > _LIKE_A_BED)
     own *= UNMEASURED ** (flexes + firmer + (speed > 1.1 * FASTEST))
     # What a fit left open is its prior, which the unfitted band holds already.

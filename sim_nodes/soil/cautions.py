@@ -37,7 +37,7 @@ def _soil_cautions(soil: Soil, gravity: float, model: str) -> list[str]:
             f"The soil has no `measured_at`, so its values are taken as measured at this run's "
             f"gravity, {gravity:g} m/s²."
         )
-    if soil.cone_gradient or soil.relative_density is not None:
+    if soil.has_known_packing:
         found.append("No measured run checks the effect of a relative density or a cone gradient.")
     return found
 

@@ -202,6 +202,11 @@ class Soil(Config):
         return self
 
     @property
+    def has_known_packing(self) -> bool:
+        """Whether a cone gradient or a relative density says how firm it is."""
+        return bool(self.cone_gradient) or self.relative_density is not None
+
+    @property
     def packing(self) -> float:
         """How much firmer it is than a loosened bed: the root of their cone gradients' ratio."""
         ratio = 1.0

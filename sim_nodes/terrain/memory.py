@@ -111,6 +111,7 @@ class SoilMemory:
             slot = self._slots.pop(key)
             self.pool[slot] = self._tallest[slot] = 0
         if (lacking := len(wanted) - len(self.pool)) > 0:
+            lacking += len(self.pool) // 4  # since growing makes every rover take a new view
             self.pool, self._tallest = (
                 np.concatenate([each, np.zeros((lacking, *each.shape[1:]), each.dtype)])
                 for each in (self.pool, self._tallest)
