@@ -44,9 +44,11 @@ demo: $(READY)
 
 # Gazebo's Python must be the one that it was built for. It borrows our packages from .venv.
 GAZEBO := gz-sim=10 gz-sim-python gz-math-python gz-msgs-python gz-transport-python sdformat-python
-.gazebo/run: | $(READY)
-	micromamba create -q -y -p ./.gazebo -c conda-forge $(GAZEBO) \
-		python=$$($(BIN)/python -c "import sys; print(*sys.version_info[:2], sep='.')")
+.gazebo/bin/python:
+	micromamba create -q -y -p ./.gazebo -c conda-forge $(GAZEBO) python=$$( \
+		$(or $(wildcard $(BIN)/python),$(PYTHON)) -c "import sys; print(*sys.version_info[:2], sep='.')")
+
+.gazebo/run: | .gazebo/bin/python $(READY)
 	$(BIN)/python -c "import site; print(*site.getsitepackages(), '$(CURDIR)', sep='\n')" \
 		> $$(.gazebo/bin/python -c "import site; print(site.getsitepackages()[0])")/sim_nodes.pth
 	printf '#!/bin/sh\nexec micromamba run -p "%s" python "$$@"\n' "$(CURDIR)/.gazebo" > $@
@@ -70,7 +72,7 @@ quick: .venv/ready-to-test
 	$(BIN)/python -m ruff check .
 	$(BIN)/python -m pytest -q -n 2 --dist loadgroup -m "not slow and not live"
 
-test: $(READY)
+test:
 	@$(MAKE) --no-print-directory -j4 kernels lint $(if $(shell command -v micromamba),.gazebo/run)
 	@$(MAKE) --no-print-directory -j2 --output-sync=target test-live test-offline
 
