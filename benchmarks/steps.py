@@ -118,6 +118,29 @@ def rocks() -> None:
         )
 
 
+def jerked(seed: int) -> tuple[float, ...]:
+    """Return the differences in slip, energy and the deepest sinkage under random twists."""
+    keys, period = BODIES[seed // 2 % len(BODIES)], (0.1, 1.0)[seed % 2]
+    found = []
+    for step in (None, FINE):
+        rover = Rover(RoverConfig.parse({"rover": keys, "terrain": {"slope_deg": 0}, "step": step}))
+        for forward, turn in np.random.default_rng(seed).random((round(15 / period), 2)):
+            rover.drive(0.25 * forward, 0, 0.15 * (turn - 0.5))
+            rover.advance(period)
+        found.append([rover.totals.mean_slip, rover.energy, rover.totals.max_sinkage])
+    own, fine = np.array(found)
+    return own[0] - fine[0], *(own / fine - 1)[1:]
+
+
+def commands() -> None:
+    errors = abs(np.array(in_parallel(jerked, range(24))))
+    for period, own in (("0.1", errors[::2]), ("1", errors[1::2])):
+        slip, energy, sinkage = own.max(axis=0)
+        print(
+            f"Twists each {period} s: slip {slip:.3f}, energy {energy:.1%}, sinkage {sinkage:.1%}"
+        )
+
+
 def drops() -> None:
     def peak(keys: dict, ground: dict, height: float, step: float | None) -> float:
         world = {"rover": keys, "terrain": {"slope_deg": 0} | ground, "start": {"drop": height}}
@@ -167,6 +190,6 @@ def scenarios() -> None:
                 from_nearby(scenario)
 
 
-for part in (rovers, rocks, drops, scenarios):
+for part in (rovers, rocks, commands, drops, scenarios):
     if part.__name__ in sys.argv or not sys.argv[1:]:
         part()

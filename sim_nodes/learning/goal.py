@@ -83,6 +83,7 @@ class RoverGoal(RoverTask[Array]):
         period: Simulated seconds of a step.
         rocks: How many that it cannot cross lie between the start and the goal.
         render_mode: It draws nothing: give the rover a camera, and `sense` it.
+        step: A fixed time step, s, against which to check a policy; else the motion decides.
     """
 
     def __init__(
@@ -93,11 +94,13 @@ class RoverGoal(RoverTask[Array]):
         period: float = 0.1,
         rocks: int = 3,
         render_mode: None = None,
+        step: float | None = None,
     ) -> None:
         if not (0.005 <= period <= 60 and 0 <= rocks <= 100 and soils) or isinstance(soils, str):
             raise InputError("period must be 0.005 to 60, rocks 0 to 100, and soils a list")
         self._worlds = [
-            RoverConfig.parse({"rover": rover, "soil": s, "gravity": gravity}) for s in soils
+            RoverConfig.parse({"rover": rover, "soil": s, "gravity": gravity, "step": step})
+            for s in soils
         ]
         super().__init__(self._worlds[0], period)
         self._mechanism = self.world.mechanism

@@ -51,6 +51,23 @@ class RoverModel:
     drive: DriveState  # as at the start
     collision: CollisionState  # likewise
 
+    @property
+    def notes(self) -> list[str]:
+        """A sentence for each stated stiffness that its step does not bear."""
+        wheels = self.drive.sizes["stiffness"]
+        borne = self.collision.colliders["stiffness"][: len(wheels)]
+        worst = (wheels / borne).argmax()
+        stated = [("A wheel's", wheels[worst], borne[worst])]
+        if arm := self.mechanism.arm:
+            stated.append(("The wrist's", arm.stiffness, self.drive.tool[0].stiffness))
+        return [
+            f"{whose} stiffness against rocks is {used:.2g} N/m, and not the stated {wanted:.2g}, "
+            "so a peak load is too low. That needs a `step` below "
+            f"{self.step * math.sqrt(used / wanted):.2g} s."
+            for whose, wanted, used in stated
+            if used < 0.9 * wanted
+        ]
+
 
 class _Geometry(NamedTuple):
     """The part of a model that depends on the mechanism alone, and is slow to work out."""
@@ -177,6 +194,10 @@ def _drive(config: RoverConfig, mechanism: Mechanism, geometry: _Geometry) -> Dr
     )
 
 
+def _tick_within(longest: float) -> float:
+    return next((step for step in _STEPS if step <= longest), _STEPS[-1])
+
+
 def _usual_step(geometry: _Geometry, drive: DriveState) -> float:
     """Return the longest usual tick that resolves the springs, and keeps hard contacts hard."""
     masses = geometry.collider_masses[: len(drive.hubs)]
@@ -184,7 +205,13 @@ def _usual_step(geometry: _Geometry, drive: DriveState) -> float:
     # A hard contact is in series with a spring, and only a short step makes it much the stiffer.
     springing = min(geometry.spring_time / 2, max(geometry.spring_time / 12, 0.001))
     longest = min(np.sqrt(_STIFFNESS * masses / softest).min(), springing)
-    return next((step for step in _STEPS if step <= longest), _STEPS[-1])
+    return _tick_within(longest)
+
+
+def _step_for_wheels(geometry: _Geometry, drive: DriveState) -> float:
+    """Return the longest tick that bears the stiffness which is stated for the wheels."""
+    masses = geometry.collider_masses[: len(drive.hubs)]
+    return _tick_within(np.sqrt(_STIFFNESS * masses / (drive.sizes["stiffness"] + 1e-9)).min())
 
 
 def _set_contacts(
@@ -215,7 +242,7 @@ def compile_model(config: RoverConfig, mechanism: Mechanism) -> RoverModel:
     geometry = _geometry(mechanism)
     drive = _drive(config, mechanism, geometry)
     usual = _usual_step(geometry, drive)
-    step = config.step or usual
+    step = config.step or min(usual, _step_for_wheels(geometry, drive))
     collision = geometry.collision._replace(colliders=geometry.collision.colliders.copy())
     _set_contacts(collision, geometry.collider_masses, drive, usual, step)
     for name, gains in config.rover.gains.items():

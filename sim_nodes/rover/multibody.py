@@ -11,6 +11,7 @@ from sim_nodes.mechanism.urdf.writing import text
 
 # Its time constant is twice the longest step. It is rigid by its impedance, and not by that.
 _RIGID = {"solimp": "0.9999 0.9999 0.001", "solref": "0.1 1"}
+_LESS_CREEP = 1e-5
 _UNUSED = "contact autoreset island sensor actuation"
 _PASSIVE = "spring damper frictionloss eulerdamp"
 
@@ -63,7 +64,10 @@ def build_model(mechanism: Mechanism, gravity: float) -> mujoco.MjModel:
     for leader, follower, ratio, offset in mechanism.gears:
         law = text(offset, ratio, 0, 0, 0)
         SubElement(equality, "joint", _RIGID, joint1=follower, joint2=leader, polycoef=law)
-    return mujoco.MjModel.from_xml_string(tostring(root, encoding="unicode"))
+    model = mujoco.MjModel.from_xml_string(tostring(root, encoding="unicode"))
+    # MuJoCo's dry friction creeps in proportion to this, even at its highest impedance.
+    model.dof_invweight0[model.dof_frictionloss > 0] *= _LESS_CREEP
+    return model
 
 
 def dof_of(mechanism: Mechanism, joint: str) -> int:

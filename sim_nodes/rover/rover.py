@@ -208,7 +208,11 @@ class Rover:
         return self._data.kinematics.link_pose(link)
 
     def wheel_wrench(self, wheel: int) -> Array:
-        """Return the ground's force and torque on a wheel, about its hub, in its fork's axes."""
+        """Return the ground's force and torque on a wheel, about its hub, in its fork's axes.
+
+        Args:
+            wheel: Its place in `wheel_names`.
+        """
         return readings.wheel_wrench(self._data, wheel)
 
     def wheel_wrenches(self) -> Array:

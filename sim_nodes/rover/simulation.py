@@ -65,6 +65,10 @@ class Simulation(Generic[_Rover]):
             name: A letter, and then letters, digits and underscores.
             rover: What a file has under `rover`, such as `{"urdf": path}` or `"scarab"`.
             start: What a file has under `start`, such as `{"x": 4, "yaw_deg": 90}`.
+
+        Raises:
+            InputError: If it would stand in another rover, or in a rock. Rocks are kept clear only
+                of the starts that the world was made with.
         """
         check_name(name)
         if name in self._rovers or len(self._rovers) >= MAX_ROVERS:

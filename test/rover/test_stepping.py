@@ -7,11 +7,14 @@ from hypothesis import strategies as st
 from pytest import approx
 from rasterio.transform import Affine
 from support.maps import write
-from support.rovers import WEIGHT, driven, rover_on
+from support.rovers import WEIGHT, angle, driven, rover_on
 
 from sim_nodes.rover import Rover, RoverConfig, World
+from sim_nodes.studies.scenarios.loading import parse_scenario
 
 LEVEL = {"slope_deg": 0}
+TINY = {"suspension": "rigid", "axles": 2, "steering": "skid", "mass": 3, "wheel_speed": 40}
+TINY |= {"wheelbase": 0.22, "track": 0.26, "wheel_radius": 0.05, "wheel_width": 0.04}
 SLAB = {"steps": [{"x": 0, "y": 0, "size": [6, 6], "height": 0.2}]}
 
 
@@ -193,3 +196,47 @@ def test_a_rover_keeps_its_long_steps_while_another_needs_short_ones():
     world.advance(1)
     rolling_steps, falling_steps = np.count_nonzero(np.diff(speeds, axis=0), axis=0)
     assert rolling_steps < 30 and falling_steps > 100
+
+
+@pytest.mark.parametrize(("rover", "speed"), [({}, 0.25), (TINY, 0.3)], ids=["default", "tiny"])
+def test_a_start_from_rest_is_that_of_a_millisecond_step(rover, speed):
+    own, fine = (driven(rover_on(rover=rover, step=step), 2, speed) for step in (None, 0.001))
+    assert own.energy == approx(fine.energy, rel=0.02)
+    assert own.totals.max_sinkage == approx(fine.totals.max_sinkage, rel=0.02)
+
+
+def test_stiff_wheels_shorten_the_tick_and_strike_a_wall_as_at_a_short_step():
+    wall = {"steps": [{"x": 1.6, "y": 0, "size": [1, 4], "height": 0.6, "friction": 0}]}
+    stiff = {"suspension": "rigid", "axles": 2, "wheel_stiffness": 2e6}
+
+    def peak(step):
+        rover = driven(rover_on(terrain=wall, rover=stiff, step=step), 0, 0.25)
+        pushes = []
+        rover.world.every(0.001, lambda: pushes.append(-rover.wheel_wrench(0)[0]))
+        rover.advance(2.5)
+        return max(pushes)
+
+    assert peak(None) == approx(peak(0.0002), rel=0.1) and peak(None) > 2 * WEIGHT
+
+
+def test_a_run_names_the_step_that_would_bear_a_stated_stiffness():
+    keys = {
+        "kind": "rover",
+        "rover": {"wheel_stiffness": 1e7},
+        "steps": [{"do": "park", "seconds": 0.1}],
+    }
+
+    def notes(step):
+        scenario = parse_scenario(keys | {"step": step})
+        return [note for note in scenario.notes(scenario.run()) if "not the stated 1e+07" in note]
+
+    (note,) = notes(0.005)
+    assert not notes(0.95 * float(note.split()[-2])) and not notes(None)
+
+
+def test_dry_friction_holds_a_joint_that_it_can_hold(shared):
+    leo = {"urdf": shared / "data/robots/leo_description/urdf/leo.urdf"}
+    rover = driven(rover_on(5, rover=leo), 1, 0, 0, 0.3)
+    before = angle(rover, "rocker_L_joint")
+    rover.advance(5)
+    assert angle(rover, "rocker_L_joint") == approx(before, abs=2e-5)

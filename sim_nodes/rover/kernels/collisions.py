@@ -264,6 +264,7 @@ def meet_solids(
         centre = point_of(bodies, collider.body, vec(collider.centre))
         passing = max(norm(velocity_at(bodies, collider.body, centre)), slipping)
         chassis.speed_on_solid = max(chassis.speed_on_solid, passing)
+        chassis.striking = max(chassis.striking, stiffness * abs(dot(velocity, normal)))
         if beyond:
             rate = damping + stiffness * dt
             gripping = min(rate, friction * dot(force, normal) / (slipping + 1e-12))

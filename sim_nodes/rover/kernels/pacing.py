@@ -28,14 +28,17 @@ _SHORTEST_STEP = 0.001  # s
 _SPEED_CHANGE = 0.03  # m/s in a step, at a steady acceleration
 _SPEED_ERROR = 0.01  # m/s in a step, from a change of acceleration
 _USUAL_PACE = 0.1  # m/s below which those two shrink with the speed
+_SLIP_CHANGE = 0.03  # of gravity: the acceleration of a rim over its hub that counts as quick
+_STRIKE = 0.35  # wheel loads, by which the force of a solid may change in a step
 _TRAVEL = 0.15  # wheel radii in a step
 _MOST_TRAVEL = 0.025  # m, which is half a cell of the soil's memory
 _PLUNGE = 0.2  # of its sinkage, that a wheel may sink or rise in a step
-_OVERLAP = 0.002  # m with which a contact may begin
+_OVERLAP = 0.002  # m with which a contact may begin, unless that would pass a wheel's load
 _SOFT_OVERLAP = 0.012  # the same with soil
 _ON_A_SOLID = 0.005  # m in a step
 _AT_A_STOP = 0.01  # s: the longest step at a joint's stop, under a set torque, or on a ramp
-_SPINNING_UP = 0.02  # s: the same while a wheel's speed is far from its target
+_SPINNING_UP = 0.02  # s: the same while a wheel's speed or its slip changes quickly
+_SMALL_WHEEL = 0.15  # m of radius, below which slip changes sooner
 _SKIDDING = 0.015  # s: the same while it slides on a solid, whose friction a long step would lag
 _SPRINGING = 1e-3  # m/s from which a spring is followed tick by tick
 _TOOL_ROOM = 0.3  # m over the ground, below which a tool may meet a heap
@@ -81,7 +84,22 @@ def was_commanded(bodies: Multibody, drive: DriveState) -> bool:
 
 
 @subkernel
-def judge_smoothness(solver: StepSolver, drive: DriveState, dt: float) -> None:
+def _slipping_step(bodies: Multibody, drive: DriveState, dt: float) -> float:
+    """Return the longest step whose implicit grip does not hold back a change of slip."""
+    longest = math.inf
+    quick = _SLIP_CHANGE * drive.chassis[0].gravity * dt
+    for i in range(len(drive.hubs)):
+        hub, radius = drive.hubs[i], drive.sizes[i].radius
+        speed = hub.drive_sense * bodies.qvel[hub.dof] * radius - hub.speed
+        size = min(radius / _SMALL_WHEEL, 1.0) ** 1.5
+        calm = quick / (abs(speed - hub.slip_speed) + 1e-12)
+        longest = min(longest, _SPINNING_UP * size * math.sqrt(max(calm, 1.0)))
+        hub.slip_speed = speed
+    return longest
+
+
+@subkernel
+def judge_smoothness(bodies: Multibody, solver: StepSolver, drive: DriveState, dt: float) -> None:
     """Set the next step's limit from this one's accelerations, and from how they have changed."""
     chassis = drive.chassis[0]
     now, before = solver.qacc, solver.qacc_warmstart
@@ -101,6 +119,7 @@ def judge_smoothness(solver: StepSolver, drive: DriveState, dt: float) -> None:
         change = max(change, drive.sizes[i].radius / 2 * abs(now[dof] - before[dof]))
     share = clamp(pace / _USUAL_PACE, 0.1, 1.0)
     accurate = share / (max(size / _SPEED_CHANGE, change / _SPEED_ERROR) + 1e-9)
+    accurate = min(accurate, _slipping_step(bodies, drive, dt))
     chassis.smooth_step = min(accurate, 2 * max(chassis.smooth_step, dt), LONGEST_STEP)
 
 
@@ -144,15 +163,17 @@ def sweep_within(chassis: Chassis, seconds: float) -> float:
 
 
 @subkernel
-def _room(chassis: Chassis, collision: CollisionState) -> float:
-    """Return how far it may move before a contact could begin, m."""
+def _room(chassis: Chassis, collision: CollisionState) -> tuple[float, float]:
+    """Return how far it may move before it could meet a new solid, and within one step, m."""
+    solid = math.inf
     limit = chassis.meet_at
     for index in range(len(collision.colliders)):
         collider = collision.colliders[index]
-        in_soil = collider.depth > 0
-        limit = min(limit, collider.soil_at + (0.0 if in_soil else _SOFT_OVERLAP))
-        limit = min(limit, collider.clear_at + _OVERLAP)
-    return limit - chassis.sweep
+        solid = min(solid, collider.clear_at)
+        overlap = min(_OVERLAP, chassis.wheel_load / collider.stiffness)
+        limit = min(limit, collider.clear_at + overlap)
+        limit = min(limit, collider.soil_at + (0.0 if collider.depth > 0 else _SOFT_OVERLAP))
+    return solid - chassis.sweep, limit - chassis.sweep
 
 
 @subkernel
@@ -163,7 +184,9 @@ def choose_step(
     chassis = drive.chassis[0]
     if not chassis.longest_step:
         return 1, 1
+    striking = chassis.striking
     plunging = math.inf
+    to_solid, room = _room(chassis, collision)
     longest = min(chassis.smooth_step, _joint_step(bodies, solver, drive))
     if chassis.scraping:  # friction may make it hop, and a long step would damp that out
         longest = 0.0
@@ -176,14 +199,15 @@ def choose_step(
         plunging = min(
             plunging, (_PLUNGE * depth + hub.lifted / 2 + 1e-7) / (abs(hub.rising) + 1e-12)
         )
+        if to_solid < tick * chassis.sweep_rate:
+            striking = max(striking, collision.colliders[i].stiffness * abs(hub.rising))
         travel = min(_TRAVEL * drive.sizes[i].radius, _MOST_TRAVEL)
         rim_speed = abs(bodies.qvel[hub.dof]) * drive.sizes[i].radius
         longest = min(longest, travel / (max(abs(hub.speed), rim_speed) + hub.sliding + 1e-12))
+    plunging = min(plunging, (_STRIKE * chassis.wheel_load + 1e-9) / (striking + 1e-12))
     if plunging < tick:
         return 1, math.ceil(tick / max(plunging, _SHORTEST_STEP) - 1e-9)
-    longest = min(
-        longest, plunging, _room(chassis, collision) / (chassis.sweep_rate + _SPEED_CHANGE)
-    )
+    longest = min(longest, plunging, room / (chassis.sweep_rate + _SPEED_CHANGE))
     if len(drive.tool):
         tool = drive.tool[0]
         if tool.height_above < _TOOL_ROOM or norm(vec(tool.force)) > 0 or tool.volume > 0:

@@ -46,6 +46,7 @@ class Chassis(Record):
     odometry_rate: Triplet  # in the map's axes
     rested: float  # for how long it has been told nothing and has not moved, s
     speed_on_solid: float  # of the fastest collider that touches one, m/s
+    striking: float  # the fastest that the force in one of those changes, N/s
     slides_on_solid: bool  # at any contact
     scraping: float  # for how much longer it counts as sliding on a steep face, s
     belly_force: float  # on all but the wheels and ball casters, N
@@ -96,6 +97,7 @@ class Hub(Track):
     toe: float  # its heading with the steering at zero, rad
     axle: Triplet  # to the left, in its body's axes
     place: Pair  # in the base frame, m
+    slip_speed: float  # of its rim over its hub, in the step before, m/s
 
 
 class ColliderState(Record):

@@ -35,7 +35,7 @@ def meet_terrain(row: Array, scratch: Scratch, dt: float, tick: float) -> None:
     apply_force(
         bodies, CHASSIS, point_of(bodies, CHASSIS, vec(chassis.hitch)), vec(chassis.tow), ZERO
     )
-    chassis.belly_force = chassis.tallest_rock = chassis.speed_on_solid = 0.0
+    chassis.belly_force = chassis.tallest_rock = chassis.speed_on_solid = chassis.striking = 0.0
     chassis.slides_on_solid = False
     chassis.scraping = max(chassis.scraping - dt, 0.0)
     chassis.horizon = sweep_within(chassis, min(3 * dt, 2 * chassis.longest_step))
@@ -62,7 +62,7 @@ def accelerate(row: Array, dt: float, tick: float) -> bool:
         servo = drive.servos[index]
         drive_motor(servo, bodies.qpos[servo.dof + 1], bodies.qvel[servo.dof], dt)
     solve(model, data, bodies, solver, drive, dt)
-    judge_smoothness(solver, drive, dt)
+    judge_smoothness(bodies, solver, drive, dt)
     for dof in range(len(bodies.qvel)):
         bodies.qvel[dof] += dt * solver.qacc[dof]
         solver.qacc_warmstart[dof] = solver.qacc[dof]

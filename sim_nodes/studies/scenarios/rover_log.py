@@ -13,6 +13,7 @@ from sim_nodes.core.outcome import Finding
 from sim_nodes.mechanism import load_mechanism
 from sim_nodes.rover import Rover, RoverConfig
 from sim_nodes.rover.control.executor import CommandExecutor
+from sim_nodes.rover.model import compile_model
 from sim_nodes.rover.readings import Pose, Wheels
 from sim_nodes.soil.cautions import band_sentence, speed_cautions
 from sim_nodes.studies.episode import Episode
@@ -207,7 +208,8 @@ class WorldScenario(Scenario, RoverConfig):
 
     def notes(self, result: Result) -> list[str]:
         members = [member.rover for member in self.rovers.values()] or [self.rover]
-        assumed = [note for rover in members for note in load_mechanism(rover).notes]
+        models = [compile_model(self, load_mechanism(rover)) for rover in members]
+        assumed = [note for model in models for note in (*model.mechanism.notes, *model.notes)]
         scaled = [
             f"A twist was too fast for the motors, and was scaled to {share:.0%}."
             for name, share in result.figures.items()
