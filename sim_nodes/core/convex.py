@@ -59,9 +59,10 @@ def _rim_offset(solid: Convex, direction: Vec) -> Vec:
     """Return the step from a cylinder's axis to its rim, towards a direction in its own axes."""
     if not solid.radius:
         return ZERO
-    axis = unit(sub(vec(solid.points[1]), vec(solid.points[0])))
-    radial = add_scaled(direction, axis, -dot(direction, axis))
-    return scale(radial, solid.radius / max(norm(radial), 1e-6 * norm(direction), 1e-150))
+    axis = sub(vec(solid.points[1]), vec(solid.points[0]))
+    radial = add_scaled(direction, axis, -dot(direction, axis) / max(dot(axis, axis), 1e-300))
+    squared = max(dot(radial, radial), 1e-12 * dot(direction, direction), 1e-300)
+    return scale(radial, solid.radius / math.sqrt(squared))
 
 
 @subkernel

@@ -79,7 +79,8 @@ class RoverData:
         self.mj_model = copy.copy(model.multibody)
         self.mj_model.opt.gravity[2] = -model.gravity
         self.mj_data = mj_data = mujoco.MjData(self.mj_model)
-        self.bodies = Multibody(*(getattr(mj_data, name) for name in Multibody._fields))
+        views = {name: getattr(mj_data, name) for name in Multibody._fields[:-1]}
+        self.bodies = Multibody(**views, wrenches=np.zeros((self.mj_model.nbody, 6)))
         rows = self.mj_model.M_rowadr, self.mj_model.M_rownnz, self.mj_model.M_colind
         solved = mj_data.cdof, mj_data.qfrc_bias, mj_data.qacc, mj_data.qacc_warmstart
         self._solver = StepSolver(mj_data.M, *rows, *solved, np.zeros((self.mj_model.nv, 5)))

@@ -143,7 +143,7 @@ def wheels(data: RoverData) -> Wheels:
     return Wheels(
         slip=hubs["slip"].copy(),
         sinkage=hubs["sinkage"].copy(),
-        load=bodies.xfrc_applied[hubs["body"], 2],
+        load=bodies.wrenches[hubs["body"], 2],
         rate=hubs["drive_sense"] * bodies.qvel[hubs["dof"]],
         steer=np.where(hubs["steer"] == NONE, 0.0, hubs["steer_sense"] * angles),
         torque=hubs["drive_sense"] * bodies.qfrc_applied[hubs["dof"]],
@@ -156,7 +156,7 @@ def tool(data: RoverData) -> ToolState:
     bodies = data.bodies
     tool = data.drive.tool[0]
     pose = data.kinematics.link_pose(TOOL_LINK)
-    force, torque = applied = bodies.xfrc_applied[tool.body].reshape(2, 3).copy()
+    force, torque = applied = bodies.wrenches[tool.body].reshape(2, 3).copy()
     mujoco.mju_cross(moment := np.empty(3), bodies.xipos[tool.body] - pose[:3, 3], force)
     torque += moment
     mujoco.mju_mat2Quat(turn := np.empty(4), pose[:3, :3].ravel())
@@ -225,7 +225,7 @@ def trouble(data: RoverData) -> str | None:
 def wheel_wrench(data: RoverData, wheel: int) -> Array:
     bodies = data.bodies
     row = data.drive.hubs[wheel].body
-    force, torque = np.split(bodies.xfrc_applied[row], 2)
+    force, torque = np.split(bodies.wrenches[row], 2)
     torque = torque + np.cross(bodies.xipos[row] - bodies.xpos[row], force)
     fork = data.kinematics.link_pose(data.mechanism.forks[wheel])[:3, :3]
     return (np.array([force, torque]) @ fork).ravel()

@@ -85,14 +85,20 @@ def heap(
     """Spread what `carve` removed over a rectangle, given by its centre and two half-sides."""
     rows = int(4 * math.sqrt(long[0] ** 2 + long[1] ** 2) / RUT_CELL) + 1
     columns = int(4 * math.sqrt(wide[0] ** 2 + wide[1] ** 2) / RUT_CELL) + 1
+    cell = cell_index(ruts, centre[0], centre[1])
+    gathered = 0.0  # for that cell, since most samples fall in the same one as the last
     for row in range(rows):
         for column in range(columns):
             a = (2 * row + 1) / rows - 1
             b = (2 * column + 1) / columns - 1
-            i, j = cell_index(
+            here = cell_index(
                 ruts, centre[0] + a * long[0] + b * wide[0], centre[1] + a * long[1] + b * wide[1]
             )
-            _cover(ruts, i, j, amount / (rows * columns))
+            if here != cell:
+                _cover(ruts, cell[0], cell[1], gathered)
+                cell, gathered = here, 0.0
+            gathered += amount / (rows * columns)
+    _cover(ruts, cell[0], cell[1], gathered)
 
 
 @subkernel

@@ -131,7 +131,7 @@ def test_tipped_over_it_lies_on_the_ground_and_says_so(described, roll):
     data = rover._data.mj_data
     assert rover.trouble == "overturned"
     assert abs(rover.twist).max() < 0.02
-    assert data.xfrc_applied[:, 2].sum() == approx(rover.mechanism.mass * 3.71, rel=0.03)
+    assert rover._data.bodies.wrenches[:, 2].sum() == approx(rover.mechanism.mass * 3.71, rel=0.03)
     assert data.xpos[1:, 2].min() > -0.1 * rover.mechanism.reach
 
 

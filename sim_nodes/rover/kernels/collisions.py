@@ -27,7 +27,7 @@ from sim_nodes.core.vec import (
     unit,
     vec,
 )
-from sim_nodes.rover.kernels.implicit import add_contact_mass
+from sim_nodes.rover.kernels.implicit import add_contact_mass, last_dof
 from sim_nodes.rover.kernels.state import (
     NONE,
     BodyContact,
@@ -47,7 +47,7 @@ _NEAR = 0.03  # m between bounding shapes, within which the true ones are measur
 _ALIKE = 0.3  # 1 - cosine of the angle between normals, beyond which contacts are separate
 _REBOUND = 1.0  # m/s of parting, at which a contact no longer pushes
 _SKIDDING = 0.01  # m/s
-_STEEP = 0.7  # the cosine of a face's slope
+_STEEP = 0.55  # the cosine of a face's slope
 _HOP = 0.1  # s for which a wheel that scrapes up such a face may leave it
 _BETWEEN_ROVERS = 0.6  # friction
 
@@ -270,7 +270,7 @@ def meet_solids(
             gripping = min(rate, friction * dot(force, normal) / (slipping + 1e-12))
             pressing, sliding = share * beyond * rate, share * beyond * gripping
             add_contact_mass(
-                bodies, solver, collider.body + 4, point, normal, pressing, sliding, 0.0
+                bodies, solver, last_dof(collider.body), point, normal, pressing, sliding, 0.0
             )
         force = scale(force, share)
         apply_force(bodies, collider.body, point, force, ZERO)

@@ -182,7 +182,7 @@ def dig(bodies: Multibody, drive: DriveState, ground: Ground, ruts: Ruts, dt: fl
             under = Imprint(tip[0], tip[1], 1.0, 0.0, tool.width / 2, tool.width / 2, 0.0, 0.0)
             _settle(ruts, soil, under, False, up)
     apply_force(bodies, tool.body, tip, vec(tool.load), vec(tool.load[3:]))
-    put(tool.force, add(vec(bodies.xfrc_applied[tool.body]), force))
+    put(tool.force, add(vec(bodies.wrenches[tool.body]), force))
     apply_force(
         bodies, tool.body, tip, add_scaled(force, _UP, -tool.volume * soil.unit_weight), ZERO
     )

@@ -9,7 +9,7 @@ from numba import types
 
 from sim_nodes.core.jit import subkernel
 from sim_nodes.core.stages import find_motion, stage, stop_profiler
-from sim_nodes.core.vec import Vec, add, cross, dot, put, sub, vec
+from sim_nodes.core.vec import ZERO, Vec, add, cross, dot, put, sub, vec
 from sim_nodes.rover.kernels.motors import finish_motor, saturate
 from sim_nodes.rover.kernels.state import CHASSIS, DriveState, Multibody, StepSolver
 
@@ -32,6 +32,12 @@ def place_bodies(model: int, data: int) -> None:
     """Find each body's pose and velocity, and the mass matrix."""
     find_motion(model, data)
     _mass(model, data)
+
+
+@subkernel
+def last_dof(body: int) -> int:
+    """Return the velocity of a body's own joint. The base has six, and each other body one."""
+    return body + 4
 
 
 @subkernel
@@ -79,6 +85,21 @@ def add_contact_mass(
 
 
 @subkernel
+def _apply_wrenches(bodies: Multibody, solver: StepSolver) -> None:
+    """Take Jᵀ f for each body off the bias forces."""
+    for body in range(CHASSIS, len(bodies.wrenches)):
+        force, torque = vec(bodies.wrenches[body]), vec(bodies.wrenches[body, 3:])
+        if force == ZERO and torque == ZERO:
+            continue
+        arm = sub(vec(bodies.xipos[body]), vec(bodies.subtree_com[CHASSIS]))
+        moment = add(torque, cross(arm, force))
+        dof = last_dof(body)
+        for joint in solver.columns[solver.row_start[dof] :][: solver.row_length[dof]]:
+            motion = solver.cdof[joint]
+            solver.qfrc_bias[joint] -= dot(vec(motion), moment) + dot(vec(motion[3:]), force)
+
+
+@subkernel
 def solve(
     model: int, data: int, bodies: Multibody, solver: StepSolver, drive: DriveState, dt: float
 ) -> None:
@@ -89,6 +110,7 @@ def solve(
     _constraints(model, data)
     _passive(model, data)
     _bias(model, data, 0, solver.qfrc_bias.ctypes.data)
+    _apply_wrenches(bodies, solver)
     for index in range(len(drive.servos)):
         servo = drive.servos[index]
         if not servo.saturated:

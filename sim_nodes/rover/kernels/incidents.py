@@ -40,10 +40,10 @@ def _is_grounded(bodies: Multibody, drive: DriveState) -> bool:
     if not drive.chassis[0].belly_force > least:
         return False
     carried = 0.0
-    for body in range(len(bodies.xfrc_applied)):
-        carried += bodies.xfrc_applied[body, 2]
+    for body in range(len(bodies.wrenches)):
+        carried += bodies.wrenches[body, 2]
     for i in range(len(drive.hubs)):
-        carried -= bodies.xfrc_applied[drive.hubs[i].body, 2]
+        carried -= bodies.wrenches[drive.hubs[i].body, 2]
     return carried > least
 
 
@@ -63,7 +63,7 @@ def _sideslip(bodies: Multibody, drive: DriveState) -> float:
         axle = rotate(quat(bodies.xquat[hub.body]), vec(hub.axle))
         total = add(total, velocity)
         across = add_scaled(across, axle, dot(velocity, axle))
-        load += bodies.xfrc_applied[hub.body, 2]
+        load += bodies.wrenches[hub.body, 2]
     if norm(total) < SPIN_OUT_SPEED * len(drive.hubs):
         return 0.0
     return min(norm(across) / norm(total), 1.0) if load > 0 else math.nan

@@ -91,9 +91,9 @@ def _slipping_step(bodies: Multibody, drive: DriveState, dt: float) -> float:
     for i in range(len(drive.hubs)):
         hub, radius = drive.hubs[i], drive.sizes[i].radius
         speed = hub.drive_sense * bodies.qvel[hub.dof] * radius - hub.speed
-        size = min(radius / _SMALL_WHEEL, 1.0) ** 1.5
+        size = min(radius / _SMALL_WHEEL, 1.0)
         calm = quick / (abs(speed - hub.slip_speed) + 1e-12)
-        longest = min(longest, _SPINNING_UP * size * math.sqrt(max(calm, 1.0)))
+        longest = min(longest, _SPINNING_UP * size * math.sqrt(size * max(calm, 1.0)))
         hub.slip_speed = speed
     return longest
 

@@ -211,17 +211,17 @@ class StepSolver(NamedTuple):
 
 
 class Multibody(NamedTuple):
-    """Views of MuJoCo's own arrays, under its names."""
+    """Views of MuJoCo's own arrays, under its names, and the outside forces on its bodies."""
 
     qpos: Array
     qvel: Array
     qfrc_applied: Array
-    xfrc_applied: Array
     xpos: Array
     xquat: Array
     xipos: Array
     cvel: Array
     subtree_com: Array
+    wrenches: Array  # as `xfrc_applied`, for which MuJoCo would build a whole Jacobian each
 
 
 class DriveState(NamedTuple):
@@ -267,5 +267,5 @@ def velocity_at(bodies: Multibody, body: int, point: Vec) -> Vec:
 def apply_force(bodies: Multibody, body: int, point: Vec, force: Vec, torque: Vec) -> None:
     moment = add(torque, cross(sub(point, vec(bodies.xipos[body])), force))
     for axis in range(3):
-        bodies.xfrc_applied[body, axis] += force[axis]
-        bodies.xfrc_applied[body, 3 + axis] += moment[axis]
+        bodies.wrenches[body, axis] += force[axis]
+        bodies.wrenches[body, 3 + axis] += moment[axis]

@@ -50,7 +50,7 @@ def _fixed_axle(drive: DriveState) -> float:
 @subkernel
 def _aim(steer: MotorState, hub: Hub, vx: float, vy: float) -> None:
     """Point a wheel along (vx, vy) or against it: as the limits allow, and then the nearer way."""
-    if math.hypot(vx, vy) < 1e-9:
+    if vx * vx + vy * vy < 1e-18:
         return
     forward = hub.steer_sense * (math.atan2(vy, vx) - hub.toe)
     backward = forward - math.copysign(math.pi, forward)

@@ -28,9 +28,9 @@ def meet_terrain(row: Array, scratch: Scratch, dt: float, tick: float) -> None:
     """Place the bodies, and start their forces afresh with those on all but the wheels' arcs."""
     model, data, bodies, solver, drive, collision, solids, ground, ruts = vehicle_at(row)
     place_bodies(model, data)
-    for body in range(len(bodies.xfrc_applied)):
+    for body in range(len(bodies.wrenches)):
         for axis in range(6):
-            bodies.xfrc_applied[body, axis] = 0.0
+            bodies.wrenches[body, axis] = 0.0
     chassis = drive.chassis[0]
     apply_force(
         bodies, CHASSIS, point_of(bodies, CHASSIS, vec(chassis.hitch)), vec(chassis.tow), ZERO
