@@ -54,7 +54,7 @@ def build_model(mechanism: Mechanism, gravity: float) -> mujoco.MjModel:
     option = SubElement(root, "option", gravity=text(0, 0, -gravity))
     # Gauss-Seidel is the quicker, but converges too slowly where joints with friction are coupled.
     solver = "Newton" if any(each.friction for each in mechanism.passives.values()) else "PGS"
-    option.attrib.update(solver=solver, jacobian="dense", iterations="20", tolerance="1e-14")
+    option.attrib.update(solver=solver, jacobian="dense", iterations="200", tolerance="1e-14")
     unused = _UNUSED if mechanism.passives else f"{_UNUSED} {_PASSIVE}"
     SubElement(option, "flag", dict.fromkeys(unused.split(), "disable"))
     _add_bodies(SubElement(root, "worldbody"), mechanism)

@@ -102,7 +102,7 @@ class Simulation(Generic[_Rover]):
 
     @property
     def step(self) -> float:
-        """The time step, s: the shortest that any of its rovers needs."""
+        """The tick of its clock, s: the shortest that any rover needs. A step may take several."""
         return self.stepper.data.step
 
     def advance(self, seconds: float) -> None:

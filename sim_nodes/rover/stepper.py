@@ -59,7 +59,7 @@ class Stepper:
         self._loop = _compiled_loop()
 
     def add(self, name: str, rover: RoverData, start: Start) -> None:
-        """Stand another rover in the world, whose step becomes the shortest that any needs."""
+        """Stand another rover in the world, whose tick becomes the shortest that any needs."""
         data = self.data
         before = data.snapshot()
         data.rovers[name] = rover

@@ -9,7 +9,7 @@ from rasterio.transform import Affine
 from support.maps import write
 from support.rovers import WEIGHT, angle, driven, rover_on
 
-from sim_nodes.rover import Rover, RoverConfig, World
+from sim_nodes.rover import Rover, RoverConfig, World, modes
 from sim_nodes.studies.scenarios.loading import parse_scenario
 
 LEVEL = {"slope_deg": 0}
@@ -240,3 +240,10 @@ def test_dry_friction_holds_a_joint_that_it_can_hold(shared):
     before = angle(rover, "rocker_L_joint")
     rover.advance(5)
     assert angle(rover, "rocker_L_joint") == approx(before, abs=2e-5)
+
+
+def test_a_rover_comes_to_rest_with_a_clutch_closed():
+    rover = rover_on()
+    modes.perform(rover, modes.lift_wheel(rover, "middle_left"))
+    rover.advance(60)
+    assert rover.world.stepper.asleep and rover.wheels.load.sum() == approx(WEIGHT, rel=1e-5)

@@ -6,7 +6,7 @@ from sim_nodes.rover.kernels.motors import BRAKE, HEALTHY, POSITION, VELOCITY
 from sim_nodes.rover.kernels.state import DriveState, Multibody
 
 _STILL = 1e-6  # m/s of the base
-_JITTER = 3e-5  # m/s or rad/s of all else, of which the gears' solver leaves a tenth
+_JITTER = 3e-5  # m/s or rad/s of all else
 _PATIENCE = 10.0  # s
 
 
