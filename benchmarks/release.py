@@ -1,7 +1,6 @@
 """Our speed beside that of release 0.3.0, which is checked out of the history for the run."""
 
 import itertools
-import json
 import math
 import os
 import subprocess
@@ -18,11 +17,6 @@ import numpy as np
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared"
 RELEASE = "a8d884f"
-
-
-def quickest(job: Callable[[], float]) -> float:
-    """Return the least of three, since a shared host only ever slows a job."""
-    return min(job() for _ in range(3))
 
 
 def turning(robot: dict[str, Path]) -> float:
@@ -50,48 +44,63 @@ def learning(at_random: bool) -> float:
     return time.process_time() - start
 
 
-def jobs() -> dict[str, float]:
-    """Return each job's CPU seconds, with whichever `sim_nodes` is first on the path."""
+def traverse() -> float:
     from sim_nodes.studies import load_scenario
 
+    scenario = load_scenario(SHARED / "scenarios/moon_traverse.yaml")
+    start = time.process_time()
+    scenario.run()
+    return time.process_time() - start
+
+
+def jobs() -> dict[str, tuple[Callable[[], float], int]]:
+    """Return what gives each job's CPU seconds, and how often to run it."""
     robots = {"Our rover": {}}
     if SHARED.exists():
         for name in ("Leo", "Husky"):
             folder = SHARED / f"data/robots/{name.lower()}_description"
             robots[name] = {"urdf": folder / f"urdf/{name.lower()}.urdf"}
-    costs = {
-        f"{name}, turning over hills and rocks for 90 s": quickest(partial(turning, robot))
+    found = {
+        f"{name}, turning over hills and rocks for 90 s": (partial(turning, robot), 5)
         for name, robot in robots.items()
     }
     for name, at_random in (("straight at the goal", False), ("at random", True)):
-        costs[f"RoverGoal-v0, 10,000 steps {name}"] = quickest(partial(learning, at_random))
+        found[f"RoverGoal-v0, 10,000 steps {name}"] = partial(learning, at_random), 5
     if SHARED.exists():
-        scenario = load_scenario(SHARED / "scenarios/moon_traverse.yaml")
-        start = time.process_time()
-        scenario.run()
-        costs["moon_traverse.yaml, with its plan"] = time.process_time() - start
-    return costs
+        found["moon_traverse.yaml, with its plan"] = traverse, 2
+    return found
 
 
-def measured(source: Path) -> dict[str, float]:
+def worker(source: Path) -> subprocess.Popen[str]:
+    """Start a process that runs the jobs named to it, with the `sim_nodes` in a folder."""
     own = os.environ | {"PYTHONPATH": str(source), "OMP_NUM_THREADS": "1"}
-    output = subprocess.check_output([sys.executable, __file__, "jobs"], env=own, cwd=source)
-    return dict(json.loads(output.splitlines()[-1]))
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    return subprocess.Popen([sys.executable, __file__, "jobs"], env=own, cwd=source, **pipes)
+
+
+def cost(process: subprocess.Popen[str], job: str) -> float:
+    print(job, file=process.stdin, flush=True)
+    return float(process.stdout.readline())
+
+
+def compare(checkout: Path) -> None:
+    """The two take turns, since a shared host's speed drifts. Each one's best counts."""
+    with worker(checkout) as old, worker(ROOT) as new:
+        for job, (_, rounds) in jobs().items():
+            before, now = np.min([(cost(old, job), cost(new, job)) for _ in range(rounds)], axis=0)
+            gain = f"{before / now:.1f} times as fast"
+            print(f"{job}: {now:.2f} s, against {before:.2f} s: {gain}", flush=True)
 
 
 if __name__ == "__main__":
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     if sys.argv[1:] == ["jobs"]:
-        print(json.dumps(jobs()))
-        sys.exit()
-    with tempfile.TemporaryDirectory() as folder:
-        checkout = Path(sys.argv[1] if sys.argv[1:] else folder)  # one that exists has its kernels
-        if not sys.argv[1:]:
+        for line in sys.stdin:
+            print(jobs()[line.strip()][0](), flush=True)
+    elif sys.argv[1:]:
+        compare(Path(sys.argv[1]))
+    else:
+        with tempfile.TemporaryDirectory() as folder:
             archive = subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT)
             subprocess.run(["tar", "x", "-C", folder], input=archive, check=True)
-            measured(checkout)  # which compiles them
-        measured(ROOT)
-        before, now = measured(checkout), measured(ROOT)
-    for job, cost in now.items():
-        gain = before[job] / cost
-        print(f"{job}: {cost:.2f} s, against {before[job]:.2f} s: {gain:.1f} times as fast")
+            compare(Path(folder))
